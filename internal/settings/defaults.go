@@ -1,0 +1,41 @@
+package settings
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/version"
+)
+
+const (
+	kb Size = 1000
+	mb      = 1000 * kb
+	gb      = 1000 * mb
+)
+
+// Default returns the settings of a run without a file.
+func Default() Config {
+	return Config{
+		Crawl: Crawl{Dir: "crawl", Scope: ScopePrefix, MaxDepth: 100, Sitemaps: true},
+		Politeness: Politeness{
+			Delay: time.Second, LatencyFactor: 2, MaxCrawlDelay: 5 * time.Minute,
+			MaxRetryAfter: time.Hour, PerAddress: 4, RobotsTTL: 24 * time.Hour,
+		},
+		Fetch: Fetch{
+			UserAgent: "troupe/" + version.Number, Timeout: 5 * time.Minute, IdleTimeout: 30 * time.Second,
+			Retries: 3, RetryWait: 2 * time.Second, Cookies: true,
+		},
+		Limits: Limits{
+			PageSize: 32 * mb, DownloadSize: 2 * gb, HeadSize: 256 * kb, Buffered: 128 * mb,
+			Redirects: 20, URLLength: 8000, SegmentRepeats: 5, LinksPerPage: 50_000,
+			QueryVariants: 100_000, FilterVariants: 2000, Subdomains: 10_000,
+		},
+		Workers: Workers{Count: runtime.GOMAXPROCS(0), Slots: 256},
+		Output:  Output{Formats: []Format{JSONL, WARC}, RotateSize: gb, MinFree: 200 * mb},
+		Extract: Extract{Timeout: 30 * time.Second},
+		Recrawl: Recrawl{MinInterval: time.Hour, MaxInterval: 720 * time.Hour},
+		Admin:   Admin{Listen: "127.0.0.1:9464", MayMove: true},
+		Log:     Log{Format: LogText, Level: LogInfo},
+		Cluster: Cluster{Size: 3, Heartbeat: 500 * time.Millisecond, Permit: 3 * time.Second},
+	}
+}
