@@ -1,0 +1,78 @@
+package robots
+
+import (
+	"bytes"
+	"strings"
+)
+
+// matchesRest matches what follows a pattern's literal start: nothing, "$", or
+// a "*" and more. Each piece between stars takes its first place in the text,
+// which never spoils a match, so the text is passed over once.
+func matchesRest(pattern string, text []byte) bool {
+	pattern, anchored := strings.CutSuffix(pattern, "$")
+	if pattern == "" {
+		return !anchored || len(text) == 0
+	}
+	for pattern = pattern[1:]; ; {
+		piece, rest, more := strings.Cut(pattern, "*")
+		if len(piece) > len(text) {
+			return false
+		}
+		if !more && anchored {
+			return string(text[len(text)-len(piece):]) == piece
+		}
+		at := bytes.Index(text, []byte(piece))
+		if at < 0 || !more {
+			return at >= 0
+		}
+		pattern, text = rest, text[at+len(piece):]
+	}
+}
+
+// appendCanonical spells a target or a pattern so that equal addresses have equal
+// bytes. Unreserved characters are never escaped; delimiters stay as they are,
+// since "%2F" is not "/"; all else is escaped in upper case. So "*" and "$"
+// remain only where they are a pattern's operators, and a rule's "%2A" matches a
+// star in a URL.
+func appendCanonical(dst []byte, text string, isPattern bool) []byte {
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		literal := isUnreserved(c)
+		switch {
+		case literal:
+		case c == '%' && i+2 < len(text) && hexValue(text[i+1])|hexValue(text[i+2]) < 16:
+			c = hexValue(text[i+1])<<4 | hexValue(text[i+2])
+			literal = isUnreserved(c)
+			i += 2
+		case c == '*':
+			literal = isPattern
+		case c == '$':
+			literal = isPattern && i == len(text)-1
+		default:
+			// The apostrophe is missing because browsers escape it in a query.
+			literal = strings.IndexByte("/?=&:@[]!()+,;", c) >= 0
+		}
+		if literal {
+			dst = append(dst, c)
+		} else {
+			const hex = "0123456789ABCDEF"
+			dst = append(dst, '%', hex[c>>4], hex[c&15])
+		}
+	}
+	return dst
+}
+
+func isUnreserved(c byte) bool {
+	return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '-' || c == '.' || c == '_' || c == '~'
+}
+
+// hexValue returns 16 for a byte that is no hexadecimal digit.
+func hexValue(c byte) byte {
+	switch {
+	case '0' <= c && c <= '9':
+		return c - '0'
+	case 'a' <= c|0x20 && c|0x20 <= 'f':
+		return c | 0x20 - 'a' + 10
+	}
+	return 16
+}
