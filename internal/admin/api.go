@@ -1,0 +1,137 @@
+package admin
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+const apiRoot = "/api/v1"
+
+//go:embed openapi.json
+var openAPI string
+
+type addRequest struct {
+	URLs  []string     `json:"urls,omitempty"`
+	Tasks []model.Task `json:"tasks,omitempty"`
+}
+
+type retryRequest struct {
+	Node string `json:"node,omitempty"`
+}
+
+type retryAnswer struct {
+	Queued int64 `json:"queued"`
+}
+
+// api maps routes to the methods of a Control.
+type api struct {
+	control model.Control
+	history *history
+}
+
+type route struct {
+	method, path string
+	handler      http.HandlerFunc
+}
+
+func (a api) routes() []route {
+	return []route{
+		{http.MethodGet, "/status", answering(a.status)},
+		{http.MethodGet, "/history", answering(func(*http.Request) ([]sample, error) { return a.history.all(), nil })},
+		{http.MethodGet, "/why", answering(a.why)},
+		{http.MethodGet, "/hosts/{name}", answering(a.host)},
+		{http.MethodPatch, "/hosts/{name}", taking(a.setHost)},
+		{http.MethodGet, "/tasks/{id}", answering(a.task)},
+		{http.MethodPost, "/add", taking(a.add)},
+		{http.MethodPost, "/pause", doing(func(r *http.Request) error { return a.control.Pause(r.Context()) })},
+		{http.MethodPost, "/resume", doing(func(r *http.Request) error { return a.control.Resume(r.Context()) })},
+		{http.MethodPost, "/stop", doing(func(r *http.Request) error { return a.control.Stop(r.Context()) })},
+		{http.MethodPost, "/retry", taking(a.retry)},
+		{http.MethodDelete, "/nodes/{name}", doing(a.forget)},
+		{http.MethodGet, "/openapi.json", answering(func(*http.Request) (json.RawMessage, error) { return json.RawMessage(openAPI), nil })},
+	}
+}
+
+func (a api) mount(mux *http.ServeMux) {
+	methods := map[string][]string{}
+	for _, route := range a.routes() {
+		methods[route.path] = append(methods[route.path], route.method)
+		mux.HandleFunc(route.method+" "+apiRoot+route.path, func(w http.ResponseWriter, r *http.Request) {
+			ctx, cancel := context.WithTimeout(r.Context(), callTimeout)
+			defer cancel()
+			route.handler(w, r.WithContext(ctx))
+		})
+	}
+	// The mux's own 405 is not JSON.
+	for path, allowed := range methods {
+		mux.HandleFunc(apiRoot+path, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Allow", strings.Join(allowed, ", "))
+			refuse(w, http.StatusMethodNotAllowed, "use "+strings.Join(allowed, " or "))
+		})
+	}
+}
+
+func (a api) status(r *http.Request) (model.Status, error) {
+	s, err := a.control.Status(r.Context())
+	s.Busiest, s.Slowest, s.Failing = list(s.Busiest), list(s.Slowest), list(s.Failing)
+	s.RecentErrors, s.Nodes = list(s.RecentErrors), list(s.Nodes)
+	if s.Hosts == nil {
+		s.Hosts = model.HostCounts{}
+	}
+	return s, err
+}
+
+func (a api) why(r *http.Request) (model.Why, error) {
+	url := r.URL.Query().Get("url")
+	if url == "" {
+		return model.Why{}, fmt.Errorf("%w: give the URL, percent-encoded, as ?url=", model.ErrInvalid)
+	}
+	return a.control.Why(r.Context(), url)
+}
+
+func (a api) host(r *http.Request) (model.HostInfo, error) {
+	return a.control.Host(r.Context(), r.PathValue("name"))
+}
+
+func (a api) setHost(r *http.Request, change model.HostChange) (model.HostInfo, error) {
+	if change == (model.HostChange{}) {
+		return model.HostInfo{}, fmt.Errorf("%w: give delay_ms or blocked", model.ErrInvalid)
+	}
+	return a.control.SetHost(r.Context(), r.PathValue("name"), change)
+}
+
+func (a api) task(r *http.Request) (model.TaskInfo, error) {
+	return a.control.Task(r.Context(), r.PathValue("id"))
+}
+
+func (a api) add(r *http.Request, request addRequest) (model.Added, error) {
+	if len(request.URLs)+len(request.Tasks) == 0 {
+		return model.Added{}, fmt.Errorf("%w: give urls or tasks", model.ErrInvalid)
+	}
+	added, err := a.control.Add(r.Context(), request.URLs, request.Tasks)
+	added.Tasks = list(added.Tasks)
+	return added, err
+}
+
+func (a api) retry(r *http.Request, request retryRequest) (retryAnswer, error) {
+	queued, err := a.control.Retry(r.Context(), request.Node)
+	return retryAnswer{Queued: queued}, err
+}
+
+func (a api) forget(r *http.Request) error {
+	return a.control.Forget(r.Context(), r.PathValue("name"))
+}
+
+// list makes JSON show an empty list as [] and not as null.
+func list[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}

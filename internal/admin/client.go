@@ -1,0 +1,183 @@
+package admin
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+)
+
+const (
+	findTimeout = 5 * time.Second
+	maxAnswer   = 256 << 20
+)
+
+// ErrNotRunning says that no process answers for a crawl's folder.
+var ErrNotRunning = errors.New("the crawl is not running")
+
+// Find returns a client of the crawl that runs in cfg.Crawl.Dir. Being able to read
+// that folder is enough: it needs neither the address nor the token from cfg.
+func Find(cfg settings.Config) (model.Control, error) {
+	found, err := readContact(cfg.Crawl.Dir)
+	if err != nil {
+		return nil, err
+	}
+	// A bare Transport uses no proxy and follows no redirect. Without keep-alive
+	// there is nothing to close.
+	c := &client{contact: found, transport: &http.Transport{DisableKeepAlives: true}}
+	ctx, cancel := context.WithTimeout(context.Background(), findTimeout)
+	defer cancel()
+	if _, err := c.send(ctx, http.MethodHead, "/openapi.json", nil); errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("%w, or is frozen: no answer from %s", ErrNotRunning, found.Address)
+	} else if err != nil {
+		return nil, ErrNotRunning
+	}
+	return c, nil
+}
+
+type client struct {
+	contact   contact
+	transport *http.Transport
+}
+
+// remoteError keeps the server's sentence, and the kind that its status stands for.
+type remoteError struct {
+	message string
+	kind    error
+}
+
+func (e *remoteError) Error() string { return e.message }
+func (e *remoteError) Unwrap() error { return e.kind }
+
+func (c *client) Status(ctx context.Context) (model.Status, error) {
+	return parse[model.Status](c.send(ctx, http.MethodGet, "/status", nil))
+}
+
+func (c *client) Why(ctx context.Context, address string) (model.Why, error) {
+	return parse[model.Why](c.send(ctx, http.MethodGet, "/why?url="+url.QueryEscape(address), nil))
+}
+
+func (c *client) Host(ctx context.Context, name string) (model.HostInfo, error) {
+	return parse[model.HostInfo](c.send(ctx, http.MethodGet, "/hosts/"+segment(name), nil))
+}
+
+func (c *client) Task(ctx context.Context, id string) (model.TaskInfo, error) {
+	return parse[model.TaskInfo](c.send(ctx, http.MethodGet, "/tasks/"+segment(id), nil))
+}
+
+func (c *client) Pause(ctx context.Context) error  { return c.do(ctx, http.MethodPost, "/pause") }
+func (c *client) Resume(ctx context.Context) error { return c.do(ctx, http.MethodPost, "/resume") }
+func (c *client) Stop(ctx context.Context) error   { return c.do(ctx, http.MethodPost, "/stop") }
+
+func (c *client) SetHost(ctx context.Context, name string, change model.HostChange) (model.HostInfo, error) {
+	return exchange[model.HostInfo](ctx, c, http.MethodPatch, "/hosts/"+segment(name), change)
+}
+
+func (c *client) Retry(ctx context.Context, node string) (int64, error) {
+	answer, err := exchange[retryAnswer](ctx, c, http.MethodPost, "/retry", retryRequest{Node: node})
+	return answer.Queued, err
+}
+
+func (c *client) Forget(ctx context.Context, node string) error {
+	return c.do(ctx, http.MethodDelete, "/nodes/"+segment(node))
+}
+
+// Add sends a long list in several requests. If one of them fails, the answer
+// counts those before it.
+func (c *client) Add(ctx context.Context, urls []string, tasks []model.Task) (model.Added, error) {
+	total := model.Added{Tasks: []string{}}
+	batches, err := split(urls, tasks)
+	if err != nil {
+		return total, err
+	}
+	for i, batch := range batches {
+		added, err := exchange[model.Added](ctx, c, http.MethodPost, "/add", batch)
+		if err != nil {
+			if i > 0 {
+				err = fmt.Errorf("after queueing %d URLs and %d tasks: %w", total.URLs, len(total.Tasks), err)
+			}
+			return total, err
+		}
+		total.URLs += added.URLs
+		total.Tasks = append(total.Tasks, added.Tasks...)
+	}
+	return total, nil
+}
+
+func (c *client) do(ctx context.Context, method, path string) error {
+	_, err := c.send(ctx, method, path, nil)
+	return err
+}
+
+func (c *client) send(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout+findTimeout)
+	defer cancel()
+	root := url.URL{Scheme: "http", Host: c.contact.Address.String(), Path: apiRoot}
+	request, err := http.NewRequestWithContext(ctx, method, root.String()+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set(runHeader, c.contact.Key)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.transport.RoundTrip(request)
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" && ctx.Err() == nil {
+		return nil, ErrNotRunning
+	} else if err != nil {
+		return nil, fmt.Errorf("asking the crawl at %s: %w", c.contact.Address, err)
+	}
+	defer response.Body.Close()
+	if response.Header.Get(runHeader) != runConfirmed {
+		return nil, ErrNotRunning
+	}
+	text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
+	if err != nil {
+		return nil, fmt.Errorf("reading the crawl's answer: %w", err)
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return nil, errorOf(response, text)
+	}
+	return text, nil
+}
+
+func errorOf(response *http.Response, text []byte) error {
+	e := &remoteError{message: response.Status}
+	if p, err := parse[problem](text, nil); err == nil {
+		e.message = p.Error
+	}
+	switch response.StatusCode {
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge:
+		e.kind = model.ErrInvalid
+	case http.StatusNotFound:
+		e.kind = model.ErrNotFound
+	}
+	return e
+}
+
+func exchange[Answer, Body any](ctx context.Context, c *client, method, path string, body Body) (Answer, error) {
+	text, err := encode(body)
+	if err == nil {
+		text, err = c.send(ctx, method, path, text)
+	}
+	return parse[Answer](text, err)
+}
+
+func parse[Answer any](text []byte, err error) (Answer, error) {
+	var answer Answer
+	if err == nil {
+		err = json.Unmarshal(text, &answer)
+	}
+	return answer, err
+}
+
+// segment escapes dots too, since a task may be named "..".
+func segment(name string) string { return strings.ReplaceAll(url.PathEscape(name), ".", "%2E") }

@@ -1,0 +1,51 @@
+package admin
+
+import (
+	"fmt"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// batchBytes keeps each request's commit short.
+const batchBytes = 1 << 20
+
+// split packs URLs and tasks, in their order, into requests that the server takes.
+func split(addresses []string, tasks []model.Task) ([]addRequest, error) {
+	var p packer
+	for i, address := range addresses {
+		batch, err := place(&p, address)
+		if err != nil {
+			return nil, fmt.Errorf("%w: URL %d: %w", model.ErrInvalid, i+1, err)
+		}
+		batch.URLs = append(batch.URLs, address)
+	}
+	for i, task := range tasks {
+		batch, err := place(&p, task)
+		if err != nil {
+			return nil, fmt.Errorf("%w: task %d: %w", model.ErrInvalid, i+1, err)
+		}
+		batch.Tasks = append(batch.Tasks, task)
+	}
+	return p.batches, nil
+}
+
+type packer struct {
+	batches []addRequest
+	used    int // bytes in the last batch
+}
+
+// place returns the batch that has room for item.
+func place[Item string | model.Task](p *packer, item Item) (*addRequest, error) {
+	text, err := encode(item) // its newline counts for the comma
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxBody-len(`{"tasks":[]}`) {
+		return nil, fmt.Errorf("it is larger than %d MiB", maxBody>>20)
+	}
+	if len(p.batches) == 0 || p.used+len(text) > batchBytes {
+		p.batches, p.used = append(p.batches, addRequest{}), 0
+	}
+	p.used += len(text)
+	return &p.batches[len(p.batches)-1], nil
+}

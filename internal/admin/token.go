@@ -1,0 +1,61 @@
+package admin
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	tokenVariable = "TROUPE_ADMIN_TOKEN"
+	maxToken      = 4096
+)
+
+// readToken gives the token of file or, without a file, of the environment; "" if
+// none is set.
+func readToken(file string) (string, error) {
+	source, text := tokenVariable, os.Getenv(tokenVariable)
+	if file != "" {
+		f, err := os.Open(file)
+		if err != nil {
+			return "", fmt.Errorf("admin.token_file: %w", err)
+		}
+		defer f.Close()
+		data, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxToken+1))
+		if err != nil {
+			return "", fmt.Errorf("admin.token_file: %w", err)
+		}
+		source, text = "admin.token_file: "+file, string(data)
+	} else if text == "" {
+		return "", nil
+	}
+	token := strings.TrimSpace(text)
+	if token == "" || len(text) > maxToken || strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return "", fmt.Errorf("%s must hold one line of 1 to %d ASCII characters, such as the output of `openssl rand -hex 16`", source, maxToken)
+	}
+	return token, nil
+}
+
+// presentedToken takes a bearer token, or the password that a browser asked for.
+func presentedToken(r *http.Request) string {
+	if _, password, ok := r.BasicAuth(); ok {
+		return password
+	}
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+// sameSecret compares hashes, so that its time does not even tell the length.
+func sameSecret(a, b string) bool {
+	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
+	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
+}
