@@ -1,0 +1,81 @@
+package extract
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+
+	"github.com/andybalholm/cascadia"
+	"golang.org/x/net/html"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+)
+
+var (
+	description    = cascadia.MustCompile(`meta[name="description" i][content]`)
+	ogDescription  = cascadia.MustCompile(`meta[property="og:description" i][content]`)
+	languagePragma = cascadia.MustCompile(`meta[http-equiv="content-language" i]`)
+	htmlElement    = cascadia.MustCompile("html")
+	canonical      = cascadia.MustCompile(`link[rel~="canonical" i][href]`)
+	jsonLD         = cascadia.MustCompile(`script[type^="application/ld+json" i]`)
+	anchors        = cascadia.MustCompile("a[href], area[href]")
+	labelledImage  = cascadia.MustCompile("img[alt]")
+)
+
+// first returns an attribute of the first match below root, on one line.
+func first(root *html.Node, selector cascadia.Selector, key string) string {
+	if n := cascadia.Query(root, selector); n != nil {
+		return oneLine(attributeOf(n, key))
+	}
+	return ""
+}
+
+func (d *document) fact(fact settings.Fact, c *model.Content) {
+	switch fact {
+	case settings.FactDescription:
+		c.Description = cmp.Or(first(d.root, description, "content"), first(d.root, ogDescription, "content"))
+	case settings.FactLanguage:
+		c.Language = cmp.Or(first(d.root, htmlElement, "lang"), first(d.root, htmlElement, "xml:lang"), first(d.root, languagePragma, "content"))
+	case settings.FactCanonical:
+		if n := cascadia.Query(d.root, canonical); n != nil {
+			c.Canonical, _ = d.resolve(attributeOf(n, "href"))
+		}
+	case settings.FactRobots:
+		c.Robots = d.Robots
+	case settings.FactJSONLD:
+		c.JSONLD = d.linkedData()
+	case settings.FactLinks:
+		c.Links = d.anchors()
+	}
+}
+
+// linkedData returns each block that is valid JSON, on one line.
+func (d *document) linkedData() (blocks []model.Data) {
+	for _, n := range cascadia.QueryAll(d.root, jsonLD) {
+		var block bytes.Buffer
+		if json.Compact(&block, []byte(textOf(n))) == nil {
+			blocks = append(blocks, block.Bytes())
+		}
+	}
+	return blocks
+}
+
+// anchors returns each pair of URL and text once, but for links to the page itself.
+func (d *document) anchors() (list []model.Anchor) {
+	seen := map[model.Anchor]bool{}
+	for _, n := range cascadia.QueryAll(d.root, anchors) {
+		url, ok := d.resolve(attributeOf(n, "href"))
+		if !ok || url == d.URL {
+			continue
+		}
+		a := model.Anchor{URL: url, Text: textOf(n)}
+		if a.Text == "" {
+			a.Text = cmp.Or(first(n, labelledImage, "alt"), oneLine(attributeOf(n, "alt")), oneLine(attributeOf(n, "aria-label")))
+		}
+		if d.room -= len(a.Text); !seen[a] {
+			seen[a], list = true, append(list, a)
+		}
+	}
+	return list
+}

@@ -1,0 +1,159 @@
+package page
+
+import (
+	"bytes"
+	"hash/maphash"
+	"sync/atomic"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+// links gathers one document's links: resolved, filtered, each once.
+type links struct {
+	filter     *urls.ParamFilter
+	partitions *partitions
+
+	base      urls.Base
+	rebased   bool
+	self      uint64 // the document's fingerprint
+	origin    string
+	partition model.Partition // of origin
+	room      int             // links
+	budget    int             // bytes
+	truncated bool
+	seen      set
+	url       []byte
+	packed    model.Links
+}
+
+// maxResolved bounds the bytes of a document's resolved links, repeats included. Each
+// link repeats the base, so the document's size does not bound them.
+const maxResolved = 64 << 20
+
+func (l *links) reset(url string, query encoding.Encoding, limit int) {
+	l.base.Reset(url, query)
+	l.url = append(l.url[:0], url...)
+	l.self, l.origin, l.partition = urls.Fingerprint(l.url), urls.Split(url).Origin, l.partitions.of(l.url)
+	l.rebased, l.room, l.budget, l.truncated, l.packed = false, limit, maxResolved, false, l.packed[:0]
+	l.seen.reset()
+}
+
+func (l *links) rebase(href []byte) {
+	l.base.Rebase(href)
+	l.rebased = true
+}
+
+func (l *links) add(href []byte, kind model.Kind) {
+	if l.truncated {
+		return
+	}
+	if (len(href) == 0 || href[0] == '#') && (!l.rebased || kind == model.KindRequisite) {
+		return
+	}
+	url, ok := l.base.Resolve(l.url[:0], href)
+	if !ok {
+		return
+	}
+	l.url = url
+	if l.budget -= len(url); l.budget < 0 {
+		l.truncated = true
+		return
+	}
+	url = l.filter.Apply(url)
+	fingerprint := urls.Fingerprint(url)
+	// A URL is kept once for each kind, since the scope may turn it away as a link and
+	// take it as a requisite.
+	if fingerprint == l.self || !l.seen.add(fingerprint+uint64(kind)) {
+		return
+	}
+	if l.room == 0 {
+		l.truncated = true
+		return
+	}
+	l.room--
+	partition := l.partition
+	if n := len(l.origin); len(url) <= n || url[n] != '/' || string(url[:n]) != l.origin {
+		partition = l.partitions.of(url)
+	}
+	l.packed = l.packed.Append(model.Link{URL: url, Fingerprint: fingerprint, Partition: partition, Kind: kind})
+}
+
+// take returns a copy of the links.
+func (l *links) take() model.Links {
+	if len(l.packed) == 0 {
+		return nil
+	}
+	return bytes.Clone(l.packed)
+}
+
+// set is a table of fingerprints with linear probing. Unlike a map, it is as cheap
+// to empty after a large page as after a small one.
+type set struct {
+	slots []uint64 // a power of two, at most half full; 0 is free
+	count int
+}
+
+const setSize = 512
+
+func (s *set) reset() {
+	if cap(s.slots) < setSize {
+		s.slots = make([]uint64, setSize)
+	}
+	s.slots, s.count = s.slots[:setSize], 0
+	clear(s.slots)
+}
+
+// add reports whether key is new.
+func (s *set) add(key uint64) bool {
+	key = max(key, 1)
+	mask := uint64(len(s.slots) - 1)
+	i := key & mask
+	for ; s.slots[i] != 0; i = (i + 1) & mask {
+		if s.slots[i] == key {
+			return false
+		}
+	}
+	s.slots[i] = key
+	if s.count++; 2*s.count > len(s.slots) {
+		old := s.slots
+		s.slots, s.count = make([]uint64, 4*len(old)), 0
+		for _, key := range old {
+			if key != 0 {
+				s.add(key)
+			}
+		}
+	}
+	return true
+}
+
+// partitions caches urls.PartitionOf, which searches the public suffix list. A slot
+// holds the upper 56 bits of an origin's hash and its partition. The hash has a
+// random seed, so that no site can name a host that collides with another.
+type partitions struct {
+	seed  maphash.Seed
+	slots []atomic.Uint64
+}
+
+func (p *partitions) init() {
+	p.seed, p.slots = maphash.MakeSeed(), make([]atomic.Uint64, 1<<14)
+}
+
+func (p *partitions) of(url []byte) model.Partition {
+	origin := url
+	if skip := len("https://"); len(url) > skip {
+		if n := bytes.IndexByte(url[skip:], '/'); n >= 0 {
+			origin = url[:skip+n+1]
+		}
+	}
+	hash := maphash.Bytes(p.seed, origin)
+	slot := &p.slots[hash&uint64(len(p.slots)-1)]
+	if entry := slot.Load(); entry>>8 == hash>>8 {
+		return model.Partition(entry & 0xFF)
+	}
+	partition := urls.PartitionOf(urls.Split(string(origin)).Host)
+	slot.Store(hash&^0xFF | uint64(partition))
+	return partition
+}

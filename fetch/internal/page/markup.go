@@ -1,0 +1,141 @@
+package page
+
+import (
+	"slices"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/troupe-crawler/troupe/fetch/internal/extract"
+	"github.com/troupe-crawler/troupe/fetch/internal/page/scan"
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// maxTitle is the most bytes that a title keeps.
+const maxTitle = 1024
+
+// markup reads HTML or SVG.
+func (p *Parser) markup(s *scratch, in *Input, media media, out *Output) {
+	codec := s.charsets.of(in, media)
+	// A requisite may lie outside the scope. It is not extracted, and brings no further
+	// requisites, which could lead on from site to site.
+	own := in.Kind != model.KindRequisite
+	extracting := p.extractor != nil && own && media != mediaSVG
+	wantText := in.WantText && media != mediaSVG
+	options := scan.Options{Requisites: p.requisites && own, XML: media != mediaHTML, Token: p.token}
+	body := in.Body
+	if codec.bytewise && !extracting && !wantText {
+		options.Decoder = codec.encoding.NewDecoder()
+	} else {
+		body = codec.text(body)
+	}
+
+	r := &s.reading
+	*r = reading{links: &s.links, obey: !in.IgnoreNofollow, base: r.base[:0], title: r.title[:0]}
+	for _, tag := range in.RobotsTags {
+		r.directives = appendDirectives(r.directives, tag, p.token)
+	}
+	r.nofollow = r.obey && forbidsFollowing(r.directives)
+	read := func() {
+		for r.again = true; r.again; {
+			r.again = false
+			s.links.reset(in.URL, codec.query, p.maxLinks)
+			if target, ok := scan.RefreshTarget([]byte(in.Refresh)); ok {
+				s.links.add(target, model.KindPage)
+			}
+			if r.hasBase {
+				s.links.rebase(r.base)
+			}
+			s.scanner.HTML(body, options, r)
+		}
+	}
+	read()
+	out.Title, out.Nofollow = string(r.title), r.withheld
+	if wantText {
+		out.Text = body
+	}
+	if !extracting {
+		return
+	}
+
+	result, err := p.extractor.Extract(extract.Page{URL: in.URL, HTML: body, XML: options.XML, Base: &s.links.base, Robots: r.directives})
+	out.Content, out.Problem = result.Content, err
+	if result.Narrowed && !r.nofollow {
+		r.narrowed = true
+		read()
+		for _, href := range result.Follow {
+			s.links.add([]byte(href), model.KindPage)
+		}
+	}
+}
+
+// reading takes what the scanner finds in one document. A base or a nofollow applies
+// to the links before it too, so on meeting one it asks for the scan to start again.
+// That happens at most twice, and usually within the head.
+type reading struct {
+	links      *links
+	obey       bool // nofollow counts
+	narrowed   bool // extraction chooses the links
+	again      bool
+	nofollow   bool
+	withheld   bool // a link was left out for nofollow
+	directives []string
+	hasBase    bool
+	base       []byte
+	hasTitle   bool
+	title      []byte
+}
+
+// Found implements scan.Sink.
+func (r *reading) Found(role scan.Role, value []byte) bool {
+	switch role {
+	case scan.Link:
+		if r.nofollow {
+			r.withheld = true
+		} else if !r.narrowed {
+			r.links.add(value, model.KindPage)
+		}
+	case scan.Refresh: // a redirect, which nofollow does not stop
+		r.links.add(value, model.KindPage)
+	case scan.Requisite:
+		r.links.add(value, model.KindRequisite)
+	case scan.Base:
+		if !r.hasBase {
+			r.hasBase, r.base, r.again = true, append(r.base, value...), true
+		}
+	case scan.Title:
+		if !r.hasTitle {
+			r.hasTitle, r.title = true, appendTitle(r.title, value)
+		}
+	case scan.Robots:
+		r.directives = appendDirectives(r.directives, string(value), "")
+		if r.obey && !r.nofollow && forbidsFollowing(r.directives) {
+			r.nofollow, r.again = true, true
+		}
+	}
+	return !r.again
+}
+
+func forbidsFollowing(directives []string) bool {
+	return slices.Contains(directives, "nofollow") || slices.Contains(directives, "none")
+}
+
+// appendTitle appends text as one line of valid UTF-8, without control characters.
+func appendTitle(title, text []byte) []byte {
+	gap := false
+	for len(text) > 0 {
+		c, n := utf8.DecodeRune(text)
+		text = text[n:]
+		if c == ' ' || unicode.IsControl(c) {
+			gap = len(title) > 0
+			continue
+		}
+		before := len(title)
+		if gap {
+			title, gap = append(title, ' '), false
+		}
+		if title = utf8.AppendRune(title, c); len(title) > maxTitle {
+			return title[:before]
+		}
+	}
+	return title
+}

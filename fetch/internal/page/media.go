@@ -1,0 +1,54 @@
+package page
+
+import (
+	"bytes"
+	"strings"
+)
+
+// media sorts content types by how they are read.
+type media uint8
+
+const (
+	mediaOther media = iota
+	mediaHTML
+	mediaXHTML
+	mediaSVG
+	mediaCSS
+	mediaList // a type that sitemaps and feeds are served as
+)
+
+func mediaOf(contentType string) media {
+	essence, _, _ := strings.Cut(contentType, ";")
+	if essence == "text/html" {
+		return mediaHTML
+	}
+	if end := strings.IndexAny(strings.TrimSpace(essence), ", "); end >= 0 {
+		essence = strings.TrimSpace(essence)[:end]
+	}
+	switch strings.ToLower(strings.TrimSpace(essence)) {
+	case "text/html":
+		return mediaHTML
+	case "application/xhtml+xml":
+		return mediaXHTML
+	case "image/svg+xml":
+		return mediaSVG
+	case "text/css":
+		return mediaCSS
+	case "text/xml", "application/xml", "application/rss+xml", "application/x-rss+xml", "application/atom+xml",
+		"application/rdf+xml", "text/plain", "application/gzip", "application/x-gzip",
+		"application/octet-stream", "binary/octet-stream", "":
+		return mediaList
+	}
+	return mediaOther
+}
+
+// opensAsXML reports whether a body served as HTML may be a sitemap after all.
+func opensAsXML(body []byte) bool {
+	body = bytes.TrimLeft(body, bom+" \t\r\n")
+	for _, opening := range [...]string{"<?xml", "<urlset", "<sitemapindex", "<rss", "<feed"} {
+		if bytes.HasPrefix(body, []byte(opening)) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,160 @@
+// Package page turns a fetched body into its title, its links and what the settings
+// extract from it.
+//
+// It decides which bodies are read, in which charset, and which addresses count as
+// links. It does no I/O, and leaves scope and URL limits to the frontier. Start with
+// [Parser.Parse].
+package page
+
+import (
+	"errors"
+	"math"
+	"strings"
+	"sync"
+
+	"github.com/troupe-crawler/troupe/fetch/internal/extract"
+	"github.com/troupe-crawler/troupe/fetch/internal/page/scan"
+	"github.com/troupe-crawler/troupe/fetch/internal/page/sitemap"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/robots"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+// Input is one answer.
+type Input struct {
+	URL            string
+	Kind           model.Kind
+	Seed           bool
+	ContentType    string   // the header's value, or sniffed
+	Charset        string   // forced for the host
+	Refresh        string   // the header's value
+	RobotsTags     []string // the values of X-Robots-Tag
+	IgnoreNofollow bool
+	Body           []byte // with content codings undone; never modified or kept
+	WantText       bool
+}
+
+// Output is what was found in it.
+type Output struct {
+	Title     string
+	Links     model.Links
+	Nofollow  bool           // the page has links and forbids following them; they are not in Links
+	Truncated bool           // there were too many links or entries
+	Problem   error          // extraction failed or a sitemap is damaged; Links stand
+	Content   *model.Content // nil when extraction is off
+	Text      []byte         // an HTML Body as UTF-8, if WantText; may alias Body
+}
+
+// A Parser is safe for concurrent use.
+type Parser struct {
+	requisites bool
+	maxLinks   int
+	token      string
+	filter     *urls.ParamFilter
+	extractor  *extract.Extractor // nil when extraction is off
+	partitions partitions
+	scratches  sync.Pool
+}
+
+// scratch is what one call of Parse works in.
+type scratch struct {
+	scanner  scan.Scanner
+	charsets charsets
+	links    links
+	reading  reading
+}
+
+// maxPooled is the largest body whose scratch is used again, so that one huge page
+// does not leave huge buffers behind.
+const maxPooled = 1 << 20
+
+// New fails on a bad selector or pattern in the extraction settings.
+func New(cfg settings.Config) (*Parser, error) {
+	extractor, err := extract.New(cfg.Extract)
+	if err != nil {
+		return nil, err
+	}
+	p := &Parser{
+		requisites: cfg.Crawl.Requisites,
+		maxLinks:   cfg.Limits.LinksPerPage,
+		token:      strings.ToLower(robots.Token(cfg.Fetch.UserAgent)),
+		filter:     urls.NewParamFilter(cfg.Crawl.DropParams),
+		extractor:  extractor,
+	}
+	if p.maxLinks <= 0 {
+		p.maxLinks = math.MaxInt
+	}
+	p.partitions.init()
+	p.scratches.New = func() any { return &scratch{links: links{filter: p.filter, partitions: &p.partitions}} }
+	return p, nil
+}
+
+// Wants reports whether such a body is parsed at all.
+func (p *Parser) Wants(kind model.Kind, seed bool, contentType string) bool {
+	switch kind {
+	case model.KindSitemap:
+		return true
+	case model.KindCheck, model.KindRobots:
+		return false
+	}
+	switch mediaOf(contentType) {
+	case mediaHTML, mediaXHTML, mediaSVG:
+		return true
+	case mediaCSS:
+		return p.requisites
+	case mediaList:
+		return seed && kind == model.KindPage
+	}
+	return false
+}
+
+// Parse reads a body. One that Wants would turn down gives nothing.
+func (p *Parser) Parse(in Input) (out Output) {
+	if !p.Wants(in.Kind, in.Seed, in.ContentType) {
+		return out
+	}
+	s := p.scratches.Get().(*scratch)
+	media := mediaOf(in.ContentType)
+	switch {
+	case s.sitemap(&in, media, &out):
+	case media == mediaCSS:
+		p.styleSheet(s, &in)
+	case media == mediaList:
+		s.links.reset(in.URL, nil, 0)
+	default:
+		p.markup(s, &in, media, &out)
+	}
+	out.Links = s.links.take()
+	out.Truncated = out.Truncated || s.links.truncated
+	if len(in.Body) <= maxPooled && len(out.Links) <= maxPooled {
+		p.scratches.Put(s)
+	}
+	return out
+}
+
+// sitemap reads a sitemap, or a seed that turns out to be one, and reports whether
+// it was. Robots directives do not apply: a sitemap is there to be followed.
+func (s *scratch) sitemap(in *Input, media media, out *Output) bool {
+	named := in.Kind == model.KindSitemap
+	if !named && (!in.Seed || in.Kind != model.KindPage || media != mediaList && !opensAsXML(in.Body)) {
+		return false
+	}
+	s.links.reset(in.URL, nil, sitemap.MaxEntries)
+	err := sitemap.Read(in.Body, s.links.add)
+	switch {
+	case errors.Is(err, sitemap.ErrOther) && !named:
+		return false
+	case errors.Is(err, sitemap.ErrLimit):
+		out.Truncated = true
+	default:
+		out.Problem = err
+	}
+	return true
+}
+
+func (p *Parser) styleSheet(s *scratch, in *Input) {
+	s.links.reset(in.URL, nil, p.maxLinks)
+	s.reading = reading{links: &s.links}
+	s.scanner.CSS(s.charsets.of(in, mediaCSS).text(in.Body), &s.reading)
+}

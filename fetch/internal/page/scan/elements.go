@@ -1,0 +1,158 @@
+package scan
+
+import "bytes"
+
+// maxTitle bounds the markup that is decoded for a title: one that is never closed
+// takes in the rest of the page.
+const maxTitle = 16 << 10
+
+// open acts on the start tag that ends before i, and returns where to go on.
+func (s *Scanner) open(el element, b []byte, i int) int {
+	if s.Requisites {
+		s.requisites(el)
+	}
+	switch el {
+	case elA:
+		s.report(Link, s.href())
+		return i
+	case elArea:
+		s.report(Link, attrHref)
+	case elFrame, elIframe:
+		s.report(Link, attrSrc)
+	case elBase:
+		s.report(Base, attrHref)
+	case elMeta:
+		s.meta()
+	}
+	if s.selfClosed && (s.XML || s.svg > 0 || el == elSVG) {
+		return i
+	}
+	return s.content(el, b, i)
+}
+
+// content skips the text of an element in which tags do not count.
+func (s *Scanner) content(el element, b []byte, i int) int {
+	switch el {
+	case elSVG:
+		s.svg++
+	case elTemplate:
+		if s.inert > 0 || !s.has(attrShadowRootMode) {
+			s.inert++
+		}
+	case elScript:
+		return scriptEnd(b, i)
+	case elPlaintext:
+		return len(b)
+	case elIframe, elNoembed, elNoframes, elTextarea, elXmp:
+		return rawEnd(b, i, elementNames[el])
+	case elStyle:
+		end := rawEnd(b, i, "style")
+		if s.Requisites {
+			s.css(s.recode(b[i:end]))
+		}
+		return end
+	case elTitle:
+		if s.svg == 0 {
+			end := rawEnd(b, i, "title")
+			s.emit(Title, s.unescape(s.recode(b[i:min(end, i+maxTitle)]), false))
+			return end
+		}
+	}
+	return i
+}
+
+func (s *Scanner) close(el element) {
+	switch {
+	case el == elSVG && s.svg > 0:
+		s.svg--
+	case el == elTemplate && s.inert > 0:
+		s.inert--
+	}
+}
+
+func (s *Scanner) meta() {
+	if !s.has(attrContent) {
+		return
+	}
+	if equalFold(bytes.TrimSpace(s.value(attrHTTPEquiv)), "refresh") {
+		if target, ok := RefreshTarget(s.value(attrContent)); ok {
+			s.emit(Refresh, target)
+		}
+	}
+	if name := bytes.TrimSpace(s.value(attrName)); equalFold(name, "robots") || len(name) > 0 && equalFold(name, s.Token) {
+		s.report(Robots, attrContent)
+	}
+}
+
+func (s *Scanner) requisites(el element) {
+	switch el {
+	case elImg, elSource:
+		s.report(Requisite, attrSrc)
+		s.srcset(s.value(attrSrcset))
+	case elVideo:
+		s.report(Requisite, attrSrc)
+		s.report(Requisite, attrPoster)
+	case elAudio, elEmbed, elTrack:
+		s.report(Requisite, attrSrc)
+	case elScript, elImage, elUse:
+		s.report(Requisite, attrSrc)
+		if s.svg > 0 {
+			s.report(Requisite, s.href())
+		}
+	case elInput:
+		if equalFold(s.value(attrType), "image") {
+			s.report(Requisite, attrSrc)
+		}
+	case elObject:
+		s.report(Requisite, attrData)
+	case elLink:
+		if loads(s.value(attrRel)) {
+			s.report(Requisite, attrHref)
+			s.srcset(s.value(attrImageSrcset))
+		}
+	}
+	s.report(Requisite, attrBackground)
+	s.css(s.value(attrStyle))
+}
+
+// loads reports whether a browser fetches a link element with this rel.
+func loads(rel []byte) bool {
+	for word := range bytes.FieldsSeq(rel) {
+		for _, name := range [...]string{"stylesheet", "icon", "apple-touch-icon", "mask-icon", "preload", "modulepreload", "manifest"} {
+			if equalFold(word, name) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// href prefers href to the older xlink:href, which only SVG knows.
+func (s *Scanner) href() attr {
+	if s.svg > 0 && !s.has(attrHref) {
+		return attrXlinkHref
+	}
+	return attrHref
+}
+
+func (s *Scanner) has(a attr) bool { return s.present&(1<<a) != 0 }
+
+// value decodes an attribute of the last tag. It is valid until the next call.
+func (s *Scanner) value(a attr) []byte {
+	if !s.has(a) {
+		return nil
+	}
+	return s.unescape(s.recode(s.values[a]), true)
+}
+
+func (s *Scanner) report(role Role, a attr) {
+	if s.has(a) {
+		s.emit(role, s.value(a))
+	}
+}
+
+func (s *Scanner) emit(role Role, value []byte) {
+	if s.inert == 0 && !s.stopped {
+		s.stopped = !s.sink.Found(role, value)
+	}
+}

@@ -1,0 +1,104 @@
+package scan
+
+type element uint8
+
+// The elements that hold an address, or change how what follows them is read.
+const (
+	elOther element = iota
+	elA
+	elArea
+	elBase
+	elEmbed
+	elFrame
+	elIframe
+	elImage
+	elImg
+	elInput
+	elLink
+	elMeta
+	elAudio
+	elNoembed
+	elNoframes
+	elObject
+	elPlaintext
+	elScript
+	elSource
+	elStyle
+	elSVG
+	elTemplate
+	elTextarea
+	elTitle
+	elTrack
+	elUse
+	elVideo
+	elXmp
+)
+
+var elementNames = [...]string{
+	elA: "a", elArea: "area", elAudio: "audio", elBase: "base", elEmbed: "embed", elFrame: "frame",
+	elIframe: "iframe", elImage: "image", elImg: "img", elInput: "input", elLink: "link", elMeta: "meta",
+	elNoembed: "noembed", elNoframes: "noframes", elObject: "object", elPlaintext: "plaintext",
+	elScript: "script", elSource: "source", elStyle: "style", elSVG: "svg", elTemplate: "template",
+	elTextarea: "textarea", elTitle: "title", elTrack: "track", elUse: "use", elVideo: "video", elXmp: "xmp",
+}
+
+type attr uint8
+
+// The attributes that are read.
+const (
+	attrOther attr = iota
+	attrHref
+	attrSrc
+	attrBackground
+	attrContent
+	attrData
+	attrHTTPEquiv
+	attrImageSrcset
+	attrName
+	attrPoster
+	attrRel
+	attrShadowRootMode
+	attrSrcset
+	attrStyle
+	attrType
+	attrXlinkHref
+	attrCount
+)
+
+var attrNames = [attrCount]string{
+	attrHref: "href", attrSrc: "src", attrBackground: "background", attrContent: "content", attrData: "data",
+	attrHTTPEquiv: "http-equiv", attrImageSrcset: "imagesrcset", attrName: "name", attrPoster: "poster",
+	attrRel: "rel", attrShadowRootMode: "shadowrootmode", attrSrcset: "srcset", attrStyle: "style",
+	attrType: "type", attrXlinkHref: "xlink:href",
+}
+
+var elementShapes, attrShapes = shapesOf(elementNames[:]), shapesOf(attrNames[:])
+
+// shapes gives, by first letter and length, the first of a list's names that could
+// match. It turns nearly every other name away without a comparison.
+type shapes [32][16]uint8
+
+func shapesOf(names []string) (t shapes) {
+	for i := len(names) - 1; i > 0; i-- {
+		t[names[i][0]%32][len(names[i])] = uint8(i)
+	}
+	return t
+}
+
+func (t *shapes) has(first byte, length int) bool {
+	return uint(length) < 16 && t[first%32][length] != 0
+}
+
+// index returns the place in names of a name that t has the shape of, or 0.
+func (t *shapes) index(names []string, name []byte) int {
+	for i := int(t[name[0]%32][len(name)]); i < len(names); i++ {
+		if equalFold(name, names[i]) {
+			return i
+		}
+	}
+	return 0
+}
+
+func elementNamed(name []byte) element { return element(elementShapes.index(elementNames[:], name)) }
+
+func attrNamed(name []byte) attr { return attr(attrShapes.index(attrNames[:], name)) }

@@ -1,0 +1,145 @@
+// Package sitemap reads the addresses in a sitemap: an XML urlset or index, an RSS
+// or Atom feed, a text list, or the gzip of one.
+//
+// It tells the form from the bytes alone, streams them, and resolves nothing.
+package sitemap
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// The limits of the sitemaps.org protocol.
+const (
+	MaxSize    = 52_428_800
+	MaxEntries = 50_000
+)
+
+// maxToken bounds one line, tag or text, which is held whole: a few kilobytes of gzip
+// could otherwise take gigabytes.
+const maxToken = 4 << 20
+
+var (
+	// ErrOther means that the document is no sitemap. Nothing was reported.
+	ErrOther = errors.New("not a sitemap, a feed or a list of URLs")
+	// ErrLimit means that the sitemap goes on past MaxSize or MaxEntries.
+	ErrLimit = errors.New("sitemap is over the protocol's limits")
+
+	errToken = errors.New("a line, tag or text is over 4 MB")
+)
+
+// Read calls found with each address, as a page or as a further sitemap. The
+// address is valid only during the call. Those before an error stand.
+func Read(body []byte, found func(address []byte, kind model.Kind)) error {
+	var in io.Reader = bytes.NewReader(body)
+	if bytes.HasPrefix(body, []byte("\x1f\x8b")) {
+		unzipped, err := gzip.NewReader(in)
+		if err != nil {
+			return fmt.Errorf("%w: %w", ErrOther, err)
+		}
+		in = unzipped
+	}
+	r := reader{found: found, meter: meter{in: in}}
+	r.in = bufio.NewReader(transform.NewReader(&r.meter, unicode.BOMOverride(transform.Nop)))
+	err := r.read()
+	if err == nil || errors.Is(err, ErrOther) || errors.Is(err, ErrLimit) {
+		return err
+	}
+	return fmt.Errorf("sitemap is damaged after %d entries: %w", r.entries, err)
+}
+
+type reader struct {
+	meter   meter
+	in      *bufio.Reader
+	found   func([]byte, model.Kind)
+	entries int
+}
+
+func (r *reader) read() error {
+	for {
+		next, err := r.in.Peek(1)
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case next[0] == '<':
+			return r.xml()
+		case next[0] > ' ':
+			return r.lines()
+		}
+		_, _ = r.in.Discard(1) // it was just peeked
+	}
+}
+
+func (r *reader) add(address []byte, kind model.Kind) error {
+	if r.entries == MaxEntries {
+		return ErrLimit
+	}
+	r.entries++
+	r.found(address, kind)
+	return nil
+}
+
+// lines reads a text sitemap: one whose first line, comments aside, is a URL.
+func (r *reader) lines() error {
+	for {
+		r.meter.token = 0
+		line, err := r.in.ReadBytes('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			if r.entries == 0 {
+				return fmt.Errorf("%w: %w", ErrOther, err)
+			}
+			return err
+		}
+		for part := range bytes.SplitSeq(line, []byte("\r")) {
+			switch part = bytes.TrimSpace(part); {
+			case isURL(part):
+				if err := r.add(part, model.KindPage); err != nil {
+					return err
+				}
+			case r.entries == 0 && len(part) > 0 && part[0] != '#':
+				return ErrOther
+			}
+		}
+		if err != nil {
+			return nil
+		}
+	}
+}
+
+func isURL(b []byte) bool {
+	scheme, _, ok := bytes.Cut(b, []byte("://"))
+	return ok && (bytes.EqualFold(scheme, []byte("http")) || bytes.EqualFold(scheme, []byte("https")))
+}
+
+// A meter enforces MaxSize and maxToken on the unzipped bytes.
+type meter struct {
+	in           io.Reader
+	total, token int
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	if m.token > maxToken {
+		return 0, errToken
+	}
+	n, err := m.in.Read(p)
+	if n > MaxSize-m.total {
+		n, err = MaxSize-m.total, ErrLimit
+	}
+	m.total += n
+	m.token += n
+	if errors.Is(err, gzip.ErrHeader) { // stray bytes after a whole stream
+		err = io.EOF
+	}
+	return n, err
+}

@@ -1,0 +1,151 @@
+package sitemap
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/net/html/charset"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// A format names the element that repeats, and its child that holds the address.
+// Namespaces are often wrong, so only prefixes are compared: a child counts if it has
+// its entry's prefix, which keeps image:loc and atom:link out.
+type format struct {
+	entry, address string
+	kind           model.Kind
+}
+
+func formatOf(root string) (format, bool) {
+	switch strings.ToLower(root) {
+	case "urlset":
+		return format{"url", "loc", model.KindPage}, true
+	case "sitemapindex":
+		return format{"sitemap", "loc", model.KindSitemap}, true
+	case "rss", "rdf":
+		return format{"item", "link", model.KindPage}, true
+	case "feed":
+		return format{"entry", "link", model.KindPage}, true
+	}
+	return format{}, false
+}
+
+func (r *reader) xml() error {
+	d := xml.NewDecoder(r.in)
+	d.Strict = false // a bare "&" in an address is common
+	d.Entity = xml.HTMLEntity
+	d.CharsetReader = func(label string, in io.Reader) (io.Reader, error) {
+		if strings.HasPrefix(strings.ToLower(label), "utf-16") { // it could be read, so it is UTF-8 by now
+			return in, nil
+		}
+		return charset.NewReaderLabel(label, in)
+	}
+	for {
+		token, err := r.token(d)
+		if err != nil {
+			return fmt.Errorf("%w: %w", ErrOther, err)
+		}
+		if root, ok := token.(xml.StartElement); ok {
+			f, ok := formatOf(root.Name.Local)
+			if !ok {
+				return ErrOther
+			}
+			return r.root(d, root.Name, f)
+		}
+	}
+}
+
+// token uses RawToken, which keeps no stack that nesting could grow.
+func (r *reader) token(d *xml.Decoder) (xml.Token, error) {
+	r.meter.token = 0
+	token, err := d.RawToken()
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return token, err
+}
+
+func (r *reader) root(d *xml.Decoder, root xml.Name, f format) error {
+	for {
+		token, err := r.token(d)
+		if err != nil {
+			return err
+		}
+		switch t := token.(type) {
+		case xml.StartElement:
+			if strings.EqualFold(t.Name.Local, f.entry) {
+				if err := r.entry(d, t.Name, f); err != nil {
+					return err
+				}
+			}
+		case xml.EndElement:
+			if t.Name == root {
+				return nil
+			}
+		}
+	}
+}
+
+// entry reports one entry's address as soon as it is whole. An entry that has none
+// may have a URL as its guid or as its own text.
+func (r *reader) entry(d *xml.Decoder, name xml.Name, f format) error {
+	var (
+		depth          int
+		address, spare []byte
+		into           = &spare // takes the text that is being read, if not nil
+		done           bool
+	)
+	for {
+		token, err := r.token(d)
+		if err != nil {
+			return err
+		}
+		switch t := token.(type) {
+		case xml.StartElement:
+			depth++
+			into = nil
+			switch {
+			case t.Name == name: // the last entry was never closed
+				depth, address, spare, done = 0, nil, nil, false
+			case depth > 1 || done || t.Name.Space != name.Space:
+			case strings.EqualFold(t.Name.Local, f.address):
+				if rel := attribute(t, "rel"); rel == "" || rel == "alternate" {
+					address, into = []byte(attribute(t, "href")), &address
+				}
+			case t.Name.Local == "guid" && attribute(t, "isPermaLink") != "false":
+				spare, into = nil, &spare
+			}
+		case xml.CharData:
+			if into != nil && len(*into) < maxToken {
+				*into = append(*into, t...)
+			}
+		case xml.EndElement:
+			depth--
+			into = nil
+			if spare = bytes.TrimSpace(spare); t.Name == name && isURL(spare) {
+				address = spare
+			}
+			if address = bytes.TrimSpace(address); len(address) > 0 && !done {
+				done = true
+				err = r.add(address, f.kind)
+			}
+			if err != nil || t.Name == name {
+				return err
+			}
+		}
+	}
+}
+
+func attribute(e xml.StartElement, name string) string {
+	for _, a := range e.Attr {
+		if a.Name.Local == name {
+			return a.Value
+		}
+	}
+	return ""
+}
