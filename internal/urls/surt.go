@@ -36,19 +36,11 @@ func SURT(url string) string {
 	return string(key)
 }
 
-// The session ids that pywb leaves out of its keys, in the order it tries them.
+// Session ids are no part of a key: ASP.NET's in a folder of their own, and those
+// of Java, PHP, ASP and ColdFusion in the query.
 var (
-	pathSessions = [...]*regexp.Regexp{
-		regexp.MustCompile(`^(.*/)\((?:[a-z]\([0-9a-z]{24}\))+\)/([^?]+\.aspx.*)$`),
-		regexp.MustCompile(`^(.*/)\([0-9a-z]{24}\)/([^?]+\.aspx.*)$`),
-	}
-	querySessions = [...]*regexp.Regexp{
-		regexp.MustCompile(`^(.*)jsessionid=[0-9a-z]{32}(?:&(.*))?$`),
-		regexp.MustCompile(`^(.*)phpsessid=[0-9a-z]{32}(?:&(.*))?$`),
-		regexp.MustCompile(`^(.*)sid=[0-9a-z]{32}(?:&(.*))?$`),
-		regexp.MustCompile(`^(.*)aspsessionid[a-z]{8}=[a-z]{24}(?:&(.*))?$`),
-		regexp.MustCompile(`^(.*)cfid=[^&]+&cftoken=[^&]+(?:&(.*))?$`),
-	}
+	sessionFolder = regexp.MustCompile(`/\(([[:alnum:]]{24}|([a-z]\([[:alnum:]]{24}\))+)\)/`)
+	sessionParam  = regexp.MustCompile(`((jsessionid|phpsessid|sid)=[[:alnum:]]{32}|aspsessionid[a-z]{8}=[a-z]{24}|cfid=[^&]+&cftoken=[^&]+)(&|$)`)
 )
 
 func surtPath(path string) string {
@@ -64,10 +56,8 @@ func surtPath(path string) string {
 		}
 		path = "/" + strings.Join(slices.DeleteFunc(kept, func(s string) bool { return s == "" }), "/")
 	}
-	if strings.Contains(path, ".aspx") {
-		for _, session := range pathSessions {
-			path = session.ReplaceAllString(path, "$1$2")
-		}
+	if page := strings.LastIndex(path, ".aspx"); page >= 0 {
+		path = sessionFolder.ReplaceAllLiteralString(path[:page], "/") + path[page:]
 	}
 	if len(path) > 1 {
 		path = strings.TrimSuffix(path, "/")
@@ -78,9 +68,7 @@ func surtPath(path string) string {
 func surtQuery(query string) string {
 	query = reescape(query)
 	if strings.Contains(query, "sid=") || strings.Contains(query, "sessionid") || strings.Contains(query, "cfid=") {
-		for _, session := range querySessions {
-			query = session.ReplaceAllString(query, "$1$2")
-		}
+		query = sessionParam.ReplaceAllLiteralString(query, "")
 	}
 	if !strings.Contains(query, "&") {
 		return query
