@@ -1,0 +1,135 @@
+package persistence
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/troupe-crawler/troupe/persistence/internal/disk"
+)
+
+var (
+	// ErrLocked means that another process has the crawl's folder.
+	ErrLocked = errors.New("the crawl's folder is in use")
+	// ErrDiskLow means that the disk has too little room to go on. Nothing was written.
+	ErrDiskLow = errors.New("the disk is low on space")
+	// ErrNewerFormat means that a later version of Troupe wrote the state.
+	ErrNewerFormat = errors.New("the crawl's state is in a newer format")
+)
+
+const (
+	formatVersion = 1
+	idBytes       = 6
+	// A killed process keeps its lock until the kernel has torn it down.
+	lockPatience = 500 * time.Millisecond
+	// leastFree is what a memtable flush and a compaction may write unannounced.
+	// Badger writes through mmap, so on a full disk it dies of SIGBUS.
+	leastFree = 48_000_000
+)
+
+// Identity creates dir's state folder, locks it, and returns the node's random id.
+// Call it before [Open] or [OpenState], and hold the lock until the Store is closed.
+func Identity(dir string) (id string, lock io.Closer, err error) {
+	state, err := stateDir(dir)
+	if err != nil {
+		return "", nil, err
+	}
+	f, err := os.OpenFile(filepath.Join(state, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return "", nil, err
+	}
+	locked, err := disk.TryLock(f)
+	for start := time.Now(); !locked && err == nil && time.Since(start) < lockPatience; {
+		time.Sleep(10 * time.Millisecond)
+		locked, err = disk.TryLock(f)
+	}
+	switch {
+	case err != nil:
+		err = fmt.Errorf("locking %s: %w", state, err)
+	case !locked:
+		err = fmt.Errorf("%w: another troupe process is running in %s; stop it with `troupe stop`, or use another folder (crawl.dir)", ErrLocked, dir)
+	default:
+		id, err = nodeID(state)
+	}
+	if err != nil {
+		_ = f.Close()
+		return "", nil, err
+	}
+	return id, f, nil
+}
+
+// stateDir makes state/ private, since it holds cookies and credentials.
+func stateDir(dir string) (string, error) {
+	state := filepath.Join(dir, "state")
+	if err := disk.MakeDir(state, 0o700); err != nil {
+		return "", fmt.Errorf("cannot create the crawl's folder (crawl.dir): %w", err)
+	}
+	return state, os.Chmod(state, 0o700)
+}
+
+// readOrCreate returns a small file's text, which is initial if the file is new.
+func readOrCreate(path, initial string) (string, error) {
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return initial, disk.WriteFile(path, 0o600, []byte(initial+"\n"))
+	}
+	return strings.TrimSpace(string(text)), err
+}
+
+func nodeID(state string) (string, error) {
+	var random [idBytes]byte
+	_, _ = rand.Read(random[:])
+	path := filepath.Join(state, "id")
+	id, err := readOrCreate(path, hex.EncodeToString(random[:]))
+	if err != nil {
+		return "", err
+	}
+	if raw, err := hex.DecodeString(id); err != nil || len(raw) != idBytes {
+		return "", fmt.Errorf("%s is damaged; it must hold the %d hex digits that are in the names of this node's output files", path, 2*idBytes)
+	}
+	return id, nil
+}
+
+// checkFormat reads a file beside Badger, which a later format need not use.
+func checkFormat(state string) error {
+	path := filepath.Join(state, "format")
+	text, err := readOrCreate(path, strconv.Itoa(formatVersion))
+	if err != nil {
+		return err
+	}
+	switch version, err := strconv.Atoi(text); {
+	case err != nil || version < 1:
+		return fmt.Errorf("%s is damaged; it must hold the state's format version, such as %d", path, formatVersion)
+	case version > formatVersion:
+		return fmt.Errorf("%w: %s has format %d, and this troupe reads format %d; upgrade troupe, or use another folder (crawl.dir)",
+			ErrNewerFormat, state, version, formatVersion)
+	}
+	return nil
+}
+
+// checkRoom fails unless minFree bytes would be left in dir after size more.
+func checkRoom(dir string, minFree, size int64) error {
+	free, err := disk.Free(dir)
+	if err != nil {
+		return err
+	}
+	need, remedy := leastFree+size, "make room"
+	if minFree > leastFree {
+		need, remedy = minFree+size, "make room or lower output.min_free"
+	}
+	if free >= need {
+		return nil
+	}
+	return fmt.Errorf("%w: %s has %s free and needs %s; %s, then run the same command again; nothing is lost",
+		ErrDiskLow, dir, humanize.Bytes(uint64(free)), humanize.Bytes(uint64(need)), remedy)
+}

@@ -1,0 +1,168 @@
+package persistence
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/dgraph-io/badger/v4"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// Badger takes a transaction of up to 15% of a memtable, at about 100 bytes an
+// entry, and counts a value in the value log as a pointer.
+const (
+	batchWeight   = memTableSize * 14 / 100
+	batchEntries  = batchWeight / 100
+	batchBytes    = 8 << 20
+	entryOverhead = 32
+)
+
+// change is operations on the keys behind one prefix.
+type change struct {
+	prefix []byte
+	ops    model.Ops
+}
+
+// batch is one transaction's operations, with whole keys and checksummed values.
+type batch struct {
+	ops             model.Ops
+	entries, weight int
+}
+
+func weigh(prefix []byte, op model.Op) int {
+	weight := len(prefix) + len(op.Key) + entryOverhead
+	if len(op.Value) < valueThreshold {
+		weight += len(op.Value)
+	}
+	return weight
+}
+
+func (b *batch) fits(prefix []byte, op model.Op) bool {
+	return b.entries == 0 ||
+		b.entries < batchEntries && b.weight+weigh(prefix, op) <= batchWeight && len(b.ops)+len(op.Value) <= batchBytes
+}
+
+// add encodes as [model.Ops.Put] does, without first joining the key and the value.
+func (b *batch) add(prefix []byte, op model.Op) {
+	b.entries++
+	b.weight += weigh(prefix, op)
+	keyLen, valueCode := len(prefix)+len(op.Key), 0
+	if op.Value != nil {
+		valueCode = len(op.Value) + sumLen + 1
+	}
+	o := binary.AppendUvarint(binary.AppendUvarint(b.ops, uint64(keyLen)), uint64(valueCode))
+	o = append(append(o, prefix...), op.Key...)
+	if op.Value != nil {
+		sum := checksum(o[len(o)-keyLen:], op.Value)
+		o = binary.LittleEndian.AppendUint32(append(o, op.Value...), sum)
+	}
+	b.ops = o
+}
+
+func (b *batch) reset() {
+	if cap(b.ops) > batchBytes/2 {
+		b.ops = nil
+	}
+	*b = batch{ops: b.ops[:0]}
+}
+
+// write makes all changes durable, or none. What exceeds a transaction goes to a
+// redo journal first, whose mark is then the moment of the commit.
+func (d *database) write(changes []change) error {
+	b := &d.batch
+	defer b.reset()
+	var pieces uint64
+	journal := func() error {
+		if err := d.fail(StepJournal); err != nil {
+			return err
+		}
+		pieces++
+		defer b.reset()
+		return d.set(numbered(journalPrefix, pieces), b.ops)
+	}
+	for _, c := range changes {
+		for op := range c.ops.All() {
+			if !b.fits(c.prefix, op) {
+				if err := journal(); err != nil {
+					return err
+				}
+			}
+			b.add(c.prefix, op)
+		}
+	}
+	if pieces == 0 {
+		if err := d.fail(StepApply); err != nil {
+			return err
+		}
+		return d.apply(b.ops)
+	}
+	if err := journal(); err != nil {
+		return err
+	}
+	if err := d.fail(StepMark); err != nil {
+		return err
+	}
+	if err := d.set([]byte(journalMark), numbered("", pieces)); err != nil {
+		return err
+	}
+	return d.finishJournal()
+}
+
+// finishJournal applies a complete journal, and deletes any. Applying one again
+// is harmless, since no commit follows it until its mark is gone.
+func (d *database) finishJournal() error {
+	mark, err := d.get([]byte(journalMark))
+	if err != nil {
+		return err
+	}
+	if mark != nil {
+		for n := range binary.BigEndian.Uint64(mark) {
+			piece, err := d.get(numbered(journalPrefix, n+1))
+			if err != nil {
+				return err
+			}
+			if piece == nil {
+				return fmt.Errorf("%w (piece %d of the journal)", errDamaged, n+1)
+			}
+			if err := d.fail(StepApply); err != nil {
+				return err
+			}
+			if err := d.apply(piece); err != nil {
+				return err
+			}
+		}
+		if err := d.fail(StepClear); err != nil {
+			return err
+		}
+		if err := d.set([]byte(journalMark), nil); err != nil {
+			return err
+		}
+	}
+	return d.deletePrefix(context.Background(), []byte(journalPrefix))
+}
+
+// set writes one key, or deletes it if value is nil. It is safe beside write.
+func (d *database) set(key, value []byte) error {
+	var b batch
+	b.add(nil, model.Op{Key: key, Value: value})
+	return d.apply(b.ops)
+}
+
+// apply writes a batch's operations as one synced transaction.
+func (d *database) apply(ops model.Ops) error {
+	return d.badger.Update(func(txn *badger.Txn) (err error) {
+		for op := range ops.All() {
+			if op.Value == nil {
+				err = txn.Delete(op.Key)
+			} else {
+				err = txn.Set(op.Key, op.Value)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

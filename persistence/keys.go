@@ -1,0 +1,107 @@
+package persistence
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/dgraph-io/badger/v4"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// A caller's key is stored behind its partition (2 bytes) and the generation of
+// that partition's copy (4 bytes). The store's own keys start with 0xff.
+const (
+	prefixLen = 6
+
+	copiesPrefix  = "\xffc" // + partition: its copies
+	filePrefix    = "\xfff" // + file number: a listing
+	garbagePrefix = "\xffg" // + a prefix whose keys are to be deleted
+	indexPrefix   = "\xffi" // + file number + offset: CDXJ lines of an unsealed WARC file
+	journalPrefix = "\xffj" // + number: a piece of an oversize commit
+	journalMark   = "\xffm" // the journal is complete, with this many pieces
+
+	sumLen   = 4
+	maxKey   = 60_000
+	maxValue = valueLogSize - 1<<20
+)
+
+var (
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	errDamaged = errors.New("a stored value is damaged or lost")
+)
+
+func copyPrefix(p model.Partition, generation uint32) []byte {
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint16(make([]byte, 0, 32), uint16(p)), generation)
+}
+
+func numbered(prefix string, n uint64) []byte {
+	return binary.BigEndian.AppendUint64([]byte(prefix), n)
+}
+
+func checksum(key, value []byte) uint32 {
+	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, value)
+}
+
+// readValue copies an item's value into buf and verifies it. Badger itself reports
+// a value that its log has lost as an empty one.
+func readValue(item *badger.Item, buf []byte) ([]byte, error) {
+	stored, err := item.ValueCopy(buf)
+	if err != nil {
+		return nil, fmt.Errorf("%w (key %x): %w", errDamaged, item.Key(), err)
+	}
+	end := len(stored) - sumLen
+	if end < 0 || binary.LittleEndian.Uint32(stored[end:]) != checksum(item.Key(), stored[:end]) {
+		return nil, fmt.Errorf("%w (key %x)", errDamaged, item.Key())
+	}
+	return stored[:end], nil
+}
+
+// copies names the generations of one partition. None is used twice, so a
+// discarded copy can be deleted at leisure.
+type copies struct {
+	live   uint32
+	staged uint32 // 0 if there is none
+	newest uint32
+}
+
+func (c copies) encode() []byte {
+	b := binary.BigEndian.AppendUint32(nil, c.live)
+	b = binary.BigEndian.AppendUint32(b, c.staged)
+	return binary.BigEndian.AppendUint32(b, c.newest)
+}
+
+func decodeCopies(b []byte) copies {
+	return copies{binary.BigEndian.Uint32(b), binary.BigEndian.Uint32(b[4:]), binary.BigEndian.Uint32(b[8:])}
+}
+
+// step returns the copies after a Write, the generation that its Ops change, and
+// the generations that it discards.
+func (c copies) step(w model.Write) (next copies, target uint32, discarded []uint32, err error) {
+	switch {
+	case w.Mode > model.Drop:
+		return c, 0, nil, fmt.Errorf("unknown mode %d", w.Mode)
+	case (w.Mode == model.Switch || w.Mode == model.Drop) && len(w.Ops) > 0:
+		return c, 0, nil, errors.New("a Switch or Drop takes no Ops")
+	case (w.Mode == model.Stage || w.Mode == model.Switch) && c.staged == 0:
+		return c, 0, nil, errors.New("no copy is staged")
+	}
+	if (w.Mode == model.Begin || w.Mode == model.Drop) && c.staged != 0 {
+		discarded = append(discarded, c.staged)
+	}
+	fresh := c.newest + 1
+	switch w.Mode {
+	case model.Begin:
+		return copies{c.live, fresh, fresh}, fresh, discarded, nil
+	case model.Stage:
+		return c, c.staged, nil, nil
+	case model.Switch:
+		return copies{c.staged, 0, c.newest}, 0, []uint32{c.live}, nil
+	case model.Drop:
+		return copies{fresh, 0, fresh}, 0, append(discarded, c.live), nil
+	default:
+		return c, c.live, nil, nil
+	}
+}

@@ -1,0 +1,243 @@
+package persistence
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/outputs/disksort"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/persistence/internal/disk"
+)
+
+// stage is how far an output file has come. The numbers are stored.
+type stage uint8
+
+const (
+	growing stage = iota
+	full          // takes no more records, and waits to be sealed
+	sealed        // the user's: never touched again
+)
+
+// listing is what the store knows of an output file.
+type listing struct {
+	Number uint64          `json:"number"`
+	Name   string          `json:"name"`
+	Format settings.Format `json:"format"`
+	Length int64           `json:"length"`
+	Stage  stage           `json:"stage"`
+}
+
+func (l listing) key() []byte         { return numbered(filePrefix, l.Number) }
+func (l listing) indexPrefix() []byte { return numbered(indexPrefix, l.Number) }
+func (l listing) indexName() string   { return strings.TrimSuffix(l.Name, extension(l.Format)) + ".cdxj" }
+
+func (l listing) encode() []byte {
+	text, _ := json.Marshal(l) // numbers and strings cannot fail
+	return text
+}
+
+func extension(format settings.Format) string {
+	if format == settings.WARC {
+		return ".warc.gz"
+	}
+	return ".jsonl"
+}
+
+// openOutput brings the output folder back to the last commit.
+func openOutput(opts Options, state string, db *database, j *janitor) (*output, error) {
+	node, err := nodeID(state)
+	if err != nil {
+		return nil, err
+	}
+	o := &output{
+		dir: filepath.Join(opts.Dir, "output"), scratch: filepath.Join(state, "sort"), node: node,
+		settings: opts.Output, db: db, janitor: j, fail: opts.Fail,
+	}
+	if err := errors.Join(disk.MakeDir(o.dir, 0o755), os.RemoveAll(o.scratch), os.MkdirAll(o.scratch, 0o700)); err != nil {
+		return nil, err
+	}
+	if err := o.recover(); err != nil {
+		o.release()
+		return nil, err
+	}
+	return o, nil
+}
+
+func (o *output) recover() error {
+	var unsealed []listing
+	err := o.db.each([]byte(filePrefix), func(_, value []byte) error {
+		var l listing
+		if err := json.Unmarshal(value, &l); err != nil {
+			return err
+		}
+		o.last = l.Number
+		if l.Stage == sealed {
+			o.addToManifest(l)
+		} else {
+			unsealed = append(unsealed, l)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	// Each file is tried, so that one message names all that are missing.
+	for _, l := range unsealed {
+		err = errors.Join(err, o.cutBack(&file{listing: l, index: disksort.New(o.scratch, indexMemory)}))
+	}
+	if err != nil {
+		return err
+	}
+	if err := checkRoom(o.dir, int64(o.settings.MinFree), 0); err != nil {
+		return err
+	}
+	if err := o.sealFull(); err != nil {
+		return err
+	}
+	return o.writeManifest()
+}
+
+func (o *output) cutBack(f *file) error {
+	path := o.path(f)
+	if f.Length == 0 {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if err := disk.SyncDir(o.dir); err != nil {
+			return err
+		}
+		return o.db.set(f.key(), nil)
+	}
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return o.lost(f, "is missing")
+	case err != nil:
+		return err
+	case info.Size() < f.Length:
+		return o.lost(f, fmt.Sprintf("has only %d bytes", info.Size()))
+	}
+	if err := o.openFile(f, 0); err != nil {
+		return err
+	}
+	if err := errors.Join(f.handle.Truncate(f.Length), f.handle.Sync()); err != nil {
+		return err
+	}
+	return o.db.each(f.indexPrefix(), func(_, lines []byte) error {
+		for line := range bytes.Lines(lines) {
+			if err := f.index.Add(line); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// lost forgets a file that lacks committed records, but only on the user's word.
+func (o *output) lost(f *file, fault string) error {
+	consent := o.path(f) + ".lost"
+	if _, err := os.Stat(consent); err != nil {
+		return fmt.Errorf("%s %s, but it was not sealed and the crawl had written %d bytes to it; put it back and run again, "+
+			"or, to go on without the pages that it held, create an empty file named %s", o.path(f), fault, f.Length, consent)
+	}
+	// The lines go first: the file's number may be used again.
+	if err := o.db.deletePrefix(context.Background(), f.indexPrefix()); err != nil {
+		return err
+	}
+	return o.db.set(f.key(), nil)
+}
+
+// sealAll seals every file. All that was written is committed.
+func (o *output) sealAll() error {
+	for _, f := range o.files {
+		f.Stage = full
+	}
+	return o.sealFull()
+}
+
+// sealFull hands the full files over to the user. The manifest comes last, so that
+// it never names a file that a restart would look for.
+func (o *output) sealFull() error {
+	count := len(o.files)
+	for _, f := range o.files {
+		if f.Stage == full {
+			if err := o.seal(f); err != nil {
+				return err
+			}
+		}
+	}
+	if o.files = slices.DeleteFunc(o.files, func(f *file) bool { return f.Stage == sealed }); len(o.files) == count {
+		return nil
+	}
+	return o.writeManifest()
+}
+
+func (o *output) seal(f *file) error {
+	if err := f.close(); err != nil {
+		return err
+	}
+	var b batch
+	if f.Format == settings.WARC {
+		if err := o.writeIndex(f); err != nil {
+			return err
+		}
+		b.add(nil, model.Op{Key: garbageKey(f.indexPrefix()), Value: []byte{}})
+	}
+	if err := o.fail(StepSeal); err != nil {
+		return err
+	}
+	f.Stage = sealed
+	b.add(nil, model.Op{Key: f.key(), Value: f.encode()})
+	if err := o.db.apply(b.ops); err != nil {
+		return err
+	}
+	if f.Format == settings.WARC {
+		o.janitor.discard(f.indexPrefix())
+	}
+	o.addToManifest(f.listing)
+	return nil
+}
+
+func (o *output) writeIndex(f *file) error {
+	defer f.index.Close()
+	if err := o.fail(StepIndex); err != nil {
+		return err
+	}
+	return disk.Replace(filepath.Join(o.dir, f.indexName()), 0o666, func(w io.Writer) error {
+		return f.index.Each(func(line []byte) error {
+			_, err := w.Write(line)
+			return err
+		})
+	})
+}
+
+func (o *output) addToManifest(l listing) {
+	o.sealed = append(o.sealed, l.Name)
+	if l.Format == settings.WARC {
+		o.sealed = append(o.sealed, l.indexName())
+	}
+}
+
+func (o *output) writeManifest() error {
+	if len(o.sealed) == 0 {
+		return nil
+	}
+	slices.Sort(o.sealed)
+	path, text := filepath.Join(o.dir, "manifest-"+o.node+".txt"), strings.Join(o.sealed, "\n")+"\n"
+	if old, err := os.ReadFile(path); err == nil && string(old) == text {
+		return nil
+	}
+	if err := o.fail(StepManifest); err != nil {
+		return err
+	}
+	return disk.WriteFile(path, 0o666, []byte(text))
+}

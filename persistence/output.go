@@ -1,0 +1,265 @@
+package persistence
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/outputs/disksort"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/persistence/internal/disk"
+)
+
+const (
+	writeBuffer = 256 << 10
+	indexMemory = 2 << 20
+	indexPiece  = 1 << 20 // CDXJ lines in one stored value
+)
+
+// output is the files under output/.
+type output struct {
+	dir      string
+	scratch  string
+	node     string
+	settings settings.Output
+	db       *database
+	janitor  *janitor
+	fail     func(Step) error
+
+	last   uint64   // the newest file's number
+	files  []*file  // unsealed, oldest first
+	sealed []string // the names in the manifest
+	lines  lineEncoder
+	ops    model.Ops // for the commit under way
+}
+
+// file is an unsealed output file.
+//
+// Invariant: the store lists it before it exists, with a length up to which it is
+// synced. Whatever lies beyond that length belongs to no commit.
+type file struct {
+	listing
+	handle *os.File // nil once it is full
+	w      *bufio.Writer
+	synced int64
+
+	// A WARC file's CDXJ lines are committed to the store, from which a restart
+	// reads them again, and sorted as they come, so that sealing only merges.
+	index    *disksort.Sorter
+	unstored []byte
+}
+
+func (o *output) path(f *file) string { return filepath.Join(o.dir, f.Name) }
+
+// append writes and syncs the records, and returns the operations that commit them.
+func (o *output) append(records []model.Record) (model.Ops, error) {
+	if err := o.fail(StepAppend); err != nil {
+		return nil, err
+	}
+	o.ops = nil
+	warc := slices.Contains(o.settings.Formats, settings.WARC)
+	jsonl := slices.Contains(o.settings.Formats, settings.JSONL)
+	for i := range records {
+		r := &records[i]
+		if warc && (len(r.WARC) > 0 || r.Spool != "") {
+			if err := o.appendWARC(r); err != nil {
+				return nil, err
+			}
+		}
+		if jsonl && r.Line {
+			if err := o.appendLine(r); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, f := range o.files {
+		if f.Length > f.synced {
+			if err := o.sync(f); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return o.ops, nil
+}
+
+func (o *output) appendLine(r *model.Record) error {
+	line, err := o.lines.encode(r)
+	if err != nil {
+		return err
+	}
+	f, err := o.current(settings.JSONL)
+	if err != nil {
+		return err
+	}
+	if _, err := f.Write(line); err != nil {
+		return err
+	}
+	return o.rotate(f)
+}
+
+func (o *output) appendWARC(r *model.Record) error {
+	f, err := o.current(settings.WARC)
+	if err != nil {
+		return err
+	}
+	r.Outcome.WARCFile, r.Outcome.WARCOffset, r.Outcome.WARCLength = f.Name, f.Length, r.ResponseLength
+	if r.Spool != "" {
+		err = copyFile(f, r.Spool)
+	} else {
+		_, err = f.Write(r.WARC)
+	}
+	if err != nil {
+		return err
+	}
+	if len(r.CDXJ) > 0 {
+		start := len(f.unstored)
+		f.unstored = appendCDXJ(f.unstored, r)
+		if err := f.index.Add(f.unstored[start:]); err != nil {
+			return err
+		}
+		if len(f.unstored) >= indexPiece {
+			o.storeIndex(f)
+		}
+	}
+	return o.rotate(f)
+}
+
+func copyFile(w io.Writer, path string) error {
+	spool, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(w, spool)
+	return errors.Join(err, spool.Close())
+}
+
+// appendCDXJ completes a record's index line. pywb writes the numbers as strings.
+func appendCDXJ(b []byte, r *model.Record) []byte {
+	b = strconv.AppendInt(append(append(b, r.CDXJ...), `,"length":"`...), r.Outcome.WARCLength, 10)
+	b = strconv.AppendInt(append(b, `","offset":"`...), r.Outcome.WARCOffset, 10)
+	return append(append(append(b, `","filename":"`...), r.Outcome.WARCFile...), "\"}\n"...)
+}
+
+func (o *output) storeIndex(f *file) {
+	if len(f.unstored) > 0 {
+		o.ops = o.ops.Put(numbered(string(f.indexPrefix()), uint64(f.Length)), f.unstored)
+		f.unstored = f.unstored[:0]
+	}
+}
+
+func (f *file) Write(b []byte) (int, error) {
+	n, err := f.w.Write(b)
+	f.Length += int64(n)
+	return n, err
+}
+
+// rotate ends a file that is large enough. It is sealed once its length is committed.
+func (o *output) rotate(f *file) error {
+	if o.settings.RotateSize <= 0 || f.Length < int64(o.settings.RotateSize) {
+		return nil
+	}
+	f.Stage = full
+	if err := o.sync(f); err != nil {
+		return err
+	}
+	return f.close()
+}
+
+func (o *output) sync(f *file) error {
+	if err := f.w.Flush(); err != nil {
+		return err
+	}
+	if err := o.fail(StepSync); err != nil {
+		return err
+	}
+	if err := f.handle.Sync(); err != nil {
+		return err
+	}
+	// Writes to a file that was deleted succeed, and would be lost unnoticed.
+	if info, err := os.Stat(o.path(f)); err != nil || info.Size() != f.Length {
+		return fmt.Errorf("%s was moved, deleted or changed while the crawl wrote to it; "+
+			"only the files that the manifest names may be moved; put it back and run again", o.path(f))
+	}
+	f.synced = f.Length
+	o.ops = o.ops.Put(f.key(), f.encode())
+	o.storeIndex(f)
+	return nil
+}
+
+func (f *file) close() (err error) {
+	if f.handle != nil {
+		err = f.handle.Close()
+	}
+	f.handle, f.w = nil, nil
+	return err
+}
+
+// current returns the file that takes a format's next record.
+func (o *output) current(format settings.Format) (*file, error) {
+	for _, f := range slices.Backward(o.files) {
+		if f.Format == format && f.Stage == growing {
+			return f, nil
+		}
+	}
+	return o.create(format, time.Now().UTC())
+}
+
+func (o *output) create(format settings.Format, now time.Time) (*file, error) {
+	f := &file{listing: listing{Format: format}, index: disksort.New(o.scratch, indexMemory)}
+	// A name that is taken must not be listed: the next start would cut that file back.
+	for taken := true; taken; {
+		o.last++
+		f.Number = o.last
+		f.Name = fmt.Sprintf("troupe-%s-%s-%06d%s", now.Format("20060102T150405Z"), o.node, f.Number, extension(format))
+		_, err := os.Lstat(o.path(f))
+		if taken = err == nil; !taken && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	if err := o.fail(StepList); err != nil {
+		return nil, err
+	}
+	if err := o.db.set(f.key(), f.encode()); err != nil {
+		return nil, err
+	}
+	if err := o.fail(StepCreate); err != nil {
+		return nil, err
+	}
+	if err := o.openFile(f, os.O_CREATE|os.O_EXCL); err != nil {
+		return nil, err
+	}
+	if format == settings.WARC {
+		if err := writeWarcinfo(f, f.Name, now, o.settings); err != nil {
+			return nil, err
+		}
+	}
+	return f, disk.SyncDir(o.dir)
+}
+
+// openFile readies f for writing at its length, and adds it to the unsealed files.
+func (o *output) openFile(f *file, flags int) (err error) {
+	if f.handle, err = os.OpenFile(o.path(f), os.O_WRONLY|flags, 0o666); err != nil {
+		return err
+	}
+	o.files = append(o.files, f)
+	f.w, f.synced = bufio.NewWriterSize(f.handle, writeBuffer), f.Length
+	_, err = f.handle.Seek(f.Length, io.SeekStart)
+	return err
+}
+
+// release lets go of the unsealed files as they are.
+func (o *output) release() {
+	for _, f := range o.files {
+		_ = f.close()
+		f.index.Close()
+	}
+	o.files = nil
+}

@@ -1,0 +1,280 @@
+package persistence
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+)
+
+// Options configure [Open].
+type Options struct {
+	Dir    string // holds state/ and output/
+	Output settings.Output
+	Logger *slog.Logger
+	// Fail, if set, is called before each Step, which fails with the error that it
+	// returns. It lets tests break a commit anywhere.
+	Fail func(Step) error
+}
+
+// Store is a node's durable state and output.
+type Store struct {
+	state   string
+	minFree int64
+	db      *database
+	janitor *janitor
+
+	writing sync.Mutex // held by Commit and Close
+	output  *output    // nil after OpenState
+	failed  error
+
+	mu      sync.Mutex
+	copies  [model.Partitions + 1]copies // changed under both locks
+	closed  bool                         // likewise
+	readers sync.WaitGroup
+}
+
+var (
+	_ model.Store = (*Store)(nil)
+
+	errClosed = errors.New("the store is closed")
+)
+
+// Open opens or creates the store in a folder that [Identity] has locked, and
+// brings the output files back to the last commit.
+func Open(o Options) (*Store, error) {
+	if o.Fail == nil {
+		o.Fail = func(Step) error { return nil }
+	}
+	s, err := openState(o)
+	if err != nil {
+		return nil, err
+	}
+	if s.output, err = openOutput(o, s.state, s.db, s.janitor); err != nil {
+		_ = s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// OpenState opens the state alone, in a folder that [Identity] has locked. It
+// touches no output, and its commits cannot hold records.
+func OpenState(dir string) (*Store, error) {
+	return openState(Options{Dir: dir, Fail: func(Step) error { return nil }})
+}
+
+func openState(o Options) (*Store, error) {
+	state, err := stateDir(o.Dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{state: state, minFree: int64(o.Output.MinFree)}
+	if err := checkRoom(state, s.minFree, 0); err != nil {
+		return nil, err
+	}
+	if err := checkFormat(state); err != nil {
+		return nil, err
+	}
+	log := cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	if s.db, err = openDatabase(filepath.Join(state, "db"), log, o.Fail); err != nil {
+		return nil, err
+	}
+	if err = s.load(); err == nil {
+		s.janitor, err = startJanitor(s.db, log)
+	}
+	if err != nil {
+		_ = s.db.close()
+		return nil, s.explain(err)
+	}
+	return s, nil
+}
+
+func (s *Store) load() error {
+	if err := s.db.finishJournal(); err != nil {
+		return err
+	}
+	return s.db.each([]byte(copiesPrefix), func(partition, value []byte) error {
+		s.copies[binary.BigEndian.Uint64(partition)] = decodeCopies(value)
+		return nil
+	})
+}
+
+func (s *Store) explain(err error) error {
+	if errors.Is(err, errDamaged) {
+		return fmt.Errorf("%s: %w; restore that folder from a copy, or remove it to start afresh", s.state, err)
+	}
+	return err
+}
+
+// Commit makes all of c durable, or none of it, and fills in the WARC fields of
+// its records' outcomes. After an error the store must be closed and opened
+// again, and only its content tells which of the two happened. A key may have
+// 60,000 bytes and a value 63 MiB.
+func (s *Store) Commit(c model.Commit) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	defer removeSpools(c.Records)
+	if s.closed {
+		return errClosed
+	}
+	if s.failed == nil {
+		s.failed = errors.New("a commit was interrupted") // stays if it panics
+		s.failed = s.explain(s.commit(c))
+	}
+	return s.failed
+}
+
+func (s *Store) commit(c model.Commit) error {
+	if len(c.Records) == 0 && len(c.Writes) == 0 {
+		return nil
+	}
+	p, err := s.plan(c.Writes)
+	if err != nil {
+		return err
+	}
+	if err := s.checkRoom(c.Records, p.size); err != nil {
+		return err
+	}
+	if len(c.Records) > 0 {
+		lengths, err := s.output.append(c.Records)
+		if err != nil {
+			return err
+		}
+		p.changes = append(p.changes, change{ops: lengths})
+	}
+	if err := s.db.write(p.changes); err != nil {
+		return err
+	}
+	// Readers move to the new copies before the janitor hears of the old ones.
+	s.mu.Lock()
+	s.copies = p.copies
+	s.mu.Unlock()
+	s.janitor.discard(p.garbage...)
+	if len(c.Records) > 0 {
+		return s.output.sealFull()
+	}
+	return nil
+}
+
+// plan is a commit's writes in terms of stored keys.
+type plan struct {
+	changes []change
+	copies  [model.Partitions + 1]copies
+	garbage [][]byte // prefixes of discarded copies
+	size    int64
+}
+
+// plan refuses whatever Badger would, since a journal that cannot be applied
+// would keep the store from ever opening.
+func (s *Store) plan(writes []model.Write) (plan, error) {
+	p := plan{copies: s.copies, changes: make([]change, 0, len(writes)+2)}
+	var own model.Ops
+	for _, w := range writes {
+		if err := checkWrite(w); err != nil {
+			return p, fmt.Errorf("writing partition %d: %w", w.Partition, err)
+		}
+		next, target, discarded, err := p.copies[w.Partition].step(w)
+		if err != nil {
+			return p, fmt.Errorf("writing partition %d: %w", w.Partition, err)
+		}
+		if next != p.copies[w.Partition] {
+			p.copies[w.Partition] = next
+			own = own.Put(numbered(copiesPrefix, uint64(w.Partition)), next.encode())
+		}
+		for _, generation := range discarded {
+			prefix := copyPrefix(w.Partition, generation)
+			p.garbage = append(p.garbage, prefix)
+			own = own.Put(garbageKey(prefix), nil)
+		}
+		p.changes = append(p.changes, change{copyPrefix(w.Partition, target), w.Ops})
+		p.size += int64(len(w.Ops))
+	}
+	p.changes = append(p.changes, change{ops: own})
+	return p, nil
+}
+
+func checkWrite(w model.Write) error {
+	if w.Partition > model.Local {
+		return errors.New("there is no such partition")
+	}
+	if len(w.Ops) <= maxKey {
+		return nil
+	}
+	for op := range w.Ops.All() {
+		if len(op.Key) > maxKey || len(op.Value) > maxValue {
+			return fmt.Errorf("a key of %d bytes with a value of %d is over the limits of %d and %d",
+				len(op.Key), len(op.Value), maxKey, maxValue)
+		}
+	}
+	return nil
+}
+
+// checkRoom asks both folders for room for the whole commit, as they mostly share a disk.
+func (s *Store) checkRoom(records []model.Record, stateSize int64) error {
+	size := 3 * stateSize // the journal, the log and the tables
+	if len(records) > 0 {
+		if s.output == nil {
+			return errors.New("the store is open without its output, and takes no records")
+		}
+		size += sizeOf(records)
+		if err := checkRoom(s.output.dir, s.minFree, size); err != nil {
+			return err
+		}
+	}
+	return checkRoom(s.state, s.minFree, size)
+}
+
+func sizeOf(records []model.Record) (size int64) {
+	const line = 512
+	for i := range records {
+		r := &records[i]
+		size += int64(line + len(r.Extracted) + len(r.WARC))
+		if r.Spool != "" {
+			if info, err := os.Stat(r.Spool); err == nil {
+				size += info.Size()
+			}
+		}
+	}
+	return size
+}
+
+func removeSpools(records []model.Record) {
+	for i := range records {
+		if records[i].Spool != "" {
+			_ = os.Remove(records[i].Spool)
+		}
+	}
+}
+
+// Close seals the open output files, unless a commit broke off or the disk is all
+// but full: then they are left to the next Open. Closing twice is harmless.
+func (s *Store) Close() error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if s.closed {
+		return nil
+	}
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	s.readers.Wait()
+	s.janitor.stop()
+	var err error
+	if s.output != nil {
+		// A commit that found the disk low wrote nothing, and sealed files are the
+		// ones that the user can move away to make room.
+		whole := s.failed == nil || errors.Is(s.failed, ErrDiskLow)
+		if whole && checkRoom(s.state, 0, 0) == nil {
+			err = s.output.sealAll()
+		}
+		s.output.release()
+	}
+	return cmp.Or(err, s.db.close())
+}

@@ -1,0 +1,148 @@
+package persistence
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+func TestIdentityIsLastingAndPrivate(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "new", "crawl")
+	identity := func(dir string) string {
+		id, lock, err := Identity(dir)
+		ok(t, err)
+		ok(t, lock.Close())
+		return id
+	}
+	if first := identity(dir); first != identity(dir) || first == identity(t.TempDir()) {
+		t.Error("want one id for each folder")
+	}
+	if perm := must(os.Stat(filepath.Join(dir, "state"))).Mode().Perm(); perm != 0o700 && runtime.GOOS != "windows" {
+		t.Errorf("state/ has mode %v", perm)
+	}
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	o := testOptions(t.TempDir())
+	ok(t, open(t, o).Close())
+	ok(t, os.WriteFile(filepath.Join(o.Dir, "state", "format"), []byte("2\n"), 0o600))
+	if _, err := Open(o); !errors.Is(err, ErrNewerFormat) || !strings.Contains(err.Error(), "upgrade") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestALowDiskStopsBeforeWriting(t *testing.T) {
+	o := testOptions(t.TempDir())
+	s := open(t, o)
+	ok(t, s.Commit(round(0, false)))
+	s.minFree = math.MaxInt64 / 2
+	err := s.Commit(round(1, false))
+	if !errors.Is(err, ErrDiskLow) || !strings.Contains(err.Error(), o.Dir) || !strings.Contains(err.Error(), "output.min_free") {
+		t.Errorf("Commit: got %v", err)
+	}
+	ok(t, s.Close())
+	checkOutput(t, o.Dir, 3)
+	o.Output.MinFree = math.MaxInt64 / 2
+	if _, err := Open(o); !errors.Is(err, ErrDiskLow) {
+		t.Errorf("Open: got %v", err)
+	}
+}
+
+func TestDamageIsAnError(t *testing.T) {
+	flip := func(data []byte) []byte { return bytes.Replace(data, []byte("chunk"), []byte("chunK"), 1) }
+	for name, c := range map[string]struct {
+		pattern string
+		repeats int
+		harm    func([]byte) []byte
+	}{
+		"a bit in a table":     {"*.sst", 1, flip},
+		"a bit in a value log": {"*.vlog", 1000, flip},
+		"a value log's tail":   {"*.vlog", 1000, func(data []byte) []byte { return data[:len(data)/2] }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := testOptions(t.TempDir())
+			s := open(t, o)
+			commit(t, s, put(1, "k", strings.Repeat("chunk", c.repeats)))
+			ok(t, s.Close())
+			path := must(filepath.Glob(filepath.Join(o.Dir, "state", "db", c.pattern)))[0]
+			ok(t, os.WriteFile(path, c.harm(must(os.ReadFile(path))), 0o600))
+			s = open(t, o)
+			snapshot := s.Snapshot(1)
+			defer snapshot.Close()
+			_, getErr := s.Get(1, []byte("k"))
+			_, _, nextErr := snapshot.Next(100)
+			for _, err := range []error{getErr, nextErr, s.Scan(1, nil, nil, func(_, _ []byte) bool { return true })} {
+				if !errors.Is(err, errDamaged) {
+					t.Errorf("got %v", err)
+				}
+			}
+		})
+	}
+}
+
+func TestCommitsOfAnyShapeFit(t *testing.T) {
+	s := open(t, testOptions(t.TempDir()))
+	for p, c := range []struct{ keys, keyLen, valueLen int }{
+		{batchEntries + 10, 4, 0}, {30, maxKey, 1}, {3000, 4, valueThreshold - sumLen - 1}, {3, 4, batchBytes / 2},
+	} {
+		w := model.Write{Partition: model.Partition(p)}
+		key, value := make([]byte, c.keyLen), make([]byte, c.valueLen)
+		for i := range c.keys {
+			binary.BigEndian.PutUint32(key, uint32(i))
+			w.Ops = w.Ops.Put(key, value)
+		}
+		w.Ops = w.Ops.Delete(make([]byte, c.keyLen))
+		commit(t, s, w)
+		if got := count(t, s, w.Partition); got != c.keys-1 {
+			t.Errorf("%+v: %d keys are stored", c, got)
+		}
+	}
+	if err := s.Commit(model.Commit{Writes: []model.Write{put(0, strings.Repeat("k", maxKey+1), "")}}); err == nil {
+		t.Error("a key over the limit was accepted")
+	}
+}
+
+func TestAClosedStoreAnswersWithErrors(t *testing.T) {
+	s := open(t, testOptions(t.TempDir()))
+	snapshot := s.Snapshot(0)
+	ok(t, s.Close())
+	_, getErr := s.Get(0, nil)
+	_, _, nextErr := snapshot.Next(1)
+	snapshot.Close()
+	for _, err := range []error{getErr, nextErr, s.Scan(0, nil, nil, nil), s.Commit(model.Commit{})} {
+		if !errors.Is(err, errClosed) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+// BenchmarkCommit commits a thousand finished URLs, spread over the partitions.
+func BenchmarkCommit(b *testing.B) {
+	s := open(b, testOptions(b.TempDir()))
+	c := model.Commit{Writes: make([]model.Write, 250)}
+	for range 1000 {
+		c.Records = append(c.Records, model.Record{Outcome: typicalOutcome(), Line: true})
+	}
+	r, key, value := rand.New(rand.NewPCG(1, 1)), make([]byte, 9), make([]byte, 150)
+	b.ReportAllocs()
+	for b.Loop() {
+		for p := range c.Writes {
+			w := &c.Writes[p]
+			w.Partition, w.Ops = model.Partition(p), w.Ops[:0]
+			for range 4 {
+				binary.BigEndian.PutUint64(key[1:], r.Uint64())
+				w.Ops = w.Ops.Put(key, value)
+			}
+		}
+		ok(b, s.Commit(c))
+	}
+}
