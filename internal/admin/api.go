@@ -37,7 +37,7 @@ type api struct {
 
 type route struct {
 	method, path string
-	handler      http.HandlerFunc
+	endpoint
 }
 
 func (a api) routes() []route {

@@ -33,8 +33,8 @@ type history struct {
 
 func newHistory() *history { return &history{stride: 1} }
 
-func (h *history) follow(ctx context.Context, crawl model.Inspector, every time.Duration) {
-	ticker := time.NewTicker(every)
+func (h *history) follow(ctx context.Context, crawl model.Inspector) {
+	ticker := time.NewTicker(sampleEvery)
 	defer ticker.Stop()
 	for {
 		select {

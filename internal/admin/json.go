@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"reflect"
 	"unicode/utf8"
 
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -20,17 +21,24 @@ type problem struct {
 	Error string `json:"error"`
 }
 
+// endpoint is a handler with the types that it reads and writes, to which a test
+// holds openapi.json.
+type endpoint struct {
+	handler      http.HandlerFunc
+	body, answer reflect.Type
+}
+
 // answering serves what f returns.
-func answering[Answer any](f func(*http.Request) (Answer, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
+func answering[Answer any](f func(*http.Request) (Answer, error)) endpoint {
+	return endpoint{answer: reflect.TypeFor[Answer](), handler: func(w http.ResponseWriter, r *http.Request) {
 		answer, err := f(r)
 		respond(w, answer, err)
-	}
+	}}
 }
 
 // taking hands the request's body to f, and serves what it returns.
-func taking[Body, Answer any](f func(*http.Request, Body) (Answer, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
+func taking[Body, Answer any](f func(*http.Request, Body) (Answer, error)) endpoint {
+	return endpoint{body: reflect.TypeFor[Body](), answer: reflect.TypeFor[Answer](), handler: func(w http.ResponseWriter, r *http.Request) {
 		var body Body
 		if err := decode(w, r, &body); err != nil {
 			fail(w, err)
@@ -38,13 +46,13 @@ func taking[Body, Answer any](f func(*http.Request, Body) (Answer, error)) http.
 		}
 		answer, err := f(r, body)
 		respond(w, answer, err)
-	}
+	}}
 }
 
 // doing serves a change that has no arguments and no answer. It still reads the
 // body: a pause sent with {"host": …} must not pause the whole crawl.
-func doing(f func(*http.Request) error) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
+func doing(f func(*http.Request) error) endpoint {
+	return endpoint{handler: func(w http.ResponseWriter, r *http.Request) {
 		err := decode(w, r, &struct{}{})
 		if err == nil {
 			err = f(r)
@@ -54,7 +62,7 @@ func doing(f func(*http.Request) error) http.HandlerFunc {
 			return
 		}
 		w.WriteHeader(http.StatusNoContent)
-	}
+	}}
 }
 
 // decode reads at most one JSON value, whatever the Content-Type, since curl -d

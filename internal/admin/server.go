@@ -84,7 +84,7 @@ func Start(o Options) (*Server, error) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { past.follow(ctx, o.Control, sampleEvery) })
+	running.Go(func() { past.follow(ctx, o.Control) })
 	running.Go(func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			o.Logger.Error("the admin server stopped", "error", err)

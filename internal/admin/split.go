@@ -1,26 +1,32 @@
 package admin
 
 import (
+	"errors"
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/seeds"
+	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
 // batchBytes keeps each request's commit short.
 const batchBytes = 1 << 20
 
 // split packs URLs and tasks, in their order, into requests that the server takes.
+// It checks each item, since the crawl would find a bad one only after it had
+// queued the earlier requests.
 func split(addresses []string, tasks []model.Task) ([]addRequest, error) {
 	var p packer
 	for i, address := range addresses {
-		batch, err := place(&p, address)
+		batch, err := place(&p, address, checkURL)
 		if err != nil {
 			return nil, fmt.Errorf("%w: URL %d: %w", model.ErrInvalid, i+1, err)
 		}
 		batch.URLs = append(batch.URLs, address)
 	}
 	for i, task := range tasks {
-		batch, err := place(&p, task)
+		batch, err := place(&p, task, seeds.Normalize)
 		if err != nil {
 			return nil, fmt.Errorf("%w: task %d: %w", model.ErrInvalid, i+1, err)
 		}
@@ -29,13 +35,23 @@ func split(addresses []string, tasks []model.Task) ([]addRequest, error) {
 	return p.batches, nil
 }
 
+func checkURL(address string) (string, error) {
+	if !utf8.ValidString(address) {
+		return "", errors.New("it is not UTF-8")
+	}
+	return urls.ParseTyped(address)
+}
+
 type packer struct {
 	batches []addRequest
 	used    int // bytes in the last batch
 }
 
 // place returns the batch that has room for item.
-func place[Item string | model.Task](p *packer, item Item) (*addRequest, error) {
+func place[Item string | model.Task](p *packer, item Item, check func(Item) (Item, error)) (*addRequest, error) {
+	if _, err := check(item); err != nil {
+		return nil, err
+	}
 	text, err := encode(item) // its newline counts for the comma
 	if err != nil {
 		return nil, err

@@ -1,0 +1,125 @@
+// Draws a status: the totals, the breakdowns, the hosts and the errors.
+
+import { byId, el, link, muted, show, svg, table } from "./dom.js";
+import { bytes, clock, count, duration, large, plural, rate, words } from "./format.js";
+import { showNodes } from "./nodes.js";
+
+const limiters = {
+  idle: "Nothing is due",
+  politeness: "Limited by politeness: hosts are waiting out their delays",
+  slots: "Limited by slots: raise workers.slots",
+  processor: "Limited by the processor",
+  disk: "Limited by the disk",
+  peer: "Limited by a slow peer",
+};
+
+const sum = (counts) => Object.values(counts).reduce((a, b) => a + b, 0);
+
+export function showStatus(status) {
+  show(byId("limiter"), status.state === "running" && (limiters[status.limited_by] ?? status.limited_by));
+  const lost = status.lost_partitions;
+  show(byId("notes"),
+    lost && el("p", { class: "notice bad" }, `No live node has a copy of ${plural(lost, "partition")}.`),
+    (status.notes ?? []).map((note) => el("p", { class: "notice" }, note)));
+  showTotals(status);
+  showBreakdowns(status);
+  showHosts(status);
+  showErrors(status.recent_errors);
+  showNodes(status);
+}
+
+function showTotals(s) {
+  const errors = s.outcomes.client_error + s.outcomes.server_error + s.outcomes.no_answer;
+  const left = s.seconds_left && `about ${duration(Math.ceil(s.seconds_left) * 1000)} left`;
+  show(byId("totals"), [
+    ["Rate", rate(s.pages_per_second), "pages a second"],
+    ["Done", large(s.done), plural(sum(s.hosts), "host")],
+    ["Queued", large(s.queued), [left, s.revisits && plural(s.revisits, "revisit")].filter(Boolean).join(", ") || "URLs"],
+    ["In flight", large(s.in_flight), `${large(s.retries)} retried so far`],
+    ["Errors", large(errors), `${rate((100 * errors) / (s.done || 1))}% of done`],
+    ["Downloaded", bytes(s.bytes), `${bytes(Math.round(s.bytes / (s.done || 1)))} a page`],
+  ].map(([name, value, note]) => el("div", { class: "card" }, el("dt", {}, name), el("dd", { class: "figure" }, value), el("dd", {}, note))));
+}
+
+// breakdown draws the counts that are not zero. Its parts are {field: [label, tone]}.
+function breakdown(id, counts, none, parts) {
+  const total = sum(counts);
+  const rows = Object.keys({ ...parts, ...counts }).filter((field) => counts[field])
+    .map((field) => ({ n: counts[field], label: parts[field]?.[0] ?? words(field), tone: parts[field]?.[1] }));
+  let before = 0;
+  const slice = ({ n, tone }) => {
+    const x = before;
+    before += (100 * n) / total;
+    return svg("rect", { x: `${x}%`, width: `${before - x}%`, height: "100%", "data-tone": tone });
+  };
+  show(byId(id), total === 0 ? muted(none) : [
+    svg("svg", { class: "shares", "aria-hidden": true }, rows.map(slice)),
+    el("dl", { class: "facts legend" }, rows.map(({ n, label, tone }) =>
+      el("div", { "data-tone": tone }, el("dt", {}, label), el("dd", {}, count(n))))),
+  ]);
+}
+
+function showBreakdowns(s) {
+  breakdown("outcomes", s.outcomes, "No outcome yet.", {
+    success: ["Success (2xx)", "good"],
+    redirect: ["Redirect (3xx)", "info"],
+    client_error: ["Client error (4xx)", "warn"],
+    server_error: ["Server error (5xx)", "bad"],
+    no_answer: ["No answer"],
+  });
+  breakdown("skipped", s.skipped, "Nothing was skipped.", {
+    robots: ["Forbidden by robots.txt", "info"],
+    scope: ["Out of scope"],
+    pattern: ["Kept out by a pattern", "teal"],
+    depth: ["Too deep", "good"],
+    nofollow: ["Pages marked nofollow", "bad"],
+    url_length: ["URL too long", "warn"],
+    segment_repeats: ["Path repeats itself", "warn"],
+    query_variants: ["Too many queries", "warn"],
+    subdomains: ["Too many subdomains", "warn"],
+  });
+  breakdown("hosts", s.hosts, "No host yet.", {
+    fetching: ["Fetching", "good"],
+    ready: ["Waiting for a slot", "teal"],
+    waiting: ["Waiting out a delay", "info"],
+    parked: ["Parked: no answer", "warn"],
+    blocked: ["Blocked", "bad"],
+    spent: ["Budget spent"],
+    idle: ["Idle"],
+  });
+  byId("tasks-card").hidden = sum(s.tasks) === 0;
+  breakdown("tasks", s.tasks, "", {
+    done: ["Done", "good"],
+    processing: ["Processing", "info"],
+    queued: ["Queued"],
+    error: ["Failed", "bad"],
+  });
+}
+
+export const hostButton = (host) =>
+  el("button", { type: "button", class: "name", "data-host": host.name, "aria-haspopup": "dialog", title: `Delay or block ${host.name}` }, host.name);
+
+function showHosts(s) {
+  const held = (host) => ["blocked", "parked", "spent"].includes(host.state) && host.state;
+  const list = (id, hosts, none, note, ...columns) => {
+    const name = (host) => [hostButton(host), el("small", {}, [held(host), note(host)].filter(Boolean).join(": "))];
+    show(byId(id), table(hosts, (host) => host.name, [["Host", name, "grow"], ...columns]), !hosts.length && muted(none));
+  };
+  const counted = (heading, field) => [heading, (host) => large(host[field]), "number"];
+  const timed = (heading, field) => [heading, (host) => duration(host[field]), "number"];
+  list("busiest", s.busiest_hosts, "No host has work.", () => "", counted("Queued", "queued"), counted("Pages", "pages"));
+  list("slowest", s.slowest_hosts, "No host is timed.", () => "", timed("Answer", "latency_ms"), timed("Delay", "delay_ms"));
+  list("failing", s.failing_hosts, "No host is failing.", (host) => host.last_error, counted("Errors", "errors"));
+}
+
+function showErrors(errors) {
+  const verdict = (o) => el("span", { class: "pill", "data-tone": o.status >= 400 && o.status < 500 ? "warn" : "bad" },
+    String(o.status || words(o.error_kind ?? "no answer")));
+  const page = (o) => [link(o.url), o.title && el("small", { class: "title" }, o.title), o.error && el("small", {}, o.error)];
+  show(byId("errors"), table(errors, (o) => `${o.fetched_at} ${o.url}`, [
+    ["Time", (o) => clock(o.fetched_at), "muted"],
+    ["Result", verdict],
+    ["Page", page, "grow"],
+    ["Linked from", (o) => o.parent && link(o.parent), "long"],
+  ]), !errors.length && muted("No errors."));
+}
