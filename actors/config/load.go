@@ -1,0 +1,156 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxFileSize stops a wrong file, such as an archive, from being read whole.
+const maxFileSize = 16 << 20
+
+// Load reads a file over the defaults and checks the result. Its error is an [*Error].
+func Load(path string) (Config, error) {
+	c, err := Read(path)
+	if err != nil {
+		return Config{}, err
+	}
+	if problem := check(c); problem != nil {
+		problem.File = path
+		return Config{}, problem
+	}
+	return c, nil
+}
+
+// Read is [Load] without [Check], for a program that has settings of its own to add.
+// It refuses unknown keys and wrong types, and makes paths relative to the file.
+func Read(path string) (Config, error) {
+	c, problem := read(path)
+	if problem != nil {
+		problem.File = path
+		return Config{}, problem
+	}
+	return c, nil
+}
+
+func read(path string) (Config, *Error) {
+	c := Default()
+	text, problem := readText(path)
+	if problem != nil {
+		return c, problem
+	}
+	var tables map[string]any
+	meta, err := toml.Decode(text, &tables)
+	if err != nil {
+		return c, syntaxError(text, err)
+	}
+	if problem := assign(reflect.ValueOf(&c).Elem(), tables, ""); problem != nil {
+		return c, problem
+	}
+	c.Admin.MayMove = !meta.IsDefined("admin", "listen")
+	for i := range c.Hosts {
+		if pattern, ok := hostPattern(c.Hosts[i].Match); ok {
+			c.Hosts[i].Match = pattern
+		}
+	}
+	anchorPaths(&c, filepath.Dir(path))
+	return c, nil
+}
+
+func readText(path string) (string, *Error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", &Error{Problem: "there is no such file", Remedy: "`troupe init` prints one to start from"}
+	}
+	var data []byte
+	if err == nil {
+		defer file.Close()
+		data, err = io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
+	}
+	if err != nil {
+		return "", &Error{Problem: err.Error(), Remedy: "name a TOML file that can be read"}
+	}
+	if len(data) > maxFileSize {
+		return "", &Error{Problem: "the file is larger than 16 MiB", Remedy: "put long lists in crawl.seeds_file or crawl.tasks_file"}
+	}
+	// A value that spans lines must not depend on the editor that saved it.
+	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
+}
+
+const literalRemedy = `put a Windows path or a regular expression in single quotes, as in 'C:\crawl' or '\.pdf$'`
+
+// syntaxError names the usual causes. It never quotes the line, which may hold a password.
+func syntaxError(text string, err error) *Error {
+	var parse toml.ParseError
+	if !errors.As(err, &parse) {
+		return &Error{Problem: err.Error()}
+	}
+	var line string
+	if lines := strings.Split(text, "\n"); parse.Position.Line >= 1 && parse.Position.Line <= len(lines) {
+		line = lines[parse.Position.Line-1]
+	}
+	where := fmt.Sprintf("line %d", parse.Position.Line)
+	if parse.LastKey != "" {
+		where += " (" + parse.LastKey + ")"
+	}
+	problem := &Error{Problem: where + ": " + parse.Message}
+	switch message := parse.Message; {
+	case strings.Contains(message, "UTF-8"), strings.Contains(message, "0x00"):
+		problem.Problem, problem.Remedy = where+" is not UTF-8 text", "save the file as UTF-8"
+	case strings.Contains(message, "already"):
+		problem.Remedy = "give each table and key once"
+	case strings.Contains(message, "escape"), strings.Contains(message, "hexadecimal digits after"):
+		problem.Problem, problem.Remedy = where+" has a backslash inside double quotes", literalRemedy
+	case strings.ContainsAny(line, "“”„‘’«»"):
+		problem.Problem, problem.Remedy = where+" has curly quotes", `replace them with straight ones (")`
+	case strings.ContainsAny(line, "\u00a0\u202f\u3000\u200b\ufeff"):
+		problem.Problem, problem.Remedy = where+" has a no-break or invisible space", "type the line again with plain spaces"
+	case strings.Contains(line, `\"`):
+		problem.Problem, problem.Remedy = where+" has a backslash before a closing quote", literalRemedy
+	default:
+		problem.Remedy = `write key = value, with text, durations and sizes in quotes, as in delay = "2s"`
+	}
+	return problem
+}
+
+func anchorPaths(c *Config, dir string) {
+	anchor := func(path string) string {
+		if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
+			if home, err := os.UserHomeDir(); err == nil {
+				return filepath.Join(home, rest)
+			}
+		}
+		if path == "" || path == "-" || filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(dir, path)
+	}
+	for _, path := range []*string{
+		&c.Crawl.Dir, &c.Crawl.SeedsFile, &c.Crawl.TasksFile, &c.Fetch.CookiesFile,
+		&c.Fetch.CAFile, &c.Admin.TokenFile, &c.Cluster.SecretFile,
+	} {
+		*path = anchor(*path)
+	}
+	anchorSecret := func(s Secret) Secret {
+		if path, ok := strings.CutPrefix(string(s), "file:"); ok {
+			return Secret("file:" + anchor(path))
+		}
+		return s
+	}
+	for i := range c.Hosts {
+		host := &c.Hosts[i]
+		host.Password, host.Token = anchorSecret(host.Password), anchorSecret(host.Token)
+		for name, secret := range host.SecretHeaders {
+			host.SecretHeaders[name] = anchorSecret(secret)
+		}
+	}
+}

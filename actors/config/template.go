@@ -1,0 +1,114 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/units"
+)
+
+// Template returns a TOML file with every key, its default and a line on it.
+// As it stands, it gives the defaults.
+func Template() string {
+	var b strings.Builder
+	b.WriteString("# Troupe's settings, at their defaults. Paths are relative to this file.\n" +
+		"# Check it with `troupe check FILE`, and use it with `troupe run -c FILE`.\n")
+	writeTable(&b, reflect.ValueOf(Default()), "", false)
+	return b.String()
+}
+
+// writeTable writes a table's keys, and then the tables inside it.
+func writeTable(b *strings.Builder, table reflect.Value, parent string, off bool) {
+	fields := fieldsOf(table.Type())
+	for _, f := range fields {
+		if f.table() != nil || isSection(parent, f) {
+			continue
+		}
+		key := joinKey(parent, f.name)
+		value, example := literal(table.Field(f.index)), exampleOf(key)
+		if example != "" {
+			value = example
+		}
+		fmt.Fprintf(b, "# %s\n%s%s = %s\n", f.doc, mark(off || example != "" || isComputed(key)), f.name, value)
+	}
+	for _, f := range fields {
+		key := joinKey(parent, f.name)
+		switch inner := table.Field(f.index); {
+		case isSection(parent, f):
+			fmt.Fprintf(b, "\n[%s]\n# %s\n# %s\n", key, f.doc, exampleOf(key))
+		case f.table() != nil:
+			if inner.Kind() == reflect.Slice {
+				inner = reflect.Zero(f.table())
+			}
+			optional := off || inner.IsZero() || key == "cluster"
+			fmt.Fprintf(b, "\n%s%s\n", mark(optional), f.heading(key))
+			writeTable(b, inner, key, optional)
+		}
+	}
+}
+
+// isSection reports whether f is a table of the user's own names that gets a heading.
+func isSection(parent string, f field) bool { return parent == "extract" && f.name == "fields" }
+
+// isComputed reports whether writing a key's default down would change what it does.
+func isComputed(key string) bool {
+	return key == "admin.listen" || key == "workers.count" || key == "fetch.user_agent"
+}
+
+func mark(comment bool) string {
+	if comment {
+		return "# "
+	}
+	return ""
+}
+
+// exampleOf gives a value for the keys whose default shows nothing of their form.
+func exampleOf(key string) string {
+	return map[string]string{
+		"limits.by_type":              `{ "video/*" = 0, "application/pdf" = "50MB" }`,
+		"extract.fields":              `heading = "h1"`,
+		"extract.items.selector":      `".product"`,
+		"extract.items.fields":        `{ name = "h2", link = "a @href" }`,
+		"extract.rule.match":          `'/blog/'`,
+		"extract.rule.fields":         `{ author = ".byline" }`,
+		"extract.rule.items.selector": `".comment"`,
+		"extract.rule.items.fields":   `{ text = "p" }`,
+		"host.match":                  `"*.example.org"`,
+		"host.delay":                  `"5s"`,
+		"host.headers":                `{ Accept-Language = "en" }`,
+		"host.secret_headers":         `{ X-Api-Key = "env:API_KEY" }`,
+		"task.url":                    `"https://example.org/api/search"`,
+		"task.data":                   `{ row = 1 }`,
+	}[key]
+}
+
+// literal writes a value as TOML.
+func literal(v reflect.Value) string {
+	switch value := v.Interface().(type) {
+	case time.Duration:
+		return strconv.Quote(units.Duration(value))
+	case Size:
+		if value == 0 {
+			return "0"
+		}
+		return strconv.Quote(units.Size(int64(value)))
+	case float64:
+		return strconv.FormatFloat(value, 'f', 1, 64)
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		return literal(reflect.Zero(v.Type().Elem()))
+	case reflect.Map:
+		return "{}"
+	case reflect.Slice:
+		items := make([]string, v.Len())
+		for i := range items {
+			items[i] = literal(v.Index(i))
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	}
+	return fmt.Sprintf("%#v", v.Interface())
+}
