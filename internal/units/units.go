@@ -16,7 +16,7 @@ import (
 // of days, as in "7d" or "1d 12h". Its error is the remedy.
 func ParseDuration(text string) (time.Duration, error) {
 	remedy := errors.New(`use a number and a unit (ms, s, m, h or d), such as "500ms", "1.5s" or "7d"`)
-	if !regexp.MustCompile(`^ *(0|-?([\d.]+ ?[a-zµ]+ *)+)$`).MatchString(text) {
+	if !regexp.MustCompile(`^ *(0|-?([\d.]+ ?d *)?([\d.]+ ?[nuµm]?[smh] *)*)$`).MatchString(text) || strings.TrimSpace(text) == "" {
 		return 0, remedy
 	}
 	text = strings.ReplaceAll(text, " ", "")
