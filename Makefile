@@ -1,0 +1,33 @@
+GO ?= go
+GOLANGCI_LINT ?= golangci-lint
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
+# The path is absolute because each package's tests run in their own folder.
+RACE = GORACE="suppressions='$(CURDIR)/cluster/testdata/race.supp'"
+
+.PHONY: build test lint generate dist clean
+
+# The static binary ./troupe.
+build:
+	CGO_ENABLED=0 $(GO) build -trimpath -o troupe ./cmd/troupe
+
+test:
+	$(RACE) $(GO) test -race ./...
+
+lint:
+	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	$(GO) vet ./...
+	$(GOLANGCI_LINT) run
+
+# The Go code of the messages; needs protoc.
+generate:
+	protoc --plugin=protoc-gen-go="$$($(GO) tool -n protoc-gen-go)" \
+		-I internal/wire --go_out=internal/wire --go_opt=paths=source_relative internal/wire/*.proto
+
+# Archives, .deb packages and checksums in dist/.
+dist:
+	rm -rf dist
+	$(GO) run ./internal/dist -out dist $(PLATFORMS)
+
+clean:
+	rm -rf troupe dist
