@@ -38,7 +38,7 @@ func readToken(file string) (string, error) {
 	}
 	token := strings.TrimSpace(text)
 	if token == "" || len(text) > maxToken || strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return "", fmt.Errorf("%s must hold one line of 1 to %d ASCII characters, such as the output of `openssl rand -hex 16`", source, maxToken)
+		return "", fmt.Errorf("%s must hold one line of 1 to %d ASCII characters, such as `troupe secret` makes", source, maxToken)
 	}
 	return token, nil
 }

@@ -81,10 +81,10 @@ export function table(items, key, columns) {
 
 export function pill(word) {
   const tones = {
-    good: ["running", "healthy", "finished", "fetching"],
+    good: ["running", "healthy", "fetching"],
     warn: ["paused", "stopping", "late", "parked", "excluded"],
     bad: ["dead", "blocked", "unreachable"],
-    info: ["forming", "newborn", "queued", "ready", "leader"],
+    info: ["forming", "newborn", "queued", "finished", "ready", "leader"],
   };
   return el("span", { class: "pill", "data-tone": Object.keys(tones).find((tone) => tones[tone].includes(word)) }, word);
 }
