@@ -1,0 +1,221 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe-crawler/troupe/cluster/internal/agree"
+	"github.com/troupe-crawler/troupe/cluster/internal/carrier"
+	"github.com/troupe-crawler/troupe/cluster/internal/forming"
+	"github.com/troupe-crawler/troupe/cluster/internal/gossip"
+	"github.com/troupe-crawler/troupe/cluster/internal/secure"
+	"github.com/troupe-crawler/troupe/internal/settings"
+)
+
+// MeshOptions configure a [Mesh]. The callbacks come from several goroutines,
+// perhaps before [OpenMesh] has returned, and must not block.
+type MeshOptions struct {
+	// ID is the node's random id, 16 hex digits.
+	ID       string
+	Settings settings.Cluster
+	// Dir is a folder for raft's files and the addresses of other nodes.
+	Dir string
+	// Crawl is the id of the crawl that the folder belongs to, or "" if none yet.
+	Crawl string
+	// Digest has a short hash of each setting that must agree, by its dotted key.
+	Digest map[string]string
+	// System must have no actor yet, and serves one Mesh.
+	System *actor.ActorSystem
+	Logger *slog.Logger
+	// Deliver owns the message that it is given.
+	Deliver func(from string, message []byte)
+	// OnState is given each committed state in order. A node that starts hears
+	// nothing until there is a leader, and then skips to the latest state.
+	OnState func(state []byte)
+	// OnLead(true) comes only once OnState has had the latest state.
+	OnLead func(leading bool)
+}
+
+// Peer is a node that gossip finds alive.
+type Peer struct {
+	ID, Name   string
+	WorkerOnly bool
+}
+
+// Mesh is a node's sockets: gossip for who is there, messages between nodes,
+// and raft for the group's state. It is safe for concurrent use.
+type Mesh struct {
+	o       MeshOptions
+	gossip  *gossip.Gossip
+	carrier *carrier.Carrier
+	raft    *agree.Node // nil on a node that only lends Workers
+	stop    chan struct{}
+	wake    chan struct{}
+	tending sync.WaitGroup
+	close   func() error
+
+	mu        sync.Mutex
+	planner   forming.Planner
+	pledge    forming.Pledge
+	differing map[string][]string // replaced whole, never changed
+}
+
+// OpenMesh takes the node's ports and returns. Finding the others goes on behind.
+func OpenMesh(o MeshOptions) (*Mesh, error) {
+	if o.Logger == nil {
+		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	keys, err := secure.ReadKeys(o.Settings.SecretFile)
+	if err != nil {
+		return nil, err
+	}
+	bind, public, err := gossip.Addresses(o.Settings.Listen, o.Settings.Advertise, o.Settings.Join)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(o.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	m := &Mesh{o: o, stop: make(chan struct{}), wake: make(chan struct{}, 1), planner: forming.Planner{Size: max(o.Settings.Size, 1)}}
+	m.close = sync.OnceValue(m.shutDown)
+	if err := m.open(keys, bind, public); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the cluster at %s and the next two ports (cluster.listen): %w", bind, err), m.Close())
+	}
+	if m.raft != nil {
+		m.raft.Start()
+	}
+	m.tending.Go(m.tend)
+	return m, nil
+}
+
+func (m *Mesh) open(keys secure.Keys, bind, public netip.AddrPort) (err error) {
+	o := m.o
+	m.gossip, err = gossip.Open(gossip.Options{
+		Self: gossip.Card{
+			ID: o.ID, Name: o.Settings.Name, Address: public, Started: time.Now().UnixNano(),
+			WorkerOnly: o.Settings.WorkerOnly, Crawl: o.Crawl, Settings: gossip.Hash(o.Digest),
+		},
+		Bind: bind, Join: o.Settings.Join, Dir: o.Dir, Digest: o.Digest, Keys: keys, Logger: o.Logger,
+		Lost: func(id string) { m.carrier.Reset(id) }, Pledge: m.answerFounder,
+	})
+	if err != nil {
+		return err
+	}
+	if !o.Settings.WorkerOnly {
+		m.raft, err = agree.Open(agree.Options{
+			ID: o.ID, Bind: gossip.RaftPort.Of(bind).String(), Dir: o.Dir, Keys: keys, Logger: o.Logger,
+			Warn: m.gossip.Warn, Locate: m.gossip.Locate(gossip.RaftPort), OnState: o.OnState, OnLead: m.onLead,
+		})
+		if err != nil {
+			return err
+		}
+		m.announce()
+	}
+	m.carrier, err = carrier.Open(carrier.Options{
+		ID: o.ID, Bind: gossip.ActorPort.Of(bind), System: o.System, Keys: keys, Logger: o.Logger,
+		Locate: m.gossip.Locate(gossip.ActorPort), Deliver: o.Deliver,
+		Crawl: func() string { return m.gossip.Self().Crawl }, Admits: m.gossip.Admits,
+	})
+	if err != nil {
+		return err
+	}
+	return m.gossip.Start()
+}
+
+// Peers gives the live nodes of this crawl, this one included, by id.
+func (m *Mesh) Peers() []Peer {
+	members := m.gossip.Members()
+	peers := make([]Peer, len(members))
+	for i, card := range members {
+		peers[i] = Peer{ID: card.ID, Name: card.Name, WorkerOnly: card.WorkerOnly}
+	}
+	return peers
+}
+
+// Send takes a message of up to 512 MB to the node with that id: at most once,
+// in order, and without blocking. The caller must not change it afterwards. It
+// is dropped if 64 MB already wait for that node, or if no connection is made
+// within two seconds. A message to this node is delivered before Send returns.
+func (m *Mesh) Send(to string, message []byte) { m.carrier.Send(to, message) }
+
+// Leader gives the id of raft's leader, or "". A node that raft does not reach,
+// as it only lends Workers or has no seat, goes by gossip.
+func (m *Mesh) Leader() string {
+	if m.raft != nil {
+		if id := m.raft.Leader(); id != "" {
+			return id
+		}
+		if m.raft.Member(m.o.ID) && time.Since(m.raft.LastContact()) < meshUnheard {
+			return "" // an election is under way, and gossip is behind
+		}
+	}
+	var leader gossip.Card
+	for _, card := range m.gossip.Members() {
+		if card.Leading > leader.Leading && card.ID != m.o.ID {
+			leader = card
+		}
+	}
+	return leader.ID
+}
+
+// Propose replaces the group's state, and returns once OnState has had it. It
+// fails, and has no effect, if the term has changed since OnLead(true). If
+// leadership is lost during the call, the next leader may yet commit the state.
+func (m *Mesh) Propose(state []byte) error {
+	return m.withRaft(func(n *agree.Node) error { return n.Propose(state) })
+}
+
+// Verify confirms, with a majority of voters, that this node still leads.
+func (m *Mesh) Verify() error { return m.withRaft((*agree.Node).Verify) }
+
+// Seat makes raft's members exactly ids. Up to five vote, each from when it has
+// caught up. A removal that would leave no live majority is refused.
+func (m *Mesh) Seat(ids []string) error {
+	return m.withRaft(func(n *agree.Node) error { return n.Seat(ids) })
+}
+
+// Abdicate hands leadership to another voter, within about a second.
+func (m *Mesh) Abdicate() error { return m.withRaft((*agree.Node).Abdicate) }
+
+func (m *Mesh) withRaft(call func(*agree.Node) error) error {
+	if m.raft == nil {
+		return agree.ErrNotLeader
+	}
+	return call(m.raft)
+}
+
+// SetCrawl gives the node its crawl's id. Nodes of other crawls are then kept out.
+func (m *Mesh) SetCrawl(id string) { m.gossip.Update(func(c *gossip.Card) { c.Crawl = id }) }
+
+// Close gives queued messages a moment to leave, and frees the ports and files.
+// No callback comes after it.
+func (m *Mesh) Close() error { return m.close() }
+
+func (m *Mesh) shutDown() (err error) {
+	close(m.stop)
+	var parts sync.WaitGroup
+	if m.raft != nil {
+		parts.Go(func() { err = m.raft.Close() })
+	}
+	// Messages go first: a node that hears this one leave drops what it has half received.
+	if m.carrier != nil {
+		m.carrier.Close()
+	}
+	if m.gossip != nil {
+		m.gossip.Close()
+	}
+	parts.Wait()
+	m.tending.Wait()
+	return err
+}
+
+// RecoverMesh makes a stopped node the only member of its cluster, after a
+// majority is lost for good. Dir and id are those of its [MeshOptions].
+func RecoverMesh(dir, id string) error { return agree.Recover(dir, id) }
