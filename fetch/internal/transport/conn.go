@@ -1,0 +1,178 @@
+package transport
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"os"
+	"syscall"
+	"time"
+)
+
+// The timeouts of a request.
+var (
+	ErrTimeout     = errors.New("the request took longer than fetch.timeout")
+	ErrIdleTimeout = errors.New("no byte arrived within fetch.idle_timeout")
+)
+
+// blindWait bounds the wait in Send, which cannot see what arrived before the request was written.
+const blindWait = time.Second
+
+// route is what two requests to an origin must have in common to share a connection.
+// With allowPrivate in it, a request under the guard never gets a connection made without.
+type route struct {
+	proxy        *proxy
+	allowPrivate bool
+}
+
+// Conn is a connection to one origin.
+type Conn struct {
+	socket socket
+	stream net.Conn // socket, or TLS over it
+	origin string
+	route  route
+	addr   netip.Addr // the server's; behind a proxy it is the local look-up's, or invalid
+	relay  bool       // an HTTP proxy reads the requests
+
+	reused, entered bool
+
+	// Send's state lives here so that it needs no closure.
+	request  []byte
+	sendErr  error
+	sendStep func(fd uintptr) bool
+
+	idleSince    time.Time
+	older, newer *Conn // among all idle connections
+	sibling      *Conn // the next idle one of its origin
+	watch        *watch
+	watchIndex   int
+}
+
+// Reused reports whether the connection waited in the pool, where the server may have closed it.
+func (c *Conn) Reused() bool { return c.reused }
+
+// Addr is the server's address, or invalid behind a proxy.
+func (c *Conn) Addr() netip.Addr {
+	if c.route.proxy != nil {
+		return netip.Addr{}
+	}
+	return c.addr
+}
+
+// Relay reports whether requests go to an HTTP proxy, which wants the whole URL
+// and, unless it is empty, this Proxy-Authorization.
+func (c *Conn) Relay() (authorization string, relayed bool) {
+	if !c.relay {
+		return "", false
+	}
+	return c.route.proxy.authorization, true
+}
+
+// Send starts the timeouts, writes a request, and waits a while for the answer to
+// begin. It reports whether any byte may have left.
+//
+// It writes from inside a wait for input. That saves the read that would find nothing
+// yet, and lets the caller take a buffer only once there is something to put in it.
+func (c *Conn) Send(now time.Time, request []byte) (sent bool, err error) {
+	s := &c.socket
+	s.end, s.since, s.wrote = now.Add(s.timeout), now, false
+	c.request, c.sendErr = request, nil
+	s.arm(now, earlier(s.deadline(now), now.Add(blindWait)))
+	_ = s.raw.Read(c.sendStep) // whatever cut the wait short, the next Read or Write meets it too
+	if c.request != nil {
+		c.send(0)
+	}
+	return s.wrote, c.sendErr
+}
+
+// send writes on its first call and ends the wait on its second.
+func (c *Conn) send(uintptr) (ready bool) {
+	if c.request == nil {
+		return true
+	}
+	_, c.sendErr = c.stream.Write(c.request)
+	c.request = nil
+	return c.sendErr != nil
+}
+
+// Read reads the answer.
+func (c *Conn) Read(p []byte) (int, error) { return c.stream.Read(p) }
+
+// Hurry gives the rest of the answer at most d.
+func (c *Conn) Hurry(d time.Duration) { c.socket.end = earlier(c.socket.end, time.Now().Add(d)) }
+
+// socket puts both timeouts on a TCP connection.
+type socket struct {
+	net.Conn
+	raw                  syscall.RawConn
+	timeout, idleTimeout time.Duration
+
+	end   time.Time // of the whole request
+	since time.Time // when the wait for the answer began, until its first Read
+	// Invariant: during a read or write, armed is no later than the true deadline. It is
+	// moved on only once it has passed, so most requests touch no timer.
+	armed time.Time
+	wrote bool
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}
+
+func (s *socket) deadline(since time.Time) time.Time { return earlier(s.end, since.Add(s.idleTimeout)) }
+
+func (s *socket) arm(now, deadline time.Time) {
+	if s.armed.After(deadline) || !s.armed.After(now) {
+		s.armed = deadline
+		_ = s.SetDeadline(deadline) // fails only once closed, which the read or write reports
+	}
+}
+
+// prepare arms the deadline for a wait that began at since, unless that has passed.
+func (s *socket) prepare(now, since time.Time) error {
+	switch deadline := s.deadline(since); {
+	case now.Before(deadline):
+		s.arm(now, deadline)
+		return nil
+	case now.Before(s.end):
+		return ErrIdleTimeout
+	}
+	return ErrTimeout
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	now := time.Now()
+	since := now
+	if !s.since.IsZero() {
+		since, s.since = s.since, time.Time{}
+	}
+	for ; ; now = time.Now() {
+		if err := s.prepare(now, since); err != nil {
+			return 0, err
+		}
+		if n, err := s.Conn.Read(p); err == nil || !errors.Is(err, os.ErrDeadlineExceeded) {
+			return n, err
+		}
+	}
+}
+
+func (s *socket) Write(p []byte) (written int, err error) {
+	now := time.Now()
+	for since := now; ; {
+		if err := s.prepare(now, since); err != nil {
+			return written, err
+		}
+		n, err := s.Conn.Write(p[written:])
+		written += n
+		s.wrote = s.wrote || n > 0
+		if err == nil || !errors.Is(err, os.ErrDeadlineExceeded) {
+			return written, err
+		}
+		if now = time.Now(); n > 0 {
+			since, s.since = now, time.Time{}
+		}
+	}
+}

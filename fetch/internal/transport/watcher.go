@@ -1,0 +1,79 @@
+package transport
+
+import (
+	"context"
+	"sync"
+)
+
+// watcher closes the connections lent under a context when that ends. Contexts
+// outlive many requests, so it subscribes to each only once.
+type watcher struct {
+	mu      sync.Mutex
+	watches map[<-chan struct{}]*watch
+}
+
+type watch struct {
+	conns []*Conn // conns[c.watchIndex] is c
+	fired bool
+	stop  func() bool
+}
+
+func (w *watcher) add(ctx context.Context, c *Conn) {
+	done := ctx.Done()
+	if done == nil {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if c.watch = w.watches[done]; c.watch == nil {
+		c.watch = w.subscribe(ctx)
+	}
+	c.watchIndex = len(c.watch.conns)
+	c.watch.conns = append(c.watch.conns, c)
+}
+
+func (w *watcher) subscribe(ctx context.Context) *watch {
+	if w.watches == nil {
+		w.watches = map[<-chan struct{}]*watch{}
+	}
+	one := &watch{}
+	w.watches[ctx.Done()] = one
+	one.stop = context.AfterFunc(ctx, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		one.fired = true
+		delete(w.watches, ctx.Done())
+		for _, c := range one.conns {
+			c.socket.Close()
+		}
+	})
+	return one
+}
+
+// remove reports whether c has been closed.
+func (w *watcher) remove(c *Conn) (aborted bool) {
+	one := c.watch
+	if one == nil {
+		return false
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	last := len(one.conns) - 1
+	moved := one.conns[last]
+	one.conns[c.watchIndex], moved.watchIndex = moved, c.watchIndex
+	one.conns[last] = nil
+	one.conns, c.watch = one.conns[:last], nil
+	return one.fired
+}
+
+// close lets go of the contexts that have no request open.
+func (w *watcher) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for done, one := range w.watches {
+		if len(one.conns) == 0 {
+			one.stop()
+			delete(w.watches, done)
+		}
+	}
+}

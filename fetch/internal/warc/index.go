@@ -1,0 +1,36 @@
+package warc
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+// Index returns the CDXJ line of the answer's record, without its place in a file and the closing brace.
+//
+// Its digest never covers chunk framing, so a revisit's line always matches its original's.
+func Index(c *Capture) []byte {
+	mediaType := cmp.Or(c.MediaType, "unk")
+	if !c.Original.IsZero() {
+		mediaType = "warc/revisit"
+	}
+	key := urls.SURT(c.URL)
+	line := make([]byte, 0, len(key)+len(c.URL)+len(mediaType)+112)
+	line = c.Date.UTC().AppendFormat(append(append(line, key...), ' '), "20060102150405")
+	line = appendString(append(line, ` {"url":`...), c.URL)
+	line = appendString(append(line, `,"mime":`...), mediaType)
+	line = strconv.AppendInt(append(line, `,"status":"`...), int64(c.Status), 10)
+	return appendString(append(line, `","digest":`...), cmp.Or(strings.TrimPrefix(c.Digest, digestPrefix), "-"))
+}
+
+// appendString quotes text that is printable ASCII, as URLs and media types are. Go and JSON agree on that.
+func appendString(dst []byte, text string) []byte {
+	return strconv.AppendQuote(dst, strings.Map(func(r rune) rune {
+		if r < ' ' || r > '~' {
+			return '?'
+		}
+		return r
+	}, text))
+}

@@ -1,0 +1,136 @@
+package fetch
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"mime"
+	"net/http"
+
+	"golang.org/x/net/html/charset"
+
+	"github.com/troupe-crawler/troupe/fetch/internal/coding"
+	"github.com/troupe-crawler/troupe/fetch/internal/hold"
+	"github.com/troupe-crawler/troupe/fetch/internal/page"
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// interpret takes from a received body what the plan asks for.
+func (x *exchange) interpret() error {
+	if !x.plan.decode || x.result.Unchanged {
+		return nil
+	}
+	body, err := x.decode()
+	if err != nil {
+		return err
+	}
+	x.result.Size = int64(len(body))
+	if x.kind == model.KindRobots {
+		if x.result.Truncated { // half a rule could allow more than the whole
+			body = body[:bytes.LastIndexAny(body, "\r\n")+1]
+		}
+		x.result.Robots = bytes.Clone(body)
+		return nil
+	}
+	content, text := x.parse(body)
+	if x.plan.quote && len(body) > 0 {
+		if content == nil {
+			content = new(model.Content)
+		}
+		content.Body = x.asText(body)
+	}
+	if x.processes() {
+		content, err = x.afterwards(content, text)
+	}
+	if content != nil {
+		extracted, problem := json.Marshal(content)
+		if problem != nil {
+			x.note(model.ErrExtract, problem.Error())
+		} else if string(extracted) != "{}" {
+			x.result.Extracted = extracted
+		}
+	}
+	return err
+}
+
+// decode returns the body without its framing and codings, as far as they and the limit allow.
+func (x *exchange) decode() ([]byte, error) {
+	most := x.plan.decoded.size
+	if kept, inMemory := x.body.Bytes(); inMemory && !x.head.Chunked && len(x.codings) == 0 && x.size <= most {
+		return kept, nil
+	}
+	// The size of a coded body is unknown. One that outgrows a pooled buffer is
+	// measured and then decoded again, so that it waits once, for just what it needs.
+	room := x.size
+	if len(x.codings) > 0 {
+		room = max(hold.Pooled, 8*x.size)
+	}
+	for room = min(room, most); ; {
+		var err error
+		if x.loan, err = x.budget.Borrow(x.ctx, int(room)); err != nil {
+			return nil, err
+		}
+		size, err := x.decoder.Decode(x.loan.Bytes, x.openPayload(), x.codings, most)
+		switch {
+		case size > room:
+			x.loan.Return()
+			room = size
+			continue
+		case errors.Is(err, coding.ErrTooLarge):
+			x.exceeded(x.plan.decoded)
+		case err != nil && x.cut == "" && !x.plan.headSuffices:
+			x.note(model.ErrDecode, fmt.Sprint("the content coding is damaged: ", err))
+		}
+		return x.loan.Bytes[:size], nil
+	}
+}
+
+// parse puts a page's title and links into the result. It returns the extracted content,
+// if any, and the body as the Process hook is to see it.
+func (x *exchange) parse(body []byte) (*model.Content, []byte) {
+	r := x.result
+	in := page.Input{
+		URL: x.url, Kind: x.kind, Seed: x.lease.Seed, ContentType: r.ContentType, Charset: x.host.Charset,
+		Refresh: string(x.head.Refresh), IgnoreNofollow: x.host.IgnoreNofollow, Body: body, WantText: x.processes(),
+	}
+	if !x.plan.parse {
+		if !in.WantText || !isHTML(mediaType(r.ContentType)) {
+			return nil, body
+		}
+		in.Kind, in.Seed = model.KindPage, false // only for its text
+	}
+	for _, tag := range x.head.RobotsTags {
+		in.RobotsTags = append(in.RobotsTags, string(tag))
+	}
+	out := x.parser.Parse(in)
+	if out.Text != nil {
+		body = out.Text
+	}
+	if !x.plan.parse {
+		return nil, body
+	}
+	r.Title = out.Title
+	if x.method == http.MethodGet || x.kind != model.KindTask {
+		r.Links, r.Nofollow = out.Links, out.Nofollow
+		r.Truncated = r.Truncated || out.Truncated
+	}
+	if out.Problem != nil {
+		x.note(model.ErrExtract, out.Problem.Error())
+	}
+	return out.Content, body
+}
+
+// asText reads a task's answer in the charset that is set or declared, and otherwise as UTF-8.
+func (x *exchange) asText(body []byte) string {
+	label := x.host.Charset
+	if _, parameters, _ := mime.ParseMediaType(x.result.ContentType); label == "" {
+		label = parameters["charset"]
+	}
+	if encoding, _ := charset.Lookup(label); encoding != nil {
+		if text, err := encoding.NewDecoder().Bytes(body); err == nil {
+			body = text
+		}
+	}
+	return string(bytes.TrimPrefix(body, []byte("\uFEFF")))
+}
