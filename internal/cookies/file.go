@@ -1,6 +1,7 @@
 package cookies
 
 import (
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -46,7 +47,7 @@ func read(r io.Reader, name string) (map[string]*Jar, error) {
 	jars, number := map[string]*Jar{}, 0
 	for line := range strings.Lines(text) {
 		number++
-		line = strings.TrimPrefix(strings.Trim(line, " \t\n\ufeff"), "#HttpOnly_")
+		line = strings.TrimPrefix(unquote(strings.Trim(line, " \t\n\ufeff")), "#HttpOnly_")
 		if line == "" || line[0] == '#' {
 			continue
 		}
@@ -68,6 +69,21 @@ func read(r io.Reader, name string) (map[string]*Jar, error) {
 		}
 	}
 	return jars, nil
+}
+
+// unquote undoes a spreadsheet's quotes around every field. Quotes around a value
+// alone are part of it.
+func unquote(line string) string {
+	if !strings.HasPrefix(line, `"`) {
+		return line
+	}
+	cells := csv.NewReader(strings.NewReader(line))
+	cells.Comma = '\t'
+	fields, err := cells.Read()
+	if err != nil {
+		return line
+	}
+	return strings.Join(fields, "\t")
 }
 
 func parseLine(line string) (cookie, error) {

@@ -1,27 +1,21 @@
 package robots
 
-import (
-	"bytes"
-	"strings"
-)
+import "strings"
 
 // matchesRest matches what follows a pattern's literal start: nothing, "$", or
 // a "*" and more. Each piece between stars takes its first place in the text,
 // which never spoils a match, so the text is passed over once.
-func matchesRest(pattern string, text []byte) bool {
+func matchesRest(pattern, text string) bool {
 	pattern, anchored := strings.CutSuffix(pattern, "$")
 	if pattern == "" {
 		return !anchored || len(text) == 0
 	}
 	for pattern = pattern[1:]; ; {
 		piece, rest, more := strings.Cut(pattern, "*")
-		if len(piece) > len(text) {
-			return false
-		}
 		if !more && anchored {
-			return string(text[len(text)-len(piece):]) == piece
+			return strings.HasSuffix(text, piece)
 		}
-		at := bytes.Index(text, []byte(piece))
+		at := strings.Index(text, piece)
 		if at < 0 || !more {
 			return at >= 0
 		}
@@ -29,12 +23,13 @@ func matchesRest(pattern string, text []byte) bool {
 	}
 }
 
-// appendCanonical spells a target or a pattern so that equal addresses have equal
+// canonical spells a target or a pattern so that equal addresses have equal
 // bytes. Unreserved characters are never escaped; delimiters stay as they are,
 // since "%2F" is not "/"; all else is escaped in upper case. So "*" and "$"
 // remain only where they are a pattern's operators, and a rule's "%2A" matches a
 // star in a URL.
-func appendCanonical(dst []byte, text string, isPattern bool) []byte {
+func canonical(text string, isPattern bool) string {
+	dst := make([]byte, 0, 512)
 	for i := 0; i < len(text); i++ {
 		c := text[i]
 		literal := isUnreserved(c)
@@ -59,7 +54,10 @@ func appendCanonical(dst []byte, text string, isPattern bool) []byte {
 			dst = append(dst, '%', hex[c>>4], hex[c&15])
 		}
 	}
-	return dst
+	if string(dst) == text {
+		return text
+	}
+	return string(dst)
 }
 
 func isUnreserved(c byte) bool {

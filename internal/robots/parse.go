@@ -154,12 +154,7 @@ func splitLine(line string) (key, value string) {
 func newRule(number int32, line, value string, allow bool) rule {
 	// The copy lets go of the file, and most patterns can share it.
 	r := rule{text: strings.Clone(line), line: number, allow: allow}
-	var buffer [256]byte
-	if pattern := appendCanonical(buffer[:0], value, true); string(pattern) == value {
-		r.pattern = r.text[len(line)-len(value):]
-	} else {
-		r.pattern = string(pattern)
-	}
+	r.pattern = canonical(r.text[len(line)-len(value):], true)
 	r.literal = int32(strings.IndexAny(r.pattern, "*$"))
 	if r.literal < 0 {
 		r.literal = int32(len(r.pattern))

@@ -23,7 +23,7 @@ type Rules struct {
 }
 
 type rule struct {
-	pattern string // in the form of appendCanonical
+	pattern string // in the form of canonical
 	text    string // the line as written, without its comment
 	line    int32
 	literal int32 // the length of the pattern before its first "*" or "$"
@@ -68,14 +68,13 @@ func (r *Rules) decide(target string) *rule {
 	if r == nil || len(r.rules) == 0 {
 		return nil
 	}
-	var buffer [512]byte
-	text := appendCanonical(buffer[:0], target, false)
-	if string(text) == "/robots.txt" {
+	text := canonical(target, false)
+	if text == "/robots.txt" {
 		return nil
 	}
 	for i := range r.rules {
 		rule := &r.rules[i]
-		if n := int(rule.literal); n <= len(text) && string(text[:n]) == rule.pattern[:n] && matchesRest(rule.pattern[n:], text[n:]) {
+		if n := int(rule.literal); n <= len(text) && text[:n] == rule.pattern[:n] && matchesRest(rule.pattern[n:], text[n:]) {
 			return rule
 		}
 	}

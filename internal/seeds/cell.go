@@ -14,7 +14,7 @@ import (
 
 var (
 	errNoURL    = errors.New("not a URL or a public host name; start a URL with http:// or https://")
-	errSpace    = errors.New("not a URL, since it has a space; write a space in a URL as %20, and start a comment with #")
+	errSpace    = errors.New("not a URL: it has a space; write one URL a line, with %20 for a space and # before a comment")
 	errEncoding = errors.New("it is not UTF-8; save the file as UTF-8")
 	errEmail    = errors.New("an e-mail address, not a URL")
 	errHost     = errors.New("its host has a character that no host name has")
@@ -30,9 +30,6 @@ func parseSeed(text string) (string, error) {
 	case strings.ContainsRune(text, utf8.RuneError):
 		return "", errEncoding
 	case strings.ContainsFunc(text, func(c rune) bool { return c <= ' ' || c > unicode.MaxASCII && unicode.IsSpace(c) }):
-		if !looksLikeURL(strings.Fields(text + " .")[0]) {
-			return "", errNoURL
-		}
 		return "", errSpace
 	case bare && strings.Contains(text, "@") && !strings.ContainsAny(text, ":/"):
 		return "", errEmail
@@ -61,11 +58,11 @@ func isKnownHost(text string, p urls.Parts) bool {
 	host := strings.TrimSuffix(p.Host, ".")
 	if urls.IsAddressOrLocalhost(host) {
 		// The parser makes addresses of plain numbers too.
-		return host[0] == '[' || strings.HasPrefix(strings.ToLower(strings.TrimPrefix(text, "//")), host) && strings.Count(host, ".") <= strings.Count(text, ".")
+		return host[0] == '[' || strings.HasPrefix(strings.ToLower(strings.TrimPrefix(text, "//")), host)
 	}
 	dot := strings.LastIndexByte(host, '.')
 	if dot < 0 {
-		return p.Port != ""
+		return p.Port != "" && strings.HasPrefix(text, host) // "wiki:8443", but not "Room:12"
 	}
 	top := host[dot+1:]
 	suffix, listed := publicsuffix.PublicSuffix(host)
@@ -80,11 +77,11 @@ func looksLikeURL(text string) bool {
 }
 
 // mayBeFileName reports whether a bare name ends in a top-level domain that is
-// also a common file extension.
+// far more often a file extension.
 func mayBeFileName(text string) bool {
 	extension := strings.ToLower(text[strings.LastIndexByte(text, '.')+1:])
 	return !hasScheme(text) && !strings.HasPrefix(text, "www.") &&
-		slices.Contains([]string{"md", "py", "sh", "zip", "mov", "rs", "pl", "ps", "so", "java"}, extension)
+		slices.Contains([]string{"md", "py", "sh", "zip", "mov", "java"}, extension)
 }
 
 // clean drops what surrounds a cell: space, the invisible marks that come along

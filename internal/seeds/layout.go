@@ -40,8 +40,9 @@ func detect(sample []string, name string) (layout, error) {
 	for _, separator := range []string{"\t", ",", ";", "|"} {
 		table := read(sample, separator)
 		mostlySplit := 2*table.split > table.seeds || separator == "\t" && table.split > 0
-		isTable := table.width > 1 && (table.rank >= rankLikely || 2*table.even > table.seeds) ||
-			mostlySplit && (table.seeds > plain.seeds || plain.header == 0 && (extension == ".csv" || endsURLs(sample, separator)))
+		headed := table.width > 1 && (table.rank >= rankLikely || 2*table.even > table.seeds)
+		hinted := plain.header == 0 && (extension == ".csv" || endsURLs(sample, separator))
+		isTable := headed || mostlySplit && (table.seeds > plain.seeds || table.seeds == plain.seeds && hinted)
 		if isTable && (best.separator == "" && 2*table.seeds >= best.seeds || table.beats(best)) {
 			best = table
 		}
@@ -154,9 +155,9 @@ func findHeader(all []sampled) int {
 		}
 		for column := range s.cells {
 			rank := rankOf(s.cell(column))
-			heads := rank == rankCertain || rank == rankLikely && (first < 0 || lastSeed[column] > i)
+			heads := rank == rankCertain || (rank == rankLikely || rank == rankPossible && s.width() > 1) && (first < 0 || lastSeed[column] > i)
 			// Below the first seed, a heading must have a table's width to be more than a stray word.
-			if heads && (first < 0 || i < first || s.width() > 1 && best < 0) && (rank > bestRank || rank == bestRank && i < first) {
+			if heads && (first < 0 || i < first || s.width() > 1 && best < 0) && (rank > bestRank || rank == bestRank && i < first && s.width() >= all[best].width()) {
 				best, bestRank = i, rank
 			}
 		}
@@ -164,7 +165,7 @@ func findHeader(all []sampled) int {
 	// A title such as "Links" gives way to the headings below it.
 	if above := first - 1; above >= 0 && (best < 0 || all[best].width() == 1 && best < above) {
 		s := all[above]
-		if !slices.ContainsFunc(s.cells, looksLikeURL) && (s.width() > 1 || rankOf(s.cell(0)) > rankNone) {
+		if !slices.ContainsFunc(s.cells, looksLikeURL) && (s.width() > 1 || isHeading(s.cell(0))) {
 			return above
 		}
 	}
@@ -239,6 +240,11 @@ func rankOf(heading string) rank {
 		return rankPossible
 	}
 	return rankNone
+}
+
+// isHeading is for a cell that stands alone, where "bad url" is more likely a fault.
+func isHeading(text string) bool {
+	return rankOf(text) >= rankLikely || rankOf(text) == rankPossible && !strings.ContainsAny(text, " -_.")
 }
 
 func namesURLs(line, separator string) bool {

@@ -84,7 +84,8 @@ func (l *lines) scan() (string, bool) {
 	if l.scanner == nil || l.err != nil {
 		return "", false
 	}
-	if l.scanner.Scan() {
+	// After a failed read, the scanner would still give the unfinished line.
+	if l.scanner.Scan() && l.scanner.Err() == nil {
 		l.scanned++
 		return l.scanner.Text(), true
 	}

@@ -75,7 +75,8 @@ func appendHost(dst, host []byte) ([]byte, error) {
 }
 
 // isPlainHost reports whether host needs nothing but lower case: it is an ASCII
-// name without Punycode, or an IPv4 address in its usual form.
+// name, whose Punycode the standard takes unchecked, or an IPv4 address in its
+// usual form.
 func isPlainHost(host []byte) bool {
 	if span(host, inName) < len(host) {
 		return false
@@ -83,11 +84,6 @@ func isPlainHost(host []byte) bool {
 	name := bytes.TrimSuffix(host, []byte("."))
 	if last := bytes.LastIndexByte(name, '.') + 1; last < len(name) && isDigit(name[last]) {
 		return isDottedDecimal(host)
-	}
-	for i := 2; i+1 < len(host); i++ {
-		if host[i] == '-' && equalFold(host[i-2:i+2], "xn--") {
-			return false
-		}
 	}
 	return true
 }

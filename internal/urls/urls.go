@@ -125,6 +125,7 @@ func Split(url string) Parts {
 
 // Domain returns the registrable domain of a URL's host, without a trailing
 // dot. An address, or a name that is itself a public suffix, is its own domain.
+// It searches the list of suffixes and allocates, so ask once a host, not once a link.
 func Domain(host string) string {
 	host = strings.TrimRight(host, ".")
 	if isAddress(host) {
