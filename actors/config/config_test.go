@@ -104,8 +104,11 @@ func TestMistakesNameFileKeyAndRemedy(t *testing.T) {
 	for _, c := range []struct{ text, key, says string }{
 		{"politeness.dealy = '1s'", "politeness.dealy", "did you mean politeness.delay?"},
 		{"crawl.Max-Pages = 1", "crawl.Max-Pages", "did you mean crawl.max_pages?"},
-		{"crawl.delay = '1s'", "crawl.delay", "It goes under [politeness]"},
+		{"crawl.delay = '1s'", "crawl.delay", "It goes under [politeness] or [[host]]"},
 		{"seeds = []", "seeds", "It goes under [crawl]"},
+		{"log.listen = ''", "log.listen", "admin.listen or cluster.listen? It goes under [admin] or [cluster]"},
+		{"[log]\rlevel = 'info'", "", "LF or CRLF"},
+		{"```toml\n[log]\n```", "", "Markdown"},
 		{"[[hosts]]", "hosts", "did you mean [[host]]?"},
 		{"[[host]]\n[[host]]\ndelya = '1s'", "host[2].delya", "did you mean host.delay?"},
 		{"log.colour = true", "log.colour", "use one of format, level"},
@@ -234,7 +237,7 @@ func TestTemplateGivesTheDefaults(t *testing.T) {
 }
 
 func TestTemplateHasEveryKeyInAFormThatLoads(t *testing.T) {
-	text := regexp.MustCompile(`(?m)^# (\[|\w+ = [^"]|\w+ = "\S*"$)`).ReplaceAllString(Template(), "$1")
+	text := regexp.MustCompile(`(?m)^# `).ReplaceAllString(Template(), "")
 	c := loaded(t, t.TempDir(), text)
 	if len(c.Hosts) != 1 || len(c.Tasks) != 1 || len(c.Extract.Rules) != 1 || len(c.Extract.Fields) != 1 {
 		t.Errorf("the examples are not all there: %+v", c)

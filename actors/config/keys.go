@@ -65,9 +65,9 @@ func places(table reflect.Type, parent, under string) []place {
 // nearestKey is the remedy for an unknown name in the table parent.
 func nearestKey(parent, name string) string {
 	name = strings.ReplaceAll(strings.ToLower(name), "-", "_")
-	var best place
+	var nearest []place
 	var siblings []string
-	bestCost := 2*max(1, len(name)/3) + 2
+	least := 2*max(1, len(name)/3) + 1
 	for _, p := range places(reflect.TypeFor[Config](), "", "") {
 		// A key of the same table wins a tie.
 		cost := 2 * distance(name, p.name)
@@ -76,20 +76,31 @@ func nearestKey(parent, name string) string {
 		} else {
 			cost++
 		}
-		if cost < bestCost {
-			best, bestCost = p, cost
+		if cost < least {
+			nearest, least = nil, cost
+		}
+		if cost == least {
+			nearest = append(nearest, p)
 		}
 	}
-	key := joinKey(best.parent, best.name)
-	switch {
-	case best.name == "":
+	if len(nearest) == 0 {
 		return "use one of " + strings.Join(siblings, ", ")
-	case best.table() != nil:
-		return fmt.Sprintf("did you mean %s?", best.heading(key))
-	case best.parent == parent:
-		return fmt.Sprintf("did you mean %s?", key)
 	}
-	return fmt.Sprintf("did you mean %s? It goes under %s", key, best.under)
+	var keys, headings []string
+	for _, p := range nearest {
+		key := joinKey(p.parent, p.name)
+		if p.table() != nil {
+			key = p.heading(key)
+		} else if p.parent != parent {
+			headings = append(headings, p.under)
+		}
+		keys = append(keys, key)
+	}
+	remedy := "did you mean " + strings.Join(keys, " or ") + "?"
+	if len(headings) > 0 {
+		remedy += " It goes under " + strings.Join(headings, " or ")
+	}
+	return remedy
 }
 
 // distance counts the insertions, deletions, changes and swaps that turn a into b.

@@ -106,6 +106,10 @@ func syntaxError(text string, err error) *Error {
 	switch message := parse.Message; {
 	case strings.Contains(message, "UTF-8"), strings.Contains(message, "0x00"):
 		problem.Problem, problem.Remedy = where+" is not UTF-8 text", "save the file as UTF-8"
+	case strings.Contains(line, "\r"):
+		problem.Problem, problem.Remedy = where+" ends in a lone carriage return", "save the file with LF or CRLF line ends"
+	case strings.HasPrefix(line, "```"):
+		problem.Problem, problem.Remedy = where+" is a Markdown code fence", "remove the lines that start with ```"
 	case strings.Contains(message, "already"):
 		problem.Remedy = "give each table and key once"
 	case strings.Contains(message, "escape"), strings.Contains(message, "hexadecimal digits after"):

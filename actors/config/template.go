@@ -14,8 +14,9 @@ import (
 // As it stands, it gives the defaults.
 func Template() string {
 	var b strings.Builder
-	b.WriteString("# Troupe's settings, at their defaults. Paths are relative to this file.\n" +
-		"# Check it with `troupe check FILE`, and use it with `troupe run -c FILE`.\n")
+	b.WriteString("## Troupe's settings, at their defaults. Paths are relative to this file.\n" +
+		"## A line with one # is an example: to use it, remove that # and the one before its [heading].\n" +
+		"## Check this file with `troupe check FILE`, and use it with `troupe run -c FILE`.\n")
 	writeTable(&b, reflect.ValueOf(Default()), "", false)
 	return b.String()
 }
@@ -32,13 +33,13 @@ func writeTable(b *strings.Builder, table reflect.Value, parent string, off bool
 		if example != "" {
 			value = example
 		}
-		fmt.Fprintf(b, "# %s\n%s%s = %s\n", f.doc, mark(off || example != "" || isComputed(key)), f.name, value)
+		fmt.Fprintf(b, "## %s\n%s%s = %s\n", f.doc, mark(off || example != "" || isComputed(key)), f.name, value)
 	}
 	for _, f := range fields {
 		key := joinKey(parent, f.name)
 		switch inner := table.Field(f.index); {
 		case isSection(parent, f):
-			fmt.Fprintf(b, "\n[%s]\n# %s\n# %s\n", key, f.doc, exampleOf(key))
+			fmt.Fprintf(b, "\n[%s]\n## %s\n# %s\n", key, f.doc, exampleOf(key))
 		case f.table() != nil:
 			if inner.Kind() == reflect.Slice {
 				inner = reflect.Zero(f.table())
