@@ -1,0 +1,66 @@
+package render
+
+import (
+	"fmt"
+
+	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// Why explains one URL.
+func Why(w model.Why) string {
+	p := newPage()
+	p.row(w.URL)
+	p.field("Fate", string(w.Fate))
+	p.field("Why", w.Reason)
+	if !w.FetchedAt.IsZero() {
+		p.field("When", moment(w.FetchedAt))
+	}
+	p.field("Node", w.Node)
+	p.field("Found on", w.Chain...)
+	if h := w.Host; h != nil && w.Fate == model.FateQueued {
+		p.field("Host", fmt.Sprintf("%s, with %s queued and a delay of %s", h.State, Count(h.Queued, "URL"), millis(h.DelayMS)))
+		p.field("Last error", h.LastError)
+	}
+	return p.String()
+}
+
+// Host describes one host.
+func Host(h model.HostInfo) string {
+	p := newPage()
+	p.row(h.Name)
+	p.field("State", string(h.State))
+	p.field("URLs", fmt.Sprintf("%s done, %s queued, %s", number(h.Pages), number(h.Queued), Count(h.Errors, "error")))
+	p.field("Delay", millis(h.DelayMS))
+	if h.LatencyMS > 0 {
+		p.field("Latency", millis(h.LatencyMS))
+	}
+	if !h.NextAt.IsZero() && h.Queued > 0 {
+		p.field("Next request", moment(h.NextAt))
+	}
+	p.field("Last error", h.LastError)
+	p.field("Node", h.Node)
+	return p.String()
+}
+
+// Task gives a task's state and result.
+func Task(t model.TaskInfo) string {
+	p := newPage()
+	p.row("Task " + t.ID)
+	p.field("State", string(t.State))
+	o := t.Outcome
+	if o == nil {
+		return p.String()
+	}
+	p.field("URL", o.URL)
+	p.field("Result", result(*o))
+	if !o.FetchedAt.IsZero() {
+		p.field("When", moment(o.FetchedAt))
+	}
+	p.field("Title", o.Title)
+	p.field("Data", string(o.Data))
+	if o.Body == "" {
+		return p.String()
+	}
+	return p.String() + "\n" + console.CleanLines(o.Body) + "\n"
+}

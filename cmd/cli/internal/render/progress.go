@@ -1,0 +1,59 @@
+package render
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// Progress is the live line of a run.
+func Progress(s model.Status) string {
+	if s.State == model.Forming {
+		return strings.Join(append([]string{"forming"}, s.Notes...), ": ")
+	}
+	line := fmt.Sprintf("%s done, %s queued, %s, %s", number(s.Done), number(s.Queued), Count(failures(s), "error"), rate(s))
+	if s.State != model.Running {
+		return string(s.State) + ": " + line
+	}
+	if left := timeLeft(s); left != "" {
+		line += ", " + left
+	}
+	if s.PagesPerSecond == 0 && len(s.Notes) > 0 {
+		line += ": " + s.Notes[0]
+	}
+	return line
+}
+
+// Attrs is the same for a log line.
+func Attrs(s model.Status) []any {
+	attrs := []any{
+		"state", s.State, "done", s.Done, "queued", s.Queued, "errors", failures(s),
+		"pages_per_second", math.Round(s.PagesPerSecond*10) / 10, "limited_by", s.LimitedBy,
+	}
+	if s.SecondsLeft > 0 {
+		attrs = append(attrs, "seconds_left", int64(math.Ceil(s.SecondsLeft)))
+	}
+	return attrs
+}
+
+func failures(s model.Status) int64 {
+	return s.Outcomes.ClientError + s.Outcomes.ServerError + s.Outcomes.NoAnswer
+}
+
+func rate(s model.Status) string {
+	if s.PagesPerSecond >= 10 {
+		return number(int64(math.Round(s.PagesPerSecond))) + " pages/s"
+	}
+	return fmt.Sprintf("%.1f pages/s", s.PagesPerSecond)
+}
+
+func timeLeft(s model.Status) string {
+	const century = 100 * 365 * 24 * 3600
+	if !(s.SecondsLeft > 0 && s.SecondsLeft < century) {
+		return ""
+	}
+	return "about " + span(time.Duration(math.Ceil(s.SecondsLeft))*time.Second) + " left"
+}

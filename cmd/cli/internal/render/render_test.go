@@ -1,0 +1,75 @@
+package render
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+func TestProgress(t *testing.T) {
+	counts := model.Counts{Done: 12345, Queued: 7, Outcomes: model.OutcomeCounts{ClientError: 1, NoAnswer: 2}}
+	for want, s := range map[string]model.Status{
+		"12,345 done, 7 queued, 3 errors, 1,200 pages/s, about 1h2m left": {State: model.Running, Counts: counts, PagesPerSecond: 1199.7, SecondsLeft: 3700},
+		"paused: 12,345 done, 7 queued, 3 errors, 0.0 pages/s":            {State: model.Paused, Counts: counts, SecondsLeft: 9},
+		"0 done, 0 queued, 0 errors, 0.0 pages/s: no majority":            {State: model.Running, Notes: []string{"no majority"}},
+		"forming: waiting for n2":                                         {State: model.Forming, Notes: []string{"waiting for n2"}},
+	} {
+		if got := Progress(s); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestSummary(t *testing.T) {
+	s := model.Status{State: model.Finished, Notes: []string{"crawl.max_pages ended the run."}}
+	s.Counts = model.Counts{
+		Done: 12, Queued: 30, Bytes: 45_000,
+		Outcomes: model.OutcomeCounts{Success: 10, ClientError: 2}, Skipped: model.SkipCounts{Robots: 1, Scope: 2500},
+	}
+	s.RecentErrors = []model.Outcome{{URL: "http://a/b", Status: 404}}
+	const want = `
+Stopped after 2.3s. The crawl has 12 URLs, 45 kB.
+  Outcomes  10 succeeded, 2 missing or refused (4xx)
+  Skipped   1 URL that robots.txt forbids
+            2,500 links out of scope (crawl.scope, --scope)
+  Left      30 URLs queued for the next run
+  Errors    http://a/b: status 404
+            and 1 more, which ` + "`troupe report`" + ` lists
+  Note      crawl.max_pages ended the run.
+  Output    crawl/output
+`
+	if got := Summary(s, Run{Took: 2345 * time.Millisecond, Output: "crawl/output"}); got != want {
+		t.Errorf("got%swant%s", got, want)
+	}
+}
+
+func TestSummaryTellsOfEveryKindOfSkip(t *testing.T) {
+	for i := range reflect.TypeFor[model.SkipCounts]().NumField() {
+		var s model.Status
+		reflect.ValueOf(&s.Skipped).Elem().Field(i).SetInt(77)
+		if !strings.Contains(Summary(s, Run{}), "77") {
+			t.Errorf("%+v is not in the summary", s.Skipped)
+		}
+	}
+}
+
+func TestTextFromSitesCannotDriveTheTerminal(t *testing.T) {
+	const hostile = "x\x1b[2J\r\u009by"
+	host := model.HostInfo{Name: hostile, LastError: hostile}
+	outcome := model.Outcome{URL: hostile, Error: hostile, Title: hostile, Content: model.Content{Body: hostile}}
+	status := model.Status{
+		Notes: []string{hostile}, Failing: []model.HostInfo{host}, RecentErrors: []model.Outcome{outcome},
+		Nodes: []model.NodeStatus{{Name: hostile}, {}},
+	}
+	for _, text := range []string{
+		Status(status), Summary(status, Run{}), Host(host), Task(model.TaskInfo{ID: hostile, Outcome: &outcome}),
+		Why(model.Why{URL: hostile, Fate: model.FateQueued, Reason: hostile, Chain: []string{hostile}, Host: &host}),
+	} {
+		if strings.ContainsAny(text, "\x1b\r\u009b") || !strings.Contains(text, "x[2Jy") {
+			t.Errorf("got %q", text)
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package render
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// shown is how many rows of a list a terminal gets; --json has them all.
+const shown = 5
+
+// Status describes a whole crawl.
+func Status(s model.Status) string {
+	p := newPage()
+	p.row(fmt.Sprintf("The crawl is %s: %s done (%s), %s queued.", s.State, Count(s.Done, "URL"), size(s.Bytes), number(s.Queued)))
+	if s.State == model.Running {
+		p.field("Rate", fmt.Sprintf("%s, %s in flight", rate(s), number(s.InFlight)), timeLeft(s))
+		p.field("Limited by", limiter(s.LimitedBy))
+	}
+	counts(p, s)
+	var hosts []tally
+	for _, state := range slices.Sorted(maps.Keys(s.Hosts)) {
+		hosts = append(hosts, tally{s.Hosts[state], string(state)})
+	}
+	p.field("Hosts", listed(hosts...))
+	if g := s.Group; g != nil {
+		p.field("Group", roles("runners", g.Runners), roles("backups", g.Backups), roles("workers", g.Workers))
+	}
+	if s.LostPartitions > 0 {
+		p.field("Lost", Count(s.LostPartitions, "partition")+" without any copy")
+	}
+	p.field("Note", s.Notes...)
+	hostTable(p, "Busiest hosts", s.Busiest)
+	hostTable(p, "Failing hosts", s.Failing)
+	if len(s.RecentErrors) > 0 {
+		p.heading("Recent errors")
+		for _, outcome := range s.RecentErrors[:min(shown, len(s.RecentErrors))] {
+			p.row("  " + outcome.URL + ": " + result(outcome))
+		}
+	}
+	if s.Group != nil || len(s.Nodes) > 1 {
+		nodeTable(p, s.Nodes)
+	}
+	return p.String()
+}
+
+func limiter(l model.Limiter) string {
+	switch l {
+	case model.ByNothing:
+		return "nothing: no URL is due"
+	case model.ByPoliteness:
+		return "politeness: hosts wait out their delay (politeness.delay), or for their answer"
+	case model.BySlots:
+		return "slots: all are in use (workers.slots)"
+	case model.ByProcessor:
+		return "the processor"
+	case model.ByDisk:
+		return "the disk: commits lag behind fetching"
+	case model.ByPeer:
+		return "a slow peer: another node lags behind"
+	}
+	return string(l)
+}
+
+func roles(name string, c model.RoleCounts) string {
+	if c == (model.RoleCounts{}) {
+		return ""
+	}
+	return fmt.Sprintf("%s: %d alive, %d dead, %d wanted", name, c.Alive, c.Dead, c.Wanted)
+}
+
+func hostTable(p *page, title string, hosts []model.HostInfo) {
+	if len(hosts) == 0 {
+		return
+	}
+	p.row()
+	p.row(title, "state", "queued", "pages", "errors", "delay", "latency")
+	for _, h := range hosts[:min(shown, len(hosts))] {
+		p.row("  "+h.Name, string(h.State), number(h.Queued), number(h.Pages), number(h.Errors), millis(h.DelayMS), millis(h.LatencyMS))
+	}
+}
+
+func nodeTable(p *page, nodes []model.NodeStatus) {
+	p.row()
+	p.row("Nodes", "role", "health", "partitions", "successes", "failures", "heartbeat")
+	for _, n := range nodes {
+		role, beat := strings.ReplaceAll(string(n.Role), "_", " "), ""
+		if n.Leader {
+			role += ", leader"
+		}
+		if !n.LastHeartbeat.IsZero() {
+			beat = n.LastHeartbeat.Local().Format("Jan 2 15:04:05")
+		}
+		p.row("  "+n.Name, role, string(n.Health), fmt.Sprint(n.Partitions), number(n.Successes), number(n.Failures), beat)
+	}
+}

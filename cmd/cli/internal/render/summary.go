@@ -1,0 +1,92 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// Run is what a summary tells beside the status.
+type Run struct {
+	Took   time.Duration
+	Output string // "" on a node that writes none
+	Failed bool
+}
+
+// Summary tells how a run ended.
+func Summary(s model.Status, run Run) string {
+	p := newPage()
+	ending := "Stopped after"
+	if s.State == model.Finished && !run.Failed && s.Queued == 0 {
+		ending = "Finished in"
+	}
+	p.heading(fmt.Sprintf("%s %s. The crawl has %s, %s.", ending, span(run.Took), Count(s.Done, "URL"), size(s.Bytes)))
+	counts(p, s)
+	if s.Queued > 0 {
+		p.field("Left", Count(s.Queued, "URL")+" queued for the next run")
+	}
+	if len(s.Nodes) > 1 {
+		var shares []string
+		for _, node := range s.Nodes {
+			shares = append(shares, node.Name+" "+number(node.Successes+node.Failures))
+		}
+		p.field("Requests", strings.Join(shares, ", "))
+	}
+	var errors []string
+	for _, outcome := range s.RecentErrors[:min(3, len(s.RecentErrors))] {
+		errors = append(errors, outcome.URL+": "+result(outcome))
+	}
+	if more := failures(s) - int64(len(errors)); more > 0 && len(errors) > 0 {
+		errors = append(errors, fmt.Sprintf("and %s more, which `troupe report` lists", number(more)))
+	}
+	p.field("Errors", errors...)
+	p.field("Note", s.Notes...)
+	p.field("Output", run.Output)
+	return p.String()
+}
+
+// counts adds the outcomes, and what was skipped with the key that would change it.
+func counts(p *page, s model.Status) {
+	o, k := s.Outcomes, s.Skipped
+	p.field("Outcomes", listed(
+		tally{o.Success, "succeeded"}, tally{o.Redirect, "redirected"}, tally{o.ClientError, "missing or refused (4xx)"},
+		tally{o.ServerError, "failed (5xx)"}, tally{o.NoAnswer, "without an answer"}))
+	p.field("Tasks", listed(
+		tally{s.Tasks.Done, "done"}, tally{s.Tasks.Error, "in error"}, tally{s.Tasks.Processing, "processing"}, tally{s.Tasks.Queued, "queued"}))
+	var skipped []string
+	for _, skip := range []struct {
+		n         int64
+		noun, why string
+	}{
+		{k.Robots, "URL", "that robots.txt forbids"},
+		{k.Scope, "link", "out of scope (crawl.scope, --scope)"},
+		{k.Pattern, "link", "by pattern (crawl.include, crawl.exclude)"},
+		{k.Depth, "link", "too deep (crawl.max_depth, --max-depth)"},
+		{k.Nofollow, "page", "whose links are marked nofollow (host.ignore_nofollow)"},
+		{k.URLLength, "link", "too long (limits.url_length)"},
+		{k.SegmentRepeats, "link", "whose path repeats itself (limits.segment_repeats)"},
+		{k.QueryVariants, "link", "to paths with too many queries (limits.query_variants, limits.filter_variants)"},
+		{k.Subdomains, "link", "to domains with too many hosts (limits.subdomains)"},
+	} {
+		if skip.n > 0 {
+			skipped = append(skipped, Count(skip.n, skip.noun)+" "+skip.why)
+		}
+	}
+	p.field("Skipped", skipped...)
+	if s.Revisits > 0 {
+		p.field("Recrawl", Count(s.Revisits, "page")+" waiting for the next visit")
+	}
+}
+
+// result gives an outcome's status, its error, or both.
+func result(o model.Outcome) string {
+	switch {
+	case o.Status == 0:
+		return o.Error
+	case o.Error == "":
+		return fmt.Sprintf("status %d", o.Status)
+	}
+	return fmt.Sprintf("status %d, %s", o.Status, o.Error)
+}
