@@ -27,6 +27,7 @@ func newConverter() *converter.Converter {
 		strikethrough.NewStrikethroughPlugin(),
 		table.NewTablePlugin(
 			table.WithNewlineBehavior(table.NewlineBehaviorPreserve),
+			table.WithSkipEmptyRows(true),
 			table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal),
 		),
 	))
@@ -36,11 +37,10 @@ func newConverter() *converter.Converter {
 // any but a data URL, and the site may not know the result.
 const verbatim = "data:,verbatim-url:"
 
+// tidy also shortens what the converter puts between the paragraphs of a table cell.
+var tidy = strings.NewReplacer(verbatim, "", "<br /><br /><br /><br />", "<br /><br />")
+
 func (d *document) markdown(c *converter.Converter, root *html.Node) (string, error) {
-	// The converter leaves out what a parent of its input would give, such as a row's table.
-	if root.DataAtom != atom.Table && root.DataAtom != atom.Pre && root.DataAtom != atom.Ul && root.DataAtom != atom.Ol {
-		rename(root, atom.Div)
-	}
 	holder := &html.Node{Type: html.DocumentNode}
 	detach(root)
 	holder.AppendChild(root)
@@ -61,7 +61,7 @@ func (d *document) markdown(c *converter.Converter, root *html.Node) (string, er
 	if err != nil {
 		return "", fmt.Errorf("the page cannot be converted to Markdown: %w", err)
 	}
-	return strings.ReplaceAll(string(text), verbatim, ""), nil
+	return tidy.Replace(string(text)), nil
 }
 
 // prepareAddress makes an address absolute, and drops one that would run a script or
@@ -115,7 +115,7 @@ var (
 func prepareTable(t *html.Node, cells *int) {
 	size := gridSize(t)
 	if size > *cells || cascadia.Query(t, tables) != nil || attributeOf(t, "role") == "presentation" ||
-		cascadia.Query(t, headerCells) == nil && cascadia.Query(t, blocks) != nil {
+		cascadia.Query(t, headerCells) == nil && (cascadia.Query(t, blocks) != nil || len(outermost(t, tableRows)) == 1) {
 		for _, row := range outermost(t, tableRows) {
 			for cell := range row.ChildNodes() {
 				if cell.Type == html.ElementNode {

@@ -16,9 +16,12 @@ var (
 	bodyElement  = cascadia.MustCompile("body")
 	titleElement = cascadia.MustCompile("head > title")
 	headings     = cascadia.MustCompile("h1, h2, h3")
+	running      = cascadia.MustCompile("a, p, h1, h2, h3, h4, h5, h6")
 	landmarks    = cascadia.MustCompile("main, [role=main]")
 	articles     = cascadia.MustCompile("article, [role=article]")
 	navigation   = cascadia.MustCompile("nav, [role=navigation], [role=search], search, dialog, [role=dialog]")
+	// As paragraphs, these would break a row of plain text into a line for each cell.
+	loneParagraphs = cascadia.MustCompile("td > p:only-child, th > p:only-child")
 	// What surrounds the content of a page that does not mark it.
 	furniture = cascadia.MustCompile(`body > header, body > div > header, footer, aside,
 		[role=banner], [role=contentinfo], [role=complementary]`)
@@ -31,6 +34,9 @@ func (d *document) readable(wholePage bool) *html.Node {
 		return &html.Node{Type: html.DocumentNode}
 	}
 	prune(body, isUnseen)
+	for _, n := range cascadia.QueryAll(body, loneParagraphs) {
+		rename(n, atom.Span)
+	}
 	if wholePage {
 		return body
 	}
@@ -39,8 +45,8 @@ func (d *document) readable(wholePage bool) *html.Node {
 		return main
 	}
 	total := weight(body)
-	if article, size := heaviest(outermost(body, articles)); 2*size > total && len(outermost(body, articles)) == 1 {
-		return article
+	if found := outermost(body, articles); len(found) == 1 && 2*weight(found[0]) > total {
+		return found[0]
 	}
 	prune(body, func(n *html.Node) bool {
 		if !furniture.Match(n) && !isNamedFurniture(n) {
@@ -107,6 +113,9 @@ const (
 	// maxScored is the most elements that readability is given, whose time grows faster
 	// than they do.
 	maxScored = 20_000
+	// With less text than minArticle, readability has found no article: the page is a
+	// list or a table of contents.
+	minArticle = 500
 )
 
 // locate returns the smallest element that holds both the page's own heading and
@@ -129,36 +138,53 @@ func (d *document) locate(body *html.Node) *html.Node {
 	if err != nil || article.Node == nil {
 		return body
 	}
-	kept := map[*html.Node]bool{} // with their ancestors
 	var root *html.Node
-	keep := func(n *html.Node) {
-		for above := n; above != nil && !kept[above]; above = above.Parent {
-			kept[above] = true
-		}
-		root = commonAncestor(root, n)
-	}
 	for n := range article.Node.Descendants() {
 		if i, err := strconv.Atoi(attributeOf(n, marker)); err == nil && i >= 0 && i < len(elements) {
-			keep(elements[i])
-		} else if n.Type == html.TextNode && n.Parent == article.Node && strings.TrimSpace(n.Data) != "" {
-			keep(body)
+			root = commonAncestor(root, elements[i])
 		}
 	}
 	if root == nil {
 		return body
 	}
+	// The page's own heading and a listing's other articles belong to the content.
 	if heading := d.ownHeading(body); heading != nil {
-		keep(heading)
+		root = commonAncestor(root, heading)
 	}
-	if root == body { // nothing sets the content apart, so menus may lie beside it
-		total := weight(body)
-		for _, n := range slices.Collect(body.ChildNodes()) {
-			if all, linked := weigh(n); !kept[n] && n.DataAtom != atom.A && 2*linked > all && 2*all < total {
-				detach(n)
-			}
-		}
+	if articles.Match(root) && len(outermost(root.Parent, articles)) > 1 && root != body {
+		root = root.Parent
+	}
+	if weight(root) < minArticle {
+		return body
+	}
+	for isPart(root) {
+		root = root.Parent
+	}
+	if root == body {
+		dropMenus(body)
+	} else if rows := outermost(root, tableRows); root.DataAtom == atom.Table && len(rows) == 1 {
+		dropMenus(rows[0])
 	}
 	return root
+}
+
+// dropMenus removes the smaller parts of a layout that are mostly links.
+func dropMenus(layout *html.Node) {
+	total := weight(layout)
+	for _, n := range slices.Collect(layout.ChildNodes()) {
+		if all, linked := weigh(n); 2*linked > all && 2*all < total && !running.Match(n) {
+			detach(n)
+		}
+	}
+}
+
+// isPart reports whether n makes sense only within its parent.
+func isPart(n *html.Node) bool {
+	switch n.DataAtom {
+	case atom.Tr, atom.Tbody, atom.Thead, atom.Tfoot, atom.Li, atom.Code:
+		return true
+	}
+	return false
 }
 
 // ownHeading returns the longest heading that the page's title repeats.

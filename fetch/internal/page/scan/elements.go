@@ -142,6 +142,9 @@ func (s *Scanner) value(a attr) []byte {
 	if !s.has(a) {
 		return nil
 	}
+	if isPlain(s.values[a]) {
+		return s.values[a]
+	}
 	return s.unescape(s.recode(s.values[a]), true)
 }
 

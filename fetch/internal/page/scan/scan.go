@@ -1,9 +1,10 @@
 // Package scan finds the addresses in HTML and CSS, and a page's title and robots
 // directives, without building a tree.
 //
-// It splits markup as the HTML standard's tokenizer does, with scripting off, about
-// ten times as fast as x/net/html, which its tests use as the oracle. It resolves
-// nothing and never writes to its input. Start with [Scanner.HTML].
+// It splits markup as the HTML standard's tokenizer does, with scripting off. The
+// tokenizer of x/net/html allocates for every attribute, so it serves only as the
+// tests' oracle. The package resolves nothing and never writes to its input. Start
+// with [Scanner.HTML].
 package scan
 
 import (
@@ -91,10 +92,17 @@ func (s *Scanner) HTML(b []byte, o Options, sink Sink) {
 	s.document = document{}
 }
 
-// tags is the hot loop. Most tags are of no interest, and cost only the search for
-// their end.
+// tags is the hot loop. Invariant: each turn starts outside any tag.
 func (s *Scanner) tags(b []byte) {
-	for i := 0; i < len(b); {
+	for i, ahead := 0, -1; i < len(b); {
+		if i > ahead && !s.Requisites && s.svg|s.inert == 0 {
+			if ahead = linkPairs.next(b, i); ahead == len(b) {
+				return
+			}
+			if endsInText(b[i:ahead]) {
+				i = ahead
+			}
+		}
 		if b[i] != '<' {
 			n := bytes.IndexByte(b[i:], '<')
 			if n < 0 {
@@ -160,14 +168,12 @@ func skipSpace(b []byte, i int) int {
 // find returns the index of the first c from i on, or len(b). It reads a word at a
 // time, since most values end before a call to IndexByte would pay.
 func find(b []byte, i int, c byte) int {
-	const ones = 0x0101010101010101
 	for range 4 {
 		if i+8 > len(b) {
 			break
 		}
-		x := binary.LittleEndian.Uint64(b[i:]) ^ ones*uint64(c)
-		if zeros := (x - ones) &^ x & (ones << 7); zeros != 0 {
-			return i + bits.TrailingZeros64(zeros)/8
+		if found := matches(binary.LittleEndian.Uint64(b[i:]), c); found != 0 {
+			return i + bits.TrailingZeros64(found)/8
 		}
 		i += 8
 	}

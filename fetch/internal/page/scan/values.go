@@ -2,20 +2,40 @@ package scan
 
 import (
 	"bytes"
+	"encoding/binary"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
+// isPlain reports that b needs no decoding: it is ASCII without "&". It reads whole
+// words, and so says no to fewer than eight bytes.
+func isPlain(b []byte) bool {
+	if len(b) < 8 {
+		return false
+	}
+	var odd uint64
+	for i := 0; i < len(b); i += 8 {
+		word := binary.LittleEndian.Uint64(b[min(i, len(b)-8):])
+		odd |= word | matches(word, '&')
+	}
+	return odd&0x8080808080808080 == 0
+}
+
 // recode turns a part of the document into UTF-8.
 func (s *Scanner) recode(b []byte) []byte {
-	if s.Decoder == nil {
-		return b
+	decoder := s.Decoder
+	if decoder == nil {
+		if utf8.Valid(b) {
+			return b
+		}
+		decoder = unicode.UTF8.NewDecoder()
 	}
 	// A decoder replaces what it cannot read, so it has no error to give.
-	s.recoded, _, _ = transform.Append(s.Decoder, s.recoded[:0], b)
+	s.recoded, _, _ = transform.Append(decoder, s.recoded[:0], b)
 	return s.recoded
 }
 

@@ -26,7 +26,7 @@ const (
 
 // maxToken bounds one line, tag or text, which is held whole: a few kilobytes of gzip
 // could otherwise take gigabytes.
-const maxToken = 4 << 20
+const maxToken = 2 << 20
 
 var (
 	// ErrOther means that the document is no sitemap. Nothing was reported.
@@ -34,7 +34,7 @@ var (
 	// ErrLimit means that the sitemap goes on past MaxSize or MaxEntries.
 	ErrLimit = errors.New("sitemap is over the protocol's limits")
 
-	errToken = errors.New("a line, tag or text is over 4 MB")
+	errToken = errors.New("a line, tag or text is over 2 MB")
 )
 
 // Read calls found with each address, as a page or as a further sitemap. The

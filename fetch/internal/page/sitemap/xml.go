@@ -117,7 +117,7 @@ func (r *reader) entry(d *xml.Decoder, name xml.Name, f format) error {
 				if rel := attribute(t, "rel"); rel == "" || rel == "alternate" {
 					address, into = []byte(attribute(t, "href")), &address
 				}
-			case t.Name.Local == "guid" && attribute(t, "isPermaLink") != "false":
+			case t.Name.Local == "guid":
 				spare, into = nil, &spare
 			}
 		case xml.CharData:

@@ -1,0 +1,248 @@
+package page
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"unicode/utf8"
+
+	"golang.org/x/net/html/charset"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+type config = settings.Config
+
+const here = "http://site.test/dir/page"
+
+func parser(t testing.TB, change func(*config)) *Parser {
+	t.Helper()
+	cfg := settings.Default()
+	if change != nil {
+		change(&cfg)
+	}
+	p, err := New(cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func html(body string) Input {
+	return Input{URL: here, ContentType: "text/html; charset=utf-8", Body: []byte(body)}
+}
+
+// listed checks each link's hashes, and spells the links without the page's origin.
+func listed(t *testing.T, out Output) string {
+	t.Helper()
+	var list []string
+	for link := range out.Links.All() {
+		url := string(link.URL)
+		if link.Fingerprint != urls.FingerprintString(url) || link.Partition != urls.PartitionOf(urls.Split(url).Host) {
+			t.Errorf("%s has the wrong hashes", url)
+		}
+		if url = strings.TrimPrefix(url, "http://site.test"); link.Kind != model.KindPage {
+			url = link.Kind.String() + ":" + url
+		}
+		list = append(list, url)
+	}
+	return strings.Join(list, " ")
+}
+
+func TestLinks(t *testing.T) {
+	p := parser(t, func(c *config) { c.Crawl.Requisites, c.Crawl.DropParams = true, []string{"utm_*"} })
+	const sitemap = `<?xml version="1.0"?><urlset><url><loc>http://site.test/a</loc></url></urlset>`
+	for _, c := range []struct {
+		why, body string
+		in        Input
+		want      string
+	}{
+		{"each once, without the page itself", `<a href=a><a href="./a#x"><a href=#y><a href=""><a href=page><a href=mailto:a@b><a href="http://[">`, Input{}, "/dir/a"},
+		{"other hosts", `<a href=//a><a href=https://b/x><a href=//site.test.example/><a href=//site.test:81/>`, Input{}, "http://a/ https://b/x .example/ :81/"},
+		{"dropped parameters", `<a href="a?utm_x=1&b"><a href="a?b"><a href="?utm_y">`, Input{}, "/dir/a?b"},
+		{"the first base, for the whole page", `<a href=a><base href=/one/><base href=/two/><a href=#b><img src="">`, Input{}, "/one/a /one/"},
+		{"the Refresh header knows no base", `<base href=/b/><meta http-equiv=refresh content="0;m">`, Input{Refresh: "0; url=h"}, "/dir/h /b/m"},
+		{"a link that is also a requisite", `<a href=/i><img src=/i><img src=/i>`, Input{}, "/i requisite:/i"},
+		{"a page fetched as a requisite", `<a href=/a><img src=/i>`, Input{Kind: model.KindRequisite}, "/a"},
+		{"a style sheet", `@import "a";b{c:url(é)}`, Input{Kind: model.KindRequisite, ContentType: "text/css"}, "requisite:/dir/a requisite:/dir/%C3%A9"},
+		{"XHTML", `<script src="/s"/><a href="/a"/>`, Input{ContentType: "application/xhtml+xml"}, "requisite:/s /a"},
+		{"SVG", `<svg><a xlink:href="/a"/></svg>`, Input{ContentType: "image/svg+xml"}, "/a"},
+		{"a checked link", `<a href=/a>`, Input{Kind: model.KindCheck}, ""},
+		{"a sitemap of any type", sitemap, Input{Kind: model.KindSitemap, ContentType: "image/png", RobotsTags: []string{"none"}}, "/a"},
+		{"an index", `<sitemapindex><sitemap><loc>/s</loc></sitemap></sitemapindex>`, Input{Kind: model.KindSitemap}, "sitemap:/s"},
+		{"a seed that is a sitemap", sitemap, Input{Seed: true, ContentType: "text/xml"}, "/a"},
+		{"one that is served as HTML", sitemap, Input{Seed: true}, "/a"},
+		{"a seed that is a list", "http://site.test/a\n", Input{Seed: true, ContentType: "text/plain"}, "/a"},
+		{"a seed that is prose", "See\nhttp://site.test/a <a href=b>", Input{Seed: true, ContentType: "text/plain"}, ""},
+		{"a seed that is XHTML", `<?xml version="1.0"?><html><a href="/a">`, Input{Seed: true}, "/a"},
+		{"a feed that is no seed", sitemap, Input{ContentType: "text/xml"}, ""},
+	} {
+		c.in.URL, c.in.Body = here, []byte(c.body)
+		if c.in.ContentType == "" {
+			c.in.ContentType = "Text/HTML ;charset=utf-8"
+		}
+		out := p.Parse(c.in)
+		if got := listed(t, out); got != c.want || out.Problem != nil || out.Truncated || out.Content != nil {
+			t.Errorf("%s: got %q and %+v; want %q", c.why, got, out, c.want)
+		}
+	}
+}
+
+func TestWants(t *testing.T) {
+	p := parser(t, nil)
+	for contentType, want := range map[string]bool{"text/html, text/html": true, "text/css": false, "text/plain": false, "image/png": false} {
+		if p.Wants(model.KindPage, false, contentType) != want {
+			t.Errorf("%s: want %v", contentType, want)
+		}
+	}
+}
+
+func TestDamagedSitemapKeepsItsLinks(t *testing.T) {
+	out := parser(t, nil).Parse(Input{URL: here, Kind: model.KindSitemap, Body: []byte("<urlset><url><loc>/a</loc></url><url>")})
+	if got := listed(t, out); got != "/a" || out.Problem == nil {
+		t.Errorf("got %q, %v", got, out.Problem)
+	}
+}
+
+func TestNofollow(t *testing.T) {
+	p := parser(t, func(c *config) { c.Crawl.Requisites, c.Fetch.UserAgent = true, "MyBot/1.0" })
+	for _, c := range []struct {
+		meta, header string
+		want         bool
+	}{
+		{`name=robots content="NOINDEX,NOFOLLOW"`, "", true},
+		{`name=robots content="noindex nofollow"`, "", true},
+		{`name=mybot content=none`, "", true},
+		{`name=otherbot content=nofollow`, "", false},
+		{`name=robots content="noindex, max-image-preview: none"`, "", false},
+		{"", "noarchive, nofollow", true},
+		{"", "MYBOT: noindex, nofollow", true},
+		{"", "otherbot: noindex, nofollow", false},
+		{"", "otherbot: noindex, mybot: none", true},
+		{"", "unavailable_after: Friday, 25 Jun 2010 15:00:00 PST, nofollow", true},
+	} {
+		in := html("<a href=/a><meta " + c.meta + "><img src=/i>")
+		in.RobotsTags = []string{c.header}
+		want := "/a requisite:/i"
+		if in.IgnoreNofollow = true; listed(t, p.Parse(in)) != want {
+			t.Errorf("%+v was not ignored", c)
+		}
+		if in.IgnoreNofollow = false; c.want {
+			want = "requisite:/i"
+		}
+		if out := p.Parse(in); out.Nofollow != c.want || listed(t, out) != want {
+			t.Errorf("%+v: got %v, %q", c, out.Nofollow, listed(t, out))
+		}
+	}
+}
+
+func TestLinkLimits(t *testing.T) {
+	var body strings.Builder
+	for i := range 2000 {
+		fmt.Fprintf(&body, "<a href=%d><a href=%d>", i, i/2)
+	}
+	for limit, truncated := range map[int]bool{2000: false, 1999: true} {
+		out := parser(t, func(c *config) { c.Limits.LinksPerPage = limit }).Parse(html(body.String() + "<title>t</title>"))
+		if n := len(slices.Collect(out.Links.All())); n != limit || out.Truncated != truncated || out.Title != "t" {
+			t.Errorf("limit %d: %d links, truncated %v, title %q", limit, n, out.Truncated, out.Title)
+		}
+	}
+	out := parser(t, nil).Parse(html("<base href=/" + strings.Repeat("a", 1<<20) + "/>" + strings.Repeat("<a href=a>", 100_000)))
+	if !out.Truncated {
+		t.Error("a huge base was resolved for every link")
+	}
+}
+
+func TestTitle(t *testing.T) {
+	p := parser(t, nil)
+	if got := p.Parse(html("<svg><title>no</title></svg><title>\n a &amp;\t\x1b b\xff </title><title>no</title>")).Title; got != "a & b\uFFFD" {
+		t.Errorf("got %q", got)
+	}
+	if got := p.Parse(html("<title>" + strings.Repeat("天", 10_000))).Title; len(got) != maxTitle/3*3 || !utf8.ValidString(got) {
+		t.Errorf("a long title has %d bytes", len(got))
+	}
+}
+
+func TestCharsets(t *testing.T) {
+	p := parser(t, nil)
+	for _, c := range []struct{ why, contentType, forced, opening, letter, title, link string }{
+		{"the header", "text/html; charset=latin1", "", "", "\xe9", "é", "/%C3%A9?%E9"},
+		{"a meta element", "text/html", "", "<meta charset=gbk>", "\xcc\xec", "天", "/%E5%A4%A9?%CC%EC"},
+		{"a second byte in ASCII's range", "text/html; charset=shift_jis", "", "", "\x83\x41", "ア", "/%E3%82%A2?%83A"},
+		{"a mark beats the header", "text/html; charset=latin1", "", bom, "é", "é", "/%C3%A9?%C3%A9"},
+		{"the host's setting beats both", "text/html; charset=utf-8", "koi8-r", "<meta charset=gbk>", "\xc1", "а", "/%D0%B0?%C1"},
+	} {
+		body := c.opening + strings.ReplaceAll("<title>*</title><a href='/*?*'>", "*", c.letter)
+		for _, wantText := range []bool{false, true} {
+			out := p.Parse(Input{URL: here, ContentType: c.contentType, Charset: c.forced, Body: []byte(body), WantText: wantText})
+			if out.Title != c.title || listed(t, out) != c.link || bytes.Contains(out.Text, []byte(c.title)) != wantText {
+				t.Errorf("%s: got %q, %q, %q", c.why, out.Title, listed(t, out), out.Text)
+			}
+		}
+	}
+	wide := []byte("\xff\xfe")
+	for _, c := range []byte("<a href=?\xe9>") {
+		wide = append(wide, c, 0)
+	}
+	out := p.Parse(Input{URL: here, ContentType: "text/html", Body: wide, WantText: true})
+	if listed(t, out) != "/dir/page?%C3%A9" || string(out.Text) != "<a href=?é>" {
+		t.Errorf("UTF-16: got %q, %q", listed(t, out), out.Text)
+	}
+}
+
+func TestRememberedCharsetsAreTheLibrarys(t *testing.T) {
+	pieces := []string{bom, "\xff\xfe", "\xef", "é", "\xe9", "<meta charset=utf-8>", "<meta charset=gbk>", "<meta charset='utf-8", "'", ">",
+		"<!--", "-->", "charset", `<meta content="a;charset=utf-8"`, " http-equiv=content-type", "<script>", strings.Repeat(" ", 500)}
+	rng := rand.New(rand.NewPCG(1, 1))
+	var memo charsets
+	for range 10_000 {
+		in := Input{ContentType: [...]string{"text/html", "text/html", "text/html;charset=big5", "text/html;charset=x"}[rng.IntN(4)]}
+		for range rng.IntN(7) {
+			in.Body = append(in.Body, pieces[rng.IntN(len(pieces))]...)
+		}
+		if _, name, _ := charset.DetermineEncoding(in.Body, in.ContentType); memo.of(&in, mediaHTML) != codecNamed(name) {
+			t.Fatalf("%q, %q is %s", in.ContentType, in.Body, name)
+		}
+	}
+}
+
+func TestFollow(t *testing.T) {
+	p := parser(t, func(c *config) {
+		c.Crawl.Requisites, c.Extract.Follow, c.Extract.Facts = true, ".in, link[rel=next]", []settings.Fact{settings.FactRobots}
+	})
+	const body = `<base href=/b/><link rel=next href=n><a href=out></a><img src=i><p class=in><a href=a></a></p><a class=in href=b>`
+	if got := listed(t, p.Parse(html(body))); got != "requisite:/b/i /b/n /b/a /b/b" {
+		t.Errorf("got %q", got)
+	}
+	out := p.Parse(html("<meta name=robots content='NoIndex, nofollow'>" + body))
+	if got := listed(t, out); got != "requisite:/b/i" || !slices.Equal(out.Content.Robots, []string{"noindex", "nofollow"}) {
+		t.Errorf("with nofollow: got %q, %q", got, out.Content.Robots)
+	}
+	out = p.Parse(html("<title>t</title><a href=/out></a>" + strings.Repeat("<div>", 600)))
+	if got := listed(t, out); got != "/out" || out.Problem == nil || out.Title != "t" {
+		t.Errorf("a refused page: got %q, %+v", got, out)
+	}
+}
+
+func TestConcurrentUse(t *testing.T) {
+	p := parser(t, func(c *config) { c.Extract.Markdown = true })
+	var wg sync.WaitGroup
+	for i := range 8 {
+		wg.Go(func() {
+			url := fmt.Sprintf("http://h%d.test/", i)
+			for range 20 {
+				out := p.Parse(html("<a href=" + url + ">x</a>"))
+				if listed(t, out) != url || out.Content.Markdown != "[x]("+url+")" {
+					t.Errorf("%s: got %q, %q", url, listed(t, out), out.Content.Markdown)
+				}
+			}
+		})
+	}
+	wg.Wait()
+}

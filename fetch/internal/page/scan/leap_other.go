@@ -1,0 +1,6 @@
+//go:build !amd64
+
+package scan
+
+// skipBlocks leaves the whole search to its caller.
+func skipBlocks([]byte, *pairs) int { return 0 }
