@@ -135,6 +135,9 @@ const (
 // HostCounts sorts hosts by state.
 type HostCounts map[HostState]int64
 
+// TopHosts is the length of each list of hosts in a Status.
+const TopHosts = 10
+
 // HostInfo describes one host.
 type HostInfo struct {
 	Name      string    `json:"name"`

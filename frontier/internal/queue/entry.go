@@ -1,0 +1,176 @@
+// Package queue holds the frontier's entries in lanes: first in, first out, stored
+// as chunks behind a cursor, with only a window of them in memory.
+package queue
+
+import (
+	"bytes"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/pack"
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// Entry is a URL that waits to be fetched.
+type Entry struct {
+	URL    string
+	Seed   string
+	Parent string // for robots.txt: the origin that waits for it
+	Depth  int
+	Kind   model.Kind
+	Flags  Flags
+	*More  // nil for a plain link, which most are
+}
+
+// Flags mark an Entry. The bits are stored.
+type Flags uint16
+
+// The flags.
+const (
+	Seed       Flags = 1 << iota // given by the user
+	Trusted                      // a seed whose host may have a private address
+	SeedHop                      // a seed redirected to it
+	Redirected                   // it goes ahead of the rest
+	Sent                         // a task that may not be repeated has been, or is about to be, sent
+	Suspect                      // it failed while its origin was answering others
+	Single                       // its URL already has a revisit scheduled
+	Answer                       // not a request, but the robots.txt that its origin waits for
+	Failed                       // its last try failed
+)
+
+// More is what only some entries need.
+type More struct {
+	Tries    int
+	At       int64 // when it joined a lane that makes it wait
+	Answers  int64 // its origin's count of answers when it last failed
+	Priority int
+	TaskID   string
+	Payload  []byte // a task as JSON, or an Answer's result
+
+	Chain    []uint64 // fingerprints of the URLs that redirected to it, in order
+	CookieAt int      // the length of Chain when a cookie last changed
+	Held     [][]byte // redirects of Chain whose outcomes wait for its end
+
+	Visits int    // finished so far
+	Level  int    // of its recrawl interval
+	Status int    // of the last visit
+	Last   []byte // the last visit's wire.Visit
+}
+
+// Extend gives e a More of its own, which may then be changed.
+func (e *Entry) Extend() *More {
+	more := e.Extra()
+	e.More = &more
+	return e.More
+}
+
+// Extra returns e's More, or the zero one.
+func (e *Entry) Extra() More {
+	if e.More == nil {
+		return More{}
+	}
+	return *e.More
+}
+
+// Codec writes or reads a run of entries. The links of one page share their seed,
+// parent and depth, so those are stored only where they change.
+type Codec struct {
+	seed, parent string
+	depth        int
+}
+
+const (
+	hasContext = 1 << iota
+	hasMore
+	kindShift = iota
+	flagShift = kindShift + 3
+)
+
+// Append adds e to b.
+func (c *Codec) Append(b []byte, e *Entry) []byte {
+	head := int64(e.Flags)<<flagShift | int64(e.Kind)<<kindShift
+	if e.More != nil {
+		head |= hasMore
+	}
+	if context := (Codec{e.Seed, e.Parent, e.Depth}); context == *c {
+		b = pack.Int(b, head)
+	} else {
+		*c = context
+		b = pack.Int(pack.Text(pack.Text(pack.Int(b, head|hasContext), e.Seed), e.Parent), int64(e.Depth))
+	}
+	b = pack.Text(b, e.URL)
+	if e.More != nil {
+		b = e.append(b)
+	}
+	return b
+}
+
+// Read takes the next entry from r. It keeps no reference to r's bytes.
+func (c *Codec) Read(r *pack.Reader) Entry {
+	head := r.Int()
+	if head&hasContext != 0 {
+		if seed := r.Bytes(); string(seed) != c.seed {
+			c.seed = string(seed)
+		}
+		c.parent, c.depth = r.Text(), int(r.Int())
+	}
+	e := Entry{
+		URL: r.Text(), Seed: c.seed, Parent: c.parent, Depth: c.depth,
+		Kind: model.Kind(head >> kindShift & 7), Flags: Flags(head >> flagShift),
+	}
+	if head&hasMore != 0 {
+		e.More = readMore(r)
+	}
+	return e
+}
+
+// Decode reads a whole run.
+func Decode(run []byte) ([]Entry, error) {
+	var (
+		codec   Codec
+		entries []Entry
+	)
+	r := pack.Reader{Rest: run}
+	for len(r.Rest) > 0 {
+		entries = append(entries, codec.Read(&r))
+	}
+	return entries, r.Err
+}
+
+func (m *More) append(b []byte) []byte {
+	for _, n := range [...]int{m.Tries, m.Priority, m.CookieAt, m.Visits, m.Level, m.Status} {
+		b = pack.Int(b, int64(n))
+	}
+	b = pack.Int(pack.Int(b, m.At), m.Answers)
+	b = pack.Text(pack.Text(pack.Text(b, m.TaskID), m.Payload), m.Last)
+	b = pack.Int(b, int64(len(m.Chain)))
+	for _, fingerprint := range m.Chain {
+		b = pack.Int(b, int64(fingerprint))
+	}
+	b = pack.Int(b, int64(len(m.Held)))
+	for _, held := range m.Held {
+		b = pack.Text(b, held)
+	}
+	return b
+}
+
+func readMore(r *pack.Reader) *More {
+	m := new(More)
+	for _, n := range [...]*int{&m.Tries, &m.Priority, &m.CookieAt, &m.Visits, &m.Level, &m.Status} {
+		*n = int(r.Int())
+	}
+	m.At, m.Answers = r.Int(), r.Int()
+	m.TaskID, m.Payload, m.Last = r.Text(), clone(r.Bytes()), clone(r.Bytes())
+	for range r.Count() {
+		m.Chain = append(m.Chain, uint64(r.Int()))
+	}
+	for range r.Count() {
+		m.Held = append(m.Held, clone(r.Bytes()))
+	}
+	return m
+}
+
+func clone(b []byte) []byte {
+	if len(b) == 0 {
+		return nil
+	}
+	return bytes.Clone(b)
+}

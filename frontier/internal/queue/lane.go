@@ -1,0 +1,218 @@
+package queue
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/pack"
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// chunkSize is where a chunk is closed. A host's first read costs this much.
+const chunkSize = 8 << 10
+
+// Lane is one queue. Its chunks are numbered from first to next-1. The oldest may
+// be cached in head, the newest are in fresh until they are flushed, and those
+// between are only in the store.
+//
+// Invariant: whoever changes a Lane calls Flush and stores its cursor in the same
+// commit. Otherwise the cursor would name chunks that are deleted or not yet there.
+type Lane struct {
+	first, next int64
+	offset      int // bytes taken from chunk first
+	count       int64
+	stored      int64 // chunks from here to first are taken, and not yet deleted
+	window      *window
+}
+
+type window struct {
+	head, fresh    [][]byte
+	reader, writer Codec
+}
+
+// Len is the number of entries.
+func (l *Lane) Len() int64 { return l.count }
+
+func (l *Lane) open() *window {
+	if l.window == nil {
+		l.window = new(window)
+	}
+	return l.window
+}
+
+// Push adds an entry and returns the bytes that it took.
+func (l *Lane) Push(e *Entry) int {
+	w := l.open()
+	if n := len(w.fresh); n == 0 || len(w.fresh[n-1]) >= chunkSize {
+		w.fresh, w.writer = append(w.fresh, nil), Codec{}
+		l.next++
+	}
+	tail := &w.fresh[len(w.fresh)-1]
+	before := len(*tail)
+	*tail = w.writer.Append(*tail, e)
+	l.count++
+	return len(*tail) - before
+}
+
+// front returns the list whose first member is chunk first, or nil if that must be read.
+func (l *Lane) front() *[][]byte {
+	switch w := l.window; {
+	case w == nil:
+		return nil
+	case len(w.head) > 0:
+		return &w.head
+	case len(w.fresh) > 0 && l.first == l.flushed():
+		return &w.fresh
+	}
+	return nil
+}
+
+// flushed is the number of the first chunk that the store does not have.
+func (l *Lane) flushed() int64 {
+	if l.window == nil {
+		return l.next
+	}
+	return l.next - int64(len(l.window.fresh))
+}
+
+// Loaded reports whether the next entry is in memory.
+func (l *Lane) Loaded() bool { return l.front() != nil }
+
+// Peek returns the next entry of a Loaded lane.
+func (l *Lane) Peek() Entry {
+	codec := l.window.reader
+	return codec.Read(&pack.Reader{Rest: (*l.front())[0][l.offset:]})
+}
+
+// Pop takes the next entry of a Loaded lane.
+func (l *Lane) Pop() Entry {
+	chunks := l.front()
+	r := pack.Reader{Rest: (*chunks)[0][l.offset:]}
+	e := l.window.reader.Read(&r)
+	l.count--
+	l.offset = len((*chunks)[0]) - len(r.Rest)
+	if len(r.Rest) > 0 {
+		return e
+	}
+	(*chunks)[0], *chunks = nil, (*chunks)[1:]
+	l.offset, l.window.reader = 0, Codec{}
+	if chunks == &l.window.fresh {
+		l.next-- // the store never saw it, so the chunks behind it move up
+	} else {
+		l.first++
+	}
+	return e
+}
+
+// Cached returns the flushed chunks that are in memory, for a lane that is taken by the chunk.
+func (l *Lane) Cached() [][]byte {
+	if l.window == nil {
+		return nil
+	}
+	return l.window.head
+}
+
+// Discard takes the first chunks of Cached, which hold that many entries.
+func (l *Lane) Discard(chunks int, entries int64) {
+	clear(l.window.head[:chunks])
+	l.window.head = l.window.head[chunks:]
+	l.first += int64(chunks)
+	l.count -= entries
+}
+
+// Size is the number of bytes in memory that Evict would free.
+func (l *Lane) Size() (size int) {
+	for _, chunk := range l.Cached() {
+		size += cap(chunk)
+	}
+	return size
+}
+
+// Evict forgets the cache of a lane that has just been flushed.
+func (l *Lane) Evict() { l.window = nil }
+
+// Flush adds the lane's changes to ops. New chunks stay cached up to keep bytes.
+func (l *Lane) Flush(ops model.Ops, prefix []byte, keep int) model.Ops {
+	for ; l.stored < l.first; l.stored++ {
+		ops = ops.Delete(chunkKey(prefix, l.stored))
+	}
+	w := l.window
+	if w == nil || len(w.fresh) == 0 {
+		return ops
+	}
+	keep -= l.Size()
+	number := l.flushed()
+	for _, chunk := range w.fresh {
+		ops = ops.Put(chunkKey(prefix, number), chunk)
+		if number == l.first+int64(len(w.head)) && keep > 0 {
+			w.head = append(w.head, chunk)
+			keep -= cap(chunk)
+		}
+		number++
+	}
+	w.fresh, w.writer = nil, Codec{}
+	if len(w.head) == 0 {
+		l.window = nil
+	}
+	return ops
+}
+
+func chunkKey(prefix []byte, number int64) []byte {
+	return binary.BigEndian.AppendUint64(prefix, uint64(number))
+}
+
+// AppendCursor adds what the lane needs to be found again.
+func (l *Lane) AppendCursor(b []byte) []byte {
+	return pack.Int(pack.Int(pack.Int(pack.Int(b, l.first), l.next), int64(l.offset)), l.count)
+}
+
+// ReadCursor is the inverse of AppendCursor.
+func ReadCursor(r *pack.Reader) Lane {
+	l := Lane{first: r.Int(), next: r.Int(), offset: int(r.Int()), count: r.Int()}
+	l.stored = l.first
+	return l
+}
+
+// Span is a run of chunks that only the store has.
+type Span struct{ from, to int64 }
+
+// Missing returns the chunks to read next, if there are any.
+func (l *Lane) Missing() (Span, bool) {
+	s := Span{l.first + int64(len(l.Cached())), l.flushed()}
+	return s, s.from < s.to
+}
+
+// Read fetches the span's first chunks: at least one, and about limit bytes.
+func (s Span) Read(r model.Reader, p model.Partition, prefix []byte, limit int) (chunks [][]byte, err error) {
+	number := s.from
+	err = r.Scan(p, prefix, chunkKey(bytes.Clone(prefix), number), func(key, value []byte) bool {
+		if int64(binary.BigEndian.Uint64(key[len(prefix):])) != number || len(value) == 0 {
+			return false
+		}
+		chunks = append(chunks, bytes.Clone(value))
+		number++
+		limit -= len(value)
+		return number < s.to && limit > 0
+	})
+	if err == nil && len(chunks) == 0 {
+		err = fmt.Errorf("chunk %d of the queue %q is missing from partition %d", number, prefix, p)
+	}
+	return chunks, err
+}
+
+// Fill caches what Span.Read returned.
+func (l *Lane) Fill(s Span, chunks [][]byte) {
+	if now, _ := l.Missing(); now.from != s.from {
+		return
+	}
+	w := l.open()
+	if len(w.head) == 0 {
+		// The entries already taken carry the context of those that follow.
+		w.reader = Codec{}
+		for r := (pack.Reader{Rest: chunks[0][:min(l.offset, len(chunks[0]))]}); len(r.Rest) > 0; {
+			w.reader.Read(&r)
+		}
+	}
+	w.head = append(w.head, chunks...)
+}

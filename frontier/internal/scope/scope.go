@@ -1,0 +1,211 @@
+// Package scope decides which links are followed.
+//
+// What the seeds allow is kept as facts: fingerprints in the seen set of the seed's
+// own partition. So the scope moves and is replicated with its partition, a million
+// seeds cost no more to check than one, and the setting can change between runs.
+package scope
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/seen"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+// Fact is something that a seed established. The numbers are stored.
+type Fact uint64
+
+// The facts, each about the text named.
+const (
+	domain  Fact = iota + 1 // a registrable domain is in scope
+	site                    // a host and port, less "www.", are in scope
+	folder                  // a folder of a site is in scope
+	Seed                    // the user gave this URL
+	Origin                  // the user gave a URL with this origin
+	Private                 // this host may have a private address
+	Task                    // a task has this id
+	Checked                 // this URL was queued as a link check
+	Bounced                 // a redirect from another host has led back to this URL
+)
+
+// Of returns the fingerprint of the fact about text.
+func (f Fact) Of(text string) uint64 { return mix(uint64(f), text) }
+
+func mix(salt uint64, text string) uint64 {
+	return urls.FingerprintString(text) ^ salt*0x9e3779b97f4a7c15
+}
+
+func siteOf(u urls.Parts) uint64 {
+	return site.Of(strings.TrimPrefix(u.Origin[len(u.Scheme)+len("://"):], "www."))
+}
+
+// Widen adds a seed's prefix, host and domain to the scope.
+func Widen(facts *seen.Set, u urls.Parts) {
+	facts.Add(domain.Of(urls.Domain(u.Host)))
+	facts.Add(siteOf(u))
+	facts.Add(mix(siteOf(u)+uint64(folder), folderOf(u.Path)))
+}
+
+// folderOf gives a seed's prefix without its last slash. A last segment names a
+// file if it has an extension that starts with a letter: /3.11 is a folder.
+func folderOf(seedPath string) string {
+	parent, last := path.Split(seedPath)
+	ext := path.Ext(last)
+	if isFile := len(ext) > 1 && ext[1]|0x20 >= 'a' && ext[1]|0x20 <= 'z'; last == "" || isFile {
+		return strings.TrimSuffix(parent, "/")
+	}
+	return seedPath
+}
+
+// Refusal is why a link is not followed.
+type Refusal uint8
+
+// The refusals.
+const (
+	None Refusal = iota
+	Outside
+	NotIncluded
+	Excluded
+	TooDeep
+	TooLong
+	Repeats
+	Variants
+	Subdomains
+	Known
+)
+
+// requisiteDepth lets a page at the greatest depth have its style sheets, and those their imports.
+const requisiteDepth = 5
+
+// Rules are the settings that bound a crawl.
+type Rules struct {
+	crawl            settings.Crawl
+	limits           settings.Limits
+	include, exclude []*regexp.Regexp
+}
+
+// New compiles the rules.
+func New(cfg settings.Config) (*Rules, error) {
+	r := &Rules{crawl: cfg.Crawl, limits: cfg.Limits}
+	var err error
+	if r.include, err = compile(cfg.Crawl.Include); err != nil {
+		return nil, fmt.Errorf("crawl.include: %w", err)
+	}
+	if r.exclude, err = compile(cfg.Crawl.Exclude); err != nil {
+		return nil, fmt.Errorf("crawl.exclude: %w", err)
+	}
+	return r, nil
+}
+
+func compile(patterns []string) (compiled []*regexp.Regexp, err error) {
+	for _, pattern := range patterns {
+		re, err := regexp.Compile(pattern)
+		if err != nil {
+			return nil, err
+		}
+		compiled = append(compiled, re)
+	}
+	return compiled, nil
+}
+
+func firstMatch(patterns []*regexp.Regexp, url string) int {
+	return slices.IndexFunc(patterns, func(re *regexp.Regexp) bool { return re.MatchString(url) })
+}
+
+// Bounds applies the rules that need no facts, so any node can apply them.
+func (r *Rules) Bounds(url string, u urls.Parts, kind model.Kind, depth int) Refusal {
+	if kind == model.KindRequisite {
+		depth -= requisiteDepth
+	}
+	switch {
+	case len(url) > r.limits.URLLength:
+		return TooLong
+	case firstMatch(r.exclude, url) >= 0:
+		return Excluded
+	case depth > r.crawl.MaxDepth:
+		return TooDeep
+	case repeats(u.Path, r.limits.SegmentRepeats):
+		return Repeats
+	}
+	return None
+}
+
+// Covers decides whether a page belongs to the crawl, given its partition's facts.
+func (r *Rules) Covers(facts *seen.Set, url string, u urls.Parts) Refusal {
+	switch {
+	case !r.within(facts, u, r.crawl.Scope):
+		return Outside
+	case len(r.include) > 0 && firstMatch(r.include, url) < 0:
+		return NotIncluded
+	}
+	return None
+}
+
+// Touches reports whether any page of u's host could be in scope.
+func (r *Rules) Touches(facts *seen.Set, u urls.Parts) bool {
+	if r.crawl.Scope == settings.ScopePrefix {
+		return r.within(facts, u, settings.ScopeHost)
+	}
+	return r.within(facts, u, r.crawl.Scope)
+}
+
+func (r *Rules) within(facts *seen.Set, u urls.Parts, scope settings.Scope) bool {
+	switch scope {
+	case settings.ScopeAny:
+		return true
+	case settings.ScopeDomain:
+		return facts.Has(domain.Of(urls.Domain(u.Host)))
+	case settings.ScopeHost:
+		return facts.Has(siteOf(u))
+	}
+	salt := siteOf(u)
+	if !facts.Has(salt) {
+		return false
+	}
+	for end := range len(u.Path) + 1 {
+		if (end == len(u.Path) || u.Path[end] == '/') && facts.Has(mix(salt+uint64(folder), u.Path[:end])) {
+			return true
+		}
+	}
+	return false
+}
+
+func repeats(urlPath string, limit int) bool {
+	if strings.Count(urlPath, "/") <= limit {
+		return false
+	}
+	counts := map[string]int{}
+	for segment := range strings.SplitSeq(urlPath[1:], "/") {
+		if counts[segment]++; counts[segment] > limit {
+			return true
+		}
+	}
+	return false
+}
+
+// Explain puts a refusal of url into a sentence that names the setting.
+func (r *Rules) Explain(why Refusal, url string) string {
+	switch why {
+	case Outside:
+		return fmt.Sprintf("it is outside the scope: crawl.scope is %q, and no seed's %s covers it", r.crawl.Scope, r.crawl.Scope)
+	case NotIncluded:
+		return "it matches none of the patterns in crawl.include"
+	case Excluded:
+		return fmt.Sprintf("it matches %q in crawl.exclude", r.exclude[firstMatch(r.exclude, url)])
+	case TooLong:
+		return fmt.Sprintf("it is longer than limits.url_length (%d)", r.limits.URLLength)
+	case Repeats:
+		return fmt.Sprintf("its path repeats a segment more than limits.segment_repeats (%d) times", r.limits.SegmentRepeats)
+	case Variants:
+		return "its path has reached limits.query_variants or limits.filter_variants"
+	case Subdomains:
+		return fmt.Sprintf("its domain has reached limits.subdomains (%d)", r.limits.Subdomains)
+	}
+	return fmt.Sprintf("it is in scope, but no link to it has been found within crawl.max_depth (%d)", r.crawl.MaxDepth)
+}

@@ -1,0 +1,166 @@
+package frontier
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/frontier/internal/scope"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+// Host describes a host of an owned partition.
+func (f *Frontier) Host(now time.Time, name string) (model.HostInfo, bool) {
+	f.tick(now)
+	h := f.parts[urls.PartitionOf(name)].byName[name]
+	if h == nil {
+		return model.HostInfo{}, false
+	}
+	return f.describeHost(h), true
+}
+
+// SetHost applies an operator's change to a host of an owned partition, known yet or not.
+func (f *Frontier) SetHost(now time.Time, name string, change model.HostChange) model.HostInfo {
+	f.tick(now)
+	h := f.host(f.parts[urls.PartitionOf(name)], name)
+	if change.Blocked != nil {
+		h.blocked = *change.Blocked
+	}
+	if change.DelayMS != nil {
+		before := f.delay(h)
+		h.override = time.Duration(max(-1, min(*change.DelayMS, giveUpAfter.Milliseconds()))) * time.Millisecond
+		// The new delay counts from the same answer, but never shortens a hold.
+		h.readyAt = max(h.heldUntil, h.readyAt.add(f.delay(h)-before))
+	}
+	f.touch(h)
+	f.schedule(h)
+	f.survey = survey{}
+	return f.describeHost(h)
+}
+
+// Why takes what memory knows of a URL in an owned partition. The function that it
+// returns completes the answer from the store, once Ticket is on disk; its Chain has
+// the parent only.
+func (f *Frontier) Why(now time.Time, url string) func(model.Reader) (model.Why, error) {
+	f.tick(now)
+	u := urls.Split(url)
+	s := f.parts[urls.PartitionOf(u.Host)]
+	why := f.prospect(s, url, u)
+	h, token := s.byName[u.Host], f.token
+	hasRules := h != nil && h.obeysRobots() && h.find(u.Origin) != nil && h.find(u.Origin).hasRules
+
+	return func(store model.Reader) (model.Why, error) {
+		done, err := lookUp(store, s.id, urls.FingerprintString(url), scope.Checked.Of(url))
+		if err != nil {
+			return why, err
+		}
+		if done != nil {
+			done.explain(&why)
+		}
+		if hasRules && why.Fate != model.FateExcluded && (done == nil || done.errorKind == model.ErrRobots) {
+			rules, err := readRules(store, s.id, u.Origin, token)
+			if err != nil {
+				return why, err
+			}
+			if line, text := rules.Explain(u.Target); !rules.Allows(u.Target) {
+				why.Fate, why.Reason = model.FateExcluded, fmt.Sprintf("robots.txt forbids it, in line %d: %s", line, text)
+			}
+		}
+		return why, nil
+	}
+}
+
+// prospect says what will happen to a URL that has not finished.
+func (f *Frontier) prospect(s *Shard, url string, u urls.Parts) model.Why {
+	why := model.Why{URL: url, Fate: model.FateQueued}
+	h := s.byName[u.Host]
+	if h != nil {
+		info := f.describeHost(h)
+		why.Host = &info
+	}
+	if h != nil && (s.seen.Has(urls.FingerprintString(url)) || s.seen.Has(scope.Checked.Of(url))) {
+		why.Reason = "it is queued; " + awaits(why.Host)
+		return why
+	}
+	refusal := f.judge(s, &queue.Entry{URL: url, Parent: url}, u)
+	if why.Fate, why.Reason = model.FateExcluded, f.rules.Explain(refusal, url); refusal == scope.None {
+		why.Fate = model.FateUnknown
+	}
+	return why
+}
+
+func awaits(h *model.HostInfo) string {
+	switch h.State {
+	case model.HostBlocked:
+		return "its host is blocked"
+	case model.HostParked:
+		return "its host has stopped answering: " + h.LastError
+	case model.HostSpent:
+		return "the page budget is used up: raise max_pages or max_pages_per_host"
+	case model.HostFetching:
+		return fmt.Sprintf("its host is answering a request, with %d URLs waiting", h.Queued)
+	case model.HostReady:
+		return fmt.Sprintf("its host is due and waits for a slot, with %d URLs waiting", h.Queued)
+	}
+	return fmt.Sprintf("its host waits out its delay of %v, a hold or its robots.txt, with %d URLs waiting",
+		time.Duration(h.DelayMS)*time.Millisecond, h.Queued)
+}
+
+func lookUp(store model.Reader, p model.Partition, fingerprints ...uint64) (*finished, error) {
+	for _, fingerprint := range fingerprints {
+		key := doneKey(fingerprint)
+		value, err := store.Get(p, key[:])
+		if err != nil {
+			return nil, err
+		}
+		if value != nil {
+			done, err := readFinished(value)
+			return &done, err
+		}
+	}
+	return nil, nil
+}
+
+func (d *finished) explain(why *model.Why) {
+	why.Fate, why.Status, why.Node = model.FateFinished, d.status, d.node
+	why.FetchedAt, why.Reason = time.Unix(0, d.at).UTC(), d.error
+	if d.status != 0 {
+		why.Reason = fmt.Sprintf("it was fetched: %d %s", d.status, http.StatusText(d.status))
+		if d.error != "" {
+			why.Reason += "; " + d.error
+		}
+	}
+	if d.entry.Parent != "" {
+		why.Chain = []string{d.entry.Parent}
+	}
+}
+
+// Task is like Why, for a task's id. It returns nil if no owned partition has the task.
+func (f *Frontier) Task(id string) func(model.Reader) (model.TaskInfo, error) {
+	fingerprint := scope.Task.Of(id)
+	info := model.TaskInfo{ID: id, State: model.TaskQueued}
+	for _, l := range f.leases {
+		if l.entry.Kind == model.KindTask && l.entry.TaskID == id {
+			info.State = model.TaskProcessing
+		}
+	}
+	for s := range f.shards {
+		if !s.seen.Has(fingerprint) {
+			continue
+		}
+		return func(store model.Reader) (model.TaskInfo, error) {
+			done, err := lookUp(store, s.id, fingerprint)
+			if done == nil || err != nil {
+				return info, err
+			}
+			if info.State = model.TaskDone; done.failed() || done.status == 0 {
+				info.State = model.TaskError
+			}
+			return info, json.Unmarshal(done.outcome, &info.Outcome)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package settings
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+)
+
+// Shared is the crawl's settings, without those of one node: the JSON value of each dotted key.
+type Shared map[string]json.RawMessage
+
+// sharedKeys visits the fields that are not local.
+func sharedKeys(table reflect.Value, prefix string, visit func(key string, field reflect.Value)) {
+	for i := range table.NumField() {
+		tag := table.Type().Field(i).Tag
+		switch key, field := prefix+tag.Get("toml"), table.Field(i); {
+		case tag.Get("local") != "":
+		case field.Kind() == reflect.Struct:
+			sharedKeys(field, key+".", visit)
+		default:
+			visit(key, field)
+		}
+	}
+}
+
+// Share takes the settings that a cluster must agree on.
+func Share(cfg Config) Shared {
+	cfg.Hosts = slices.Clone(cfg.Hosts)
+	for i := range cfg.Hosts {
+		copySecrets(&cfg.Hosts[i], Host{})
+	}
+	shared := Shared{}
+	sharedKeys(reflect.ValueOf(cfg), "", func(key string, field reflect.Value) {
+		if kind := field.Kind(); (kind == reflect.Slice || kind == reflect.Map) && field.Len() == 0 {
+			field = reflect.Zero(field.Type()) // "include = []" is the same as no such line
+		}
+		shared[key], _ = json.Marshal(field.Interface()) // plain values
+	})
+	return shared
+}
+
+func copySecrets(to *Host, from Host) {
+	to.SecretHeaders, to.Username, to.Password, to.Token = from.SecretHeaders, from.Username, from.Password, from.Token
+}
+
+// Apply returns one node's settings with the crawl's in place of its own.
+func (s Shared) Apply(own Config) (cfg Config, err error) {
+	cfg = own
+	sharedKeys(reflect.ValueOf(&cfg).Elem(), "", func(key string, field reflect.Value) {
+		if value, ok := s[key]; ok && err == nil {
+			field.SetZero()
+			if err = json.Unmarshal(value, field.Addr().Interface()); err != nil {
+				err = fmt.Errorf("the cluster's %s: %w", key, err)
+			}
+		}
+	})
+	for i := range cfg.Hosts {
+		if j := slices.IndexFunc(own.Hosts, func(h Host) bool { return h.Match == cfg.Hosts[i].Match }); j >= 0 {
+			copySecrets(&cfg.Hosts[i], own.Hosts[j])
+		}
+	}
+	return cfg, err
+}
+
+// Encode gives the same bytes for the same settings.
+func (s Shared) Encode() []byte {
+	text, _ := json.Marshal(s) // its values are JSON already
+	return text
+}
+
+// Hash names the settings.
+func (s Shared) Hash() string { return shortHash(s.Encode()) }
+
+// Digest names the value of each key.
+func (s Shared) Digest() map[string]string {
+	digest := map[string]string{}
+	for key, value := range s {
+		digest[key] = shortHash(value)
+	}
+	return digest
+}
+
+// Differences lists the keys whose values in other are not those in s.
+func (s Shared) Differences(other Shared) (keys []string) {
+	for key, value := range s {
+		if string(value) != string(other[key]) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+func shortHash(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:8])
+}
