@@ -19,6 +19,8 @@ import (
 const (
 	memTableSize = 8 << 20
 	valueLogSize = 64 << 20
+	// A compaction builds a dozen tables at once, each in a buffer of twice its size.
+	tableSize = 2 << 20
 	// Larger values go to the value log. Left in the tree, queue chunks make
 	// compactions take a gigabyte of memory.
 	valueThreshold = 512
@@ -39,12 +41,14 @@ func openDatabase(dir string, log *slog.Logger, fail func(Step) error) (*databas
 	if err := removeEmptyLogs(dir); err != nil {
 		return nil, err
 	}
-	db, err := badger.Open(badger.DefaultOptions(dir).
+	o := badger.DefaultOptions(dir).
 		WithSyncWrites(true).WithLogger(badgerLog{log}).
 		WithMemTableSize(memTableSize).WithNumMemtables(2).WithNumCompactors(2).WithNumLevelZeroTables(4).
 		WithValueThreshold(valueThreshold).WithValueLogFileSize(valueLogSize).
 		WithCompression(options.None).WithBlockCacheSize(0).
-		WithDetectConflicts(false).WithMetricsEnabled(false))
+		WithDetectConflicts(false).WithMetricsEnabled(false)
+	o.BaseTableSize, o.TableSizeMultiplier = tableSize, 1
+	db, err := badger.Open(o)
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", dir, err)
 	}

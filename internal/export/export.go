@@ -1,0 +1,154 @@
+// Package export turns the output folders of a crawl into one JSONL or CSV file, or
+// a tree of Markdown files.
+//
+// Package outputs finds the visits; this one decides how they are written. It makes
+// no request. Start with [Run].
+package export
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/outputs"
+	"github.com/troupe-crawler/troupe/internal/settings"
+)
+
+// Format is the form of an export.
+type Format string
+
+// The formats. The zero Format is JSONL.
+const (
+	JSONL    Format = "jsonl"
+	CSV      Format = "csv"
+	Markdown Format = "markdown"
+)
+
+// Options say what [Run] exports, and where to.
+type Options struct {
+	Dirs   []string // crawls' folders, or their output folders
+	Format Format
+	Out    string // a file or, for Markdown, a folder; "" is Stdout
+	Stdout io.Writer
+	All    bool // every visit, not only the latest
+	// Extract, if set, has extraction settings to run over the WARC files.
+	Extract *settings.Config
+}
+
+// source yields the visits to export.
+type source func(visit func(*outputs.Visit) error) error
+
+// Run exports the visits in o.Dirs, in order of URL.
+func Run(ctx context.Context, o Options) error {
+	if o.Format = cmp.Or(o.Format, JSONL); !slices.Contains([]Format{JSONL, CSV, Markdown}, o.Format) {
+		return fmt.Errorf("there is no export format %q; use jsonl, csv or markdown", o.Format)
+	}
+	crawl, err := outputs.Open(ctx, o.Dirs)
+	if err != nil {
+		return err
+	}
+	defer crawl.Close()
+	if crawl.Reads(o.Out) {
+		return fmt.Errorf("%s is in the crawl's output, which is being read; export to another folder", o.Out)
+	}
+	cfg, again, err := extraction(o, crawl)
+	if err != nil {
+		return err
+	}
+	parser, err := outputs.NewParser(cfg)
+	if err != nil {
+		return err
+	}
+	defer parser.Close()
+	visits := func(visit func(*outputs.Visit) error) error {
+		return crawl.Each(ctx, parser, o.All, func(v *outputs.Visit) error {
+			if again && v.Answered() && (v.Kind == "" || v.Kind == model.KindTask.String()) {
+				if err := extract(crawl, parser, v); errors.Is(err, outputs.ErrTorn) {
+					return nil // not committed yet
+				} else if err != nil {
+					return err
+				}
+			}
+			return visit(v)
+		})
+	}
+	switch {
+	case o.Format == JSONL:
+		return toFile(o, visits, writeJSONL)
+	case o.Format == CSV:
+		return toFile(o, visits, writeCSV)
+	case o.Out == "":
+		return toFile(o, visits, writeDocuments)
+	default:
+		return writeTree(o.Out, o.All, visits)
+	}
+}
+
+// extraction returns the settings to parse with, and whether pages are to be parsed
+// again. Markdown is taken from the WARC files if the crawl kept none.
+func extraction(o Options, crawl *outputs.Crawl) (cfg settings.Config, again bool, err error) {
+	cfg, hasMarkdown := settings.Default(), crawl.Has.Markdown
+	if o.Extract != nil {
+		cfg, again = *o.Extract, true
+		hasMarkdown = slices.ContainsFunc(cfg.Extract.Rules, func(r settings.Rule) bool { return r.Markdown != nil && *r.Markdown })
+	}
+	if o.Format == Markdown && !hasMarkdown {
+		cfg.Extract.Markdown, again = true, true
+	}
+	switch {
+	case !again || crawl.HasWARC():
+		return cfg, again, nil
+	case o.Extract != nil:
+		return cfg, again, errors.New(`there is no WARC file to extract from; crawl with "warc" in output.formats`)
+	default:
+		return cfg, again, errors.New(`the crawl kept no Markdown and no WARC file; crawl with extract.markdown = true, or "warc" in output.formats`)
+	}
+}
+
+// extract parses a visit's page again. One that is not archived says so, rather than
+// pass off what older settings extracted.
+func extract(crawl *outputs.Crawl, parser *outputs.Parser, v *outputs.Visit) error {
+	if !crawl.Archived(v) {
+		if v.Response.File != "" {
+			return fmt.Errorf("%s, which holds %s, is in none of the folders; name the folder that it was moved to as well",
+				outputs.Line(v.Response.File), outputs.Line(v.URL))
+		}
+		v.Content = model.Content{Body: v.Body}
+		if v.ErrorKind == "" {
+			v.ErrorKind, v.Error = model.ErrExtract, "no WARC file holds the page"
+		}
+		return nil
+	}
+	result, err := crawl.Parse(parser, v)
+	if err != nil {
+		return err
+	}
+	return v.Take(result)
+}
+
+func toFile(o Options, visits source, write func(io.Writer, source) error) (err error) {
+	out := o.Stdout
+	if o.Out != "" {
+		f, createErr := os.Create(o.Out)
+		if createErr != nil {
+			return createErr
+		}
+		defer func() { err = cmp.Or(err, f.Close()) }()
+		out = f
+	}
+	w := bufio.NewWriterSize(out, 64<<10)
+	return cmp.Or(write(w, visits), w.Flush())
+}
+
+func writeJSONL(w io.Writer, visits source) error {
+	lines := json.NewEncoder(w)
+	lines.SetEscapeHTML(false)
+	return visits(func(v *outputs.Visit) error { return lines.Encode(&v.Outcome) })
+}

@@ -1,0 +1,190 @@
+package outputs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/troupe-crawler/troupe/fetch"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// Visit is one outcome. If it found its page unchanged, it has the content of the
+// last visit that did not.
+type Visit struct {
+	model.Outcome
+	// Response is where that content is archived; its File is "" if nowhere.
+	Response Place
+	// Revised says that a recrawl has found the page changed since it was new.
+	Revised bool
+}
+
+// Place is a record in a WARC file.
+type Place struct {
+	File           string
+	Offset, Length int64
+}
+
+// Answered reports whether the visit got a page, or learnt that it is as before.
+func (v *Visit) Answered() bool {
+	return v.Status/100 == 2 || v.Status == http.StatusNotModified
+}
+
+// Parser parses stored responses.
+type Parser struct{ fetcher *fetch.Fetcher }
+
+// NewParser takes from cfg only what bears on parsing, so it needs no secret or
+// other file of the crawl. It finds all links, whether or not a crawl follows them.
+func NewParser(cfg settings.Config) (*Parser, error) {
+	own := settings.Default()
+	own.Extract, own.Limits, own.Output.Formats, own.Crawl.Requisites = cfg.Extract, cfg.Limits, nil, true
+	for _, host := range slices.Concat(cfg.Hosts, []settings.Host{{Match: "*"}}) {
+		own.Hosts = append(own.Hosts, settings.Host{Match: host.Match, Charset: host.Charset, IgnoreNofollow: true})
+	}
+	fetcher, err := fetch.New(fetch.Options{Config: own})
+	if err != nil {
+		return nil, err
+	}
+	return &Parser{fetcher}, nil
+}
+
+// Close frees the parser.
+func (p *Parser) Close() { p.fetcher.Close() }
+
+// Each visits every visit, or only the latest of each URL and task, in order of URL
+// and time. It parses with p those that have no JSONL line. It may be called again.
+func (c *Crawl) Each(ctx context.Context, p *Parser, all bool, visit func(*Visit) error) error {
+	return c.eachEntry(all, func(url string, e entry, kept *entry) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		v, err := c.load(p, url, e)
+		if err != nil {
+			return err
+		}
+		v.Revised = v.Change == model.Changed
+		if v.Change == model.Unchanged && v.Answered() {
+			v.Response = Place{} // a revisit record has no payload
+			if kept != nil {
+				earlier, err := c.load(p, url, *kept)
+				if err != nil {
+					return err
+				}
+				v.keep(earlier)
+			}
+		}
+		return visit(v)
+	})
+}
+
+func (v *Visit) keep(earlier *Visit) {
+	v.Response, v.Revised = earlier.Response, earlier.Change == model.Changed
+	v.Title, v.Digest = cmp.Or(v.Title, earlier.Title), cmp.Or(v.Digest, earlier.Digest)
+	v.ContentType, v.Size = cmp.Or(earlier.ContentType, v.ContentType), cmp.Or(earlier.Size, v.Size)
+	if reflect.ValueOf(v.Content).IsZero() {
+		v.Content, v.Truncated = earlier.Content, earlier.Truncated
+	}
+}
+
+func (c *Crawl) load(p *Parser, url string, e entry) (*Visit, error) {
+	path := c.paths[e.File]
+	if strings.HasSuffix(path, warcSuffix) {
+		return c.loadRecord(p, url, path, Place{filepath.Base(path), e.Offset, e.Length})
+	}
+	f, err := c.handles.open(path)
+	if err != nil {
+		return nil, err
+	}
+	c.scratch = slices.Grow(c.scratch[:0], int(e.Length))[:e.Length]
+	if _, err := f.ReadAt(c.scratch, e.Offset); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	v := &Visit{}
+	if json.Unmarshal(c.scratch, &v.Outcome) != nil || v.URL != url {
+		return nil, fmt.Errorf("%s changed while it was being read, as it does when its crawl restarts; try again", path)
+	}
+	v.Response = Place{v.WARCFile, v.WARCOffset, v.WARCLength}
+	return v, nil
+}
+
+// loadRecord makes the outcome that a response's JSONL line would have had, as far
+// as the record tells.
+func (c *Crawl) loadRecord(p *Parser, url, path string, at Place) (*Visit, error) {
+	v := &Visit{Response: at}
+	return v, c.read(path, url, at, func(r warcRecord) error {
+		v.Outcome = model.Outcome{
+			URL: url, FetchedAt: r.date(), Digest: r.header.Get("WARC-Payload-Digest"),
+			WARCFile: at.File, WARCOffset: at.Offset, WARCLength: at.Length,
+		}
+		result := p.fetcher.Replay(url, r.block)
+		v.Status, v.Location, v.ContentType = int(result.GetStatus()), result.GetLocation(), result.GetContentType()
+		if r.kind() == "revisit" {
+			v.Change = model.Unchanged
+			return nil
+		}
+		v.Size, v.Truncated = result.GetSize(), result.GetTruncated() || r.header.Get("WARC-Truncated") != ""
+		v.ErrorKind, v.Error = model.ErrorKind(result.GetErrorKind()), result.GetError()
+		return v.Take(result)
+	})
+}
+
+// Take replaces the visit's title and content with what a parse found. A task's
+// body stays, since parsing gives none.
+func (v *Visit) Take(result *wire.Result) error {
+	v.Title, v.Content = result.GetTitle(), model.Content{Body: v.Body}
+	if v.ErrorKind == model.ErrExtract {
+		v.ErrorKind, v.Error = "", ""
+	}
+	if v.ErrorKind == "" && model.ErrorKind(result.GetErrorKind()) == model.ErrExtract {
+		v.ErrorKind, v.Error = model.ErrExtract, result.GetError()
+	}
+	if len(result.GetExtracted()) == 0 {
+		return nil
+	}
+	return json.Unmarshal(result.GetExtracted(), &v.Content)
+}
+
+// Archived reports whether the folders hold the WARC file of the visit's content.
+func (c *Crawl) Archived(v *Visit) bool { return c.warcs[v.Response.File] != "" }
+
+// Parse parses the stored response of a visit that is archived.
+func (c *Crawl) Parse(p *Parser, v *Visit) (result *wire.Result, err error) {
+	err = c.read(c.warcs[v.Response.File], v.URL, v.Response, func(r warcRecord) error {
+		result = p.fetcher.Replay(v.URL, r.block)
+		return nil
+	})
+	return result, err
+}
+
+// ErrTorn means that a WARC file ends before a record to which a line refers. While
+// a crawl runs, its newest lines can be ahead of their records.
+var ErrTorn = errors.New("the file ends before this record does")
+
+func (c *Crawl) read(path, url string, at Place, use func(warcRecord) error) error {
+	f, err := c.handles.open(path)
+	if err != nil {
+		return err
+	}
+	c.warc.seek(f, at.Offset, at.Length)
+	record, err := c.warc.next()
+	if err == nil {
+		err = errors.Join(use(record), c.warc.finish())
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = ErrTorn
+	}
+	if err != nil {
+		return damaged(path, fmt.Sprintf("byte %d (%s)", at.Offset, Line(url)), err)
+	}
+	return nil
+}
