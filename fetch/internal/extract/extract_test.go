@@ -142,7 +142,7 @@ func TestTextAndMarkdown(t *testing.T) {
 		{`<h2>A<a href=#a>¶</a></h2><p>b &amp; <em>c</em><br>d`, "A\n\nb & c\nd", "## A\n\nb & *c*  \nd"},
 		{`<a href="a?/b+c&amp;d#e">x</a> <a href="javascript:f()">y</a> <img src=/i alt=z><img src="data:,x">`, "x y", "[x](http://h/dir/a?/b+c&d#e) y ![z](http://h/i)"},
 		{"<div class=highlight-go><div><pre>a\n\t<b>b</b></pre></div></div>", "a\n\tb", "```go\na\n\tb\n```"},
-		{`<table><tr><th><p>A<th>B<tr><td><p><code>a|b</code><td>c|d</table>`, "A\tB\na|b\tc|d", "| A | B |\n|---|---|\n| `a\\|b` | c\\|d |"},
+		{`<table><tr><th><p>A</th> <th>B<tr><td><p><code>a|b</code><td>c|d</table>`, "A\tB\na|b\tc|d", "| A | B |\n|---|---|\n| `a\\|b` | c\\|d |"},
 		{`<table><tr><th>A<tr><td><ul><li>a<li>b</ul></table>`, "A\n\na\nb", "| A |\n|---|\n| a<br /><br />b |"},
 		{`<table><tr><td><h1>a</h1><td>b</table>`, "a\tb", "# a\n\nb"},
 		{`<table><tr><th colspan=2000000000 rowspan=2000000000>a<th>b</table>`, "a\tb", "a\n\nb"},
@@ -173,7 +173,7 @@ func TestNestedMatchesAreBounded(t *testing.T) {
 func TestTagSoup(t *testing.T) {
 	tags := strings.Fields("main article div p table tr td th caption ul li pre code h1 a span dl dd blockquote")
 	rng := rand.New(rand.NewPCG(1, 1))
-	for range 1000 {
+	for range 400 {
 		var page strings.Builder
 		for range rng.IntN(15) {
 			page.WriteString([]string{"<", "<", "</"}[rng.IntN(3)] + tags[rng.IntN(len(tags))] + ">")

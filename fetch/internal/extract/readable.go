@@ -13,14 +13,13 @@ import (
 )
 
 var (
-	bodyElement  = cascadia.MustCompile("body")
-	titleElement = cascadia.MustCompile("head > title")
-	headings     = cascadia.MustCompile("h1, h2, h3")
-	running      = cascadia.MustCompile("a, p, h1, h2, h3, h4, h5, h6")
-	landmarks    = cascadia.MustCompile("main, [role=main]")
-	articles     = cascadia.MustCompile("article, [role=article]")
-	navigation   = cascadia.MustCompile("nav, [role=navigation], [role=search], search, dialog, [role=dialog]")
-	// As paragraphs, these would break a row of plain text into a line for each cell.
+	bodyElement    = cascadia.MustCompile("body")
+	titleElement   = cascadia.MustCompile("head > title")
+	headings       = cascadia.MustCompile("h1, h2, h3")
+	running        = cascadia.MustCompile("a, p, h1, h2, h3, h4, h5, h6")
+	landmarks      = cascadia.MustCompile("main, [role=main]")
+	articles       = cascadia.MustCompile("article, [role=article]")
+	navigation     = cascadia.MustCompile("nav, [role=navigation], [role=search], search, dialog, [role=dialog]")
 	loneParagraphs = cascadia.MustCompile("td > p:only-child, th > p:only-child")
 	// What surrounds the content of a page that does not mark it.
 	furniture = cascadia.MustCompile(`body > header, body > div > header, footer, aside,
@@ -34,9 +33,7 @@ func (d *document) readable(wholePage bool) *html.Node {
 		return &html.Node{Type: html.DocumentNode}
 	}
 	prune(body, isUnseen)
-	for _, n := range cascadia.QueryAll(body, loneParagraphs) {
-		rename(n, atom.Span)
-	}
+	tightenRows(body)
 	if wholePage {
 		return body
 	}
@@ -210,6 +207,20 @@ func commonAncestor(a, b *html.Node) *html.Node {
 		}
 	}
 	return b
+}
+
+// tightenRows lets a table's row come out as one line of text, with tabs between its cells.
+func tightenRows(root *html.Node) {
+	for _, n := range cascadia.QueryAll(root, loneParagraphs) {
+		rename(n, atom.Span)
+	}
+	for _, row := range cascadia.QueryAll(root, tableRows) {
+		for n := range row.ChildNodes() {
+			if n.Type == html.TextNode { // the parser leaves only white space here
+				n.Data = ""
+			}
+		}
+	}
 }
 
 func plainText(n *html.Node) string { return strings.TrimSpace(render.InnerText(n)) }

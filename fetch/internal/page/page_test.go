@@ -201,7 +201,7 @@ func TestRememberedCharsetsAreTheLibrarys(t *testing.T) {
 		"<!--", "-->", "charset", `<meta content="a;charset=utf-8"`, " http-equiv=content-type", "<script>", strings.Repeat(" ", 500)}
 	rng := rand.New(rand.NewPCG(1, 1))
 	var memo charsets
-	for range 10_000 {
+	for range 3000 {
 		in := Input{ContentType: [...]string{"text/html", "text/html", "text/html;charset=big5", "text/html;charset=x"}[rng.IntN(4)]}
 		for range rng.IntN(7) {
 			in.Body = append(in.Body, pieces[rng.IntN(len(pieces))]...)

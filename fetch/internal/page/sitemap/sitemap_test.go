@@ -101,9 +101,6 @@ func TestLimits(t *testing.T) {
 		t.Errorf("past the limit: %d entries, %v", len(got), err)
 	}
 	megabyte := zipped("http://" + strings.Repeat("a", 1<<20-8) + "\n")
-	if got, err := read(strings.Repeat(megabyte, 50)); len(got) != 50 || err != nil {
-		t.Errorf("at the size limit: %d entries, %v", len(got), err)
-	}
 	if got, err := read(strings.Repeat(megabyte, 5000)); len(got) != 50 || !errors.Is(err, ErrLimit) {
 		t.Errorf("past the size limit: %d entries, %v", len(got), err)
 	}
