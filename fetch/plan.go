@@ -90,29 +90,33 @@ type plan struct {
 	decode            bool // for those two, a hook, or robots.txt
 	discard           bool // nothing reads it later
 	headSuffices      bool // a broken body is no error
+	tentative         bool // a seed that is a sitemap if it is small enough, and otherwise a download
 }
 
-func (x *exchange) makePlan() plan {
+func (x *exchange) makePlan(seed bool) plan {
 	status, media := x.head.Status, mediaType(x.result.ContentType)
 	success := status/100 == 2
 	p := plan{headSuffices: x.result.Location != "" || x.kind == model.KindCheck}
 	switch x.kind {
 	case model.KindRobots:
 		p.decode, p.decoded = success, limit{size: robots.MaxSize}
-		p.arriving = p.decoded
+		p.arriving, p.headSuffices = p.decoded, !success
 	case model.KindCheck:
 		p.decode, p.decoded = x.processes(), limit{size: x.limits.page.size}
 		if p.arriving = (limit{size: checkSize}); p.decode {
 			p.arriving = p.decoded
 		}
 	default:
-		p.parse = success && x.method != http.MethodHead && x.parser.Wants(x.kind, x.lease.Seed, x.result.ContentType)
+		p.parse = success && x.method != http.MethodHead && x.parser.Wants(x.kind, seed, x.result.ContentType) &&
+			(x.kind != model.KindRequisite || media == "text/css")
+		p.tentative = p.parse && seed && !x.parser.Wants(x.kind, false, x.result.ContentType)
 		p.quote = x.kind == model.KindTask && isText(media) && !isHTML(media)
 		p.decode, p.decoded = p.parse || p.quote || x.processes(), x.limits.forPage(media)
-		switch {
+		switch sitemap := (limit{sitemapSize, "a sitemap may be"}); {
 		case p.parse && x.kind == model.KindSitemap:
-			p.decoded = limit{sitemapSize, "a sitemap may be"}
-			p.arriving = p.decoded
+			p.decoded, p.arriving = sitemap, sitemap
+		case p.tentative:
+			p.decoded, p.arriving = sitemap, lower(sitemap, x.limits.forDownload(media))
 		case p.parse:
 			p.arriving = p.decoded
 		case !success || p.decode && !x.archive:

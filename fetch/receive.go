@@ -128,21 +128,19 @@ func (x *exchange) receiveBody() (err error) {
 		}
 		x.digest.Reset()
 	}
-	if x.conn != nil && (x.result.Location != "" || x.kind == model.KindCheck) {
+	if x.conn != nil && (x.result.Location != "" || x.kind == model.KindCheck && !x.processes()) {
 		x.conn.Hurry(sideBodyTime)
 	}
 	switch mediaType(x.result.ContentType) {
 	case "", "unknown/unknown", "application/unknown", "*/*":
 		err = x.sniff()
 	}
-	x.plan = x.makePlan()
-	most := x.plan.arriving.size
-	switch {
-	case err != nil:
-	case x.size > most, x.plan.discard && !x.visits && x.framer.Promised() > most-x.size:
-		err = errFull
-	default:
-		err = x.receiveUpTo(most)
+	if x.plan = x.makePlan(x.lease.Seed); err == nil {
+		err = x.followPlan()
+	}
+	if x.plan.tentative && errors.Is(err, errFull) {
+		x.plan = x.makePlan(false)
+		err = x.followPlan()
 	}
 	x.result.Size = x.size
 	switch {
@@ -159,6 +157,18 @@ func (x *exchange) receiveBody() (err error) {
 		x.cut = warc.CutUnspecified
 	}
 	return err
+}
+
+func (x *exchange) followPlan() error {
+	most := x.plan.arriving.size
+	if x.size > most {
+		return errFull
+	}
+	// There is no use in reading up to the limit if what was read is of no use.
+	if useless := x.plan.tentative || x.plan.discard && !x.visits; useless && x.framer.Promised() > most-x.size {
+		return errFull
+	}
+	return x.receiveUpTo(most)
 }
 
 // receiveUpTo reads until the body ends, or gives errFull if it has more than most
