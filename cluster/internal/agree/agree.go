@@ -230,9 +230,10 @@ func (n *Node) leads(term uint64) bool {
 	return n.raft.State() == raft.Leader && n.raft.CurrentTerm() == term
 }
 
-func (n *Node) replicates(id raft.ServerID, term uint64) bool {
+func (n *Node) replicates(id raft.ServerID, term uint64) (commit uint64, ok bool) {
 	<-n.ready
-	return n.leads(term) && n.Member(string(id))
+	commit = n.raft.CommitIndex() // read first, so that it is of this term if the node still leads
+	return commit, n.leads(term) && n.Member(string(id))
 }
 
 // majoritySince reports whether most of voters accepted a request sent since a moment.

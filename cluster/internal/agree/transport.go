@@ -79,8 +79,8 @@ type contact struct {
 type transport struct {
 	*raft.NetworkTransport
 	done <-chan struct{}
-	// wanted reports whether this node still leads in a term, with that member.
-	wanted  func(id raft.ServerID, term uint64) bool
+	// wanted gives the commit index if this node still leads in a term, with that member.
+	wanted  func(id raft.ServerID, term uint64) (commit uint64, ok bool)
 	inbound chan raft.RPC
 	// handling lets Close wait for heartbeats, which raft handles on the network's goroutines.
 	handling sync.RWMutex
@@ -89,7 +89,7 @@ type transport struct {
 	contacts map[raft.ServerID]contact
 }
 
-func newTransport(s *streams, logger hclog.Logger, wanted func(raft.ServerID, uint64) bool) *transport {
+func newTransport(s *streams, logger hclog.Logger, wanted func(raft.ServerID, uint64) (uint64, bool)) *transport {
 	return &transport{
 		NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 			Stream: s, Logger: logger, Timeout: rpcTimeout, MaxPool: 3,
@@ -109,7 +109,7 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, reque
 		if err == nil && response.Success {
 			t.note(id, contact{term: request.Term, asked: asked, index: request.PrevLogEntry + uint64(len(request.Entries))})
 		}
-		if err == nil || heartbeat || !t.wanted(id, request.Term) {
+		if err == nil || heartbeat {
 			return err
 		}
 		select {
@@ -117,6 +117,11 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, reque
 		case <-t.done:
 			return err
 		}
+		commit, ok := t.wanted(id, request.Term)
+		if !ok {
+			return err
+		}
+		request.LeaderCommitIndex = commit // a member that starts takes the first one for the present
 	}
 }
 
