@@ -179,8 +179,11 @@ func chooseColumn(header row, all []sampled) (column, rival int) {
 		rank        rank
 		whole, bare int
 	}
-	claims := make([]claim, maxColumns)
-	most := 0
+	columns, most := len(header.cells), 0
+	for _, s := range all {
+		columns = max(columns, len(s.cells))
+	}
+	claims := make([]claim, columns)
 	for _, s := range all {
 		for _, i := range s.seeds {
 			switch text := s.cell(i); {
@@ -226,12 +229,16 @@ func rankOf(heading string) rank {
 		return rankNone
 	}
 	words := strings.FieldsFunc(strings.ToLower(heading), func(c rune) bool { return !unicode.IsLetter(c) })
-	switch strings.TrimSuffix(strings.Join(words, ""), "s") {
+	name := strings.Join(words, "")
+	if !strings.HasSuffix(name, "ss") {
+		name = strings.TrimSuffix(name, "s") // a plural
+	}
+	switch name {
 	case "url", "uri", "seed", "seedurl", "starturl":
 		return rankCertain
-	case "link", "website", "websiteurl", "siteurl", "pageurl", "webaddres", "homepage", "domain", "domainname", "host", "hostname", "href", "loc":
+	case "link", "website", "websiteurl", "siteurl", "pageurl", "webaddress", "homepage", "domain", "domainname", "host", "hostname", "href", "loc":
 		return rankLikely
-	case "site", "addres", "page", "web":
+	case "site", "address", "page", "web":
 		return rankPossible
 	}
 	if slices.ContainsFunc(words, func(word string) bool {

@@ -48,8 +48,10 @@ func Parse(text string) (string, error) {
 // dropping it would crawl as someone other than the user meant.
 func ParseTyped(text string) (string, error) {
 	text = strings.TrimSpace(text)
-	if address, err := netip.ParseAddr(text); err == nil && address.Is6() {
-		text = "[" + text + "]"
+	if strings.Count(text, ":") > 1 {
+		if _, err := netip.ParseAddr(text); err == nil {
+			text = "[" + text + "]"
+		}
 	}
 	rest, bare := text, true
 	if n := schemeLen(text); n > 0 && !isDigits(authorityOf(text[n+1:])) {
