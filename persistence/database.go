@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	memTableSize = 8 << 20
+	// A memtable then flushes into the buffer of one table, which is pooled and never shrinks.
+	memTableSize = 5 << 20
 	valueLogSize = 64 << 20
 	// A compaction builds a dozen tables at once, each in a buffer of twice its size.
 	tableSize = 2 << 20
@@ -31,6 +32,7 @@ type database struct {
 	badger *badger.DB
 	dir    string
 	fail   func(Step) error
+	rest   rest
 	batch  batch // reused by write, whose calls do not overlap
 }
 
@@ -81,7 +83,11 @@ func (d *database) close() error {
 	if free, err := disk.Free(d.dir); err == nil && free < 2*memTableSize {
 		return checkRoom(d.dir, 0, 0)
 	}
-	return d.badger.Close()
+	return d.rest.awake(d.badger.Close)
+}
+
+func (d *database) update(write func(*badger.Txn) error) error {
+	return d.rest.awake(func() error { return d.badger.Update(write) })
 }
 
 func (d *database) get(key []byte) ([]byte, error) {
@@ -140,7 +146,7 @@ func (d *database) deletePrefix(ctx context.Context, prefix []byte) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		err := d.badger.Update(func(txn *badger.Txn) error {
+		err := d.update(func(txn *badger.Txn) error {
 			it := txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
 			defer it.Close()
 			count, size := 0, 0

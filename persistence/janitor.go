@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	collectEvery = 10 * time.Second
+	tickEvery    = time.Second
+	collectEvery = 10 // ticks
 	// A value log is rewritten once this share of it is dead.
 	deadShare = 0.5
 )
@@ -69,9 +70,9 @@ func (j *janitor) stop() {
 }
 
 func (j *janitor) run(ctx context.Context) {
-	tick := time.NewTicker(collectEvery)
+	tick := time.NewTicker(tickEvery)
 	defer tick.Stop()
-	for {
+	for ticks := 0; ; {
 		var err error
 		select {
 		case <-ctx.Done():
@@ -79,12 +80,26 @@ func (j *janitor) run(ctx context.Context) {
 		case <-j.wake:
 			err = j.sweep(ctx)
 		case <-tick.C:
-			err = errors.Join(j.sweep(ctx), j.collect(ctx))
+			ticks++
+			if resting, quiet := j.db.rest.quiet(); !resting && (quiet || ticks%collectEvery == 0) {
+				err = j.tidy(ctx, quiet)
+			}
 		}
 		if err != nil && ctx.Err() == nil && !errors.Is(err, ErrDiskLow) {
 			j.log.Warn("cannot free the store's unused space", "error", err)
 		}
 	}
+}
+
+// tidy does all that is waiting, and then lets a quiet store rest.
+func (j *janitor) tidy(ctx context.Context, quiet bool) error {
+	// Asked first, since a compaction that ends later leaves more to collect.
+	settled := quiet && !compactionDue(j.db.badger)
+	err := errors.Join(j.sweep(ctx), j.collect(ctx))
+	if err == nil && settled {
+		err = j.db.rest.begin(j.db.badger)
+	}
+	return err
 }
 
 func (j *janitor) sweep(ctx context.Context) error {
@@ -109,11 +124,12 @@ func (j *janitor) sweep(ctx context.Context) error {
 }
 
 func (j *janitor) collect(ctx context.Context) error {
+	rewrite := func() error { return j.db.badger.RunValueLogGC(deadShare) }
 	for ctx.Err() == nil {
 		if err := checkRoom(j.db.dir, 0, valueLogSize*(1-deadShare)); err != nil {
 			return err
 		}
-		if err := j.db.badger.RunValueLogGC(deadShare); errors.Is(err, badger.ErrNoRewrite) {
+		if err := j.db.rest.awake(rewrite); errors.Is(err, badger.ErrNoRewrite) {
 			break
 		} else if err != nil {
 			return err

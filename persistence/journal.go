@@ -16,7 +16,7 @@ const (
 	batchWeight   = memTableSize * 14 / 100
 	batchEntries  = batchWeight / 100
 	batchBytes    = 8 << 20
-	entryOverhead = 32
+	entryOverhead = 24
 )
 
 // change is operations on the keys behind one prefix.
@@ -152,7 +152,7 @@ func (d *database) set(key, value []byte) error {
 
 // apply writes a batch's operations as one synced transaction.
 func (d *database) apply(ops model.Ops) error {
-	return d.badger.Update(func(txn *badger.Txn) (err error) {
+	return d.update(func(txn *badger.Txn) (err error) {
 		for op := range ops.All() {
 			if op.Value == nil {
 				err = txn.Delete(op.Key)

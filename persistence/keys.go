@@ -22,6 +22,7 @@ const (
 	indexPrefix   = "\xffi" // + file number + offset: CDXJ lines of an unsealed WARC file
 	journalPrefix = "\xffj" // + number: a piece of an oversize commit
 	journalMark   = "\xffm" // the journal is complete, with this many pieces
+	restKey       = "\xffr" // never has a value
 
 	sumLen   = 4
 	maxKey   = 60_000

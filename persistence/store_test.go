@@ -9,8 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/dgraph-io/badger/v4"
 
 	"github.com/troupe-crawler/troupe/internal/model"
 )
@@ -123,6 +126,48 @@ func TestAClosedStoreAnswersWithErrors(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
+}
+
+func TestAnIdleStoreRestsAndWakes(t *testing.T) {
+	t.Parallel()
+	o := testOptions(t.TempDir())
+	s := open(t, o)
+	commit(t, s, put(1, "a", "1"))
+	eventually(t, "Badger is held", func() bool {
+		s.db.rest.mu.Lock()
+		defer s.db.rest.mu.Unlock()
+		return s.db.rest.hold != nil
+	})
+	if err := s.db.badger.Update(func(txn *badger.Txn) error { return txn.Delete([]byte(restKey)) }); !errors.Is(err, badger.ErrBlockedWrites) {
+		t.Errorf("a write behind the hold gives %v", err)
+	}
+	if got := dump(t, s, 1, "", ""); got != "a=1" {
+		t.Errorf("a read at rest gives %q", got)
+	}
+	commit(t, s, put(1, "b", "2"))
+	ok(t, s.db.rest.begin(s.db.badger))
+	ok(t, s.Close())
+	if got := dump(t, open(t, o), 1, "", ""); got != "a=1 b=2" {
+		t.Errorf("got %q", got)
+	}
+}
+
+// Badger learns that a value is dead only when a compaction meets its deletion.
+// Each Close here flushes a table, and four tables start a compaction.
+func TestTheSpaceOfDeletedValuesComesBack(t *testing.T) {
+	t.Parallel()
+	o := testOptions(t.TempDir())
+	chunk := put(1, "chunk", strings.Repeat("x", 1<<20))
+	for _, w := range []model.Write{chunk, chunk, {Partition: 1, Ops: model.Ops{}.Delete([]byte("chunk"))}, put(1, "k", "v")} {
+		s := open(t, o)
+		commit(t, s, w)
+		ok(t, s.Close())
+	}
+	logs := must(filepath.Glob(filepath.Join(o.Dir, "state", "db", "*.vlog")))[:2]
+	open(t, o)
+	eventually(t, "both chunks' logs are gone", func() bool {
+		return !slices.ContainsFunc(logs, func(path string) bool { _, err := os.Stat(path); return err == nil })
+	})
 }
 
 // BenchmarkCommit commits a thousand finished URLs, spread over the partitions.
