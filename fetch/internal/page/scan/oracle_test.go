@@ -93,9 +93,10 @@ func oracle(page []byte) (found []string) {
 }
 
 var (
-	// Inside a script's "<!--", the tokenizer leaves that state at a "<" that opens no
-	// tag. The standard stays in it; TestHTML has the case.
-	oracleErrs = regexp.MustCompile(`(?is)<script.*<!--.*<[^a-z/].*<script`)
+	// The tokenizer departs from the standard twice; TestHTML has both cases. Inside a
+	// script's "<!--", it leaves that state at a "<" that opens no tag. And it takes a
+	// slash that ends a repeated attribute's bare value for one that closes the element.
+	oracleErrs = regexp.MustCompile(`(?is)<script.*<!--.*<[^a-z/].*<script|<svg.*=\s*([^\s"'>][^\s>]*)?/>`)
 	// The tokenizer rewrites these characters, which URLs and titles then drop or escape.
 	rewritten = strings.NewReplacer("\r", "", "\n", "", "\x00", "\uFFFD")
 )

@@ -60,6 +60,7 @@ var htmlCases = []struct{ why, page, want string }{
 	{"noscript", `<noscript><a href=a></noscript>`, "link a"},
 	{"templates", `<template><base href=no><template></template><a href=no></template><template shadowrootmode=open><a href=a></template>`, "link a"},
 	{"SVG", `<svg><title>no</title><script/><a xlink:href=a /><a xlink:href=no href=b><![CDATA[><a href=no>]]></svg><title>t</title>`, "link a|link b|title t"},
+	{"a slash in a bare value", `<svg><script src=a src=/><a href=no></script><a href=a>`, "link a"},
 	{"an empty SVG", `<svg/><title>t</title>`, "title t"},
 	{"entities", `<a href="?a&amp;b&copy=1&copy;=&reg&region&notit;&#x41&#66;&uuml;&semi;&">`, "link ?a&b&copy=1©=®&region&notit;ABü;&"},
 	{"a title", `<title>a <b> &copyb &lt;</title>`, "title a <b> ©b <"},
