@@ -68,17 +68,19 @@ func (c *Conn) Relay() (authorization string, relayed bool) {
 	return c.route.proxy.authorization, true
 }
 
-// Send starts the timeouts, writes a request, and waits a while for the answer to
-// begin. It reports whether any byte may have left.
+// Send starts the timeouts and writes a request. It reports whether any byte may have left.
 //
-// It writes from inside a wait for input. That saves the read that would find nothing
-// yet, and lets the caller take a buffer only once there is something to put in it.
+// On a kept-alive connection it writes from inside a wait for input. That saves the read
+// that would find nothing yet, and lets the caller take a buffer only once there is
+// something to put in it.
 func (c *Conn) Send(now time.Time, request []byte) (sent bool, err error) {
 	s := &c.socket
 	s.end, s.since, s.wrote = now.Add(s.timeout), now, false
 	c.request, c.sendErr = request, nil
-	s.arm(now, earlier(s.deadline(now), now.Add(blindWait)))
-	_ = s.raw.Read(c.sendStep) // whatever cut the wait short, the next Read or Write meets it too
+	if c.reused { // on a new connection the server may have spoken first
+		s.arm(now, earlier(s.deadline(now), now.Add(blindWait)))
+		_ = s.raw.Read(c.sendStep) // whatever cut the wait short, the next Read or Write meets it too
+	}
 	if c.request != nil {
 		c.send(0)
 	}
