@@ -49,9 +49,8 @@ func (k *checker) hosts(hosts []Host) {
 		case pattern != host.Match:
 			k.fail(key+".match", is(host.Match), fmt.Sprintf("write it as %q", pattern))
 		}
-		name := regexp.MustCompile(`:\d+$`).ReplaceAllString(host.Match, "")
-		if earlier := settings.ForHost(hosts[:i], name); earlier >= 0 {
-			k.fail(key+".match", fmt.Sprintf("never applies, since %s matches %q first", indexed("host", earlier), name),
+		if earlier := slices.IndexFunc(hosts[:i], func(h Host) bool { return hides(h.Match, host.Match) }); earlier >= 0 {
+			k.fail(key+".match", fmt.Sprintf("never applies, since %s matches %q first", indexed("host", earlier), host.Match),
 				"merge the two, or put the narrower one first")
 		}
 		if host.Delay != nil {
@@ -141,6 +140,20 @@ func hostPattern(typed string) (pattern string, ok bool) {
 		pattern = "*." + pattern
 	}
 	return pattern, true
+}
+
+// hides reports whether one pattern leaves nothing to a later one. An entry with a
+// port leaves the credentials for other ports.
+func hides(earlier, later string) bool {
+	split := func(pattern string) (name, port string) {
+		if _, port, err := net.SplitHostPort(pattern); err == nil {
+			return strings.TrimSuffix(pattern, ":"+port), port
+		}
+		return pattern, ""
+	}
+	wide, widePort := split(earlier)
+	name, port := split(later)
+	return (widePort == "" || widePort == port) && settings.ForHost([]Host{{Match: wide}}, name) == 0
 }
 
 func withoutPassword(text string) string {

@@ -197,6 +197,7 @@ func TestSettingsThatAreAllowed(t *testing.T) {
 		"[cluster]\nname = ''\nlisten = ''\njoin = []\nsize = 3",
 		"workers.count = 0\n" + inCluster + "join = ['seed.internal:7946']",
 		"host = [{match = 'a.org'}, {match = '*.a.org'}, {match = '*'}]",
+		"host = [{match = 'a.org:81', token = 'env:A'}, {match = 'a.org:82', token = 'env:B'}]",
 	} {
 		loaded(t, t.TempDir(), text)
 	}
