@@ -204,7 +204,6 @@ func (m *Mesh) shutDown() (err error) {
 	if m.raft != nil {
 		parts.Go(func() { err = m.raft.Close() })
 	}
-	// Messages go first: a node that hears this one leave drops what it has half received.
 	if m.carrier != nil {
 		m.carrier.Close()
 	}

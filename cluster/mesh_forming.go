@@ -80,13 +80,10 @@ func (m *Mesh) onLead(leading bool) {
 func (m *Mesh) tend() {
 	ticker := time.NewTicker(meshTick)
 	defer ticker.Stop()
-	for seated := false; ; {
+	for seat := (meshSeat{reached: time.Now()}); ; {
 		if m.raft != nil {
 			m.announce()
-			was := seated
-			if seated = m.raft.Member(m.o.ID); was && !seated {
-				m.o.Logger.Warn("this node was removed from the cluster, and has no vote until the leader seats it again")
-			}
+			m.watchSeat(&seat)
 		}
 		view := m.view()
 		for _, text := range forming.Disagreements(view) {
@@ -105,6 +102,29 @@ func (m *Mesh) tend() {
 		case <-m.stop:
 			return
 		}
+	}
+}
+
+// meshSeat is what was last seen of the node's place in raft.
+type meshSeat struct {
+	reached time.Time // when it last had no cause for doubt
+	warned  bool
+}
+
+// watchSeat warns when there is a leader that leaves this node out. Raft does
+// not always tell a node that it is removed.
+func (m *Mesh) watchSeat(seat *meshSeat) {
+	patience := meshUnheard
+	if !m.raft.Member(m.o.ID) {
+		patience = time.Second // a newcomer votes before it has the list of members
+	}
+	switch {
+	case !m.raft.Formed() || m.raft.Leader() != "" || !slices.ContainsFunc(m.gossip.Members(), func(c gossip.Card) bool { return c.Leading > 0 }):
+		*seat = meshSeat{reached: time.Now()}
+	case !seat.warned && time.Since(seat.reached) > patience:
+		seat.warned = true
+		m.o.Logger.Warn("the leader does not call this node: it was removed from the cluster, or its raft port cannot be reached",
+			"port", gossip.RaftPort.Of(m.gossip.Self().Address))
 	}
 }
 

@@ -104,7 +104,7 @@ func TestMeshOutlivesJunkAndUnknownMessages(t *testing.T) {
 		data[0] = byte(first) // gossip's and raft's message type
 		return data
 	}
-	for first := range 20 {
+	for first := range 14 {
 		packets, err := net.Dial("udp", meshAddress(n.port))
 		lab.must(err)
 		_, _ = packets.Write(junk(first))

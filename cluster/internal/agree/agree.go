@@ -58,6 +58,7 @@ type Node struct {
 	id        raft.ServerID
 	raft      *raft.Raft
 	store     store
+	votes     *votes
 	machine   *machine
 	transport *transport
 	ready     chan struct{} // closed once raft is set
@@ -99,13 +100,13 @@ func Open(o Options) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{
-		o: o, id: raft.ServerID(o.ID), store: files, machine: &machine{announce: o.OnState},
+		o: o, id: raft.ServerID(o.ID), store: files, votes: &votes{StableStore: files.log}, machine: &machine{announce: o.OnState},
 		ready: make(chan struct{}), closing: make(chan struct{}),
 	}
 	network := &streams{id: o.ID, locate: o.Locate, sockets: secure.NewSockets(o.Keys), accepted: make(chan net.Conn)}
 	n.transport = newTransport(network, logger, n.replicates)
 	network.sockets.Serve(listener, network.greet)
-	n.raft, err = raft.NewRaft(raftConfig(o.ID, logger), n.machine, loudLog{files.log, o.Warn}, files.log, files.snapshots, n.transport)
+	n.raft, err = raft.NewRaft(raftConfig(o.ID, logger), n.machine, loudLog{files.log, o.Warn}, n.votes, files.snapshots, n.transport)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("reading the cluster state in %s: %w", o.Dir, err), n.transport.Close(), files.log.Close())
 	}
@@ -308,6 +309,9 @@ func (n *Node) follow() {
 	if end, ok := n.machine.replaying(); ok && n.raft.AppliedIndex() >= end {
 		n.machine.finishReplay(n.store.lastCommand(end))
 	}
+	if n.raft.State() == raft.Candidate && n.raft.ReloadableConfig().ElectionTimeout != n.votes.electionTimeout() {
+		n.hurry()
+	}
 	if quiet := time.Since(n.raft.LastContact()); quiet > silence && n.Leader() != "" {
 		others := slices.DeleteFunc(n.Voters(), func(id string) bool { return id == n.Leader() })
 		if quiet > silence+stagger*time.Duration(slices.Index(others, n.o.ID)) {
@@ -316,10 +320,12 @@ func (n *Node) follow() {
 	}
 }
 
-// hurry makes a follower check now whether its leader is overdue. Left alone it
-// looks only once in one or two timeouts; it looks at once when the timeout is lowered.
+// hurry makes a follower check now whether its leader is overdue, and a
+// candidate take up the election timeout that suits the disk. Left alone raft
+// looks only once in one or two timeouts; it looks at once when one is lowered.
 func (n *Node) hurry() {
 	config := n.raft.ReloadableConfig()
+	config.ElectionTimeout = n.votes.electionTimeout()
 	for _, timeout := range []time.Duration{silence - time.Millisecond, silence} {
 		config.HeartbeatTimeout = timeout
 		_ = n.raft.ReloadConfig(config) // both values are valid

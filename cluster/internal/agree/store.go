@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -16,8 +17,9 @@ import (
 )
 
 const (
-	logFile       = "raft.db"
-	keptSnapshots = 2
+	logFile          = "raft.db"
+	keptSnapshots    = 2
+	maxElectionDelay = 4 * time.Second
 	// recoveryLeap puts a recovered node's term beyond any that the lost nodes
 	// reached without it, so that their entries are never taken for its own.
 	recoveryLeap = 1000
@@ -91,6 +93,29 @@ func debugLogger(logger *slog.Logger) hclog.Logger {
 	}
 	lines := slog.NewLogLogger(logger.Handler(), slog.LevelDebug).Writer()
 	return hclog.New(&hclog.LoggerOptions{Name: "raft", Level: hclog.Info, Output: lines, DisableTime: true})
+}
+
+// votes is where raft keeps its term and vote. It times the writes, for an
+// election takes several and never ends if they outlast its timeout.
+type votes struct {
+	raft.StableStore
+	lastWrite atomic.Int64
+}
+
+// SetUint64 skips a write that changes nothing, which raft makes while it answers a heartbeat.
+func (v *votes) SetUint64(key []byte, value uint64) error {
+	if kept, err := v.GetUint64(key); err == nil && kept == value {
+		return nil
+	}
+	began := time.Now()
+	err := v.StableStore.SetUint64(key, value)
+	v.lastWrite.Store(int64(time.Since(began)))
+	return err
+}
+
+// electionTimeout leaves time for the three writes of a candidate and the three of a voter.
+func (v *votes) electionTimeout() time.Duration {
+	return silence + min(6*time.Duration(v.lastWrite.Load()), maxElectionDelay).Truncate(stagger)
 }
 
 // loudLog warns of a failed write, which raft reports among its chatter.

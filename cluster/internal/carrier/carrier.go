@@ -123,11 +123,11 @@ func (c *Carrier) enqueue(to string, message []byte) {
 	}
 }
 
-// Reset cuts the connection to a node that seems gone; the next message dials
-// again. TCP alone can take minutes to give up, or to resume after a split.
+// Reset cuts the connection to a node that seems gone, unless its messages show
+// otherwise; the next message dials again. TCP alone can take minutes to give
+// up, or to resume after a split.
 func (c *Carrier) Reset(id string) {
-	c.inbox.abandon(id)
-	if s := c.session(id); s != nil {
+	if s := c.session(id); s != nil && !c.inbox.lively(id) {
 		s.end()
 	}
 }

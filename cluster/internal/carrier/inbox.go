@@ -2,11 +2,14 @@ package carrier
 
 import (
 	"sync"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
+
+const livelyFor = time.Second
 
 // inbox puts messages together again. It is a process with no mailbox, so it
 // runs on the connection's goroutine, and TCP holds back a sender that is faster.
@@ -24,6 +27,8 @@ type sender struct {
 	run     uint64
 	number  uint64 // of the last message begun
 	partial []byte // that message, while pieces are missing
+	heard   time.Time
+	expiry  *time.Timer
 }
 
 func (i *inbox) SendUserMessage(_ *actor.PID, message any) {
@@ -42,6 +47,13 @@ func (i *inbox) SendUserMessage(_ *actor.PID, message any) {
 			i.deliver(frame.From, whole)
 		}
 	}
+	s.heard = time.Now()
+	if s.expiry != nil {
+		s.expiry.Stop()
+	}
+	if s.partial != nil {
+		s.expiry = time.AfterFunc(stallTimeout, s.abandon)
+	}
 }
 
 func (*inbox) SendSystemMessage(*actor.PID, any) {}
@@ -56,12 +68,21 @@ func (i *inbox) sender(id string) *sender {
 	return i.senders[id]
 }
 
-// abandon frees the message that a node was in the middle of.
-func (i *inbox) abandon(id string) {
+// lively reports whether a frame has just come from a node.
+func (i *inbox) lively(id string) bool {
 	s := i.sender(id)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.partial = nil
+	return time.Since(s.heard) < livelyFor
+}
+
+// abandon frees the message that a silent node was in the middle of.
+func (s *sender) abandon() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Since(s.heard) >= stallTimeout {
+		s.partial = nil
+	}
 }
 
 // add returns the message that a piece completes. A piece of an earlier

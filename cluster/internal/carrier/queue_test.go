@@ -65,6 +65,16 @@ func TestAQueueIsBounded(t *testing.T) {
 	}
 }
 
+func TestALongMessageCrowdsOutNoOther(t *testing.T) {
+	var q queue
+	for number, size := range []int{10, maxQueued + 1, 10} {
+		q.push(time.Time{}, uint64(number+1), make([]byte, size))
+	}
+	if len(q.parcels) != 3 {
+		t.Errorf("%d of 3 messages wait", len(q.parcels))
+	}
+}
+
 func TestOldAndHalfSentMessagesExpire(t *testing.T) {
 	var q queue
 	q.push(time.Unix(1, 0), 1, make([]byte, 2*frameSize))
