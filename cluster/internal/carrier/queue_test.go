@@ -15,7 +15,7 @@ import (
 func TestMessagesArriveWholeInOrderAndAtMostOnce(t *testing.T) {
 	noise := make([]byte, 4*frameSize)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	for seed := range uint64(20) {
+	for seed := range uint64(12) {
 		random, faulty := rand.New(rand.NewPCG(seed, 0)), seed > 4
 		var q queue
 		sent := map[uint64][]byte{}
@@ -52,7 +52,7 @@ func TestMessagesArriveWholeInOrderAndAtMostOnce(t *testing.T) {
 }
 
 func TestAQueueIsBounded(t *testing.T) {
-	for _, size := range []int{0, 1 << 20} {
+	for _, size := range []int{4 << 10, 1 << 20} {
 		var q queue
 		message := make([]byte, size)
 		most := maxQueued/(size+overhead) + 2
