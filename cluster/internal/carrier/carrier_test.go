@@ -27,8 +27,8 @@ func TestCloseLeavesNoWriterBehindAFrozenPeer(t *testing.T) {
 	frozen, greeted := secure.NewSockets(keys), make(chan struct{}, 100)
 	defer frozen.Close()
 	frozen.Serve(listener, func(raw net.Conn) {
-		if _, err := frozen.Greet(raw, protocolPrefix+"frozen"); err == nil {
-			_, _ = raw.Read(make([]byte, 1))
+		if conn, err := frozen.Greet(raw, protocolPrefix+"frozen"); err == nil {
+			_, _ = conn.Read(make([]byte, 1))
 			greeted <- struct{}{}
 		}
 	})
