@@ -18,7 +18,7 @@ import (
 
 const (
 	// A memtable then flushes into the buffer of one table, which is pooled and never shrinks.
-	memTableSize = 5 << 20
+	memTableSize = 4 << 20
 	valueLogSize = 64 << 20
 	// A compaction builds a dozen tables at once, each in a buffer of twice its size.
 	tableSize = 2 << 20

@@ -128,7 +128,7 @@ func round(n int, big bool) model.Commit {
 	return c
 }
 
-const bigKeys = 1600
+const bigKeys = 1300
 
 // rounds returns how many rounds s holds, and checks that the last big one is whole.
 func rounds(t testing.TB, s *Store) int {
