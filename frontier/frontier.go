@@ -173,6 +173,9 @@ func (f *Frontier) Allow(limit int64) {
 	f.checkBudget()
 }
 
+// Broke reports that the allowance is used up.
+func (f *Frontier) Broke() bool { return !f.paying }
+
 // checkBudget reschedules every host when the page budget runs out or comes back.
 func (f *Frontier) checkBudget() {
 	if paying := f.spent+f.reserved < f.allowance; paying != f.paying {

@@ -15,12 +15,11 @@ type Totals struct {
 	Pages  int64 // outcomes that count towards max_pages
 	Spent  int64 // those of them since New: the unit of Allow
 	Outbox int64
-	Broke  bool // the allowance is used up
 }
 
 // Totals sums the owned partitions.
 func (f *Frontier) Totals() Totals {
-	t := Totals{Spent: f.spent, Broke: !f.paying}
+	t := Totals{Spent: f.spent}
 	for s := range f.shards {
 		model.AddCounts(&t.Counts, &s.counts)
 		t.Pages += s.pages

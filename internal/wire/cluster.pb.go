@@ -145,7 +145,7 @@ func (Answer_Code) EnumDescriptor() ([]byte, []int) {
 
 // Envelope is the one message between nodes, so that a node can skip a kind that a
 // newer release has added. Any may be lost, repeated or late. A field named node
-// is the sender's id, and is empty within a node.
+// is the sender's id.
 type Envelope struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Message:

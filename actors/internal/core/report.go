@@ -1,0 +1,123 @@
+package core
+
+import (
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// reporter tells the Heartbeat how the Frontier is: at every interval, and at once
+// when the leader waits for the news.
+type reporter struct {
+	nextAt   time.Time
+	last     news
+	progress uint64
+
+	walkedAt uint64 // the ticket as of which stranded and hopeless hold
+	stranded int64
+	hopeless bool
+}
+
+type news struct {
+	version, round, changes     uint64
+	yielded, synced             int
+	seeded, loaded, idle, broke bool
+}
+
+func (k *Keeper) loaded() bool {
+	g := k.orders.Group
+	if g == nil {
+		return false
+	}
+	for p := range g.Parts {
+		if g.Parts[p].Owner == k.opts.Node && !k.parts[p].loaded {
+			return false
+		}
+	}
+	return true
+}
+
+func (k *Keeper) idle() bool {
+	return k.outstanding == 0 && k.commits == 0 && k.frontier.Pending() == 0 && (k.opts.Held == nil || !k.opts.Held()) &&
+		!k.courier.busy() && !k.frontier.Busy() && k.loaded() && k.secured() >= k.durable
+}
+
+// stranded walks the hosts of an idle Frontier, once for each commit.
+func (k *Keeper) stranded() (urls int64, hopeless bool) {
+	if r := &k.reporter; r.walkedAt != k.durable {
+		r.walkedAt = k.durable
+		r.stranded, r.hopeless = k.frontier.Stranded()
+	}
+	return k.reporter.stranded, k.reporter.hopeless
+}
+
+func (k *Keeper) report(now time.Time) {
+	r := &wire.Report{
+		Frontier: k.opts.Incarnation, Round: k.orders.Round, Changes: k.durable, Progress: k.reporter.progress,
+		Seeded: k.courier.seeded(), Loaded: k.loaded(), Idle: k.idle(), Broke: k.frontier.Broke(),
+	}
+	if g := k.orders.Group; g != nil && !k.solo() {
+		r.Version = g.Version
+		for i := range g.Parts {
+			p, h := model.Partition(i), &k.parts[i]
+			if h.gate.Frozen && k.replicator.SecuredIn(p) >= max(h.frozenAt, 1) {
+				r.Yielded = append(r.Yielded, uint32(p))
+			}
+			if learner := g.Parts[p].Learner; learner != "" && h.loaded && k.replicator.Synced(p, learner) {
+				r.Synced = append(r.Synced, uint32(p))
+			}
+		}
+		r.Lag = k.replicator.Lag()
+	}
+	latest := news{r.Version, r.Round, 0, len(r.Yielded), len(r.Synced), r.Seeded, r.Loaded, r.Idle, r.Broke}
+	if r.Idle {
+		latest.changes = r.Changes
+		r.Stranded, r.Hopeless = k.stranded()
+	}
+	if latest == k.reporter.last && now.Before(k.reporter.nextAt) {
+		return
+	}
+	k.reporter.last, k.reporter.nextAt = latest, now.Add(k.cfg.Cluster.Heartbeat)
+	totals := k.frontier.Totals()
+	r.Pages, r.Spent, r.Outbox = totals.Pages, totals.Spent, totals.Outbox
+	for _, n := range model.Numbers(&totals.Counts) {
+		r.Counts = append(r.Counts, *n)
+	}
+	r.Due = k.outstanding > 0 || k.commits > 0 || k.due(now) && k.mayLease
+	k.out.local(ToHeartbeat, r)
+}
+
+func (k *Keeper) due(now time.Time) bool {
+	at := k.frontier.WakeAt()
+	return !at.IsZero() && !at.After(now)
+}
+
+// Status is this node's part of the crawl's. Its one NodeStatus has what only the Frontier knows.
+func (k *Keeper) Status(now time.Time) model.Status {
+	s := k.frontier.Report(now)
+	node := model.NodeStatus{ID: k.opts.Node, Outbox: k.frontier.Totals().Outbox}
+	if s.State = model.Forming; k.orders.Group != nil {
+		s.State = k.orders.Group.State()
+	}
+	if !k.solo() {
+		node.Lag = k.replicator.Lag()
+	} else if k.stop.ended.Finished {
+		s.State = model.Finished
+	} else if k.stop.begun() {
+		s.State = model.Stopping
+	}
+	switch s.Nodes = []model.NodeStatus{node}; {
+	case k.frontier.Full() || k.commits > 0 && now.Sub(k.busySince) > time.Second:
+		s.LimitedBy = model.ByDisk
+	case k.lagging():
+		s.LimitedBy = model.ByPeer
+	case s.State != model.Running || !k.frontier.Busy():
+		s.LimitedBy = model.ByNothing
+	case k.due(now) && k.outstanding >= int(k.capacity):
+		s.LimitedBy = model.BySlots
+	default:
+		s.LimitedBy = model.ByPoliteness
+	}
+	return s
+}

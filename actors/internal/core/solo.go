@@ -1,0 +1,75 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// Without a cluster nobody else can be given a node's hosts, so its permit only has to outlast any request.
+const soloPermit = 1000 * 24 * time.Hour
+
+// referee does for a node on its own what the leader does for a cluster.
+func (k *Keeper) referee(now time.Time) {
+	if k.orders.Group == nil {
+		g := &cluster.Group{Paused: k.opts.Folder.Paused}
+		for p := range g.Parts {
+			g.Parts[p] = cluster.Assignment{Owner: k.opts.Node, Epoch: 1}
+		}
+		permit := cluster.Permit{Until: now.Add(soloPermit), Epochs: slices.Repeat([]uint64{1}, model.Partitions)}
+		k.orders = Orders{Group: g, Permit: permit}
+		k.out.local(ToMaster, Permitted{permit, soloPermit})
+	}
+	k.deliver(now)
+	g := k.orders.Group
+	if g.Seeded = k.courier.seeded(); k.stop.begun() || g.State() != model.Running {
+		return
+	}
+	if limit := int64(k.cfg.Crawl.MaxBytes); limit > 0 && k.frontier.Totals().Bytes >= limit {
+		k.beginStop(now, Ended{})
+	}
+	if !k.idle() {
+		return
+	}
+	stranded, hopeless := k.stranded()
+	if hopeless {
+		k.frontier.GiveUp(now)
+	} else if !k.cfg.Crawl.Daemon && (!k.cfg.Recrawl.Enabled || k.opts.Frontier.Once) {
+		k.beginStop(now, Ended{Ending: cluster.Ending{Finished: true, Stranded: stranded}})
+	}
+}
+
+// begin runs once a node on its own has loaded its partitions.
+func (k *Keeper) begin(now time.Time) {
+	totals := k.frontier.Totals()
+	if k.frontier.Strange(k.opts.Seeds) && !Unreached(totals.Counts) {
+		k.beginStop(now, Ended{Strange: true})
+		return
+	}
+	if k.opts.Folder.Crawl == "" && len(k.opts.Seeds) > 0 {
+		k.note(model.Ops{}.Put([]byte(keyCrawl), []byte(k.opts.Node)), nil)
+	}
+	if limit := k.cfg.Crawl.MaxPages; limit > 0 {
+		k.frontier.Allow(limit - totals.Pages)
+	}
+	// Whoever runs a crawl again that reached nothing has mended something, and expects another try.
+	if Unreached(totals.Counts) && !k.opts.Restarted && !k.frontier.Strange(k.opts.Seeds) {
+		k.frontier.Retry("")
+	}
+	k.opts.Seeds = nil
+}
+
+// Unreached reports that a crawl has outcomes, and not one answer.
+func Unreached(c model.Counts) bool {
+	return c.Done > 0 && c.Done == c.Outcomes.NoAnswer && c.Skipped.Robots == 0
+}
+
+func (k *Keeper) setPaused(paused bool, then Message) {
+	if k.orders.Group.Paused = paused; paused {
+		k.note(model.Ops{}.Put([]byte(keyPaused), nil), then)
+	} else {
+		k.note(model.Ops{}.Delete([]byte(keyPaused)), then)
+	}
+}
