@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/troupe-crawler/troupe/actors"
+	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
+	"github.com/troupe-crawler/troupe/internal/demo"
+)
+
+func (a *app) demoCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Crawl a built-in site on this machine, into a fresh folder",
+		Args:  takes(),
+	}
+	size := command.Flags().Int("nodes", 1, "run a cluster of `N` nodes on loopback")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if *size < 1 || *size > demo.MaxNodes {
+			return usagef("--nodes is %d; use 1 to %d", *size, demo.MaxNodes)
+		}
+		stage, err := demo.Start(".", *size)
+		if err != nil {
+			return err
+		}
+		defer stage.Close()
+		return a.runDemo(command.Context(), stage)
+	}
+	return command
+}
+
+func (a *app) runDemo(ctx context.Context, stage *demo.Stage) error {
+	first := stage.Nodes[0]
+	seed, logger := first.Crawl.Seeds[0], a.logger(first.Log)
+	ctx, release := a.interruptible(ctx, func() { announceStop(logger) })
+	defer release()
+	run := render.Run{Output: outputOf(first)}
+	if len(stage.Nodes) == 1 {
+		fmt.Fprintf(a.stderr, "Crawling a built-in site at %s\n", seed)
+	} else {
+		fmt.Fprintf(a.stderr, "Crawling %d built-in sites with a cluster of %d nodes\n", len(first.Crawl.Seeds), len(stage.Nodes))
+		run.Output = filepath.Join(stage.Dir, "node-*", "output")
+	}
+
+	began := time.Now()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	group, ctx := errgroup.WithContext(ctx)
+	var nodes []*actors.Node
+	var dirs []string
+	for _, cfg := range stage.Nodes {
+		opts := a.opts
+		opts.Logger = a.logger(cfg.Log)
+		if cfg.Cluster.Name != "" {
+			opts.Logger = opts.Logger.With("at", cfg.Cluster.Name)
+		}
+		node, err := actors.New(cfg, opts)
+		if err != nil {
+			cancel()
+			_ = group.Wait()
+			return err
+		}
+		nodes, dirs = append(nodes, node), append(dirs, cfg.Crawl.Dir)
+		group.Go(func() error { return node.Run(ctx) })
+	}
+	stopWatching := a.watch(nodes[0], logger)
+	err := group.Wait()
+	stopWatching()
+	run.Took = time.Since(began)
+	a.summarise(nodes[0], err, run)
+	if err != nil {
+		return err
+	}
+
+	fmt.Fprintf(a.stderr, "\nNext:\n  %s report %s\n  %[1]s export %[2]s --format markdown --out %s\n",
+		a.name, strings.Join(dirs, " "), filepath.Join(stage.Dir, "pages"))
+	if len(nodes) == 1 {
+		fmt.Fprintf(a.stderr, "  %s why --dir %s %s%s\n", a.name, stage.Dir, seed, demo.Forbidden)
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/troupe-crawler/troupe/internal/export"
+)
+
+func (a *app) exportCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "export [DIR...]",
+		Short: "Turn a crawl's output into one JSONL or CSV file, or a tree of Markdown",
+		Long: "Turn a crawl's output into one JSONL or CSV file, or a tree of Markdown files, with the latest outcome of each URL.\n" +
+			"For a cluster, name every node's folder.",
+		Example: fmt.Sprintf("  %[1]s export --format csv --out pages.csv\n  %[1]s export --extract -c new-fields.toml", a.name),
+	}
+	settings := crawlFlags(command)
+	format := newChoice(command, "jsonl", "csv", "markdown")
+	out := command.Flags().StringP("out", "o", "", "the `PATH` of the file, or of the folder for Markdown; by default standard output")
+	all := command.Flags().Bool("all", false, "keep every visit, not only the latest of each URL")
+	extract := command.Flags().Bool("extract", false, "apply the [extract] settings of -c to the stored WARC files, with no request")
+	command.RunE = func(command *cobra.Command, dirs []string) error {
+		cfg, err := settings.forPages()
+		if err != nil {
+			return err
+		}
+		o := export.Options{
+			Dirs: dirsOr(command, dirs, cfg.Crawl.Dir), Format: export.Format(format.forFile(*out)),
+			Out: *out, Stdout: a.stdout, All: *all,
+		}
+		if o.Out == "-" {
+			o.Out = ""
+		}
+		switch {
+		case o.Format == export.Markdown && o.Out == "":
+			return usagef("--format markdown writes a tree of files; name its folder with --out")
+		case *extract && settings.file == "":
+			return usagef("--extract needs the file with the [extract] settings; name it with -c")
+		case *extract:
+			o.Extract = &cfg
+		}
+		ctx, release := a.interruptible(command.Context(), func() {})
+		defer release()
+		if err := export.Run(ctx, o); err != nil || o.Out == "" {
+			return err
+		}
+		fmt.Fprintf(a.stderr, "Wrote %s.\n", o.Out)
+		return nil
+	}
+	return command
+}

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/troupe-crawler/troupe/internal/admin"
+	"github.com/troupe-crawler/troupe/internal/inspect"
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// control finds the crawl that runs in the settings' folder.
+func (s *settingFlags) control() (model.Control, error) {
+	cfg, err := s.merged()
+	if err != nil {
+		return nil, err
+	}
+	return admin.Find(cfg)
+}
+
+// reach calls running with the crawl if it runs, and else stopped with its folder.
+func (s *settingFlags) reach(running func(model.Control) error, stopped func(*inspect.Crawl) error) error {
+	cfg, err := s.merged()
+	if err != nil {
+		return err
+	}
+	control, err := admin.Find(cfg)
+	if err == nil {
+		err = running(control)
+	}
+	if !errors.Is(err, admin.ErrNotRunning) {
+		return err
+	}
+	crawl, err := inspect.Open(cfg)
+	if err != nil {
+		return err
+	}
+	return errors.Join(stopped(crawl), crawl.Close())
+}
+
+// question is a command that asks a crawl, running or not, for one value.
+type question[T any] struct {
+	settings *settingFlags
+	asJSON   *bool
+	stdout   io.Writer
+	text     func(T) string
+}
+
+func newQuestion[T any](a *app, command *cobra.Command, text func(T) string) question[T] {
+	command.ValidArgsFunction = cobra.NoFileCompletions
+	return question[T]{crawlFlags(command), command.Flags().Bool("json", false, "print JSON, as the API gives it"), a.stdout, text}
+}
+
+func (q question[T]) ask(get func(model.Inspector) (T, error)) error {
+	var answer T
+	put := func(crawl model.Inspector) (err error) {
+		answer, err = get(crawl)
+		return err
+	}
+	err := q.settings.reach(func(c model.Control) error { return put(c) }, func(c *inspect.Crawl) error { return put(c) })
+	if err != nil {
+		return err
+	}
+	return q.print(answer)
+}
+
+func (q question[T]) print(answer T) error {
+	if !*q.asJSON {
+		_, err := io.WriteString(q.stdout, q.text(answer))
+		return err
+	}
+	encoder := json.NewEncoder(q.stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(answer)
+}

@@ -1,0 +1,293 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/troupe-crawler/troupe/actors/config"
+	"github.com/troupe-crawler/troupe/internal/units"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+// settingFlags lays a command's flags over the environment, its file and the defaults.
+type settingFlags struct {
+	command   *cobra.Command
+	file      string
+	overrides []override
+}
+
+// override ties a flag to a key.
+type override struct {
+	flag, key string
+	variable  string // in the environment, if any
+	apply     func(*config.Config)
+}
+
+// bind defines a flag that replaces the key which field points to.
+func bind[T any](s *settingFlags, define func(*T, string, T, string), flag, key, usage string, field func(*config.Config) *T) {
+	defaults, value := config.Default(), new(T)
+	define(value, flag, *field(&defaults), usage)
+	s.overrides = append(s.overrides, override{flag: flag, key: key, apply: func(c *config.Config) { *field(c) = *value }})
+}
+
+// orVariable lets the environment give the flag that was bound last.
+func (s *settingFlags) orVariable(name string) {
+	last := &s.overrides[len(s.overrides)-1]
+	last.variable = name
+	s.command.Flags().Lookup(last.flag).Usage += " (or " + name + ")"
+}
+
+// fileFlag gives a command -c.
+func fileFlag(command *cobra.Command) *settingFlags {
+	s := &settingFlags{command: command}
+	command.Flags().StringVarP(&s.file, "config", "c", "", "the TOML `FILE` with the settings")
+	_ = command.MarkFlagFilename("config", "toml") // fails only for a flag that does not exist
+	return s
+}
+
+// crawlFlags gives a command -c and --dir, which say which crawl is meant.
+func crawlFlags(command *cobra.Command) *settingFlags {
+	s := fileFlag(command)
+	bind(s, command.Flags().StringVar, "dir", "crawl.dir", "the crawl's `FOLDER`, which holds state/ and output/",
+		func(c *config.Config) *string { return &c.Crawl.Dir })
+	_ = command.MarkFlagDirname("dir")
+	return s
+}
+
+// pageFlags adds the flags that say how a page is fetched, read and followed.
+func (s *settingFlags) pageFlags() *settingFlags {
+	f := s.command.Flags()
+	f.SortFlags = false
+	bind(s, f.StringVar, "scope", "crawl.scope", "how far from a seed to follow links: a `SCOPE` of prefix, host, domain or any",
+		func(c *config.Config) *string { return (*string)(&c.Crawl.Scope) })
+	completeWith(s.command, "scope", "prefix", "host", "domain", "any")
+	bind(s, f.StringArrayVar, "include", "crawl.include", "follow only links that match this `REGEXP`; can be repeated",
+		func(c *config.Config) *[]string { return &c.Crawl.Include })
+	bind(s, f.StringArrayVar, "exclude", "crawl.exclude", "do not follow links that match this `REGEXP`; can be repeated",
+		func(c *config.Config) *[]string { return &c.Crawl.Exclude })
+	bind(s, f.BoolVar, "text", "extract.text", "add each page's text to the output",
+		func(c *config.Config) *bool { return &c.Extract.Text })
+	bind(s, f.BoolVar, "markdown", "extract.markdown", "add each page as Markdown to the output",
+		func(c *config.Config) *bool { return &c.Extract.Markdown })
+	bind(s, f.BoolVar, "requisites", "crawl.requisites", "also fetch images, scripts and style sheets",
+		func(c *config.Config) *bool { return &c.Crawl.Requisites })
+	bind(s, f.BoolVar, "check-links", "crawl.check_links", "request links that leave the scope, but go no further",
+		func(c *config.Config) *bool { return &c.Crawl.CheckLinks })
+	bind(s, f.BoolVar, "allow-private", "fetch.allow_private", "dial private and loopback addresses for any URL",
+		func(c *config.Config) *bool { return &c.Fetch.AllowPrivate })
+	bind(s, f.StringVar, "user-agent", "fetch.user_agent", "the User-Agent `TEXT`; its first word is the robots.txt token",
+		func(c *config.Config) *string { return &c.Fetch.UserAgent })
+	return s
+}
+
+// runFlags adds the flags of a whole run.
+func (s *settingFlags) runFlags() *settingFlags {
+	f := s.command.Flags()
+	bind(s, f.StringVar, "seeds-file", "crawl.seeds_file", "a text or CSV `FILE` of seeds; - is standard input",
+		func(c *config.Config) *string { return &c.Crawl.SeedsFile })
+	bind(s, durationVar(s.command), "delay", "politeness.delay", "the least `PAUSE` between requests to one host",
+		func(c *config.Config) *time.Duration { return &c.Politeness.Delay })
+	bind(s, f.Int64Var, "max-pages", "crawl.max_pages", "stop after `N` pages; raise it to go on",
+		func(c *config.Config) *int64 { return &c.Crawl.MaxPages })
+	bind(s, f.IntVar, "max-depth", "crawl.max_depth", "follow at most `N` links in a row from a seed",
+		func(c *config.Config) *int { return &c.Crawl.MaxDepth })
+	bind(s, durationVar(s.command), "max-duration", "crawl.max_duration", "stop this run after a `TIME` such as 30m",
+		func(c *config.Config) *time.Duration { return &c.Crawl.MaxDuration })
+	s.pageFlags()
+	bind(s, func(formats *[]config.Format, name string, value []config.Format, usage string) {
+		*formats = value
+		f.Var(&formatsValue{formats: formats}, name, usage)
+	}, "format", "output.formats", "the `FORMATS` to write", func(c *config.Config) *[]config.Format { return &c.Output.Formats })
+	completeWith(s.command, "format", "jsonl", "warc", "jsonl,warc")
+	bind(s, f.BoolVar, "daemon", "crawl.daemon", "stay up when nothing is queued, and wait for more",
+		func(c *config.Config) *bool { return &c.Crawl.Daemon })
+	bind(s, f.StringVar, "admin", "admin.listen", "the `ADDRESS` of the status page, API and metrics; \"\" is none",
+		func(c *config.Config) *string {
+			c.Admin.MayMove = false
+			return &c.Admin.Listen
+		})
+	bind(s, f.StringVar, "log-format", "log.format", "the log's `FORMAT`: text or json",
+		func(c *config.Config) *string { return (*string)(&c.Log.Format) })
+	completeWith(s.command, "log-format", "text", "json")
+	bind(s, f.StringVar, "log-level", "log.level", "the least `LEVEL` to log: debug, info, warn or error",
+		func(c *config.Config) *string { return (*string)(&c.Log.Level) })
+	completeWith(s.command, "log-level", "debug", "info", "warn", "error")
+	return s.clusterFlags()
+}
+
+// clusterFlags adds what differs from node to node, so that one file serves them all.
+func (s *settingFlags) clusterFlags() *settingFlags {
+	f := s.command.Flags()
+	bind(s, f.StringVar, "name", "cluster.name", "cluster: this node's `NAME`",
+		func(c *config.Config) *string { return &c.Cluster.Name })
+	s.orVariable("TROUPE_NAME")
+	bind(s, f.StringVar, "listen", "cluster.listen", "cluster: the gossip `ADDRESS`; it takes the next two ports too",
+		func(c *config.Config) *string { return &c.Cluster.Listen })
+	s.orVariable("TROUPE_LISTEN")
+	bind(s, f.StringVar, "advertise", "cluster.advertise", "cluster: the `ADDRESS` at which others reach this node",
+		func(c *config.Config) *string { return &c.Cluster.Advertise })
+	s.orVariable("TROUPE_ADVERTISE")
+	bind(s, f.StringSliceVar, "join", "cluster.join", "cluster: other nodes' `ADDRESSES`, with commas between",
+		func(c *config.Config) *[]string { return &c.Cluster.Join })
+	s.orVariable("TROUPE_JOIN")
+	bind(s, f.StringVar, "secret-file", "cluster.secret_file", "cluster: the `FILE` with the secret that all nodes share",
+		func(c *config.Config) *string { return &c.Cluster.SecretFile })
+	bind(s, f.BoolVar, "worker-only", "cluster.worker_only", "cluster: only lend Workers; keep no state",
+		func(c *config.Config) *bool { return &c.Cluster.WorkerOnly })
+	return s
+}
+
+// merged returns the settings unchecked: a file that serves several nodes is not
+// whole without their flags, and is still good for finding a crawl.
+func (s *settingFlags) merged() (config.Config, error) {
+	c := config.Default()
+	if s.file == "" && s.command.Flags().Changed("config") {
+		return c, usagef("-c is empty; name a TOML file")
+	}
+	if s.file != "" {
+		var err error
+		if c, err = config.Read(s.file); err != nil {
+			return c, err
+		}
+	}
+	for _, o := range s.overrides {
+		origin := s.origin(o)
+		if origin == "" {
+			continue
+		}
+		if origin == o.variable {
+			if err := s.command.Flags().Lookup(o.flag).Value.Set(os.Getenv(o.variable)); err != nil {
+				return c, usagef("%s: %w", o.variable, err)
+			}
+		}
+		o.apply(&c)
+	}
+	for i, address := range c.Cluster.Join {
+		c.Cluster.Join[i] = strings.TrimSpace(address)
+	}
+	return c, nil
+}
+
+// checked returns the settings, with seeds added to the file's, once they are valid.
+func (s *settingFlags) checked(seeds []string) (config.Config, error) {
+	c, err := s.merged()
+	if err == nil {
+		err = checkURLs(seeds)
+	}
+	if err != nil {
+		return c, err
+	}
+	c.Crawl.Seeds = append(c.Crawl.Seeds, seeds...)
+	return c, s.blame(config.Check(c))
+}
+
+// forPages returns checked settings for a command that starts no node.
+func (s *settingFlags) forPages() (config.Config, error) {
+	c, err := s.merged()
+	if err != nil {
+		return c, err
+	}
+	defaults := config.Default()
+	c.Cluster, c.Workers, c.Admin = defaults.Cluster, defaults.Workers, defaults.Admin
+	return c, s.blame(config.Check(c))
+}
+
+// origin names the flag or variable that gives o's key, if one does.
+func (s *settingFlags) origin(o override) string {
+	switch {
+	case s.command.Flags().Changed(o.flag):
+		return "--" + o.flag
+	case o.variable != "" && os.Getenv(o.variable) != "":
+		return o.variable
+	}
+	return ""
+}
+
+// blame makes an error in the settings name the flag, variable or file that gave the key.
+func (s *settingFlags) blame(err error) error {
+	var problem *config.Error
+	if !errors.As(err, &problem) || problem.File != "" {
+		return err
+	}
+	problem.File = s.file
+	key, _, _ := strings.Cut(problem.Key, "[")
+	for _, o := range s.overrides {
+		if origin := s.origin(o); o.key == key && origin != "" {
+			problem.File = origin
+		}
+	}
+	return err
+}
+
+// checkURLs checks the URLs among a command's arguments.
+func checkURLs(args []string) error {
+	for i, arg := range args {
+		// "seeds.txt" would pass for the name of a host.
+		if info, err := os.Stat(arg); err == nil && info.Mode().IsRegular() {
+			return usagef("%s is a file; give settings with -c and a list of URLs with --seeds-file, or write https://%[1]s for the site", arg)
+		}
+		if _, err := urls.ParseTyped(arg); err != nil {
+			if strings.Contains(arg, "@") { // it may hold a password
+				arg = fmt.Sprintf("argument %d", i+1)
+			}
+			return usagef("%s: %w; use a URL such as https://example.org/", arg, err)
+		}
+	}
+	return nil
+}
+
+func completeWith(command *cobra.Command, flag string, values ...string) {
+	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// durationVar defines flags that read durations as the file does.
+func durationVar(command *cobra.Command) func(*time.Duration, string, time.Duration, string) {
+	return func(d *time.Duration, name string, value time.Duration, usage string) {
+		*d = value
+		command.Flags().Var((*durationValue)(d), name, usage)
+	}
+}
+
+type durationValue time.Duration
+
+func (d *durationValue) Type() string { return "duration" }
+
+func (d *durationValue) String() string {
+	if *d == 0 {
+		return "0" // which the help leaves out
+	}
+	return units.Duration(time.Duration(*d))
+}
+
+func (d *durationValue) Set(text string) error {
+	value, err := units.ParseDuration(text)
+	*d = durationValue(value)
+	return err
+}
+
+// formatsValue is a list with commas whose first use replaces the default.
+type formatsValue struct {
+	formats *[]config.Format
+	given   bool
+}
+
+func (v *formatsValue) Type() string { return "formats" }
+
+func (v *formatsValue) String() string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(*v.formats), "[]"), " ", ",")
+}
+
+func (v *formatsValue) Set(text string) error {
+	if !v.given {
+		*v.formats, v.given = nil, true
+	}
+	for name := range strings.SplitSeq(text, ",") {
+		*v.formats = append(*v.formats, config.Format(strings.TrimSpace(name)))
+	}
+	return nil
+}

@@ -1,0 +1,28 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) forgetCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "forget NODE",
+		Short: "Remove a node that is dead or has left for good",
+		Long:  "Remove a node that is dead or has left for good. Partitions of which it held the last copy start again, empty.",
+		Args:  takes("a node's name"),
+	}
+	settings := crawlFlags(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		control, err := settings.control()
+		if err == nil {
+			err = control.Forget(command.Context(), args[0])
+		}
+		if err == nil {
+			fmt.Fprintf(a.stdout, "Forgot %s. If its output is lost too, `%s retry --node %[1]s` fetches that again.\n", args[0], a.name)
+		}
+		return err
+	}
+	return command
+}

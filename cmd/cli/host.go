@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/units"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+func (a *app) hostCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "host NAME",
+		Short: "Show a host; or, while the crawl runs, slow it down or block it",
+		Args:  takes("a host's name"),
+	}
+	q := newQuestion(a, command, render.Host)
+	delay := command.Flags().String("delay", "", "set its `PAUSE` between requests; \"default\" goes back to the settings")
+	block := command.Flags().Bool("block", false, "send it no more requests; its URLs stay queued")
+	unblock := command.Flags().Bool("unblock", false, "undo --block")
+	command.MarkFlagsMutuallyExclusive("block", "unblock")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		url, err := urls.ParseTyped(args[0])
+		if err != nil {
+			return usagef("%w; give a host's name, such as example.org", err)
+		}
+		name := urls.Split(url).Host
+		var change model.HostChange
+		if *block || *unblock {
+			change.Blocked = block
+		}
+		if command.Flags().Changed("delay") {
+			if change.DelayMS, err = delayMS(*delay); err != nil {
+				return err
+			}
+		}
+		if change == (model.HostChange{}) {
+			return q.ask(func(crawl model.Inspector) (model.HostInfo, error) { return crawl.Host(command.Context(), name) })
+		}
+		control, err := q.settings.control()
+		if err != nil {
+			return err
+		}
+		host, err := control.SetHost(command.Context(), name, change)
+		if err != nil {
+			return err
+		}
+		return q.print(host)
+	}
+	return command
+}
+
+func delayMS(text string) (*int64, error) {
+	if text == "default" {
+		return new(int64(-1)), nil
+	}
+	delay, err := units.ParseDuration(text)
+	if err != nil || delay < 0 {
+		return nil, usagef("--delay is %q; use a duration of zero or more, such as 5s, or \"default\"", text)
+	}
+	return new(delay.Milliseconds()), nil
+}

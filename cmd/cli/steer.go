@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+func (a *app) pauseCommand() *cobra.Command {
+	return a.steer("pause", "Start no more requests until resume; it lasts through restarts", "Paused.", model.Control.Pause)
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	return a.steer("resume", "Go on after a pause", "Resumed.", model.Control.Resume)
+}
+
+func (a *app) stopCommand() *cobra.Command {
+	return a.steer("stop", "Stop every node cleanly; run resumes the crawl", "Stopping.", model.Control.Stop)
+}
+
+func (a *app) steer(name, short, done string, do func(model.Control, context.Context) error) *cobra.Command {
+	command := &cobra.Command{Use: name, Short: short, Args: takes(), ValidArgsFunction: cobra.NoFileCompletions}
+	settings := crawlFlags(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		control, err := settings.control()
+		if err == nil {
+			err = do(control, command.Context())
+		}
+		if err == nil {
+			fmt.Fprintln(a.stdout, done)
+		}
+		return err
+	}
+	return command
+}

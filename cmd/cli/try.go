@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
+	"github.com/troupe-crawler/troupe/internal/inspect"
+)
+
+func (a *app) tryCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:               "try URL",
+		Short:             "Fetch one page, and show what would be extracted and followed",
+		Long:              "Fetch one page, and show what would be extracted, and which links would be followed and why. It stores nothing.",
+		Args:              takes("a URL"),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	settings := fileFlag(command).pageFlags()
+	command.RunE = func(command *cobra.Command, args []string) error {
+		cfg, err := settings.forPages()
+		if err == nil {
+			err = checkURLs(args)
+		}
+		if err != nil {
+			return err
+		}
+		out := console.Cleaning(a.stdout)
+		defer out.Close()
+		return settings.blame(inspect.Try(command.Context(), cfg, args[0], out))
+	}
+	return command
+}
