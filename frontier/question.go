@@ -13,13 +13,13 @@ import (
 )
 
 // Host describes a host of an owned partition.
-func (f *Frontier) Host(now time.Time, name string) (model.HostInfo, bool) {
+func (f *Frontier) Host(now time.Time, name string) (model.HostInfo, error) {
 	f.tick(now)
 	h := f.parts[urls.PartitionOf(name)].byName[name]
 	if h == nil {
-		return model.HostInfo{}, false
+		return model.HostInfo{}, fmt.Errorf("%w: the crawl has no URL of the host %q", model.ErrNotFound, name)
 	}
-	return f.describeHost(h), true
+	return f.describeHost(h), nil
 }
 
 // SetHost applies an operator's change to a host of an owned partition, known yet or not.
@@ -45,10 +45,25 @@ func (f *Frontier) SetHost(now time.Time, name string, change model.HostChange) 
 // returns completes the answer from the store, once Ticket is on disk; its Chain has
 // the parent only.
 func (f *Frontier) Why(now time.Time, url string) func(model.Reader) (model.Why, error) {
+	return f.explain(now, queue.Entry{URL: url, Parent: url})
+}
+
+// Foresee is Why for a link on a seed's page.
+func (f *Frontier) Foresee(now time.Time, link model.Link) func(model.Reader) (model.Why, error) {
+	return f.explain(now, queue.Entry{URL: string(link.URL), Kind: link.Kind, Depth: 1})
+}
+
+// Widen adds to the scope what a seed would, without queueing it.
+func (f *Frontier) Widen(seed string) {
+	u := urls.Split(seed)
+	f.plant(f.parts[urls.PartitionOf(u.Host)], &queue.Entry{URL: seed}, u)
+}
+
+func (f *Frontier) explain(now time.Time, e queue.Entry) func(model.Reader) (model.Why, error) {
 	f.tick(now)
-	u := urls.Split(url)
+	url, u := e.URL, urls.Split(e.URL)
 	s := f.parts[urls.PartitionOf(u.Host)]
-	why := f.prospect(s, url, u)
+	why := f.prospect(s, &e, u)
 	h, token := s.byName[u.Host], f.token
 	hasRules := h != nil && h.obeysRobots() && h.find(u.Origin) != nil && h.find(u.Origin).hasRules
 
@@ -74,7 +89,8 @@ func (f *Frontier) Why(now time.Time, url string) func(model.Reader) (model.Why,
 }
 
 // prospect says what will happen to a URL that has not finished.
-func (f *Frontier) prospect(s *Shard, url string, u urls.Parts) model.Why {
+func (f *Frontier) prospect(s *Shard, e *queue.Entry, u urls.Parts) model.Why {
+	url := e.URL
 	why := model.Why{URL: url, Fate: model.FateQueued}
 	h := s.byName[u.Host]
 	if h != nil {
@@ -85,7 +101,7 @@ func (f *Frontier) prospect(s *Shard, url string, u urls.Parts) model.Why {
 		why.Reason = "it is queued; " + awaits(why.Host)
 		return why
 	}
-	refusal := f.judge(s, &queue.Entry{URL: url, Parent: url}, u)
+	refusal := f.judge(s, e, u)
 	if why.Fate, why.Reason = model.FateExcluded, f.rules.Explain(refusal, url); refusal == scope.None {
 		why.Fate = model.FateUnknown
 	}
@@ -138,8 +154,8 @@ func (d *finished) explain(why *model.Why) {
 	}
 }
 
-// Task is like Why, for a task's id. It returns nil if no owned partition has the task.
-func (f *Frontier) Task(id string) func(model.Reader) (model.TaskInfo, error) {
+// Task is like Why, for the id of a task in any owned partition.
+func (f *Frontier) Task(id string) (func(model.Reader) (model.TaskInfo, error), error) {
 	fingerprint := scope.Task.Of(id)
 	info := model.TaskInfo{ID: id, State: model.TaskQueued}
 	for _, l := range f.leases {
@@ -160,7 +176,7 @@ func (f *Frontier) Task(id string) func(model.Reader) (model.TaskInfo, error) {
 				info.State = model.TaskError
 			}
 			return info, json.Unmarshal(done.outcome, &info.Outcome)
-		}
+		}, nil
 	}
-	return nil
+	return nil, fmt.Errorf("%w: no task has the id %q", model.ErrNotFound, id)
 }

@@ -67,10 +67,10 @@ func (k *Keeper) ask(now time.Time, ask *wire.Ask) {
 	case (verb == wire.Ask_HOST || verb == wire.Ask_SET_HOST) && k.has(ask.Subject):
 		k.askHost(now, ask)
 	case verb == wire.Ask_TASK:
-		if finish := k.frontier.Task(ask.Subject); finish != nil {
+		if finish, err := k.frontier.Task(ask.Subject); err == nil {
 			k.lookUp(lookUpJob[model.TaskInfo]{ask, finish})
 		} else {
-			k.out = append(k.out, refuse(ask, fmt.Errorf("%w: no task has the id %q", model.ErrNotFound, ask.Subject)))
+			k.out = append(k.out, refuse(ask, err))
 		}
 	case verb == wire.Ask_RETRY:
 		k.askRetry(ask)
@@ -95,11 +95,10 @@ func (k *Keeper) askHost(now time.Time, ask *wire.Ask) {
 	var change model.HostChange
 	if ask.Verb == wire.Ask_SET_HOST && json.Unmarshal(ask.Change, &change) == nil {
 		k.answerWhenSecured(Reply(ask, k.frontier.SetHost(now, ask.Subject, change), nil))
-	} else if info, known := k.frontier.Host(now, ask.Subject); known {
-		k.out = append(k.out, Reply(ask, info, nil))
-	} else {
-		k.out = append(k.out, refuse(ask, fmt.Errorf("%w: the crawl has no URL of the host %q", model.ErrNotFound, ask.Subject)))
+		return
 	}
+	info, err := k.frontier.Host(now, ask.Subject)
+	k.out = append(k.out, Reply(ask, info, err))
 }
 
 // retrying is the last retry that was asked for. A repeat of its Ask must not start another.

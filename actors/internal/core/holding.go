@@ -223,7 +223,7 @@ type stopping struct {
 	at        time.Time
 	settledAt time.Time // since when only the followers are awaited
 	ended     Ended
-	sent      bool
+	againAt   time.Time // Ended is repeated, in case the Heartbeat has been restarted
 }
 
 func (s *stopping) begun() bool { return !s.at.IsZero() }
@@ -240,14 +240,14 @@ func (k *Keeper) drain(now time.Time) {
 	// A follower that misses the last commits only needs a snapshot next time.
 	const followerWait = 500 * time.Millisecond
 	s := &k.stop
-	if !s.begun() || s.sent || k.outstanding > 0 || k.commits > 0 || k.frontier.Pending() > 0 {
+	if !s.begun() || now.Before(s.againAt) || k.outstanding > 0 || k.commits > 0 || k.frontier.Pending() > 0 {
 		return
 	}
 	if s.settledAt.IsZero() {
 		s.settledAt = now
 	}
 	if k.secured() >= k.durable || now.Sub(s.settledAt) >= followerWait {
-		s.sent, s.ended.Counts = true, k.frontier.Totals().Counts
+		s.againAt, s.ended.Counts = now.Add(time.Second), k.frontier.Totals().Counts
 		k.out.local(ToHeartbeat, s.ended)
 	}
 }

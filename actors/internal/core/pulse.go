@@ -51,6 +51,7 @@ type Pulse struct {
 
 	lead    leading
 	leaving bool
+	stopped uint64 // the Frontier that has been told to stop
 	over    bool   // the run has ended, for this node at least
 	ended   *Ended // what the Frontier said when it had drained
 	endedAt time.Time
@@ -73,7 +74,6 @@ func (p *Pulse) Step(now time.Time, msg Message) []Effect {
 	case *wire.Report:
 		if p.orders.Group != nil && msg.Frontier != p.report.GetFrontier() {
 			p.out.local(ToFrontier, p.orders) // a new Frontier need not wait for the next grant
-			p.masters = nil
 		}
 		p.report, p.beatAt = msg, now
 		p.watch.hear(now, msg)
@@ -82,7 +82,9 @@ func (p *Pulse) Step(now time.Time, msg Message) []Effect {
 	case Leave:
 		p.leaving, p.beatAt = true, now
 	case Ended:
-		p.ended, p.endedAt = &msg, now
+		if p.ended == nil {
+			p.ended, p.endedAt = &msg, now
+		}
 	default:
 		p.govern(now, msg)
 	}
@@ -209,7 +211,9 @@ func (p *Pulse) end(now time.Time) {
 	}
 	left := p.leaving && (seat == nil || seat.Gone || !now.Before(p.orders.Permit.Until))
 	if p.ended == nil {
-		if p.over || left {
+		// Once for each Frontier: its report of the stop must not bring another.
+		if (p.over || left) && p.stopped != p.report.GetFrontier() {
+			p.stopped = p.report.GetFrontier()
 			p.out.local(ToFrontier, Stop{})
 		}
 		return
@@ -227,21 +231,19 @@ func (p *Pulse) end(now time.Time) {
 	}
 }
 
-// Err is why this node cannot stay in its cluster, if there is a reason.
-func (p *Pulse) Err() error { return p.err }
-
 // View is what a Heartbeat knows of the cluster.
 type View struct {
 	Group     *cluster.Group // nil before it has joined
 	Leader    string
 	Permitted bool
 	HeardAt   map[string]time.Time
+	Err       error    // why this node cannot stay in the cluster
 	Differs   []string // keys whose values in this node's file are not the group's
 }
 
 // View returns it.
 func (p *Pulse) View(now time.Time) View {
-	v := View{Group: p.orders.Group, Leader: p.granter, Permitted: now.Before(p.orders.Permit.Until), HeardAt: map[string]time.Time{}}
+	v := View{Err: p.err, Group: p.orders.Group, Leader: p.granter, Permitted: now.Before(p.orders.Permit.Until), HeardAt: map[string]time.Time{}}
 	for id, silence := range p.silence {
 		v.HeardAt[id] = p.grantedAt.Add(-time.Duration(silence))
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/model"
 )
 
@@ -44,7 +45,7 @@ func (k *Keeper) referee(now time.Time) {
 // begin runs once a node on its own has loaded its partitions.
 func (k *Keeper) begin(now time.Time) {
 	totals := k.frontier.Totals()
-	if k.frontier.Strange(k.opts.Seeds) && !Unreached(totals.Counts) {
+	if k.frontier.Strange(k.opts.Seeds) && !frontier.Unreached(totals.Counts) {
 		k.beginStop(now, Ended{Strange: true})
 		return
 	}
@@ -55,15 +56,10 @@ func (k *Keeper) begin(now time.Time) {
 		k.frontier.Allow(limit - totals.Pages)
 	}
 	// Whoever runs a crawl again that reached nothing has mended something, and expects another try.
-	if Unreached(totals.Counts) && !k.opts.Restarted && !k.frontier.Strange(k.opts.Seeds) {
+	if frontier.Unreached(totals.Counts) && !k.opts.Restarted && !k.frontier.Strange(k.opts.Seeds) {
 		k.frontier.Retry("")
 	}
 	k.opts.Seeds = nil
-}
-
-// Unreached reports that a crawl has outcomes, and not one answer.
-func Unreached(c model.Counts) bool {
-	return c.Done > 0 && c.Done == c.Outcomes.NoAnswer && c.Skipped.Robots == 0
 }
 
 func (k *Keeper) setPaused(paused bool, then Message) {

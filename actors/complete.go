@@ -1,0 +1,224 @@
+package actors
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"iter"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// Results runs the node like [Node.Run], and yields each outcome that it commits.
+// Leaving the loop stops the node; the next run yields what was left, and perhaps the
+// last few again. An error of the run is the last thing yielded.
+func (n *Node) Results(ctx context.Context) iter.Seq2[Outcome, error] {
+	return func(yield func(Outcome, error) bool) {
+		ctx, stop := context.WithCancel(ctx)
+		outcomes, taken, left, ran := make(chan Outcome), make(chan struct{}), make(chan struct{}), make(chan error, 1)
+		n.completer.show = func(closing context.Context, outcome Outcome) bool {
+			select {
+			case outcomes <- outcome:
+			case <-left:
+				return false
+			case <-closing.Done():
+				return false
+			}
+			select {
+			case <-taken:
+				return true
+			case <-left:
+				return false
+			}
+		}
+		go func() {
+			ran <- n.Run(ctx)
+			close(ran)
+		}()
+		defer func() {
+			close(left)
+			stop()
+			<-ran
+		}()
+		for {
+			select {
+			case outcome := <-outcomes:
+				if !yield(outcome, nil) {
+					return
+				}
+				taken <- struct{}{}
+			case err := <-ran:
+				if err != nil {
+					yield(Outcome{}, err)
+				}
+				return
+			}
+		}
+	}
+}
+
+// completer gives committed outcomes to a program. They wait in the store, put there
+// by their own commit, so none is missed after a crash and a slow program costs no memory.
+type completer struct {
+	caller   caller
+	complete completion
+	show     func(closing context.Context, outcome Outcome) bool
+	caughtUp func()
+	current  atomic.Pointer[backlog]
+}
+
+// keyBacklog, then a number, holds some outcomes in the node's own key space.
+const keyBacklog = "q"
+
+func (c *completer) behind() bool {
+	b := c.current.Load()
+	return b != nil && b.given.Load() < b.written.Load()
+}
+
+// backlog is a store that keeps outcomes until they have been given out.
+type backlog struct {
+	model.Store
+	written, given atomic.Uint64 // commits, counting what was there at the start as one
+	last           uint64
+	more           chan struct{}
+	cancel         context.CancelFunc
+	done           chan error
+
+	mu       sync.Mutex
+	finished model.Ops // deletes for the next commit
+}
+
+func (c *completer) wrap(store model.Store) model.Store {
+	if c.complete == nil && c.show == nil {
+		return store
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	b := &backlog{Store: store, more: make(chan struct{}, 1), cancel: cancel, done: make(chan error, 1)}
+	err := store.Scan(model.Local, []byte(keyBacklog), nil, func(key, _ []byte) bool {
+		b.last = binary.BigEndian.Uint64(key[len(keyBacklog):])
+		return true
+	})
+	b.announce()
+	c.current.Store(b)
+	go func() {
+		if err == nil {
+			err = c.follow(ctx, b)
+		}
+		if err != nil {
+			c.caller.log.Error("outcomes cannot be completed", "error", err)
+			c.current.Store(nil)
+		}
+		b.done <- err
+	}()
+	return b
+}
+
+func (b *backlog) announce() {
+	b.written.Add(1)
+	select {
+	case b.more <- struct{}{}:
+	default:
+	}
+}
+
+func (b *backlog) Commit(c model.Commit) error {
+	const valueSize = 1 << 20
+	b.mu.Lock()
+	ops := b.finished
+	b.finished = nil
+	b.mu.Unlock()
+	var value []byte
+	before := b.last
+	for i := range c.Records {
+		if r := &c.Records[i]; r.Line {
+			line, err := json.Marshal(stored{r.Outcome, r.Extracted})
+			if err != nil {
+				return err
+			}
+			value = append(value, line...)
+		}
+		if len(value) >= valueSize || len(value) > 0 && i == len(c.Records)-1 {
+			b.last++
+			ops, value = ops.Put(binary.BigEndian.AppendUint64([]byte(keyBacklog), b.last), value), value[:0]
+		}
+	}
+	if len(ops) > 0 {
+		c.Writes = append(c.Writes, model.Write{Partition: model.Local, Ops: ops})
+	}
+	err := b.Store.Commit(c)
+	if err == nil && b.last != before {
+		b.announce()
+	}
+	return err
+}
+
+type stored struct {
+	Outcome   Outcome         `json:"outcome"`
+	Extracted json.RawMessage `json:"extracted,omitempty"`
+}
+
+// Close gives the program a moment to catch up. What is left waits for the next run.
+func (b *backlog) Close() error {
+	const moment = time.Second
+	close(b.more)
+	defer time.AfterFunc(moment, b.cancel).Stop()
+	err := <-b.done
+	if b.cancel(); len(b.finished) > 0 {
+		_ = b.Commit(model.Commit{}) // if the store has failed, they are given again
+	}
+	return errors.Join(err, b.Store.Close())
+}
+
+func (c *completer) follow(ctx context.Context, b *backlog) error {
+	var from []byte
+	for range b.more {
+		written := b.written.Load()
+		for {
+			var key, value []byte
+			err := b.Scan(model.Local, []byte(keyBacklog), from, func(k, v []byte) bool {
+				key, value = bytes.Clone(k), bytes.Clone(v)
+				return false
+			})
+			if err != nil {
+				return err
+			}
+			if key == nil {
+				break
+			}
+			if given, err := c.give(ctx, value); !given {
+				return err
+			}
+			b.mu.Lock()
+			b.finished, from = b.finished.Delete(key), append(key, 0)
+			b.mu.Unlock()
+		}
+		b.given.Store(written)
+		c.caughtUp()
+	}
+	return nil
+}
+
+func (c *completer) give(ctx context.Context, value []byte) (all bool, err error) {
+	for decoder := json.NewDecoder(bytes.NewReader(value)); decoder.More(); {
+		var s stored
+		if err = decoder.Decode(&s); err == nil && len(s.Extracted) > 0 {
+			err = json.Unmarshal(s.Extracted, &s.Outcome.Content)
+		}
+		if err != nil {
+			return false, err
+		}
+		if c.complete != nil {
+			// call has reported a failure, and it holds up no other URL.
+			_, _ = call(ctx, c.caller, s.Outcome.URL, func(ctx context.Context) (bool, error) { return true, c.complete(ctx, s.Outcome) })
+		}
+		if ctx.Err() != nil || c.show != nil && !c.show(ctx, s.Outcome) {
+			return false, nil
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,81 @@
+package actors
+
+import (
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/troupe-crawler/troupe/actors/config"
+	"github.com/troupe-crawler/troupe/actors/internal/tree"
+	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/cookies"
+	"github.com/troupe-crawler/troupe/internal/seeds"
+)
+
+// readInput reads the seeds, tasks and cookies that a config gives or names.
+func readInput(cfg config.Config, log *slog.Logger, into *frontier.Seeds) (jars map[string]*cookies.Jar, err error) {
+	if _, err := tree.Gather(into, cfg.Crawl.Seeds, cfg.Tasks); err != nil {
+		return nil, err
+	}
+	err = readFile("crawl.seeds_file", cfg.Crawl.SeedsFile, func(r io.Reader, name string) error { return readSeeds(r, name, log, into) })
+	if err != nil {
+		return nil, err
+	}
+	err = readFile("crawl.tasks_file", cfg.Crawl.TasksFile, func(r io.Reader, name string) error {
+		tasks, err := seeds.ReadTasks(r, name)
+		for _, task := range tasks {
+			err = errors.Join(err, into.AddTask(task, false))
+		}
+		return err
+	})
+	if err != nil || cfg.Fetch.CookiesFile == "" {
+		return nil, err
+	}
+	if jars, err = cookies.ReadFile(cfg.Fetch.CookiesFile); err != nil {
+		return nil, unusable("fetch.cookies_file", err)
+	}
+	return jars, nil
+}
+
+func unusable(key string, err error) error {
+	return &config.Error{Key: key, Problem: "cannot be used: " + err.Error(), Remedy: "correct the file or its path"}
+}
+
+func readFile(key, path string, read func(r io.Reader, name string) error) (err error) {
+	switch path {
+	case "":
+		return nil
+	case "-":
+		err = read(os.Stdin, "standard input")
+	default:
+		var file *os.File
+		if file, err = os.Open(path); err == nil {
+			err = errors.Join(read(file, path), file.Close())
+		}
+	}
+	if err != nil {
+		return unusable(key, err)
+	}
+	return nil
+}
+
+func readSeeds(r io.Reader, name string, log *slog.Logger, into *frontier.Seeds) error {
+	const shown = 20
+	count := 0
+	// Long lists hold names that point inwards, so these are not trusted with a private address.
+	problems, err := seeds.Read(r, name, func(url string) {
+		into.Add(url, false)
+		count++
+	})
+	for _, p := range problems[:min(len(problems), shown)] {
+		log.Warn("skipped a line of the seed list", "file", name, "line", p.Line, "text", p.Text, "reason", p.Reason)
+	}
+	if len(problems) > shown {
+		log.Warn("skipped more lines of the seed list", "file", name, "count", len(problems)-shown)
+	}
+	if err == nil && count == 0 && len(problems) > 0 {
+		return errors.New(name + " has no line that is a URL")
+	}
+	return err
+}

@@ -1,0 +1,121 @@
+package tree
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/troupe-crawler/troupe/actors/internal/core"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// calls are the questions of this node that wait for an answer.
+type calls struct {
+	mu      sync.Mutex
+	last    uint64
+	waiting map[uint64]chan *wire.Answer
+}
+
+func (c *calls) open() (id uint64, answers chan *wire.Answer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.last++; c.waiting == nil {
+		c.waiting = map[uint64]chan *wire.Answer{}
+	}
+	c.waiting[c.last] = make(chan *wire.Answer, 1)
+	return c.last, c.waiting[c.last]
+}
+
+func (c *calls) close(id uint64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.waiting, id)
+}
+
+func (c *calls) answer(a *wire.Answer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	select {
+	case c.waiting[a.Id] <- a:
+	default:
+	}
+}
+
+// call sends until it has an answer, since a message may be lost and its receiver may change.
+func (t *Tree) call(ctx context.Context, send func(id uint64)) ([]byte, error) {
+	const again, soon = time.Second, 100 * time.Millisecond
+	id, answers := t.calls.open()
+	defer t.calls.close(id)
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("the node that must answer has not: %w", ctx.Err())
+		case <-t.done:
+			if len(answers) == 0 {
+				return nil, ErrUnavailable
+			}
+		case <-timer.C:
+			if timer.Reset(again); t.crew.Load() == nil {
+				timer.Reset(soon)
+			}
+			send(id)
+		case a := <-answers:
+			switch a.Code {
+			case wire.Answer_OK:
+				return a.Value, nil
+			case wire.Answer_NOT_FOUND:
+				return nil, rewrap(model.ErrNotFound, a.Value)
+			case wire.Answer_INVALID:
+				return nil, rewrap(model.ErrInvalid, a.Value)
+			}
+			timer.Reset(soon)
+		}
+	}
+}
+
+func rewrap(kind error, text []byte) error {
+	return fmt.Errorf("%w%s", kind, strings.TrimPrefix(string(text), kind.Error()))
+}
+
+// question is an Ask before it has an id and a receiver.
+type question struct {
+	verb    wire.Ask_Verb
+	subject string
+	change  []byte
+}
+
+// ask puts a question to the node that receiver names in the view of the moment.
+func ask[T any](ctx context.Context, t *Tree, q question, receiver func(core.View) string) (value T, err error) {
+	if q.verb != wire.Ask_RETRY {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, 15*time.Second) // longer than a failover
+		defer cancel()
+	}
+	text, err := t.call(ctx, func(id uint64) {
+		to := core.Address{Part: core.ToFrontier}
+		if t.clustered() {
+			view, err := t.view(ctx)
+			if err != nil || view.Group == nil {
+				return
+			}
+			if to.Node = receiver(view); core.IsCommand(q.verb) {
+				to.Part = core.ToHeartbeat
+			}
+		}
+		t.route(t.crew.Load(), core.Effect{To: to, Message: &wire.Ask{Node: t.opts.ID, Id: id, Verb: q.verb, Subject: q.subject, Change: q.change}})
+	})
+	if err == nil {
+		err = json.Unmarshal(text, &value)
+	}
+	return value, err
+}
+
+func (t *Tree) view(ctx context.Context) (core.View, error) {
+	return inspect(ctx, t, t.heartbeat.Load(), func(now time.Time, p *core.Pulse) core.View { return p.View(now) })
+}

@@ -1,0 +1,157 @@
+package tree
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/troupe-crawler/troupe/actors/internal/core"
+	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/seeds"
+	"github.com/troupe-crawler/troupe/internal/urls"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+func leader(v core.View) string { return v.Leader }
+
+func ownerOf(host string) func(core.View) string {
+	return func(v core.View) string { return v.Group.Parts[urls.PartitionOf(host)].Owner }
+}
+
+// owners lists the live nodes that own partitions.
+func (t *Tree) owners(ctx context.Context) ([]string, error) {
+	if !t.clustered() {
+		return []string{t.opts.ID}, nil
+	}
+	view, err := t.view(ctx)
+	if err != nil || view.Group == nil {
+		return nil, ErrUnavailable
+	}
+	var ids []string
+	for _, s := range view.Group.Seats {
+		if owns, _ := view.Group.Holds(s.ID); owns > 0 && !s.Gone {
+			ids = append(ids, s.ID)
+		}
+	}
+	return ids, nil
+}
+
+// Gather checks seeds and tasks that the user names, and adds them to into.
+func Gather(into *frontier.Seeds, texts []string, tasks []model.Task) (model.Added, error) {
+	added := model.Added{URLs: len(texts), Tasks: []string{}}
+	for _, text := range texts {
+		url, err := urls.ParseTyped(text)
+		if err != nil {
+			return added, fmt.Errorf("%w: %w", model.ErrInvalid, err)
+		}
+		into.Add(url, true)
+	}
+	for i, task := range tasks {
+		task, err := seeds.Normalize(task)
+		if err == nil {
+			err = into.AddTask(task, true)
+		}
+		if err != nil {
+			return added, fmt.Errorf("%w: task %d: %w", model.ErrInvalid, i+1, err)
+		}
+		added.Tasks = append(added.Tasks, task.ID)
+	}
+	return added, nil
+}
+
+// Add implements model.Control.
+func (t *Tree) Add(ctx context.Context, texts []string, tasks []model.Task) (model.Added, error) {
+	all := new(frontier.Seeds)
+	added, err := Gather(all, texts, tasks)
+	if err == nil {
+		_, err = t.call(ctx, func(id uint64) { t.send(core.ToFrontier, core.Sow{ID: id, Parcels: all.Parcels()}) })
+	}
+	return added, err
+}
+
+func (t *Tree) command(ctx context.Context, verb wire.Ask_Verb, subject string) error {
+	_, err := ask[bool](ctx, t, question{verb: verb, subject: subject}, leader)
+	return err
+}
+
+// Pause implements model.Control.
+func (t *Tree) Pause(ctx context.Context) error { return t.command(ctx, wire.Ask_PAUSE, "") }
+
+// Resume implements model.Control.
+func (t *Tree) Resume(ctx context.Context) error { return t.command(ctx, wire.Ask_RESUME, "") }
+
+// Forget implements model.Control.
+func (t *Tree) Forget(ctx context.Context, node string) error {
+	return t.command(ctx, wire.Ask_FORGET, node)
+}
+
+// Stop implements model.Control.
+func (t *Tree) Stop(ctx context.Context) error {
+	if err := t.command(ctx, wire.Ask_STOP, ""); !errors.Is(err, ErrUnavailable) {
+		return err
+	}
+	return nil // it stopped before the answer came
+}
+
+// Why implements model.Control.
+func (t *Tree) Why(ctx context.Context, text string) (model.Why, error) {
+	return frontier.Trace(text, func(url string) (model.Why, error) {
+		return ask[model.Why](ctx, t, question{verb: wire.Ask_WHY, subject: url}, ownerOf(urls.Split(url).Host))
+	})
+}
+
+func (t *Tree) askHost(ctx context.Context, q question) (model.HostInfo, error) {
+	name, err := frontier.HostName(q.subject)
+	if q.subject = name; err != nil {
+		return model.HostInfo{}, err
+	}
+	return ask[model.HostInfo](ctx, t, q, ownerOf(name))
+}
+
+// Host implements model.Control.
+func (t *Tree) Host(ctx context.Context, name string) (model.HostInfo, error) {
+	return t.askHost(ctx, question{verb: wire.Ask_HOST, subject: name})
+}
+
+// SetHost implements model.Control.
+func (t *Tree) SetHost(ctx context.Context, name string, change model.HostChange) (model.HostInfo, error) {
+	encoded, err := json.Marshal(change)
+	if err != nil {
+		return model.HostInfo{}, err
+	}
+	return t.askHost(ctx, question{wire.Ask_SET_HOST, name, encoded})
+}
+
+// Task implements model.Control.
+func (t *Tree) Task(ctx context.Context, id string) (info model.TaskInfo, err error) {
+	owners, err := t.owners(ctx)
+	for _, owner := range owners {
+		q := question{verb: wire.Ask_TASK, subject: strings.ToValidUTF8(id, "?")}
+		if info, err = ask[model.TaskInfo](ctx, t, q, func(core.View) string { return owner }); !errors.Is(err, model.ErrNotFound) {
+			break
+		}
+	}
+	return info, err
+}
+
+// Retry implements model.Control.
+func (t *Tree) Retry(ctx context.Context, node string) (total int64, err error) {
+	owners, err := t.owners(ctx)
+	for _, owner := range owners {
+		n, err := ask[int64](ctx, t, question{verb: wire.Ask_RETRY, subject: node}, func(core.View) string { return owner })
+		if total += n; err != nil {
+			return total, err
+		}
+	}
+	return total, err
+}
+
+// Healthy is the Heartbeat's verdict.
+func (t *Tree) Healthy() error {
+	verdict, err := inspect(context.Background(), t, t.heartbeat.Load(), func(now time.Time, p *core.Pulse) error { return p.Health(now) })
+	return errors.Join(verdict, err)
+}

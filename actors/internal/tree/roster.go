@@ -1,0 +1,129 @@
+package tree
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/troupe-crawler/troupe/actors/internal/core"
+	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// roster lists every node, with what those in answered said of themselves.
+func (t *Tree) roster(answered []model.NodeStatus, view core.View) (nodes []model.NodeStatus) {
+	said := func(id string) model.NodeStatus {
+		if i := slices.IndexFunc(answered, func(n model.NodeStatus) bool { return n.ID == id }); i >= 0 {
+			return answered[i]
+		}
+		return model.NodeStatus{ID: id}
+	}
+	if view.Group == nil {
+		own := said(t.opts.ID)
+		if own.Name, own.Health = t.opts.Config.Cluster.Name, model.Newborn; !t.clustered() {
+			own.Role, own.Health, own.Partitions, own.LastHeartbeat = model.Runner, model.Healthy, model.Partitions, time.Now().UTC()
+		}
+		return []model.NodeStatus{own}
+	}
+	for _, seat := range view.Group.Seats {
+		node, heardAt := said(seat.ID), view.HeardAt[seat.ID]
+		node.Name, node.Role, node.Leader, node.LastHeartbeat = seat.Name, seat.Role, seat.ID == view.Leader, heardAt.UTC()
+		node.Partitions, node.Follows = view.Group.Holds(seat.ID)
+		switch {
+		case seat.Gone && seat.Leaving:
+			node.Health = model.Left
+		case seat.Gone:
+			node.Health = model.Dead
+		case heardAt.IsZero():
+			node.Health = model.Newborn
+		case time.Since(heardAt) > view.Group.Permit/2:
+			node.Health = model.Late
+		default:
+			node.Health = model.Healthy
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes
+}
+
+func groupCounts(g *cluster.Group) *model.GroupCounts {
+	counts := &model.GroupCounts{Runners: model.RoleCounts{Wanted: g.Runners}, Backups: model.RoleCounts{Wanted: g.Backups}}
+	for _, seat := range g.Seats {
+		role := &counts.Backups
+		switch seat.Role {
+		case model.Runner, model.DeadRunner:
+			role = &counts.Runners
+		case model.Worker:
+			role = &counts.Workers
+		}
+		if seat.Gone {
+			role.Dead++
+		} else {
+			role.Alive++
+		}
+	}
+	counts.Workers.Wanted = counts.Workers.Alive
+	return counts
+}
+
+// clusterNotes says what keeps this node, or the cluster, from its work.
+func (t *Tree) clusterNotes(view core.View) (notes []string) {
+	l := t.link.Load()
+	if l == nil || view.Group != nil && view.Group.End != nil {
+		return nil
+	}
+	if waiting := l.mesh.Waiting(); waiting != "" {
+		notes = append(notes, waiting)
+	}
+	g := view.Group
+	if g == nil {
+		return notes
+	}
+	if seat := g.Seat(t.opts.ID); !view.Permitted && (seat == nil || !seat.Leaving) {
+		notes = append(notes, "this node does not fetch: it has no permit, because no leader with a majority of the voters answers it")
+	}
+	if lost := g.Lost(); lost > 0 {
+		notes = append(notes, fmt.Sprintf("%d partitions have no copy on a live node, so the crawl cannot finish; "+
+			"start one of their nodes again, or give them up with `troupe forget NODE`", lost))
+	}
+	if len(view.Differs) > 0 {
+		notes = append(notes, "this node runs by the cluster's settings, which differ from its file in "+strings.Join(view.Differs, ", ")+
+			"; they change once every runner and backup has been restarted with the same file")
+	}
+	return notes
+}
+
+// narrate logs what changes in the cluster.
+func (l *link) narrate() {
+	t, log := l.tree, l.tree.opts.Logger
+	var told []string
+	roles := map[string]string{}
+	for l.pause(time.Second) {
+		ctx, cancel := context.WithTimeout(l.ctx, time.Second)
+		view, err := t.view(ctx)
+		if cancel(); err != nil {
+			continue
+		}
+		notes := t.clusterNotes(view)
+		for _, note := range notes {
+			if !slices.Contains(told, note) {
+				log.Warn(note)
+			}
+		}
+		if told = notes; view.Group == nil {
+			continue
+		}
+		for _, seat := range view.Group.Seats {
+			role := string(seat.Role)
+			if seat.Gone && seat.Leaving {
+				role = string(model.Left)
+			}
+			if roles[seat.ID] != role {
+				roles[seat.ID] = role
+				log.Info("cluster member", "node", seat.Name, "role", role)
+			}
+		}
+	}
+}

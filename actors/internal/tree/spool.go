@@ -1,0 +1,103 @@
+package tree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+const (
+	pieceSize  = 1 << 20
+	pieceWait  = 2 * time.Second
+	pieceTries = 10
+)
+
+func (l *link) spoolPath(from string, lease uint64) string {
+	return filepath.Join(l.tree.spoolDir(), fmt.Sprintf("%x-%d", from, lease))
+}
+
+func (l *link) sendPiece(to string, piece *wire.SpoolPiece) {
+	l.send(to, &wire.Envelope{Message: &wire.Envelope_SpoolPiece{SpoolPiece: piece}})
+}
+
+type uploadKey struct {
+	master string
+	lease  uint64
+}
+
+// upload takes a result's spool file to its Master's node, one acknowledged piece at a time.
+func (l *link) upload(ctx context.Context, master string, r *wire.Result) error {
+	file, err := os.Open(r.Spool)
+	if err != nil {
+		return err
+	}
+	defer func() { _, _ = file.Close(), os.Remove(r.Spool) }() // the folder is emptied at each start
+	key, acks := uploadKey{master, r.Lease}, make(chan int64, pieceTries)
+	l.uploads.Store(key, acks)
+	defer l.uploads.Delete(key)
+
+	buffer := make([]byte, pieceSize)
+	for offset := int64(0); ; offset += pieceSize {
+		n, err := file.ReadAt(buffer, offset)
+		if n == 0 && errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		piece := &wire.SpoolPiece{Node: l.tree.opts.ID, Lease: r.Lease, Offset: offset, Data: buffer[:n]}
+		if err := l.deliverPiece(ctx, master, piece, acks); err != nil {
+			return err
+		}
+	}
+}
+
+func (l *link) deliverPiece(ctx context.Context, master string, piece *wire.SpoolPiece, acks <-chan int64) error {
+	for range pieceTries {
+		l.sendPiece(master, piece)
+		for timeout := time.After(pieceWait); timeout != nil; {
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-timeout:
+				timeout = nil
+			case offset := <-acks:
+				if offset == piece.Offset {
+					return nil
+				}
+			}
+		}
+	}
+	return errors.New("the Master's node does not acknowledge the download")
+}
+
+func (l *link) receivePiece(from string, piece *wire.SpoolPiece) {
+	if len(piece.Data) == 0 {
+		if acks, ok := l.uploads.Load(uploadKey{from, piece.Lease}); ok {
+			select {
+			case acks.(chan int64) <- piece.Offset:
+			default:
+			}
+		}
+		return
+	}
+	go func() {
+		flags := os.O_WRONLY
+		if piece.Offset == 0 {
+			flags |= os.O_CREATE
+		}
+		file, err := os.OpenFile(l.spoolPath(from, piece.Lease), flags, 0o600)
+		if err != nil {
+			return
+		}
+		if _, err = file.WriteAt(piece.Data, piece.Offset); errors.Join(err, file.Close()) == nil {
+			l.sendPiece(from, &wire.SpoolPiece{Node: l.tree.opts.ID, Lease: piece.Lease, Offset: piece.Offset})
+		}
+	}()
+}

@@ -1,0 +1,211 @@
+// Package actors runs a crawl inside a Go program.
+//
+// Build a [Node] from a config, then [Node.Run] it, or range over [Node.Results].
+// A [Pipeline] adds your own code to each page, and a [Source] feeds tasks in. With a
+// [cluster] table in the config, the same program is one node of a cluster. To give
+// it the troupe command line as well, pass its [Options] to cli.Main.
+package actors
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/troupe-crawler/troupe/actors/config"
+	"github.com/troupe-crawler/troupe/actors/internal/core"
+	"github.com/troupe-crawler/troupe/actors/internal/tree"
+	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/admin"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/persistence"
+)
+
+type (
+	// Task is a request. One with only a URL is fetched like a seed.
+	Task = model.Task
+	// TaskInfo is a task's state and, once it has one, its outcome.
+	TaskInfo = model.TaskInfo
+	// Page is a fetched document.
+	Page = model.Page
+	// Outcome is how a visit ended: one line of the JSONL output.
+	Outcome = model.Outcome
+	// Status covers the whole crawl.
+	Status = model.Status
+)
+
+// Errors of [Node.Run].
+var (
+	// ErrUnreachable means that the crawl ended without an answer from any seed.
+	ErrUnreachable = errors.New("no seed could be reached")
+	// ErrWaiting means that URLs are left for hosts that stopped answering. Run the crawl again.
+	ErrWaiting = errors.New("URLs are left waiting for hosts that stopped answering; run it again to try them")
+	// ErrOtherCrawl means that the folder holds a crawl that has none of the given seeds.
+	ErrOtherCrawl = errors.New("the folder holds another crawl")
+)
+
+// Options are what a program adds to a config. The zero value is none.
+type Options struct {
+	// Logger is slog's default if nil.
+	Logger *slog.Logger
+	// Once makes a recrawl visit what is due and end, rather than stay up.
+	Once bool
+	// Pipeline is a [Pipeline], or nil.
+	Pipeline Stages
+	// Source, if set, gives tasks. The crawl does not end before it does.
+	Source Source
+	// BeforeStart runs before the first request; an error ends the run.
+	BeforeStart func(ctx context.Context) error
+	// AfterStart runs once the node takes [Node.Add]. The crawl does not end before
+	// it returns, and an error stops the run.
+	AfterStart func(ctx context.Context, node *Node) error
+	// OnError hears of each error, panic or timeout in the Pipeline.
+	OnError func(url string, err error)
+
+	faults tree.Faults
+}
+
+// Node is one process's part of a crawl. It runs once.
+type Node struct {
+	cfg  config.Config
+	opts Options
+	lock io.Closer
+	tree *tree.Tree
+
+	completer *completer
+	feeding   feeding
+
+	mu    sync.Mutex
+	seeds *frontier.Seeds // nil once it runs
+}
+
+// New checks a config, reads the files that it names, and locks the crawl's folder until Run returns.
+func New(cfg config.Config, opts Options) (*Node, error) {
+	if err := config.Check(cfg); err != nil {
+		return nil, err
+	}
+	opts.Logger = cmp.Or(opts.Logger, slog.Default())
+	if cfg.Cluster.Name == "" {
+		name, _ := os.Hostname()
+		cfg.Cluster.Name = cmp.Or(name, "troupe")
+	}
+	if err := admin.Check(cfg.Admin); err != nil {
+		return nil, unusable("admin.token_file", err)
+	}
+	n := &Node{cfg: cfg, opts: opts, seeds: new(frontier.Seeds)}
+	jars, err := readInput(cfg, opts.Logger, n.seeds)
+	if err != nil {
+		return nil, err
+	}
+	id, lock, err := persistence.Identity(cfg.Crawl.Dir)
+	if err != nil {
+		return nil, err
+	}
+	caller := caller{cfg.Extract.Timeout, opts.Logger, opts.OnError}
+	n.lock, n.completer = lock, &completer{caller: caller}
+	o := tree.Options{
+		ID: id, Config: cfg, Logger: opts.Logger, Once: opts.Once, Cookies: jars, Faults: opts.faults,
+		Held: func() bool { return n.feeding.open.Load() > 0 || n.completer.behind() }, Wrap: n.completer.wrap,
+	}
+	if opts.Pipeline != nil {
+		o.Hooks, n.completer.complete = opts.Pipeline.bind(caller)
+	}
+	n.tree = tree.New(o)
+	n.completer.caughtUp = n.tree.Recheck
+	return n, nil
+}
+
+// Run crawls until there is nothing left, or until ctx ends. Then it lets open
+// requests finish, commits, and returns nil; the next run goes on from there.
+func (n *Node) Run(ctx context.Context) (err error) {
+	n.mu.Lock()
+	seeds := n.seeds
+	n.seeds = nil
+	n.mu.Unlock()
+	if seeds == nil {
+		return errors.New("this node has already run; make a new one")
+	}
+	defer func() { err = errors.Join(err, n.lock.Close()) }()
+	if n.opts.BeforeStart != nil {
+		if err := guard(func() error { return n.opts.BeforeStart(ctx) }); err != nil {
+			return fmt.Errorf("BeforeStart: %w", err)
+		}
+	}
+	server, err := admin.Start(admin.Options{
+		Settings: n.cfg.Admin, Dir: n.cfg.Crawl.Dir, Control: n.tree,
+		Metrics: n.tree.Metrics.Registry, Healthy: n.tree.Healthy, Logger: n.opts.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, server.Close()) }()
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	start := n.feed(ctx, stop)
+	ended, err := n.tree.Run(ctx, seeds.Parcels(), func() {
+		if url := server.URL(); url != "" {
+			n.opts.Logger.Info("started", "status_page", url+"/")
+		}
+		start()
+	})
+	stop()
+	return cmp.Or(errors.Join(err, n.feeding.wait()), n.verdict(ended))
+}
+
+func (n *Node) verdict(ended core.Ended) error {
+	switch {
+	case ended.Strange:
+		return fmt.Errorf("%w: none of these seeds is one of those in %s; give this crawl a folder of its own with --dir, "+
+			"or add to that one by giving one of its seeds too", ErrOtherCrawl, n.cfg.Crawl.Dir)
+	case !ended.Finished:
+		return nil
+	case ended.Stranded > 0:
+		return fmt.Errorf("%d %w", ended.Stranded, ErrWaiting)
+	case frontier.Unreached(ended.Counts) && n.opts.Pipeline == nil:
+		return ErrUnreachable
+	}
+	return nil
+}
+
+// limitDuration stops the whole crawl after crawl.max_duration.
+func (n *Node) limitDuration(ctx context.Context, stop func()) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(n.cfg.Crawl.MaxDuration):
+		n.opts.Logger.Info("crawl.max_duration is over; run again to go on")
+		if n.tree.Stop(ctx) != nil {
+			stop()
+		}
+	}
+}
+
+// Add queues tasks and returns their ids. While the node runs, it returns once they
+// are committed; before, they join the seeds. If one is invalid, none is queued.
+func (n *Node) Add(ctx context.Context, tasks ...Task) (ids []string, err error) {
+	if _, err := tree.Gather(new(frontier.Seeds), nil, tasks); err != nil {
+		return nil, err
+	}
+	var added model.Added
+	n.mu.Lock()
+	early := n.seeds != nil
+	if early {
+		added, err = tree.Gather(n.seeds, nil, tasks)
+	}
+	n.mu.Unlock()
+	if !early {
+		added, err = n.tree.Add(ctx, nil, tasks)
+	}
+	return added.Tasks, err
+}
+
+// Task looks a task up by its id, while the node runs.
+func (n *Node) Task(ctx context.Context, id string) (TaskInfo, error) { return n.tree.Task(ctx, id) }
+
+// Status covers the whole crawl. After Run it is the final one.
+func (n *Node) Status(ctx context.Context) (Status, error) { return n.tree.Status(ctx) }

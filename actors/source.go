@@ -1,0 +1,81 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/troupe-crawler/troupe/actors/internal/tree"
+)
+
+// Source is a program's own supply of tasks, such as a message queue.
+type Source interface {
+	// Next waits for some tasks. It returns io.EOF when there will be no more, and
+	// must return when ctx ends. Any other error stops the run.
+	Next(ctx context.Context) ([]Task, error)
+	// Ack is called with the tasks of the last Next once they are committed. Tasks that
+	// are given again after a crash are recognised by their ids, and not sent twice.
+	Ack(ctx context.Context, tasks []Task) error
+}
+
+// feeding is the program's code that runs beside the crawl.
+type feeding struct {
+	open  atomic.Int32 // how much of it may still add tasks
+	group errgroup.Group
+}
+
+func (f *feeding) wait() error { return f.group.Wait() }
+
+// feed holds the crawl open for the program's code, and returns the function that starts it.
+func (n *Node) feed(ctx context.Context, stop func()) (start func()) {
+	var steps []func() error
+	if after := n.opts.AfterStart; after != nil {
+		steps = append(steps, func() error { return after(ctx, n) })
+	}
+	if n.opts.Source != nil {
+		steps = append(steps, func() error { return n.drain(ctx, n.opts.Source) })
+	}
+	f := &n.feeding
+	f.open.Store(int32(len(steps)))
+	return func() {
+		if n.cfg.Crawl.MaxDuration > 0 {
+			go n.limitDuration(ctx, stop)
+		}
+		for _, step := range steps {
+			f.group.Go(func() error {
+				if err := guard(step); err != nil && ctx.Err() == nil && !errors.Is(err, tree.ErrUnavailable) {
+					stop()
+					return err
+				}
+				f.open.Add(-1)
+				n.tree.Recheck()
+				return nil
+			})
+		}
+	}
+}
+
+func (n *Node) drain(ctx context.Context, source Source) error {
+	for {
+		tasks, err := source.Next(ctx)
+		last := errors.Is(err, io.EOF)
+		if last {
+			err = nil
+		}
+		if err == nil && len(tasks) > 0 {
+			if _, err = n.Add(ctx, tasks...); err == nil {
+				err = source.Ack(ctx, tasks)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("the source of tasks: %w", err)
+		}
+		if last {
+			return nil
+		}
+	}
+}

@@ -1,0 +1,95 @@
+package frontier
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+// Trace explains a URL as a person typed it, following its parents back to the seed.
+func Trace(typed string, why func(url string) (model.Why, error)) (model.Why, error) {
+	const longest = 200
+	url, err := urls.ParseTyped(typed)
+	if err != nil {
+		return model.Why{}, fmt.Errorf("%w: %w", model.ErrInvalid, err)
+	}
+	answer, err := why(url)
+	for next := answer.Chain; err == nil && len(next) > 0 && len(answer.Chain) < longest; {
+		parent, failure := why(next[0])
+		if next = parent.Chain; failure != nil || len(next) == 0 || slices.Contains(answer.Chain, next[0]) {
+			break // as much of the chain as can be had is still an answer
+		}
+		answer.Chain = append(answer.Chain, next[0])
+	}
+	return answer, err
+}
+
+// HostName takes the host from a name or URL as a person typed it.
+func HostName(typed string) (string, error) {
+	url, err := urls.ParseTyped(typed)
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", model.ErrInvalid, err)
+	}
+	return urls.Split(url).Host, nil
+}
+
+// Unreached reports that a crawl has outcomes, and not one answer.
+func Unreached(c model.Counts) bool {
+	return c.Done > 0 && c.Done == c.Outcomes.NoAnswer && c.Skipped.Robots == 0
+}
+
+// Notes says which limits hold a crawl, and why one that has ended fetched little.
+func Notes(s *model.Status, cfg settings.Config) (notes []string) {
+	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
+	switch limit := cfg.Crawl.MaxPages; {
+	case s.Queued == 0:
+	case limit > 0 && s.Done >= limit:
+		note("crawl.max_pages (%d) is reached with %d URLs queued; raise it and run again to go on", limit, s.Queued)
+	case cfg.Crawl.MaxBytes > 0 && s.Bytes >= int64(cfg.Crawl.MaxBytes):
+		note("crawl.max_bytes is reached with %d URLs queued; raise it and run again to go on", s.Queued)
+	case s.Hosts[model.HostSpent] > 0:
+		note("%d hosts have used up their page budget; raise crawl.max_pages_per_host and run again to go on", s.Hosts[model.HostSpent])
+	}
+	if s.State == model.Paused {
+		note("the crawl is paused; `troupe resume` goes on")
+	}
+	if n := s.Hosts[model.HostBlocked]; n > 0 {
+		note("%d hosts are blocked; `troupe host NAME --unblock` lets one go on", n)
+	}
+	if i := slices.IndexFunc(s.Failing, func(h model.HostInfo) bool { return h.State == model.HostParked }); i >= 0 {
+		note("%d hosts have stopped answering and keep their queues, such as %s: %s", s.Hosts[model.HostParked], s.Failing[i].Name, s.Failing[i].LastError)
+	}
+	if few := s.Outcomes.Success <= 1 && s.Queued == 0 && s.Tasks.Done == 0; few && s.State == model.Finished {
+		note("%s", whyFew(s))
+	}
+	return notes
+}
+
+func whyFew(s *model.Status) string {
+	switch skipped := s.Skipped; {
+	case s.Done == 0 && skipped.Robots == 0:
+		return "nothing was fetched, because there is no seed"
+	case skipped.Robots > 0:
+		return "little was fetched, because robots.txt forbids it; `troupe why URL` gives the line"
+	case s.Outcomes.Success == 0 && len(s.RecentErrors) > 0:
+		e := s.RecentErrors[0]
+		if e.Error == "" {
+			return fmt.Sprintf("no page was fetched: %s answered %d", e.URL, e.Status)
+		}
+		return fmt.Sprintf("no page was fetched: %s: %s", e.URL, e.Error)
+	case skipped.Nofollow > 0:
+		return "little was fetched, because the page says nofollow; ignore_nofollow in a [[host]] table overrides that"
+	case skipped.Pattern > 0:
+		return "little was fetched, because crawl.include or crawl.exclude keeps the page's links out"
+	case skipped.Depth > 0:
+		return "little was fetched, because of crawl.max_depth"
+	case skipped.Scope > 0:
+		return "little was fetched, because the page's links lead outside the scope; try --scope host, or a seed higher up"
+	case s.Outcomes.Success == 0:
+		return "no page was fetched; `troupe why URL` says what became of a seed"
+	}
+	return "one page was fetched, and it has no links; links that a script makes are not seen"
+}

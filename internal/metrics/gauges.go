@@ -1,0 +1,132 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// Sample is a node's state at one scrape.
+type Sample struct {
+	// Own covers this node's partitions, and its one NodeStatus this node.
+	Own       model.Status
+	Depths    map[string]int // by Worker
+	Healthy   bool
+	Permitted bool
+	Cluster   []model.NodeStatus // as this node sees it
+	Lost      int
+}
+
+type gauge struct {
+	desc  *prometheus.Desc
+	kind  prometheus.ValueType
+	visit func(s *Sample, emit emit)
+}
+
+type emit func(value float64, labels ...string)
+
+type gauges struct {
+	sample func() (Sample, error)
+	all    []gauge
+}
+
+func (g *gauges) labelled(name, help string, labels []string, visit func(*Sample, emit)) {
+	g.all = append(g.all, gauge{prometheus.NewDesc(name, help, labels, nil), prometheus.GaugeValue, visit})
+}
+
+func (g *gauges) plain(name, help string, value func(*Sample) int64) {
+	g.labelled(name, help, nil, func(s *Sample, emit emit) { emit(float64(value(s))) })
+}
+
+func flag(on bool) int64 {
+	if on {
+		return 1
+	}
+	return 0
+}
+
+func newGauges(sample func() (Sample, error)) *gauges {
+	g := &gauges{sample: sample}
+	g.plain("troupe_retries_total", "Further tries in this node's partitions.", func(s *Sample) int64 { return s.Own.Retries })
+	g.all[0].kind = prometheus.CounterValue
+	g.plain("troupe_frontier_queued", "URLs without an outcome in this node's partitions.", func(s *Sample) int64 { return s.Own.Queued })
+	g.plain("troupe_frontier_revisits", "Pages that wait for their next visit.", func(s *Sample) int64 { return s.Own.Revisits })
+	g.plain("troupe_leases", "Leases that Workers have not yet answered.", func(s *Sample) int64 { return s.Own.InFlight })
+	g.plain("troupe_outbox_links", "Links on their way to other partitions.", func(s *Sample) int64 { return s.Own.Nodes[0].Outbox })
+	g.plain("troupe_replication_lag_bytes", "Commits that followers have not acknowledged.", func(s *Sample) int64 { return s.Own.Nodes[0].Lag })
+	g.plain("troupe_healthy", "1 unless work is due and nothing moves.", func(s *Sample) int64 { return flag(s.Healthy) })
+	g.plain("troupe_permitted", "1 while this node has a permit to fetch.", func(s *Sample) int64 { return flag(s.Permitted) })
+	g.plain("troupe_partitions_lost", "Partitions of which no live node has a copy.", func(s *Sample) int64 { return int64(s.Lost) })
+	g.labelled("troupe_mailbox_depth", "Leases sent to a Worker and not yet answered.", []string{"worker"}, func(s *Sample, emit emit) {
+		for worker, depth := range s.Depths {
+			emit(float64(depth), worker)
+		}
+	})
+	g.labelled("troupe_hosts", "Hosts in this node's partitions.", []string{"state"}, func(s *Sample, emit emit) {
+		for _, state := range []model.HostState{
+			model.HostIdle, model.HostReady, model.HostWaiting, model.HostFetching, model.HostParked, model.HostBlocked, model.HostSpent,
+		} {
+			emit(float64(s.Own.Hosts[state]), string(state))
+		}
+	})
+	g.labelled("troupe_state", "1 for the state that the crawl is in.", []string{"state"}, func(s *Sample, emit emit) {
+		for _, state := range []model.State{model.Forming, model.Running, model.Paused, model.Stopping, model.Finished} {
+			emit(float64(flag(state == s.Own.State)), string(state))
+		}
+	})
+	g.addCluster()
+	return g
+}
+
+func (g *gauges) addCluster() {
+	g.labelled("troupe_nodes", "Nodes of the cluster, as this one sees them.", []string{"role", "health"}, func(s *Sample, emit emit) {
+		counts := map[[2]string]float64{}
+		for _, node := range s.Cluster {
+			counts[[2]string{string(node.Role), string(node.Health)}]++
+		}
+		for labels, n := range counts {
+			emit(n, labels[:]...)
+		}
+	})
+	own := func(visit func(model.NodeStatus, emit)) func(*Sample, emit) {
+		return func(s *Sample, emit emit) {
+			for _, node := range s.Cluster {
+				if node.ID == s.Own.Nodes[0].ID {
+					visit(node, emit)
+				}
+			}
+		}
+	}
+	g.labelled("troupe_partitions", "Partitions that this node owns or follows.", []string{"as"}, own(func(node model.NodeStatus, emit emit) {
+		emit(float64(node.Partitions), "owner")
+		emit(float64(node.Follows), "follower")
+	}))
+	g.labelled("troupe_heartbeat_age_seconds", "Time since the leader is known to have heard this node.", nil, own(func(node model.NodeStatus, emit emit) {
+		if !node.LastHeartbeat.IsZero() {
+			emit(time.Since(node.LastHeartbeat).Seconds())
+		}
+	}))
+}
+
+func (g *gauges) Describe(out chan<- *prometheus.Desc) {
+	for _, each := range g.all {
+		out <- each.desc
+	}
+}
+
+// Collect leaves the gauges out while the actors cannot answer: a gap is truer than a zero.
+func (g *gauges) Collect(out chan<- prometheus.Metric) {
+	s, err := g.sample()
+	if err != nil {
+		return
+	}
+	for _, each := range g.all {
+		each.visit(&s, func(value float64, labels ...string) {
+			if m, err := prometheus.NewConstMetric(each.desc, each.kind, value, labels...); err == nil {
+				out <- m
+			}
+		})
+	}
+}
