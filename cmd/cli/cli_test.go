@@ -65,6 +65,7 @@ func TestMistakesExitWith2AndLeaveNothing(t *testing.T) {
 	for line, says := range map[string]string{
 		"rnu":                               "run",
 		"http://localhost/":                 "troupe run URL",
+		"run":                               "there is no seed",
 		"run --dealy 1s":                    "unknown flag: --dealy",
 		"run --delay 2":                     "a number and a unit",
 		"run --scope site":                  "--scope: crawl.scope",

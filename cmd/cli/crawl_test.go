@@ -111,7 +111,11 @@ func TestRunResumesAndAnswersWhenStopped(t *testing.T) {
 	mentions(t, host, "127.0.0.1", "3 done")
 	retried, _ := troupe(t, exitOK, "retry")
 	mentions(t, retried, "Queued 0 URLs")
-	troupe(t, exitUsage, "run", "http://127.0.0.2:1/", "--admin", "")
+	troupe(t, exitOK, "run", "--admin", "")
+	other, _ := site(t)
+	if _, log = troupe(t, exitUsage, "run", other, "--admin", ""); strings.Contains(log, "Outcomes") {
+		t.Errorf("a refused run has a summary:\n%s", log)
+	}
 }
 
 func TestTryStoresNothing(t *testing.T) {
@@ -222,7 +226,10 @@ func TestASecondSignalQuitsAtOnce(t *testing.T) {
 
 func TestDemoClusterGivesEveryNodeWork(t *testing.T) {
 	t.Chdir(t.TempDir())
-	troupe(t, exitOK, "demo", "--nodes", "3")
+	_, log := troupe(t, exitOK, "demo", "--nodes", "3")
+	if !regexp.MustCompile(`Requests( +[1-9]\d* by node-\d,?){3}\n`).MatchString(log) {
+		t.Errorf("the summary lacks a node's share:\n%s", log)
+	}
 	dirs, _ := filepath.Glob("troupe-demo/node-*")
 	byNode := map[string]int{}
 	for _, outcome := range outcomes(t, append(dirs, "--all")...) {

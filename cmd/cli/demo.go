@@ -74,6 +74,9 @@ func (a *app) runDemo(ctx context.Context, stage *demo.Stage) error {
 	err := group.Wait()
 	stopWatching()
 	run.Took = time.Since(began)
+	if len(nodes) > 1 {
+		run.Shares = shares(stage, nodes)
+	}
 	a.summarise(nodes[0], err, run)
 	if err != nil {
 		return err
@@ -85,4 +88,17 @@ func (a *app) runDemo(ctx context.Context, stage *demo.Stage) error {
 		fmt.Fprintf(a.stderr, "  %s why --dir %s %s%s\n", a.name, stage.Dir, seed, demo.Forbidden)
 	}
 	return nil
+}
+
+// shares asks each node for its own requests: once its peers have gone, it knows no others.
+func shares(stage *demo.Stage, nodes []*actors.Node) (all []string) {
+	for i, node := range nodes {
+		status, _ := node.Status(context.Background()) // one that failed has no share
+		for _, n := range status.Nodes {
+			if n.Name == stage.Nodes[i].Cluster.Name {
+				all = append(all, fmt.Sprintf("%d by %s", n.Successes+n.Failures, n.Name))
+			}
+		}
+	}
+	return all
 }

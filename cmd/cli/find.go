@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -18,7 +19,11 @@ func (s *settingFlags) control() (model.Control, error) {
 	if err != nil {
 		return nil, err
 	}
-	return admin.Find(cfg)
+	control, err := admin.Find(cfg)
+	if errors.Is(err, admin.ErrNotRunning) {
+		return nil, fmt.Errorf("%w (in %q); run it first, or name another with --dir or -c", err, cfg.Crawl.Dir)
+	}
+	return control, err
 }
 
 // reach calls running with the crawl if it runs, and else stopped with its folder.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -36,6 +37,10 @@ func (a *app) runCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if a.hasNoWork(cfg) {
+			return usagef("there is no seed, and no crawl to resume in %q; give a URL, as in `%s run https://example.org/`, or a file with -c",
+				cfg.Crawl.Dir, a.name)
+		}
 		opts := a.opts
 		opts.Logger, opts.Once = a.logger(cfg.Log), opts.Once || *once
 		ctx, release := a.interruptible(command.Context(), func() { announceStop(opts.Logger) })
@@ -58,6 +63,14 @@ func (a *app) runCommand() *cobra.Command {
 		return settings.blame(err)
 	}
 	return command
+}
+
+// hasNoWork reports that a run could only leave an empty crawl behind.
+func (a *app) hasNoWork(cfg config.Config) bool {
+	given := len(cfg.Crawl.Seeds) > 0 || len(cfg.Tasks) > 0 || cfg.Crawl.SeedsFile != "" || cfg.Crawl.TasksFile != ""
+	mayCome := cfg.Crawl.Daemon || cfg.Cluster.Listen != "" || a.opts.Source != nil || a.opts.AfterStart != nil
+	_, err := os.Stat(filepath.Join(cfg.Crawl.Dir, "state"))
+	return !given && !mayCome && errors.Is(err, fs.ErrNotExist)
 }
 
 func announceStop(logger *slog.Logger) {
@@ -139,7 +152,7 @@ func (a *app) summarise(node *actors.Node, runErr error, run render.Run) {
 	status, err := node.Status(ctx)
 	crawled := runErr == nil || errors.Is(runErr, actors.ErrUnreachable) || errors.Is(runErr, actors.ErrWaiting)
 	switch {
-	case err != nil, !crawled && status.Done == 0:
+	case err != nil, errors.Is(runErr, actors.ErrOtherCrawl), !crawled && status.Done == 0:
 	case a.jsonLog != nil:
 		a.jsonLog.Info("summary", "state", status.State, "counts", status.Counts, "notes", status.Notes,
 			"seconds", run.Took.Seconds(), "output", run.Output)

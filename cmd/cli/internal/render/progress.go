@@ -18,13 +18,29 @@ func Progress(s model.Status) string {
 	if s.State != model.Running {
 		return string(s.State) + ": " + line
 	}
+	if why := holdUp(s); why != "" {
+		return fmt.Sprintf("%s done, %s queued: %s", number(s.Done), number(s.Queued), why)
+	}
 	if left := timeLeft(s); left != "" {
 		line += ", " + left
 	}
-	if s.PagesPerSecond == 0 && len(s.Notes) > 0 {
-		line += ": " + s.Notes[0]
-	}
 	return line
+}
+
+// holdUp says why a crawl stands still, if that is known.
+func holdUp(s model.Status) string {
+	switch {
+	case s.PagesPerSecond > 0:
+		return ""
+	case len(s.Notes) > 0:
+		return s.Notes[0]
+	}
+	for _, host := range s.Failing {
+		if host.Queued > 0 && host.LastError != "" {
+			return host.Name + ": " + host.LastError
+		}
+	}
+	return ""
 }
 
 // Attrs is the same for a log line.
@@ -33,7 +49,9 @@ func Attrs(s model.Status) []any {
 		"state", s.State, "done", s.Done, "queued", s.Queued, "errors", failures(s),
 		"pages_per_second", math.Round(s.PagesPerSecond*10) / 10, "limited_by", s.LimitedBy,
 	}
-	if s.SecondsLeft > 0 {
+	if why := holdUp(s); why != "" {
+		attrs = append(attrs, "note", why)
+	} else if s.SecondsLeft > 0 {
 		attrs = append(attrs, "seconds_left", int64(math.Ceil(s.SecondsLeft)))
 	}
 	return attrs

@@ -14,7 +14,8 @@ func TestProgress(t *testing.T) {
 	for want, s := range map[string]model.Status{
 		"12,345 done, 7 queued, 3 errors, 1,200 pages/s, about 1h2m left": {State: model.Running, Counts: counts, PagesPerSecond: 1199.7, SecondsLeft: 3700},
 		"paused: 12,345 done, 7 queued, 3 errors, 0.0 pages/s":            {State: model.Paused, Counts: counts, SecondsLeft: 9},
-		"0 done, 0 queued, 0 errors, 0.0 pages/s: no majority":            {State: model.Running, Notes: []string{"no majority"}},
+		"0 done, 0 queued: no majority":                                   {State: model.Running, Notes: []string{"no majority"}},
+		"0 done, 0 queued: a: refused":                                    {State: model.Running, Failing: []model.HostInfo{{Name: "a", Queued: 1, LastError: "refused"}}},
 		"forming: waiting for n2":                                         {State: model.Forming, Notes: []string{"waiting for n2"}},
 	} {
 		if got := Progress(s); got != want {

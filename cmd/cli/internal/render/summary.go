@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ type Run struct {
 	Took   time.Duration
 	Output string // "" on a node that writes none
 	Failed bool
+	Shares []string // of the nodes, if this process ran several
 }
 
 // Summary tells how a run ended.
@@ -27,18 +29,16 @@ func Summary(s model.Status, run Run) string {
 	if s.Queued > 0 {
 		p.field("Left", Count(s.Queued, "URL")+" queued for the next run")
 	}
-	if len(s.Nodes) > 1 {
-		var shares []string
-		for _, node := range s.Nodes {
-			shares = append(shares, node.Name+" "+number(node.Successes+node.Failures))
-		}
-		p.field("Requests", strings.Join(shares, ", "))
-	}
+	p.field("Requests", strings.Join(run.Shares, ", "))
 	var errors []string
-	for _, outcome := range s.RecentErrors[:min(3, len(s.RecentErrors))] {
-		errors = append(errors, outcome.URL+": "+result(outcome))
+	recent := s.RecentErrors[:min(3, len(s.RecentErrors))]
+	for _, outcome := range recent {
+		line := outcome.URL + ": " + result(outcome)
+		if !slices.ContainsFunc(s.Notes, func(note string) bool { return strings.Contains(note, line) }) {
+			errors = append(errors, line)
+		}
 	}
-	if more := failures(s) - int64(len(errors)); more > 0 && len(errors) > 0 {
+	if more := failures(s) - int64(len(recent)); more > 0 && len(errors) > 0 {
 		errors = append(errors, fmt.Sprintf("and %s more, which `troupe report` lists", number(more)))
 	}
 	p.field("Errors", errors...)
