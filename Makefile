@@ -1,6 +1,7 @@
 GO ?= go
 GOLANGCI_LINT ?= golangci-lint
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+COMMIT = $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
 
 # The path is absolute because each package's tests run in their own folder.
 RACE = GORACE="suppressions='$(CURDIR)/cluster/testdata/race.supp'"
@@ -9,7 +10,7 @@ RACE = GORACE="suppressions='$(CURDIR)/cluster/testdata/race.supp'"
 
 # The static binary ./troupe.
 build:
-	CGO_ENABLED=0 $(GO) build -trimpath -o troupe ./cmd/troupe
+	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X github.com/troupe-crawler/troupe/internal/version.commit=$(COMMIT)' -o troupe ./cmd/troupe
 
 test:
 	$(RACE) $(GO) test -race ./...

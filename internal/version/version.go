@@ -13,7 +13,7 @@ const Number = "0.1.0"
 
 const module = "github.com/troupe-crawler/troupe"
 
-// commit is set by the linker for a release, and never at run time.
+// commit is set by the linker in the Makefile's builds, and never at run time.
 var commit string
 
 // String gives the version, the commit, the toolchain and the platform.
