@@ -52,7 +52,7 @@ func (b *batch) add(prefix []byte, op model.Op) {
 	if op.Value != nil {
 		valueCode = len(op.Value) + sumLen + 1
 	}
-	o := binary.AppendUvarint(binary.AppendUvarint(b.ops, uint64(keyLen)), uint64(valueCode))
+	o := binary.AppendUvarint(binary.AppendUvarint(b.ops.Grow(keyLen+valueCode+entryOverhead), uint64(keyLen)), uint64(valueCode))
 	o = append(append(o, prefix...), op.Key...)
 	if op.Value != nil {
 		sum := checksum(o[len(o)-keyLen:], op.Value)
@@ -62,7 +62,7 @@ func (b *batch) add(prefix []byte, op model.Op) {
 }
 
 func (b *batch) reset() {
-	if cap(b.ops) > batchBytes/2 {
+	if cap(b.ops) > 2*batchBytes {
 		b.ops = nil
 	}
 	*b = batch{ops: b.ops[:0]}

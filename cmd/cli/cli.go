@@ -36,6 +36,7 @@ const (
 // Main runs the command that the process's arguments name, and exits with its code.
 // Every node that it starts is given opts.
 func Main(opts actors.Options) {
+	paceCollector()
 	a := &app{
 		name:  strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"),
 		stdin: os.Stdin, stdout: os.Stdout, stderr: console.New(os.Stderr), opts: opts,

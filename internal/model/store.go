@@ -93,8 +93,18 @@ type Ops []byte
 // Op is one put, or a delete if Value is nil.
 type Op struct{ Key, Value []byte }
 
+// Grow makes room for n more bytes. It doubles, where append would add a quarter
+// and so allocate a large list five times over.
+func (o Ops) Grow(n int) Ops {
+	if cap(o)-len(o) >= n {
+		return o
+	}
+	return append(make(Ops, 0, max(2*cap(o), len(o)+n)), o...)
+}
+
 // Put adds a put.
 func (o Ops) Put(key, value []byte) Ops {
+	o = o.Grow(len(key) + len(value) + 2*binary.MaxVarintLen32)
 	o = binary.AppendUvarint(o, uint64(len(key)))
 	o = binary.AppendUvarint(o, uint64(len(value))+1)
 	return append(append(o, key...), value...)

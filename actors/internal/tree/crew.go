@@ -67,7 +67,7 @@ func (t *Tree) newCrew(cfg settings.Config) (_ *crew, err error) {
 // muster spawns the crew. The Master comes first, since it speaks only when spoken to.
 func (c *crew) muster(ctx actor.Context, seeds []*wire.Parcel, restarted bool) error {
 	t := c.tree
-	k, err := core.NewKeeper(time.Now(), core.KeeperOptions{
+	k, err := core.NewKeeper(t.now(), core.KeeperOptions{
 		Node: t.opts.ID, Incarnation: t.fresh(), Folder: c.folder, Seeds: seeds, Restarted: restarted, Held: t.opts.Held,
 		Frontier: frontier.Options{Config: c.cfg, Node: c.cfg.Cluster.Name, Once: t.opts.Once, Cookies: t.opts.Cookies},
 	})
@@ -75,13 +75,11 @@ func (c *crew) muster(ctx actor.Context, seeds []*wire.Parcel, restarted bool) e
 		return err
 	}
 	t.crew.Store(c)
-	t.spawn(ctx, "node/master", &c.master, func() actor.Actor {
-		return &shell{tree: t, crew: c, kind: master, build: func(time.Time) core.Machine { return core.NewMaster(t.opts.ID, t.fresh()) }}
-	})
-	t.spawn(ctx, "node/frontier", &c.frontier, func() actor.Actor {
-		return &shell{tree: t, crew: c, kind: keeper, build: func(time.Time) core.Machine { return k }}
-	})
-	t.spawn(ctx, "node/workers", &c.foreman, func() actor.Actor { return &foreman{crew: c} })
+	t.spawn(ctx, "node/master", shell{crew: c, kind: master, place: &c.master, build: func(time.Time) core.Machine {
+		return core.NewMaster(t.opts.ID, t.fresh())
+	}})
+	t.spawn(ctx, "node/frontier", shell{crew: c, kind: keeper, place: &c.frontier, build: func(time.Time) core.Machine { return k }})
+	c.foreman.Store(ctx.Spawn(actor.PropsFromProducer(func() actor.Actor { return &foreman{crew: c} }, t.mailbox("node/workers"))))
 	c.busy.Go(func() {
 		if err := c.work(); err != nil {
 			c.disk.close()
@@ -127,9 +125,7 @@ func (f *foreman) Receive(ctx actor.Context) {
 			f.masters.Store(new(core.Masters))
 		}
 		for i := range c.workers {
-			t.spawn(ctx, workerPath(i), &c.workers[i], func() actor.Actor {
-				return &shell{tree: t, crew: c, kind: worker, slots: &slots{crew: c}, build: f.builder(i)}
-			})
+			t.spawn(ctx, workerPath(i), shell{crew: c, kind: worker, place: &c.workers[i], build: f.builder(i)})
 		}
 		return
 	case core.Masters:

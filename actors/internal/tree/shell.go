@@ -27,6 +27,7 @@ type shell struct {
 	tree  *Tree
 	crew  *crew // nil for the Heartbeat, which outlives crews
 	kind  kind
+	place *atomic.Pointer[actor.PID] // where others find it
 	build func(now time.Time) core.Machine
 
 	machine core.Machine
@@ -45,13 +46,17 @@ func (s *shell) Receive(ctx actor.Context) {
 	switch m := ctx.Message().(type) {
 	case *actor.Started:
 		s.self = ctx.Self()
-		s.machine = s.build(time.Now())
+		s.place.Store(s.self) // answers to its first messages may come before Spawn returns
+		if s.kind == worker {
+			s.slots = &slots{crew: s.crew}
+		}
+		s.machine = s.build(s.tree.now())
 		s.step(core.Tick{})
 	case *actor.Restarting, *actor.Stopping:
 		s.release()
 	case actor.AutoReceiveMessage, actor.SystemMessage:
 	case visit:
-		m(time.Now(), s.machine)
+		m(s.tree.now(), s.machine)
 	case core.Tick:
 		s.armed = time.Time{}
 		s.step(m)
@@ -78,7 +83,7 @@ func (s *shell) step(m core.Message) {
 	if fault := t.opts.Faults.Receive; fault != nil {
 		fault(string(s.kind), m)
 	}
-	now := time.Now()
+	now := t.now()
 	for _, e := range s.machine.Step(now, m) {
 		if e.To.Part == core.ToSlots {
 			s.slots.perform(s.self, e.Message)
@@ -126,16 +131,21 @@ func (t *Tree) vitals(path string) *vitals {
 	return t.actors[path]
 }
 
-// spawn starts a child whose PID is in place before its first message.
-func (t *Tree) spawn(ctx actor.Context, path string, place *atomic.Pointer[actor.PID], produce actor.Producer) {
+// spawn starts the actor around a machine. A restart begins again from a copy of s.
+func (t *Tree) spawn(ctx actor.Context, path string, s shell) {
+	s.tree = t
+	props := actor.PropsFromProducer(func() actor.Actor { fresh := s; return &fresh }, t.mailbox(path), actor.WithDispatcher(t.dispatcher(s.kind)))
+	s.place.Store(ctx.Spawn(props))
+}
+
+// mailbox is unbounded, since a bounded one spins when it is full. Leases and credits bound what is sent.
+func (t *Tree) mailbox(path string) actor.PropsOption {
 	v := t.vitals(path)
-	// Unbounded: a bounded mailbox spins when it is full. Leases and credits bound what is sent.
-	mailbox := actor.WithMailbox(func() actor.Mailbox {
+	return actor.WithMailbox(func() actor.Mailbox {
 		m := actor.Unbounded()()
 		v.mailbox.Store(&m)
 		return m
 	})
-	ctx.Spawn(actor.PropsFromProducer(produce, mailbox, actor.WithOnInit(func(c actor.Context) { place.Store(c.Self()) })))
 }
 
 // ErrUnavailable means that the actors are not there to ask.

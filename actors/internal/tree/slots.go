@@ -4,7 +4,6 @@ import (
 	"context"
 	"runtime/debug"
 	"sync"
-	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -61,7 +60,7 @@ func (s *slots) free(job *core.Job) {
 
 func (s *slots) work(worker *actor.PID, jobs <-chan assignment) {
 	var job *core.Job
-	permitted := func() bool { return job.Permitted(time.Now()) }
+	permitted := func() bool { return job.Permitted(s.crew.tree.now()) }
 	for a := range jobs {
 		job = a.job
 		job.Result = s.crew.fetch(a.ctx, job, permitted)

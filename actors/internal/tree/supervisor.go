@@ -135,15 +135,13 @@ func (s *supervisor) spawnHeartbeat(ctx actor.Context) {
 		Node: t.opts.ID, Incarnation: uint64(t.start.UnixNano()), Start: t.start,
 		Config: t.opts.Config, Crawl: s.crew.folder.Crawl, Once: t.opts.Once,
 	}
-	t.spawn(ctx, "node/heartbeat", &t.heartbeat, func() actor.Actor {
-		return &shell{tree: t, kind: heartbeat, build: func(now time.Time) core.Machine {
-			if l := t.link.Load(); l != nil {
-				opts.Peers, opts.Alone = l.peers, l.alone()
-				l.consult(announce{})
-			}
-			return core.NewPulse(now, opts)
-		}}
-	})
+	t.spawn(ctx, "node/heartbeat", shell{kind: heartbeat, place: &t.heartbeat, build: func(now time.Time) core.Machine {
+		if l := t.link.Load(); l != nil {
+			opts.Peers, opts.Alone = l.peers, l.alone()
+			l.consult(announce{})
+		}
+		return core.NewPulse(now, opts)
+	}})
 }
 
 func (s *supervisor) muster(ctx actor.Context, restarted bool) {

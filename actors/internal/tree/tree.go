@@ -55,10 +55,11 @@ type Faults struct {
 
 // Tree is a node's actors. It is a model.Control while Run lasts.
 type Tree struct {
-	opts    Options
-	start   time.Time
-	Metrics *metrics.Metrics
-	system  *actor.ActorSystem
+	opts     Options
+	start    time.Time
+	Metrics  *metrics.Metrics
+	system   *actor.ActorSystem
+	resident resident
 
 	root      atomic.Pointer[actor.PID]
 	heartbeat atomic.Pointer[actor.PID]
@@ -75,7 +76,7 @@ type Tree struct {
 
 // New returns a Tree that has not started.
 func New(o Options) *Tree {
-	t := &Tree{opts: o, start: time.Now(), actors: map[string]*vitals{}, done: make(chan struct{})}
+	t := &Tree{opts: o, start: time.Now(), actors: map[string]*vitals{}, done: make(chan struct{}), resident: make(resident, 1)}
 	t.Metrics = metrics.New(t.sample)
 	t.calls.last = t.fresh()
 	t.system = actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
@@ -87,6 +88,9 @@ func New(o Options) *Tree {
 // fresh returns a number above any that was counted up from an earlier one, in this process or another.
 func (t *Tree) fresh() uint64 { return uint64(t.start.UnixNano()) + uint64(time.Since(t.start)) }
 
+// now reads only the monotonic clock, which is half the cost of time.Now.
+func (t *Tree) now() time.Time { return t.start.Add(time.Since(t.start)) }
+
 func (t *Tree) clustered() bool { return t.opts.Config.Cluster.Listen != "" }
 
 // ErrClustered refuses to run a part of a cluster's crawl as if it were the whole.
@@ -97,6 +101,8 @@ var ErrClustered = errors.New("this folder is one node's share of a cluster's cr
 func (t *Tree) Run(ctx context.Context, seeds []*wire.Parcel, started func()) (core.Ended, error) {
 	defer close(t.done)
 	defer t.system.Shutdown()
+	go t.resident.run()
+	defer func() { t.resident <- nil }()
 	first, err := t.newCrew(t.opts.Config)
 	if err != nil {
 		return core.Ended{}, err

@@ -50,6 +50,10 @@ func (l *Lane) Push(e *Entry) int {
 	}
 	tail := &w.fresh[len(w.fresh)-1]
 	before := len(*tail)
+	if need := before + len(e.URL) + 8; need > cap(*tail) {
+		// Doubling, since append's smaller steps would allocate a chunk five times over.
+		*tail = append(make([]byte, 0, max(need, min(2*need+len(e.Seed)+len(e.Parent), chunkSize+chunkSize/16))), *tail...)
+	}
 	*tail = w.writer.Append(*tail, e)
 	l.count++
 	return len(*tail) - before

@@ -1,0 +1,41 @@
+package tree
+
+import "github.com/asynkron/protoactor-go/actor"
+
+// throughput is how many messages an actor takes before it yields its processor.
+const throughput = 1000
+
+// resident is a dispatcher with one goroutine that stays. Proto.Actor's own starts
+// one for each burst of messages, and growing its stack again each time cost 6% of a page.
+type resident chan func()
+
+// dispatcher chooses where an actor runs. The Master and the Workers only pass
+// messages on, which is quicker on the sender's goroutine than waking another.
+func (t *Tree) dispatcher(k kind) actor.Dispatcher {
+	switch k {
+	case master, worker:
+		return actor.NewSynchronizedDispatcher(throughput)
+	case keeper:
+		return t.resident
+	}
+	return actor.NewDefaultDispatcher(throughput)
+}
+
+// run serves until it is given nil.
+func (r resident) run() {
+	for work := <-r; work != nil; work = <-r {
+		work()
+	}
+}
+
+// Schedule implements actor.Dispatcher.
+func (r resident) Schedule(work func()) {
+	select {
+	case r <- work:
+	default:
+		go work()
+	}
+}
+
+// Throughput implements actor.Dispatcher.
+func (resident) Throughput() int { return throughput }
