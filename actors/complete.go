@@ -15,29 +15,33 @@ import (
 )
 
 // Results runs the node like [Node.Run], and yields each outcome that it commits.
-// Leaving the loop stops the node; the next run yields what was left, and perhaps the
-// last few again. An error of the run is the last thing yielded.
+// Leaving the loop stops the node; the next run yields the outcome at which it was
+// left, and the rest. An error of the run is the last thing yielded.
 func (n *Node) Results(ctx context.Context) iter.Seq2[Outcome, error] {
+	type offer struct {
+		outcome Outcome
+		taken   chan struct{}
+	}
 	return func(yield func(Outcome, error) bool) {
 		ctx, stop := context.WithCancel(ctx)
-		outcomes, taken, left, ran := make(chan Outcome), make(chan struct{}), make(chan struct{}), make(chan error, 1)
-		n.completer.show = func(closing context.Context, outcome Outcome) bool {
-			select {
-			case outcomes <- outcome:
-			case <-left:
-				return false
-			case <-closing.Done():
-				return false
-			}
-			select {
-			case <-taken:
-				return true
-			case <-left:
-				return false
+		offers, left, ran := make(chan offer), make(chan struct{}), make(chan error, 1)
+		// A node that stops does not wait for the loop's body, which may be waiting for it.
+		show := func(closing context.Context, outcome Outcome) bool {
+			o := offer{outcome, make(chan struct{})}
+			for to := offers; ; to = nil {
+				select {
+				case to <- o:
+				case <-o.taken:
+					return true
+				case <-left:
+					return false
+				case <-closing.Done():
+					return false
+				}
 			}
 		}
 		go func() {
-			ran <- n.Run(ctx)
+			ran <- n.run(ctx, show)
 			close(ran)
 		}()
 		defer func() {
@@ -47,11 +51,11 @@ func (n *Node) Results(ctx context.Context) iter.Seq2[Outcome, error] {
 		}()
 		for {
 			select {
-			case outcome := <-outcomes:
-				if !yield(outcome, nil) {
+			case o := <-offers:
+				if !yield(o.outcome, nil) {
 					return
 				}
-				taken <- struct{}{}
+				close(o.taken)
 			case err := <-ran:
 				if err != nil {
 					yield(Outcome{}, err)
@@ -62,12 +66,15 @@ func (n *Node) Results(ctx context.Context) iter.Seq2[Outcome, error] {
 	}
 }
 
+// showing hands an outcome to a Results loop, and reports whether it was taken.
+type showing func(closing context.Context, outcome Outcome) bool
+
 // completer gives committed outcomes to a program. They wait in the store, put there
 // by their own commit, so none is missed after a crash and a slow program costs no memory.
 type completer struct {
 	caller   caller
 	complete completion
-	show     func(closing context.Context, outcome Outcome) bool
+	show     showing
 	caughtUp func()
 	current  atomic.Pointer[backlog]
 }
@@ -89,8 +96,10 @@ type backlog struct {
 	cancel         context.CancelFunc
 	done           chan error
 
+	committing sync.Mutex // the store's commits must not overlap
+
 	mu       sync.Mutex
-	finished model.Ops // deletes for the next commit
+	finished model.Ops // for the next commit
 }
 
 func (c *completer) wrap(store model.Store) model.Store {
@@ -127,7 +136,9 @@ func (b *backlog) announce() {
 }
 
 func (b *backlog) Commit(c model.Commit) error {
-	const valueSize = 1 << 20
+	const valueSize, maxContent = 1 << 20, 60 << 20 // the store refuses a value of 63 MiB
+	b.committing.Lock()
+	defer b.committing.Unlock()
 	b.mu.Lock()
 	ops := b.finished
 	b.finished = nil
@@ -136,7 +147,11 @@ func (b *backlog) Commit(c model.Commit) error {
 	before := b.last
 	for i := range c.Records {
 		if r := &c.Records[i]; r.Line {
-			line, err := json.Marshal(stored{r.Outcome, r.Extracted})
+			s := stored{r.Outcome, r.Extracted}
+			if len(s.Extracted) > maxContent {
+				s.Outcome.Truncated, s.Extracted = true, nil
+			}
+			line, err := json.Marshal(s)
 			if err != nil {
 				return err
 			}
@@ -168,15 +183,26 @@ func (b *backlog) Close() error {
 	close(b.more)
 	defer time.AfterFunc(moment, b.cancel).Stop()
 	err := <-b.done
-	if b.cancel(); len(b.finished) > 0 {
-		_ = b.Commit(model.Commit{}) // if the store has failed, they are given again
-	}
+	b.cancel()
+	b.settle()
 	return errors.Join(err, b.Store.Close())
 }
 
 func (c *completer) follow(ctx context.Context, b *backlog) error {
+	// What has been given is struck off with the crawl's next commit, or with one of its own if none comes.
+	overdue := time.NewTicker(time.Second)
+	defer overdue.Stop()
 	var from []byte
-	for range b.more {
+	for {
+		select {
+		case <-overdue.C:
+			b.settle()
+			continue
+		case _, open := <-b.more:
+			if !open {
+				return nil
+			}
+		}
 		written := b.written.Load()
 		for {
 			var key, value []byte
@@ -190,35 +216,55 @@ func (c *completer) follow(ctx context.Context, b *backlog) error {
 			if key == nil {
 				break
 			}
-			if given, err := c.give(ctx, value); !given {
+			rest, err := c.give(ctx, value)
+			if b.keep(key, rest); len(rest) > 0 {
 				return err
 			}
-			b.mu.Lock()
-			b.finished, from = b.finished.Delete(key), append(key, 0)
-			b.mu.Unlock()
+			from = append(key, 0)
+			select {
+			case <-overdue.C:
+				b.settle()
+			default:
+			}
 		}
 		b.given.Store(written)
 		c.caughtUp()
 	}
-	return nil
 }
 
-func (c *completer) give(ctx context.Context, value []byte) (all bool, err error) {
+// keep notes for the next commit that only rest is left under key.
+func (b *backlog) keep(key, rest []byte) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(rest) > 0 {
+		b.finished = b.finished.Put(key, rest)
+	} else {
+		b.finished = b.finished.Delete(key)
+	}
+}
+
+// settle commits what keep has noted. If the store has failed, the crawl's own commit
+// finds that out, and the outcomes are given again.
+func (b *backlog) settle() { _ = b.Commit(model.Commit{}) }
+
+// give hands out the outcomes in value, and returns those that it did not get to.
+func (c *completer) give(ctx context.Context, value []byte) (rest []byte, err error) {
 	for decoder := json.NewDecoder(bytes.NewReader(value)); decoder.More(); {
+		rest = value[decoder.InputOffset():]
 		var s stored
 		if err = decoder.Decode(&s); err == nil && len(s.Extracted) > 0 {
 			err = json.Unmarshal(s.Extracted, &s.Outcome.Content)
 		}
-		if err != nil {
-			return false, err
+		if err != nil || ctx.Err() != nil {
+			return rest, err
 		}
 		if c.complete != nil {
 			// call has reported a failure, and it holds up no other URL.
 			_, _ = call(ctx, c.caller, s.Outcome.URL, func(ctx context.Context) (bool, error) { return true, c.complete(ctx, s.Outcome) })
 		}
 		if ctx.Err() != nil || c.show != nil && !c.show(ctx, s.Outcome) {
-			return false, nil
+			return rest, nil
 		}
 	}
-	return true, nil
+	return nil, nil
 }

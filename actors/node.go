@@ -22,12 +22,14 @@ import (
 	"github.com/troupe-crawler/troupe/actors/internal/tree"
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/admin"
+	"github.com/troupe-crawler/troupe/internal/inspect"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/persistence"
 )
 
 type (
-	// Task is a request. One with only a URL is fetched like a seed.
+	// Task is a whole request. It is known by its id, not its URL, so it is sent even
+	// if a page or another task has the same URL.
 	Task = model.Task
 	// TaskInfo is a task's state and, once it has one, its outcome.
 	TaskInfo = model.TaskInfo
@@ -49,6 +51,11 @@ var (
 	ErrOtherCrawl = errors.New("the folder holds another crawl")
 )
 
+// ErrNotFound means that no task has the id that [Node.Task] was given.
+var ErrNotFound = model.ErrNotFound
+
+var errSpent = errors.New("this node has already run, or is closed; make a new one")
+
 // Options are what a program adds to a config. The zero value is none.
 type Options struct {
 	// Logger is slog's default if nil.
@@ -64,7 +71,7 @@ type Options struct {
 	// AfterStart runs once the node takes [Node.Add]. The crawl does not end before
 	// it returns, and an error stops the run.
 	AfterStart func(ctx context.Context, node *Node) error
-	// OnError hears of each error, panic or timeout in the Pipeline.
+	// OnError hears of each error, panic or timeout in the Pipeline. Calls may overlap.
 	OnError func(url string, err error)
 
 	faults tree.Faults
@@ -80,11 +87,16 @@ type Node struct {
 	completer *completer
 	feeding   feeding
 
+	life context.Context // ends when the folder is released
+	end  context.CancelFunc
+
 	mu    sync.Mutex
-	seeds *frontier.Seeds // nil once it runs
+	spent bool            // Run or Close has been called
+	seeds *frontier.Seeds // nil once they are handed on
 }
 
-// New checks a config, reads the files that it names, and locks the crawl's folder until Run returns.
+// New checks a config, reads the files that it names, and locks the crawl's folder
+// until Run returns or Close is called.
 func New(cfg config.Config, opts Options) (*Node, error) {
 	if err := config.Check(cfg); err != nil {
 		return nil, err
@@ -107,6 +119,7 @@ func New(cfg config.Config, opts Options) (*Node, error) {
 		return nil, err
 	}
 	caller := caller{cfg.Extract.Timeout, opts.Logger, opts.OnError}
+	n.life, n.end = context.WithCancel(context.Background())
 	n.lock, n.completer = lock, &completer{caller: caller}
 	o := tree.Options{
 		ID: id, Config: cfg, Logger: opts.Logger, Once: opts.Once, Cookies: jars, Faults: opts.faults,
@@ -122,18 +135,52 @@ func New(cfg config.Config, opts Options) (*Node, error) {
 
 // Run crawls until there is nothing left, or until ctx ends. Then it lets open
 // requests finish, commits, and returns nil; the next run goes on from there.
-func (n *Node) Run(ctx context.Context) (err error) {
+func (n *Node) Run(ctx context.Context) error { return n.run(ctx, nil) }
+
+// Close releases the folder of a node that has not run. Once Run has been called it does nothing.
+func (n *Node) Close() error {
+	if !n.claim() {
+		return nil
+	}
+	return n.release()
+}
+
+// claim reports that the caller is the first to use the node up.
+func (n *Node) claim() bool {
 	n.mu.Lock()
+	defer n.mu.Unlock()
+	first := !n.spent
+	n.spent = true
+	return first
+}
+
+func (n *Node) takeSeeds() *frontier.Seeds {
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	seeds := n.seeds
 	n.seeds = nil
-	n.mu.Unlock()
-	if seeds == nil {
-		return errors.New("this node has already run; make a new one")
+	return seeds
+}
+
+func (n *Node) release() error {
+	n.takeSeeds()
+	n.end()
+	return n.lock.Close()
+}
+
+func (n *Node) run(ctx context.Context, show showing) (err error) {
+	if !n.claim() {
+		return errSpent
 	}
-	defer func() { err = errors.Join(err, n.lock.Close()) }()
+	n.completer.show = show
+	defer func() {
+		if failure := n.release(); failure != nil {
+			err = errors.Join(err, failure)
+		}
+	}()
 	if n.opts.BeforeStart != nil {
-		if err := guard(func() error { return n.opts.BeforeStart(ctx) }); err != nil {
-			return fmt.Errorf("BeforeStart: %w", err)
+		if err := hook("BeforeStart", func() error { return n.opts.BeforeStart(ctx) }); err != nil {
+			return err
 		}
 	}
 	server, err := admin.Start(admin.Options{
@@ -143,18 +190,28 @@ func (n *Node) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, server.Close()) }()
+	defer func() {
+		if failure := server.Close(); failure != nil {
+			err = errors.Join(err, failure)
+		}
+	}()
+	forget, err := inspect.Remember(n.cfg)
+	if err != nil {
+		return err
+	}
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	start := n.feed(ctx, stop)
-	ended, err := n.tree.Run(ctx, seeds.Parcels(), func() {
+	ended, err := n.tree.Run(ctx, n.takeSeeds().Parcels(), func() {
 		if url := server.URL(); url != "" {
 			n.opts.Logger.Info("started", "status_page", url+"/")
 		}
 		start()
 	})
-	stop()
+	if stop(); ended.Strange {
+		err = errors.Join(err, forget())
+	}
 	return cmp.Or(errors.Join(err, n.feeding.wait()), n.verdict(ended))
 }
 
@@ -167,7 +224,7 @@ func (n *Node) verdict(ended core.Ended) error {
 		return nil
 	case ended.Stranded > 0:
 		return fmt.Errorf("%d %w", ended.Stranded, ErrWaiting)
-	case frontier.Unreached(ended.Counts) && n.opts.Pipeline == nil:
+	case frontier.Unreached(ended.Counts):
 		return ErrUnreachable
 	}
 	return nil
@@ -199,13 +256,30 @@ func (n *Node) Add(ctx context.Context, tasks ...Task) (ids []string, err error)
 	}
 	n.mu.Unlock()
 	if !early {
-		added, err = n.tree.Add(ctx, nil, tasks)
+		added, err = whileUp(ctx, n, func(ctx context.Context) (model.Added, error) { return n.tree.Add(ctx, nil, tasks) })
 	}
 	return added.Tasks, err
 }
 
 // Task looks a task up by its id, while the node runs.
-func (n *Node) Task(ctx context.Context, id string) (TaskInfo, error) { return n.tree.Task(ctx, id) }
+func (n *Node) Task(ctx context.Context, id string) (TaskInfo, error) {
+	return whileUp(ctx, n, func(ctx context.Context) (TaskInfo, error) { return n.tree.Task(ctx, id) })
+}
+
+// whileUp keeps a question from waiting for a node that is closed, or failed to start.
+func whileUp[T any](ctx context.Context, n *Node, ask func(context.Context) (T, error)) (none T, _ error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(n.life, cancel)()
+	answer, err := ask(ctx)
+	switch {
+	case err == nil:
+		return answer, nil
+	case n.life.Err() != nil:
+		return none, tree.ErrUnavailable
+	}
+	return none, err
+}
 
 // Status covers the whole crawl. After Run it is the final one.
 func (n *Node) Status(ctx context.Context) (Status, error) { return n.tree.Status(ctx) }

@@ -6,27 +6,32 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"time"
 
 	"github.com/troupe-crawler/troupe/fetch"
 	"github.com/troupe-crawler/troupe/internal/model"
 )
 
-// ErrSkip, returned by MapInput or MapOutput, drops the request or the item.
+// ErrSkip drops the request if MapInput returns it, the page's items and requests if
+// Process does, and the item if MapOutput does. It is no failure.
 var ErrSkip = errors.New("skip")
 
 // Pipeline is a program's own steps for each URL, giving items of type T. Any step
 // may be nil. Steps run concurrently, on whichever node has the URL, and each call
 // has extract.timeout. An error, panic or timeout is charged to that URL alone.
 type Pipeline[T any] struct {
-	// MapInput may change a request, but for its origin and path.
+	// MapInput may change a request before each try, but for its origin and path.
 	MapInput func(ctx context.Context, request *Task) error
 	// Process turns a page into items, which go into its outcome as JSON, and new requests.
+	// It sees every answer but a 408, a 429, a 5xx and one that a recrawl finds unchanged.
+	// A request with only a URL is a page, the same as a link to it; any other is a task.
+	// URLs may be relative and outside the scope, but crawl.max_depth and crawl.exclude hold.
 	Process func(ctx context.Context, page *Page) (items []T, requests []Task, err error)
 	// MapOutput may change each item before it is stored.
 	MapOutput func(ctx context.Context, item T) (T, error)
 	// Complete is called for each outcome after its commit, one at a time and at least
-	// once: after a crash, the last few are given again.
+	// once: after a crash, the last few are given again. A call that fails is not repeated.
 	Complete func(ctx context.Context, outcome Outcome, items []T) error
 }
 
@@ -66,6 +71,9 @@ func (p Pipeline[T]) process(ctx context.Context, c caller, page *Page) (encoded
 		o.items, o.requests, err = p.Process(ctx, page)
 		return o, err
 	})
+	if errors.Is(err, ErrSkip) {
+		return nil, nil, nil
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -104,10 +112,15 @@ type caller struct {
 	onError func(url string, err error)
 }
 
+// panicked is a panic in a program's code.
+type panicked struct{ cause, stack string }
+
+func (p panicked) Error() string { return "panic: " + p.cause }
+
 func guard(step func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			err = fmt.Errorf("panic: %v", r)
+			err = panicked{fmt.Sprint(r), string(debug.Stack())}
 		}
 	}()
 	return step()
@@ -137,7 +150,11 @@ func call[T any](ctx context.Context, c caller, url string, step func(context.Co
 		r.err = fmt.Errorf("it took longer than extract.timeout (%v): %w", c.timeout, limited.Err())
 	}
 	if r.err != nil && !errors.Is(r.err, ErrSkip) && ctx.Err() == nil {
-		c.log.Warn("the pipeline failed", "url", url, "error", r.err)
+		if p := (panicked{}); errors.As(r.err, &p) {
+			c.log.Error("the pipeline panicked", "url", url, "panic", p.cause, "stack", p.stack)
+		} else {
+			c.log.Warn("the pipeline failed", "url", url, "error", r.err)
+		}
 		if c.onError != nil {
 			_ = guard(func() error { c.onError(url, r.err); return nil }) // there is nobody else to tell
 		}

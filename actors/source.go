@@ -34,20 +34,23 @@ func (f *feeding) wait() error { return f.group.Wait() }
 func (n *Node) feed(ctx context.Context, stop func()) (start func()) {
 	var steps []func() error
 	if after := n.opts.AfterStart; after != nil {
-		steps = append(steps, func() error { return after(ctx, n) })
+		steps = append(steps, func() error { return hook("AfterStart", func() error { return after(ctx, n) }) })
 	}
 	if n.opts.Source != nil {
-		steps = append(steps, func() error { return n.drain(ctx, n.opts.Source) })
+		steps = append(steps, func() error { return hook("Source", func() error { return n.drain(ctx, n.opts.Source) }) })
 	}
 	f := &n.feeding
 	f.open.Store(int32(len(steps)))
 	return func() {
 		if n.cfg.Crawl.MaxDuration > 0 {
-			go n.limitDuration(ctx, stop)
+			f.group.Go(func() error {
+				n.limitDuration(ctx, stop)
+				return nil
+			})
 		}
 		for _, step := range steps {
 			f.group.Go(func() error {
-				if err := guard(step); err != nil && ctx.Err() == nil && !errors.Is(err, tree.ErrUnavailable) {
+				if err := step(); err != nil && ctx.Err() == nil && !errors.Is(err, tree.ErrUnavailable) {
 					stop()
 					return err
 				}
@@ -57,6 +60,14 @@ func (n *Node) feed(ctx context.Context, stop func()) (start func()) {
 			})
 		}
 	}
+}
+
+// hook runs a program's code that concerns the whole run, and names it in an error.
+func hook(name string, step func() error) error {
+	if err := guard(step); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
 }
 
 func (n *Node) drain(ctx context.Context, source Source) error {
@@ -71,11 +82,8 @@ func (n *Node) drain(ctx context.Context, source Source) error {
 				err = source.Ack(ctx, tasks)
 			}
 		}
-		if err != nil {
-			return fmt.Errorf("the source of tasks: %w", err)
-		}
-		if last {
-			return nil
+		if err != nil || last {
+			return err
 		}
 	}
 }

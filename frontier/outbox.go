@@ -65,18 +65,21 @@ func (s *Seeds) add(e queue.Entry, trusted bool) {
 func (s *Seeds) Parcels() []*wire.Parcel { return s.parcels.all }
 
 // Strange reports that the partitions hold a crawl, and that none of the given seeds is one of its.
+// Tasks alone are never strange: a new batch is what they are for.
 func (f *Frontier) Strange(seeds []*wire.Parcel) bool {
+	pages := false
 	for _, parcel := range seeds {
 		entries, _ := queue.Decode(parcel.Entries) // Seeds wrote it
 		for _, e := range entries {
 			if s := f.parts[parcel.Partition]; s != nil && s.seen.Has(scope.Seed.Of(e.URL)) {
 				return false
 			}
+			pages = pages || e.Kind != model.KindTask
 		}
 	}
 	for s := range f.shards {
 		if s.seen.Len() > 0 {
-			return len(seeds) > 0
+			return pages
 		}
 	}
 	return false

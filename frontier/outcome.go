@@ -114,7 +114,7 @@ func (f *Frontier) count(h *host, e *queue.Entry, done *finished) {
 	if done.failed() {
 		h.errors++
 	}
-	if cost(e) > 0 && done.errorKind != model.ErrRobots {
+	if cost(e) > 0 && !done.withheld() {
 		h.pages++
 		h.shard.pages++
 		f.spent++
@@ -133,10 +133,12 @@ type finished struct {
 	outcome   []byte // a task's, as JSON
 }
 
-func (d *finished) failed() bool {
-	harmless := d.errorKind == "" || d.errorKind == model.ErrRobots || d.errorKind == model.ErrSkipped
-	return d.status >= 400 || !harmless
+// withheld reports that the request was left out by choice: it is no failure, and no page of a budget.
+func (d *finished) withheld() bool {
+	return d.errorKind == model.ErrRobots || d.errorKind == model.ErrSkipped
 }
+
+func (d *finished) failed() bool { return d.status >= 400 || d.errorKind != "" && !d.withheld() }
 
 // tally adds d to the totals n times.
 func (d *finished) tally(c *model.Counts, n int64) {
@@ -151,6 +153,9 @@ func (d *finished) tally(c *model.Counts, n int64) {
 	switch {
 	case d.errorKind == model.ErrRobots:
 		c.Skipped.Robots += n
+		return
+	case d.errorKind == model.ErrSkipped:
+		c.Skipped.Pipeline += n
 		return
 	case d.status == 0:
 		class = &c.Outcomes.NoAnswer

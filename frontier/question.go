@@ -48,15 +48,44 @@ func (f *Frontier) Why(now time.Time, url string) func(model.Reader) (model.Why,
 	return f.explain(now, queue.Entry{URL: url, Parent: url})
 }
 
-// Foresee is Why for a link on a seed's page.
-func (f *Frontier) Foresee(now time.Time, link model.Link) func(model.Reader) (model.Why, error) {
-	return f.explain(now, queue.Entry{URL: string(link.URL), Kind: link.Kind, Depth: 1})
+// Foresee is Why for a link at a depth. checked says that it would be requested only as a link check.
+func (f *Frontier) Foresee(now time.Time, link model.Link, depth int) (why func(model.Reader) (model.Why, error), checked bool) {
+	e := queue.Entry{URL: string(link.URL), Kind: link.Kind, Depth: depth}
+	u := urls.Split(e.URL)
+	s := f.parts[urls.PartitionOf(u.Host)]
+	if s.seen.Has(scope.Seed.Of(e.URL)) {
+		e.Flags = queue.Seed
+	}
+	why = f.explain(now, e)
+	if refusal := f.judge(s, &e, u); refusal != scope.None {
+		why = func(model.Reader) (model.Why, error) {
+			return model.Why{URL: e.URL, Fate: model.FateExcluded, Reason: f.rules.Explain(refusal, e.URL)}, nil
+		}
+	}
+	return why, e.Kind == model.KindCheck
 }
 
-// Widen adds to the scope what a seed would, without queueing it.
+// Widen adds to the crawl what a seed would, without queueing it.
 func (f *Frontier) Widen(seed string) {
 	u := urls.Split(seed)
-	f.plant(f.parts[urls.PartitionOf(u.Host)], &queue.Entry{URL: seed}, u)
+	f.plant(f.parts[urls.PartitionOf(u.Host)], &queue.Entry{URL: seed, Flags: queue.Seed}, u)
+}
+
+// Probe queues a page that the user typed, whatever the rules say of it. Unless it is
+// a seed, it adds nothing to the scope, and has the depth of a link on a seed's page.
+func (f *Frontier) Probe(now time.Time, url string) (depth int) {
+	f.tick(now)
+	u := urls.Split(url)
+	s := f.parts[urls.PartitionOf(u.Host)]
+	e := queue.Entry{URL: url, Depth: 1}
+	if s.seen.Has(scope.Seed.Of(url)) {
+		e = queue.Entry{URL: url, Seed: url, Flags: queue.Seed}
+	}
+	s.seen.Add(scope.Private.Of(u.Host))
+	s.seen.Add(fingerprint(&e))
+	h := f.host(s, u.Host)
+	f.enqueue(h, h.origin(u.Origin), &e)
+	return e.Depth
 }
 
 func (f *Frontier) explain(now time.Time, e queue.Entry) func(model.Reader) (model.Why, error) {

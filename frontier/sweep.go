@@ -143,7 +143,7 @@ func (f *Frontier) requeue(h *host, d *finished) {
 	d.tally(&s.counts, -1)
 	if d.scheduled {
 		e.Flags |= queue.Single
-	} else if d.errorKind != model.ErrRobots {
+	} else if !d.withheld() {
 		h.pages--
 		s.pages--
 		f.spent--

@@ -70,6 +70,8 @@ func Notes(s *model.Status, cfg settings.Config) (notes []string) {
 
 func whyFew(s *model.Status) string {
 	switch skipped := s.Skipped; {
+	case skipped.Pipeline > 0:
+		return "little was fetched, because the program's pipeline skipped requests"
 	case s.Done == 0 && skipped.Robots == 0:
 		return "nothing was fetched, because there is no seed"
 	case skipped.Robots > 0:

@@ -202,6 +202,9 @@ func (k *checker) tasks(tasks []Task) {
 		if _, err := seeds.Normalize(task); err != nil {
 			k.fail(indexed("task", i), "is not a request that can be sent", err.Error())
 		}
+		if secret := task.Token + task.Password; strings.HasPrefix(secret, "env:") || strings.HasPrefix(secret, "file:") {
+			k.fail(indexed("task", i), "has a token or password that would be sent as it is written", "name the secret in a [[host]] table instead")
+		}
 		if earlier, taken := named[task.ID]; taken && task.ID != "" {
 			k.fail(indexed("task", i)+".id", "is also the id of "+indexed("task", earlier), "give each task its own")
 		}

@@ -171,6 +171,7 @@ func TestMistakesNameFileKeyAndRemedy(t *testing.T) {
 		{"host = [{match = 'a', password = 'env:P'}]", "host[1].username", "is missing"},
 		{"host = [{match = 'a', charset = 'klingon'}]", "host[1].charset", "windows-1251"},
 		{"host = [{match = 'a', headers = {'A B' = 'c'}}]", `host[1].headers."A B"`, "header's name"},
+		{"task = [{url = 'http://a/', token = 'env:TOKEN'}]", "task[1]", "[[host]]"},
 		{"task = [{url = 'nonsense://'}]", "task[1]", "not a request"},
 		{"task = [{id = 'a', url = 'http://a/'}, {id = 'a', url = 'http://b/'}]", "task[2].id", "task[1]"},
 	} {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/cookies"
 	"github.com/troupe-crawler/troupe/internal/memstore"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/seeds"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -26,10 +28,12 @@ type trial struct {
 	frontier *frontier.Frontier
 	fetcher  *fetch.Fetcher
 	store    *memstore.Store
+	depth    int // of the page
 }
 
 // Try fetches one page as a crawl with cfg would, through robots.txt and redirects, and
-// prints its outcome and what would become of each link. It stores nothing.
+// prints its outcome and what would become of each link. It stores nothing. Where cfg has
+// no seed, the page stands for one.
 func Try(ctx context.Context, cfg settings.Config, typed string, w io.Writer) error {
 	url, err := urls.ParseTyped(typed)
 	if err != nil {
@@ -58,7 +62,16 @@ func Try(ctx context.Context, cfg settings.Config, typed string, w io.Writer) er
 			return err
 		}
 	}
-	if err := t.judgeLinks(&out, result); err != nil {
+	if last.Location != "" { // where it led was not fetched
+		verdict, reason, err := t.judge(model.Link{URL: []byte(last.Location)}, t.depth)
+		if err != nil {
+			return err
+		}
+		if verdict == skip {
+			fmt.Fprintf(&out, "\nThe redirect is not followed: %s.\n", reason)
+		}
+	}
+	if err := t.judgeLinks(&out, url, result); err != nil {
 		return err
 	}
 	if _, err := io.WriteString(w, out.String()); err != nil || last.Status != 0 {
@@ -88,18 +101,61 @@ func newTrial(cfg settings.Config, url string) (t *trial, err error) {
 		t.frontier.Adopt(time.Now(), shard, 1)
 		t.frontier.SetGate(p, frontier.Gate{Fetch: true, Direct: true})
 	}
-	for _, typed := range cfg.Crawl.Seeds {
-		if seed, err := urls.ParseTyped(typed); err == nil {
-			t.frontier.Widen(seed)
-		}
+	seeded := false
+	err = eachSeed(cfg, func(seed string) {
+		seeded = true
+		t.frontier.Widen(seed)
+	})
+	if err != nil {
+		return nil, err
 	}
-	var seeds frontier.Seeds
-	seeds.Add(url, true)
-	for _, parcel := range seeds.Parcels() {
-		t.frontier.Receive(time.Now(), parcel)
+	if !seeded {
+		t.frontier.Widen(url)
 	}
+	t.depth = t.frontier.Probe(time.Now(), url)
 	t.fetcher, err = fetch.New(fetch.Options{Config: cfg})
 	return t, err
+}
+
+// eachSeed gives the URLs that make a crawl's scope: its seeds and its tasks.
+func eachSeed(cfg settings.Config, seed func(url string)) error {
+	tasks := slices.Clone(cfg.Tasks)
+	for _, typed := range cfg.Crawl.Seeds {
+		tasks = append(tasks, model.Task{URL: typed})
+	}
+	err := errors.Join(
+		readFile(cfg.Crawl.SeedsFile, func(r io.Reader, name string) error {
+			_, err := seeds.Read(r, name, seed)
+			return err
+		}),
+		readFile(cfg.Crawl.TasksFile, func(r io.Reader, name string) error {
+			more, err := seeds.ReadTasks(r, name)
+			tasks = append(tasks, more...)
+			return err
+		}))
+	for _, task := range tasks {
+		if url, err := urls.ParseTyped(task.URL); err == nil { // the config has been checked
+			seed(url)
+		}
+	}
+	return err
+}
+
+func readFile(path string, read func(r io.Reader, name string) error) error {
+	switch path {
+	case "":
+		return nil
+	case "-":
+		return read(os.Stdin, "standard input")
+	}
+	file, err := os.Open(path)
+	if err == nil {
+		err = errors.Join(read(file, path), file.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", model.ErrInvalid, err)
+	}
+	return nil
 }
 
 // run fetches until nothing is left. It keeps the page's links from the frontier, and returns them in its result.
@@ -125,7 +181,13 @@ func (t *trial) run(ctx context.Context) (page *wire.Result, err error) {
 	return nil, ctx.Err()
 }
 
-func (t *trial) judgeLinks(out *strings.Builder, page *wire.Result) error {
+func (t *trial) judgeLinks(out *strings.Builder, url string, page *wire.Result) error {
+	switch verdict, reason, err := t.judge(model.Link{URL: []byte(url)}, t.depth); {
+	case err != nil:
+		return err
+	case verdict != follow:
+		fmt.Fprintf(out, "\nThe crawl would %s this page: %s.\n", verdict, reason)
+	}
 	if page.Nofollow {
 		out.WriteString("\nThe page says nofollow, so its links are skipped.\n")
 	}
@@ -133,17 +195,40 @@ func (t *trial) judgeLinks(out *strings.Builder, page *wire.Result) error {
 		out.WriteString("\nLinks:\n")
 	}
 	for link := range model.Links(page.Links).All() {
-		why, err := t.frontier.Foresee(time.Now(), link)(t.store)
+		depth := t.depth + 1
+		if link.Kind == model.KindSitemap {
+			depth = t.depth
+		}
+		verdict, reason, err := t.judge(link, depth)
 		if err != nil {
 			return err
 		}
-		if why.Fate == model.FateExcluded {
-			fmt.Fprintf(out, "  skip    %s  (%s)\n", link.URL, strings.Map(printable, why.Reason))
-		} else {
-			fmt.Fprintf(out, "  follow  %s\n", link.URL)
+		if verdict != follow {
+			reason = "  (" + reason + ")"
 		}
+		fmt.Fprintf(out, "  %-6s  %s%s\n", verdict, link.URL, reason)
 	}
 	return nil
+}
+
+// verdict is what a crawl does with a link.
+type verdict string
+
+const (
+	follow verdict = "follow"
+	check  verdict = "check"
+	skip   verdict = "skip"
+)
+
+func (t *trial) judge(link model.Link, depth int) (_ verdict, reason string, _ error) {
+	foresee, checked := t.frontier.Foresee(time.Now(), link, depth)
+	switch why, err := foresee(t.store); {
+	case err != nil || why.Fate == model.FateExcluded:
+		return skip, strings.Map(printable, why.Reason), err
+	case checked:
+		return check, "it is outside the scope, so only its status is asked for", nil
+	}
+	return follow, "", nil
 }
 
 // printable keeps a line of a site's robots.txt from steering the terminal.

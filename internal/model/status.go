@@ -96,8 +96,8 @@ type OutcomeCounts struct {
 	NoAnswer    int64 `json:"no_answer"`
 }
 
-// SkipCounts says why URLs were not requested. Robots counts URLs; the others
-// count links, since a URL that is turned away is not remembered.
+// SkipCounts says why URLs were not requested. Robots and Pipeline count URLs; the
+// others count links, since a URL that is turned away is not remembered.
 type SkipCounts struct {
 	Robots         int64 `json:"robots"`
 	Scope          int64 `json:"scope"`
@@ -108,6 +108,7 @@ type SkipCounts struct {
 	SegmentRepeats int64 `json:"segment_repeats"`
 	QueryVariants  int64 `json:"query_variants"`
 	Subdomains     int64 `json:"subdomains"`
+	Pipeline       int64 `json:"pipeline"`
 }
 
 // TaskCounts sorts tasks by state.

@@ -5,7 +5,7 @@ import (
 	"net/http"
 )
 
-// Task is a whole request, given as a seed.
+// Task is a whole request, known by its id.
 type Task struct {
 	ID       string            `json:"id,omitempty" toml:"id" doc:"Names the task in its outcome and in look-ups; by default a hash of the request."`
 	Method   string            `json:"method,omitempty" toml:"method" doc:"The HTTP method; by default GET."`
@@ -64,8 +64,7 @@ type TaskInfo struct {
 	Outcome *Outcome  `json:"outcome,omitempty"`
 }
 
-// Page is a fetched document, as a program's own processor sees it. It is valid
-// only during the call.
+// Page is a fetched document, as a program's own processor sees it.
 type Page struct {
 	URL    string
 	Status int
