@@ -73,13 +73,15 @@ func (l *Leader) conclude(now time.Time, g *Group) bool {
 	var stranded int64
 	hopeless, once, changes := false, false, map[string][2]uint64{}
 	for id, r := range reports {
-		starved := r.Broke && Counts(r).Queued > 0 && l.unallowed(reports, "") > 0
-		if !r.Idle || starved || r.Round != l.census.round {
+		if !r.Idle || r.Round != l.census.round {
 			return false
 		}
 		stranded += r.Stranded
 		hopeless, once = hopeless || r.Hopeless, once || l.nodes[id].beat.Once
 		changes[id] = [2]uint64{r.Frontier, r.Changes}
+	}
+	if l.starved(reports) {
+		return false
 	}
 	if staysUp := l.limits.Crawl.Daemon || l.limits.Recrawl.Enabled && !once; staysUp && !hopeless {
 		return false
@@ -97,12 +99,29 @@ func (l *Leader) conclude(now time.Time, g *Group) bool {
 
 // whole reports whether every partition has a live owner.
 func (g *Group) whole() bool {
-	for _, a := range g.Parts {
-		if !g.alive(a.Owner) {
+	if !g.orphans() {
+		return true
+	}
+	for p := range g.Parts {
+		if !g.alive(g.Parts[p].Owner) {
 			return false
 		}
 	}
 	return true
+}
+
+// starved reports whether an idle node only waits for its share of max_pages, which may be on its way.
+func (l *Leader) starved(reports map[string]*wire.Report) bool {
+	left, waits := l.limits.Crawl.MaxPages, false
+	for _, r := range reports {
+		left -= r.Pages
+		if queued := Counts(r).Queued > 0; queued && r.Broke {
+			waits = true
+		} else if queued {
+			left-- // it keeps one for its parked hosts
+		}
+	}
+	return waits && left > 0
 }
 
 // unallowed is the part of max_pages that is neither used nor promised to a node other than except.

@@ -21,7 +21,7 @@ func (r *Replicator) Follow(g *Group, m *wire.Replicate) (writes []model.Write, 
 		}
 		p := model.Partition(piece.Partition)
 		// A deposed owner must get no acknowledgement, or it would pass it on for links that are lost.
-		if a := g.Parts[p]; a.Owner != m.Node || a.Epoch != piece.Epoch || a.Follower != r.id && a.Learner != r.id {
+		if a := &g.Parts[p]; a.Owner != m.Node || a.Epoch != piece.Epoch || a.Follower != r.id && a.Learner != r.id {
 			continue
 		}
 		if piece.Part > 0 {
@@ -61,7 +61,8 @@ func (r *Replicator) stage(writes []model.Write, p model.Partition, piece *wire.
 // Discard returns the writes that drop the copies for which this node is no longer
 // needed. A stale copy is kept while the group has fewer than two of its own.
 func (r *Replicator) Discard(g *Group) (writes []model.Write) {
-	for p, a := range g.Parts {
+	for p := range g.Parts {
+		a := &g.Parts[p]
 		spare := a.Owner != r.id && a.Follower != r.id && a.Learner != r.id && a.Follower != ""
 		if spare && (r.positions[p] != Position{} || r.staging[p] != staging{}) {
 			writes = append(writes, model.Write{Partition: model.Partition(p), Mode: model.Drop})

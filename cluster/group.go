@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -27,8 +28,8 @@ type Group struct {
 	Paused bool    `json:"paused"`
 	End    *Ending `json:"end,omitempty"` // of this run
 
-	Seats []Seat                       `json:"seats"`
-	Parts [model.Partitions]Assignment `json:"parts"`
+	Seats []Seat      `json:"seats"`
+	Parts Assignments `json:"-"`
 }
 
 // Ending is how a run ended.
@@ -48,28 +49,23 @@ type Seat struct {
 	Gone        bool       `json:"gone,omitempty"`
 }
 
-// Assignment says who has a partition.
-//
-// Invariant: Follower has every commit that any owner has acknowledged to anyone,
-// so it may take over at any time. A Learner may not.
-type Assignment struct {
-	Owner    string `json:"o"`
-	Epoch    uint64 `json:"e"` // rises with each change of owner
-	Follower string `json:"f,omitempty"`
-	Learner  string `json:"l,omitempty"`
-	Heir     string `json:"h,omitempty"` // the owner to be
-	// The versions in which the learner was named, and the owner was told to let go.
-	// A report counts only if its sender had seen them.
-	LearnsSince uint64 `json:"ls,omitempty"`
-	YieldsSince uint64 `json:"ys,omitempty"`
+// head is the line of JSON with which an encoded Group starts. The packed assignments follow it.
+type head struct {
+	*Group
+	Nodes []string `json:"nodes"`
 }
 
 // DecodeGroup is the inverse of Encode.
 func DecodeGroup(data []byte) (*Group, error) {
 	g := new(Group)
-	err := json.Unmarshal(data, g)
+	h := head{Group: g}
+	line, packed, _ := bytes.Cut(data, []byte{'\n'})
+	err := json.Unmarshal(line, &h)
 	if g.Format > groupFormat {
 		return nil, fmt.Errorf("the cluster's state has format %d and this release reads up to %d; upgrade this node", g.Format, groupFormat)
+	}
+	if err == nil {
+		err = g.Parts.unpack(h.Nodes, packed)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the cluster's state: %w", err)
@@ -79,15 +75,23 @@ func DecodeGroup(data []byte) (*Group, error) {
 
 // Encode returns the form that is stored and sent.
 func (g *Group) Encode() []byte {
-	data, _ := json.Marshal(g) // plain values
-	return data
+	nodes, packed := g.Parts.pack()
+	line, _ := json.Marshal(head{g, nodes}) // plain values
+	return slices.Concat(line, []byte{'\n'}, packed)
 }
 
-func (g *Group) next() *Group {
-	next := *g
-	next.Version++
-	next.Seats = slices.Clone(g.Seats)
-	return &next
+// next makes draft the start of the state after g.
+func (g *Group) next(draft *Group) *Group {
+	seats := append(draft.Seats[:0], g.Seats...)
+	*draft = *g
+	draft.Version, draft.Seats = g.Version+1, seats
+	return draft
+}
+
+// rules reports whether two states are the same but for their versions, seats and assignments.
+func (g *Group) rules(as *Group) bool {
+	return g.SettingsHash == as.SettingsHash && g.Permit == as.Permit && g.Runners == as.Runners && g.Backups == as.Backups &&
+		g.Seeded == as.Seeded && g.Paused == as.Paused && g.End == as.End
 }
 
 // Seat returns a node's seat, or nil.
@@ -103,6 +107,11 @@ func (g *Group) Seat(id string) *Seat {
 func (g *Group) alive(id string) bool {
 	seat := g.Seat(id)
 	return seat != nil && !seat.Gone
+}
+
+// orphans reports whether a node that is gone still has a seat. Without one, every assignment names live nodes.
+func (g *Group) orphans() bool {
+	return slices.ContainsFunc(g.Seats, func(s Seat) bool { return s.Gone && s.Role != model.Worker })
 }
 
 // State is the crawl's.
@@ -132,8 +141,8 @@ func (g *Group) Lost() (n int) {
 
 // Holds counts the partitions that a node owns, and those that it follows.
 func (g *Group) Holds(id string) (owns, follows int) {
-	for _, a := range g.Parts {
-		switch id {
+	for p := range g.Parts {
+		switch a := &g.Parts[p]; id {
 		case a.Owner:
 			owns++
 		case a.Follower:
@@ -146,8 +155,8 @@ func (g *Group) Holds(id string) (owns, follows int) {
 // epochs lists the epochs of the partitions that a node owns.
 func (g *Group) epochs(id string) []uint64 {
 	epochs := make([]uint64, model.Partitions)
-	for p, a := range g.Parts {
-		if a.Owner == id {
+	for p := range g.Parts {
+		if a := &g.Parts[p]; a.Owner == id {
 			epochs[p] = a.Epoch
 		}
 	}

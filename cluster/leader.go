@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -36,6 +35,10 @@ type Leader struct {
 	limits    settings.Config // the group's settings
 	proposal  *Group          // not yet known to be committed
 	wanted    *Group          // the next proposal, as commands have changed it
+	draft     Group           // plan's, which mostly finds nothing to change
+	settled   bool            // no partition or copy of the group has a further step to take
+	// Learners catch up one after another. News of them is gathered, or each would cost a state.
+	gatherTill time.Time
 
 	nodes map[string]*member
 	// Beats wait in asking until a check of the leadership starts, and in checking until it ends.
@@ -80,7 +83,7 @@ func (l *Leader) adopt(g *Group) {
 	if l.group == nil || l.group.SettingsHash != g.SettingsHash {
 		l.limits, _ = g.Settings.Apply(l.opts.Config) // the node reports settings that it cannot read
 	}
-	l.group, l.encoded = g, g.Encode()
+	l.group, l.encoded, l.settled = g, g.Encode(), false
 	l.census.restart()
 	if !l.opts.Alone {
 		l.out.Voters = nil
@@ -136,7 +139,7 @@ func (l *Leader) Committed(now time.Time) {
 		l.opts.Alone = false
 	}
 	l.adopt(l.proposal)
-	l.proposal = nil
+	l.proposal, l.gatherTill = nil, now.Add(l.opts.Config.Cluster.Heartbeat/8)
 	l.tellAll(now)
 }
 
@@ -188,7 +191,7 @@ func (l *Leader) Told(now time.Time) bool {
 			return false
 		}
 	}
-	return true
+	return l.proposal == nil // raft may tell this node of a state before it tells the Leader
 }
 
 func (l *Leader) fresh(now time.Time, id string) bool {
@@ -223,7 +226,10 @@ func (l *Leader) plan(now time.Time) *Group {
 	if l.group == nil {
 		return l.found(now)
 	}
-	g := cmp.Or(l.wanted, l.group.next())
+	g := l.wanted
+	if g == nil {
+		g = l.group.next(&l.draft)
+	}
 	if l.wanted = nil; l.over() {
 		return nil
 	}
@@ -234,25 +240,26 @@ func (l *Leader) plan(now time.Time) *Group {
 		g.End = nil
 	}
 	l.roll(now, g)
-	g.repair(func(id string) bool { return l.fresh(now, id) })
+	stirred := g.repair(func(id string) bool { return l.fresh(now, id) })
 	for _, s := range g.Seats {
-		if r := l.report(s.ID); r != nil && !s.Gone {
+		if r := l.report(s.ID); r != nil && !s.Gone && !now.Before(l.gatherTill) {
 			g.advance(s.ID, r.Version, r.Synced, r.Yielded)
+			stirred = stirred || len(r.Synced)+len(r.Yielded) > 0
 		}
 	}
-	g.balance()
-	g.copyOut()
+	if stirred || !l.settled || !slices.Equal(g.Seats, l.group.Seats) {
+		g.balance()
+		g.copyOut()
+		l.settled = g.Parts == l.group.Parts
+	}
 	l.dismiss(g)
 	l.agree(now, g)
-	if same := *g; reflect.DeepEqual(l.group, same.at(l.group.Version)) && !l.conclude(now, g) {
+	if l.settled && slices.Equal(g.Seats, l.group.Seats) && g.rules(l.group) && !l.conclude(now, g) {
 		return nil
 	}
-	return g
-}
-
-func (g *Group) at(version uint64) *Group {
-	g.Version = version
-	return g
+	proposal := *g
+	proposal.Seats = slices.Clone(g.Seats)
+	return &proposal
 }
 
 func (l *Leader) report(id string) *wire.Report {
@@ -393,7 +400,7 @@ func (l *Leader) Command(ask *wire.Ask) (version uint64, err error) {
 	if latest.End != nil {
 		return latest.Version, nil
 	}
-	g := cmp.Or(l.wanted, latest.next())
+	g := cmp.Or(l.wanted, latest.next(new(Group)))
 	switch ask.Verb {
 	case wire.Ask_PAUSE, wire.Ask_RESUME:
 		if g.Paused = ask.Verb == wire.Ask_PAUSE; g.Paused == latest.Paused {

@@ -1,6 +1,10 @@
 package cluster
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+)
 
 // deal gives out the partitions of a new group. A node that brings a crawl of its
 // own keeps them all at first, and rebalancing moves them.
@@ -33,19 +37,23 @@ func (g *Group) holders() []string {
 
 // repair takes dead nodes out of the assignments. It trusts only nodes that are
 // fresh, so that two that die together both keep their claim.
-func (g *Group) repair(fresh func(id string) bool) {
+func (g *Group) repair(fresh func(id string) bool) (changed bool) {
+	if !g.orphans() {
+		return false
+	}
 	for p := range g.Parts {
 		a := &g.Parts[p]
 		if !g.alive(a.Owner) {
 			if g.alive(a.Follower) && fresh(a.Follower) {
-				*a = Assignment{Owner: a.Follower, Epoch: a.Epoch + 1}
+				*a, changed = Assignment{Owner: a.Follower, Epoch: a.Epoch + 1}, true
 			}
 			continue
 		}
 		if a.Follower != "" && !g.alive(a.Follower) && fresh(a.Owner) {
-			a.Follower, a.YieldsSince = "", 0
+			a.Follower, a.YieldsSince, changed = "", 0, true
 		}
 	}
+	return changed
 }
 
 // balance names heirs until no runner has two partitions more than another, and nobody else has any.
@@ -65,22 +73,30 @@ func (g *Group) balance() {
 		return
 	}
 	byLoad := func(a, b string) int { return load[a] - load[b] }
+	lightest, heaviest := slices.MinFunc(runners, byLoad), slices.MaxFunc(runners, byLoad)
+	gives := func(from string) bool {
+		return !slices.Contains(runners, from) || load[from] == load[heaviest] && load[from] > load[lightest]+1
+	}
+	if !slices.ContainsFunc(g.Seats, func(s Seat) bool { return load[s.ID] > 0 && gives(s.ID) }) {
+		return
+	}
 	// A partition whose follower is to have it moves without a copy, so those go first.
 	for _, cheapOnly := range []bool{true, false} {
 		for moved := true; moved; {
 			moved = false
 			for p := range g.Parts {
-				a := &g.Parts[p]
-				from, to := a.Owner, slices.MinFunc(runners, byLoad)
+				a, to := &g.Parts[p], lightest
+				if a.Heir != "" || !g.alive(a.Owner) || !gives(a.Owner) {
+					continue
+				}
 				if slices.Contains(runners, a.Follower) && load[a.Follower] == load[to] {
 					to = a.Follower
 				}
-				heaviest := load[slices.MaxFunc(runners, byLoad)]
-				gives := !slices.Contains(runners, from) || load[from] == heaviest && heaviest > load[to]+1
-				if gives && a.Heir == "" && g.alive(from) && (!cheapOnly || to == a.Follower) {
+				if !cheapOnly || to == a.Follower {
 					a.Heir, moved = to, true
-					load[from]--
+					load[a.Owner]--
 					load[to]++
+					lightest, heaviest = slices.MinFunc(runners, byLoad), slices.MaxFunc(runners, byLoad)
 				}
 			}
 		}
@@ -109,18 +125,18 @@ func (g *Group) copyOut() {
 			continue
 		}
 		learner := ""
-		switch others := without(holders, a.Owner); {
+		switch {
 		case a.Heir != "" && a.Heir != a.Follower:
 			learner = a.Heir
 		case a.Heir != "":
 			if a.YieldsSince == 0 {
 				a.YieldsSince = g.Version
 			}
-		case len(others) == 0 || slices.Contains(others, a.Follower):
-		case slices.Contains(others, a.Learner):
+		case slices.Contains(holders, a.Follower) || len(holders) == 0 || len(holders) == 1 && holders[0] == a.Owner:
+		case slices.Contains(holders, a.Learner):
 			learner = a.Learner
 		default:
-			learner = slices.MinFunc(others, func(a, b string) int { return copies[a] - copies[b] })
+			learner = slices.MinFunc(without(holders, a.Owner), func(a, b string) int { return copies[a] - copies[b] })
 			copies[learner]++
 		}
 		if learner != a.Learner {
@@ -133,12 +149,13 @@ func (g *Group) copyOut() {
 
 // advance takes an owner's word, as of a version, that learners have caught up and partitions are let go.
 func (g *Group) advance(owner string, version uint64, synced, yielded []uint32) {
-	for p := range g.Parts {
-		switch a := &g.Parts[p]; {
-		case a.Owner != owner:
-		case a.Learner != "" && version >= a.LearnsSince && g.alive(a.Learner) && slices.Contains(synced, uint32(p)):
+	for _, p := range synced {
+		if a := &g.Parts[p%model.Partitions]; a.Owner == owner && version >= a.LearnsSince && g.alive(a.Learner) {
 			a.Follower, a.Learner, a.LearnsSince = a.Learner, "", 0
-		case a.YieldsSince != 0 && version >= a.YieldsSince && g.alive(a.Follower) && slices.Contains(yielded, uint32(p)):
+		}
+	}
+	for _, p := range yielded {
+		if a := &g.Parts[p%model.Partitions]; a.Owner == owner && a.YieldsSince != 0 && version >= a.YieldsSince && g.alive(a.Follower) {
 			*a = Assignment{Owner: a.Follower, Follower: a.Owner, Epoch: a.Epoch + 1}
 		}
 	}

@@ -44,6 +44,14 @@ func ReadPositions(store model.Reader) (*Positions, error) {
 		}
 		if len(value) == 16 {
 			positions[p] = Position{binary.BigEndian.Uint64(value), binary.BigEndian.Uint64(value[8:])}
+			continue
+		}
+		// What a node crawled on its own is in no log, so an empty copy must not pass for it.
+		if err := store.Scan(model.Partition(p), nil, nil, func(_, _ []byte) bool {
+			positions[p].number = 1
+			return false
+		}); err != nil {
+			return nil, err
 		}
 	}
 	return positions, nil

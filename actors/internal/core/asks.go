@@ -58,7 +58,7 @@ func (k *Keeper) has(host string) bool {
 func (k *Keeper) ask(now time.Time, ask *wire.Ask) {
 	const maxWaiters = 1000
 	switch verb := ask.Verb; {
-	case len(k.waiters) > maxWaiters || !k.loaded():
+	case len(k.waiters) > maxWaiters || !k.loaded:
 		k.out = append(k.out, refuse(ask, errElsewhere))
 	case IsCommand(verb) && k.solo():
 		k.command(now, ask)

@@ -75,7 +75,7 @@ type Seeded struct{}
 
 func (k *Keeper) deliver(now time.Time) {
 	c := &k.courier
-	if !k.loaded() || k.stop.begun() {
+	if !k.loaded || k.stop.begun() {
 		return
 	}
 	if c.out && (len(c.awaited) == 0 || !now.Before(c.until)) {

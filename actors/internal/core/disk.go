@@ -127,6 +127,15 @@ func (k *Keeper) committed(now time.Time, ticket committed) {
 	}
 }
 
+// maxFollowing bounds the owners' messages that wait for the disk.
+const maxFollowing = 128
+
+// followed says that an owner's pieces are on disk.
+type followed struct {
+	owner   string
+	applied *wire.Applied
+}
+
 // replicate takes the messages of replication.
 func (k *Keeper) replicate(now time.Time, msg Message) {
 	if k.solo() || k.orders.Group == nil {
@@ -134,10 +143,16 @@ func (k *Keeper) replicate(now time.Time, msg Message) {
 	}
 	switch msg := msg.(type) {
 	case *wire.Replicate:
-		if writes, applied := k.replicator.Follow(k.orders.Group, msg); len(applied.Copies) > 0 {
-			answer := Effect{Address{Part: ToFrontier, Node: msg.Node}, applied}
-			k.out.local(ToDisk, writeJob{model.Commit{Writes: writes}, answer})
+		if k.following >= maxFollowing {
+			return // owners keep asking while the disk stands still, and will send this again
 		}
+		if writes, applied := k.replicator.Follow(k.orders.Group, msg); len(applied.Copies) > 0 {
+			k.following++
+			k.out.local(ToDisk, writeJob{model.Commit{Writes: writes}, followed{msg.Node, applied}})
+		}
+	case followed:
+		k.following--
+		k.out.send(ToFrontier, msg.owner, msg.applied)
 	case *wire.Applied:
 		k.replicator.Applied(now, msg, k.frontier.Ticket())
 	case *cluster.Snapshot:

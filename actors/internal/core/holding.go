@@ -40,7 +40,7 @@ func (k *Keeper) obey(now time.Time, o Orders) {
 	if g.SettingsHash != k.hash && !k.stop.begun() {
 		k.beginStop(now, Ended{Settings: g.Settings})
 	}
-	k.orders = o
+	k.orders, k.steady = o, k.steady && g == old.Group && slices.Equal(o.Permit.Epochs, old.Permit.Epochs)
 	k.out.local(ToMaster, Permitted{o.Permit, g.Permit})
 	if o.For == k.opts.Incarnation {
 		k.frontier.Allow(o.Allowance)
@@ -69,8 +69,8 @@ func (k *Keeper) join(g *cluster.Group) {
 
 // reassign lets go of what this node no longer owns, and tells replication who follows the rest.
 func (k *Keeper) reassign(g *cluster.Group) {
-	for i, a := range g.Parts {
-		p, h := model.Partition(i), &k.parts[i]
+	for i := range g.Parts {
+		p, a, h := model.Partition(i), &g.Parts[i], &k.parts[i]
 		switch {
 		case h.epoch == 0:
 		case a.Owner != k.opts.Node || a.Epoch != h.epoch:
@@ -78,7 +78,7 @@ func (k *Keeper) reassign(g *cluster.Group) {
 			k.replicator.Disown(p)
 			*h = holding{}
 		case h.loaded:
-			k.replicator.Own(p, a, k.frontier.Ticket())
+			k.replicator.Own(p, *a, k.frontier.Ticket())
 		}
 	}
 	if writes := k.replicator.Discard(g); len(writes) > 0 {
@@ -117,6 +117,7 @@ func (k *Keeper) adopt(now time.Time, j *loadJob) {
 	}
 	k.write(c, ticket)
 	if k.solo() {
+		k.loaded = true
 		k.begin(now)
 	}
 }
@@ -127,15 +128,27 @@ func (k *Keeper) hold(now time.Time) {
 	if g == nil {
 		return
 	}
-	var load loadJob
 	running := g.State() == model.Running && !k.stop.begun()
+	if k.steady && running {
+		return
+	}
+	var load loadJob
+	k.loaded, k.steady, k.moving = true, running, k.moving[:0]
 	for i := range g.Parts {
-		switch p, a, h := model.Partition(i), &g.Parts[i], &k.parts[i]; {
+		p, a, h := model.Partition(i), &g.Parts[i], &k.parts[i]
+		switch {
 		case h.loaded:
 			k.setGate(p, a, running)
-		case h.epoch == 0 && a.Owner == k.opts.Node && !now.Before(k.loadAfter) && !k.stop.begun():
-			h.epoch = a.Epoch
-			load.partitions, load.epochs = append(load.partitions, p), append(load.epochs, a.Epoch)
+			k.steady = k.steady && h.gate.Fetch
+			if a.Learner != "" || a.YieldsSince != 0 {
+				k.moving = append(k.moving, p)
+			}
+		case a.Owner == k.opts.Node:
+			k.loaded, k.steady = false, false
+			if h.epoch == 0 && !now.Before(k.loadAfter) && !k.stop.begun() {
+				h.epoch = a.Epoch
+				load.partitions, load.epochs = append(load.partitions, p), append(load.epochs, a.Epoch)
+			}
 		}
 	}
 	if len(load.partitions) > 0 {

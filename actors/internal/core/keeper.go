@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/troupe-crawler/troupe/cluster"
@@ -14,8 +15,7 @@ const (
 	commitEvery = 100 * time.Millisecond
 	commitSize  = 4 << 20
 	reviewEvery = 100 * time.Millisecond // while something waits on a peer or a timer
-	// maxLag is how far the followers may fall behind before fetching waits for them.
-	maxLag = 32 << 20
+	defaultLag  = 32 << 20
 )
 
 // KeeperOptions describe a Frontier actor.
@@ -28,6 +28,8 @@ type KeeperOptions struct {
 	Folder      Folder
 	Seeds       []*wire.Parcel
 	Restarted   bool // an earlier Master of this process may have lent permits
+	// MaxLag is how many bytes the followers may fall behind before fetching waits for them; 0 is the default.
+	MaxLag int64
 	// Held, if set, keeps the crawl from ending while the program may add more. Recheck follows a change.
 	Held func() bool
 }
@@ -48,7 +50,10 @@ type Keeper struct {
 	orders    Orders
 	parts     [model.Partitions]holding
 	loadAfter time.Time
-	recalling bool // a closed partition still has leases
+	loaded    bool              // every partition that it owns is in memory
+	moving    []model.Partition // those of them that have a learner, or are being let go
+	steady    bool              // all are loaded and open, under the orders that it has
+	recalling bool              // a closed partition still has leases
 	recallAt  time.Time
 
 	capacity    Capacity
@@ -59,6 +64,7 @@ type Keeper struct {
 	commits   int       // handed to the disk and not yet done
 	busySince time.Time // since when the disk has had one
 	durable   uint64
+	following int  // owners' messages that the disk has
 	hurry     bool // someone waits for the open commit
 
 	courier  courier
@@ -135,6 +141,7 @@ func (k *Keeper) take(now time.Time, msg Message) bool {
 	case *wire.Receipt:
 		k.courier.acknowledge(msg)
 	case Sow:
+		k.claim()
 		k.courier.sow(msg.ID, msg.Parcels)
 	case *wire.Ask:
 		k.ask(now, msg)
@@ -203,7 +210,9 @@ func (k *Keeper) review(now time.Time) {
 	}
 }
 
-func (k *Keeper) lagging() bool { return !k.solo() && k.replicator.Lag() > maxLag }
+func (k *Keeper) lagging() bool {
+	return !k.solo() && k.replicator.Lag() > cmp.Or(k.opts.MaxLag, defaultLag)
+}
 
 // secured is the last ticket that is on disk, here and on every follower.
 func (k *Keeper) secured() uint64 {

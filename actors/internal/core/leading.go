@@ -20,6 +20,7 @@ type (
 	Verify struct {
 		Reign uint64
 		OK    bool
+		asker *cluster.Leader // one reign has several, if a proposal fails or the Heartbeat restarts
 	}
 	// Propose commits a state, and comes back with OK set. After a failure the
 	// outcome is unknown, so leadership must be given up or announced anew.
@@ -51,7 +52,11 @@ func (p *Pulse) govern(now time.Time, msg Message) {
 	switch msg := msg.(type) {
 	case Agreed:
 		p.learn(msg)
+		p.beatAt = now
 	case Leads:
+		if l != nil && uint64(msg) == p.lead.reign {
+			return // a new Leader would not know of the proposal that is under way
+		}
 		p.lead, p.beatAt = leading{reign: uint64(msg)}, now
 		if msg != 0 && p.err == nil {
 			p.lead.leader = cluster.NewLeader(now, cluster.LeaderOptions{
@@ -64,7 +69,7 @@ func (p *Pulse) govern(now time.Time, msg Message) {
 			l.Beat(now, msg)
 		}
 	case Verify:
-		if l != nil && msg.Reign == p.lead.reign {
+		if l != nil && msg.asker == l {
 			l.Verified(now, msg.OK)
 		}
 	case Propose:
@@ -108,7 +113,7 @@ func (p *Pulse) decide(now time.Time) {
 		p.out.send(ToHeartbeat, g.To, g.Message)
 	}
 	if d.Verify {
-		p.out.local(ToRaft, Verify{Reign: p.lead.reign})
+		p.out.local(ToRaft, Verify{Reign: p.lead.reign, asker: p.lead.leader})
 	}
 	if d.Propose != nil {
 		p.out.local(ToRaft, Propose{Reign: p.lead.reign, State: d.Propose.Encode()})

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -41,12 +42,14 @@ type Pulse struct {
 	report *wire.Report
 
 	group     *cluster.Group // the latest that it has heard of
+	learnt    []byte         // the last that it has decoded
 	orders    Orders         // its Group is nil until a leader has confirmed that the state is current
 	from      int64          // of the permit
 	granter   string
 	grantedAt time.Time
 	silence   map[string]int64
-	beatAt    time.Time // of the next one
+	beatAt    time.Time      // of the next one
+	assumed   *cluster.Group // the state that masters is from
 	masters   Masters
 
 	lead    leading
@@ -138,6 +141,10 @@ func (p *Pulse) beat(now time.Time) {
 
 // learn takes a committed state, from raft or from the leader.
 func (p *Pulse) learn(encoded []byte) {
+	if bytes.Equal(encoded, p.learnt) {
+		return
+	}
+	p.learnt = encoded
 	g, err := cluster.DecodeGroup(encoded)
 	if err != nil {
 		p.err, p.leaving = err, true
@@ -181,9 +188,10 @@ func (p *Pulse) granted(now time.Time, g *wire.Grant) {
 // its Workers to every node that owns partitions.
 func (p *Pulse) assume() {
 	g := p.orders.Group
-	if g == nil {
+	if g == nil || g == p.assumed {
 		return
 	}
+	p.assumed = g
 	masters := Masters{p.opts.Node}
 	if seat := g.Seat(p.opts.Node); seat == nil || seat.Role == model.Worker {
 		masters = Masters{}

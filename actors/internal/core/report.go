@@ -25,22 +25,9 @@ type news struct {
 	seeded, loaded, idle, broke bool
 }
 
-func (k *Keeper) loaded() bool {
-	g := k.orders.Group
-	if g == nil {
-		return false
-	}
-	for p := range g.Parts {
-		if g.Parts[p].Owner == k.opts.Node && !k.parts[p].loaded {
-			return false
-		}
-	}
-	return true
-}
-
 func (k *Keeper) idle() bool {
 	return k.outstanding == 0 && k.commits == 0 && k.frontier.Pending() == 0 && (k.opts.Held == nil || !k.opts.Held()) &&
-		!k.courier.busy() && !k.frontier.Busy() && k.loaded() && k.secured() >= k.durable
+		!k.courier.busy() && !k.frontier.Busy() && k.loaded && k.secured() >= k.durable
 }
 
 // stranded walks the hosts of an idle Frontier, once for each commit.
@@ -55,16 +42,16 @@ func (k *Keeper) stranded() (urls int64, hopeless bool) {
 func (k *Keeper) report(now time.Time) {
 	r := &wire.Report{
 		Frontier: k.opts.Incarnation, Round: k.orders.Round, Changes: k.durable, Progress: k.reporter.progress,
-		Seeded: k.courier.seeded(), Loaded: k.loaded(), Idle: k.idle(), Broke: k.frontier.Broke(),
+		Seeded: k.courier.seeded(), Loaded: k.loaded, Idle: k.idle(), Broke: k.frontier.Broke(),
 	}
 	if g := k.orders.Group; g != nil && !k.solo() {
 		r.Version = g.Version
-		for i := range g.Parts {
-			p, h := model.Partition(i), &k.parts[i]
+		for _, p := range k.moving {
+			h := &k.parts[p]
 			if h.gate.Frozen && k.replicator.SecuredIn(p) >= max(h.frozenAt, 1) {
 				r.Yielded = append(r.Yielded, uint32(p))
 			}
-			if learner := g.Parts[p].Learner; learner != "" && h.loaded && k.replicator.Synced(p, learner) {
+			if learner := g.Parts[p].Learner; learner != "" && k.replicator.Synced(p, learner) {
 				r.Synced = append(r.Synced, uint32(p))
 			}
 		}

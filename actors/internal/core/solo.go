@@ -49,8 +49,8 @@ func (k *Keeper) begin(now time.Time) {
 		k.beginStop(now, Ended{Strange: true})
 		return
 	}
-	if k.opts.Folder.Crawl == "" && len(k.opts.Seeds) > 0 {
-		k.note(model.Ops{}.Put([]byte(keyCrawl), []byte(k.opts.Node)), nil)
+	if len(k.opts.Seeds) > 0 {
+		k.claim()
 	}
 	if limit := k.cfg.Crawl.MaxPages; limit > 0 {
 		k.frontier.Allow(limit - totals.Pages)
@@ -60,6 +60,14 @@ func (k *Keeper) begin(now time.Time) {
 		k.frontier.Retry("")
 	}
 	k.opts.Seeds = nil
+}
+
+// claim notes that the folder of a node on its own holds a crawl, which it would bring to a cluster.
+func (k *Keeper) claim() {
+	if k.solo() && k.opts.Folder.Crawl == "" {
+		k.opts.Folder.Crawl = k.opts.Node
+		k.note(model.Ops{}.Put([]byte(keyCrawl), []byte(k.opts.Node)), nil)
+	}
 }
 
 func (k *Keeper) setPaused(paused bool, then Message) {
