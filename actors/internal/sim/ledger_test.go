@@ -1,0 +1,196 @@
+package sim
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// keyPosition is where replication numbers each commit of a partition.
+const keyPosition = "N"
+
+// ledger follows every commit and every group state, and so knows exactly which
+// outcomes a failover has undone. Only those may be repeated.
+type ledger struct {
+	*world
+	tenures  map[model.Partition][]*tenure // of the partitions that have sites
+	outcomes map[*page][]stamp
+	promised []*page
+	endedAt  time.Duration // when the group last agreed that the crawl is finished
+}
+
+// tenure is one epoch of a partition.
+type tenure struct {
+	owner    string
+	epoch    uint64
+	failover bool   // it did not begin with a handover
+	opened   bool   // the owner has loaded it
+	base     uint64 // the last commit that it found there
+}
+
+// stamp names a commit. One node on its own does not number them.
+type stamp struct {
+	partition     model.Partition
+	epoch, number uint64
+}
+
+func newLedger(w *world) ledger {
+	l := ledger{world: w, tenures: map[model.Partition][]*tenure{}, outcomes: map[*page][]stamp{}, promised: slices.Clone(w.web.roots)}
+	for _, p := range w.web.pages {
+		l.tenures[p.site.partition] = nil
+	}
+	return l
+}
+
+// undone reports whether a node has taken over from a dead one without that commit.
+func (l *ledger) undone(s stamp) bool {
+	failover := false
+	for _, t := range l.tenures[s.partition] {
+		if t.epoch > s.epoch {
+			if failover = failover || t.failover; failover && t.opened && t.base < s.number {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (l *ledger) agreed(old, g *cluster.Group) {
+	if l.trace != nil {
+		l.logf("** group v%d %s%s", g.Version, g.State(), seats(g))
+	}
+	if old != nil && g.Version != old.Version+1 {
+		l.fail("no errors", "version %d of the group follows %d", g.Version, old.Version)
+	}
+	for p, tenures := range l.tenures {
+		if a := g.Parts[p]; old == nil || a.Epoch != old.Parts[p].Epoch {
+			t := &tenure{owner: a.Owner, epoch: a.Epoch}
+			if old != nil {
+				was := g.Seat(old.Parts[p].Owner)
+				t.failover = was == nil || was.Gone && !was.Leaving
+				l.seen[map[bool]string{true: "failover", false: "handover"}[t.failover]]++
+			}
+			l.tenures[p] = append(tenures, t)
+		}
+	}
+	if g.State() == model.Finished {
+		l.endedAt = l.now
+		l.complete()
+	}
+}
+
+func seats(g *cluster.Group) (text string) {
+	for _, s := range g.Seats {
+		owns, follows := g.Holds(s.ID)
+		text += fmt.Sprintf(" [%s %s %d+%d gone=%t leaving=%t]", s.ID, s.Role, owns, follows, s.Gone, s.Leaving)
+	}
+	return text
+}
+
+func (l *ledger) committed(d *disk, c model.Commit) {
+	var stamps []stamp
+	for _, w := range c.Writes {
+		if l.trace != nil && len(w.Ops) > 30 {
+			l.logf("%s writes partition %d mode %d #%x", d.crew.id, w.Partition, w.Mode, xxhash.Sum64(w.Ops))
+		}
+		if w.Mode == model.Stage {
+			l.seen["snapshot in parts"]++
+		}
+		if s, own := l.stampOf(d.crew, w); own {
+			stamps = append(stamps, s)
+		}
+	}
+	find := func(p model.Partition) int {
+		return slices.IndexFunc(stamps, func(s stamp) bool { return s.partition == p })
+	}
+	for _, h := range l.web.holds {
+		if i := find(h.site.partition); i >= 0 && h.stamp == nil && h.crew == d.crew && d.done >= h.job && stamps[i].epoch == h.lease.Epoch {
+			h.stamp = &stamps[i]
+		}
+	}
+	for _, r := range c.Records {
+		p := l.web.pages[r.Outcome.URL]
+		if p == nil || !p.rightly(&r.Outcome) {
+			l.fail("nothing lost", "%s writes a wrong outcome: %+v", d.crew.id, r.Outcome)
+		}
+		// An outcome without its partition's state is that of an owner who has been deposed.
+		s := stamp{p.site.partition, d.epochs[p.site.partition], math.MaxUint64}
+		if i := find(p.site.partition); i >= 0 {
+			s = stamps[i]
+		}
+		l.logf("%s has the outcome of %s at %v", d.crew.id, p.url, s)
+		l.outcomes[p] = append(l.outcomes[p], s)
+		if l.standing(p) > 1 {
+			l.fail("once", "%s writes the outcome of %s again; its commits: %v", d.crew.id, p.url, l.outcomes[p])
+		} else if len(l.outcomes[p]) > 1 {
+			l.seen["outcome repeated after a failover"]++
+		}
+	}
+}
+
+// stampOf reads the position of a write that an owner makes to a partition with a site.
+func (l *ledger) stampOf(c *crew, w model.Write) (s stamp, own bool) {
+	tenures, ok := l.tenures[w.Partition]
+	if !ok || w.Mode != model.Live {
+		return s, false
+	}
+	s = stamp{partition: w.Partition, epoch: 1}
+	for op := range w.Ops.All() {
+		if string(op.Key) == keyPosition {
+			s.epoch, s.number = binary.BigEndian.Uint64(op.Value), binary.BigEndian.Uint64(op.Value[8:])
+		}
+	}
+	for _, t := range tenures {
+		if t.epoch == s.epoch && t.owner == c.id {
+			if c.disk.epochs[w.Partition] = s.epoch; !t.opened {
+				t.opened, t.base = true, s.number-1
+			}
+			return s, true
+		}
+	}
+	return s, s.number == 0
+}
+
+// standing counts the outcomes of a page that no failover has undone.
+func (l *ledger) standing(p *page) (n int) {
+	for _, s := range l.outcomes[p] {
+		if !l.undone(s) {
+			n++
+		}
+	}
+	return n
+}
+
+// complete checks a crawl that says that it is finished.
+func (l *ledger) complete() {
+	var pages int64
+	for p := range l.outcomes {
+		if !p.forbidden {
+			pages += int64(l.standing(p))
+		}
+	}
+	if limit := l.cfg.Crawl.MaxPages; limit > 0 && pages >= limit {
+		l.seen["max_pages reached"]++
+		if pages > limit+l.overshoot() {
+			l.fail("bounded", "%d pages with max_pages = %d", pages, limit)
+		}
+		return
+	}
+	for _, p := range reachable(l.promised) {
+		if l.standing(p) == 0 {
+			l.fail("nothing lost", "the crawl is finished without %s, of partition %d", p.url, p.site.partition)
+		}
+	}
+}
+
+// overshoot is how far a crawl may pass max_pages.
+func (l *ledger) overshoot() int64 {
+	return 0
+}

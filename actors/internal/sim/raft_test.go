@@ -1,0 +1,187 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/troupe-crawler/troupe/actors/internal/core"
+	"github.com/troupe-crawler/troupe/cluster"
+)
+
+const raftTick = 100 * ms
+
+// raft keeps only raft's promises: one order of states, and one leader at a time, who
+// needs a connected majority. What a node is told of either may be late.
+type raft struct {
+	*world
+	members []*node
+	wanted  core.Seat
+	state   []byte
+	group   *cluster.Group
+
+	leader  *process // nil between two
+	reigns  uint64
+	timeout time.Duration // when a leader without a majority is given up
+}
+
+func (r *raft) found(w *world) {
+	r.world, r.members = w, slices.Clone(w.nodes)
+	r.tick()
+}
+
+func (r *raft) reaches(p *process, n *node) bool {
+	q := n.process
+	return q != nil && !q.frozen && !p.dead && !p.frozen && !r.isCut(p.node, n, nil) && !r.isCut(n, p.node, nil)
+}
+
+func (r *raft) majority(p *process, of []*node) bool {
+	votes := 0
+	for _, n := range of {
+		if r.reaches(p, n) {
+			votes++
+		}
+	}
+	return 2*votes > len(of) && slices.Contains(of, p.node)
+}
+
+func (r *raft) leads(p *process, reign uint64) bool {
+	return r.leader == p && r.reigns == reign && r.majority(p, r.members)
+}
+
+func (r *raft) tick() {
+	r.after(raftTick, r.tick)
+	if r.leader != nil && !r.majority(r.leader, r.members) && r.now >= r.timeout {
+		r.depose()
+	}
+	if p := pick(r.world, r.members...).process; r.leader == nil && p != nil && r.majority(p, r.members) {
+		r.elect(p)
+	}
+	if r.leader == nil || !r.majority(r.leader, r.members) {
+		return
+	}
+	r.timeout = r.now + r.between(0, 600*ms)
+	r.reseat()
+	for _, n := range r.members {
+		if r.reaches(r.leader, n) {
+			n.process.leader = r.leader.id
+			r.apply(n.process)
+		} else if n.process != nil && r.chance(5) {
+			n.process.leader = ""
+		}
+	}
+}
+
+func (r *raft) elect(p *process) {
+	r.note("election", p.node)
+	r.reigns++
+	r.leader, r.wanted, p.reign, p.agreed = p, nil, r.reigns, r.state
+	p.announce()
+}
+
+func (r *raft) depose() {
+	p, reign := r.leader, r.reigns
+	r.leader = nil
+	late := r.between(0, 500*ms)
+	if r.stormy() {
+		late = r.between(0, 2*r.cfg.Cluster.Permit)
+	}
+	p.later(late, func() {
+		if p.reign == reign {
+			p.reign, p.leader = 0, ""
+			p.announce()
+		}
+	})
+}
+
+func (r *raft) apply(p *process) {
+	if r.state != nil && (p.agreed == nil || &p.agreed[0] != &r.state[0]) {
+		p.agreed = r.state
+		p.pulse.send(core.Agreed(r.state))
+	}
+}
+
+// reseat changes the members as far as that costs no majority.
+func (r *raft) reseat() {
+	var members []*node
+	for _, id := range r.wanted {
+		if n := r.node(id); slices.Contains(r.members, n) || r.reaches(r.leader, n) {
+			members = append(members, n)
+		}
+	}
+	if r.majority(r.leader, members) {
+		r.members = members
+	}
+}
+
+func (p *process) announce() {
+	if p.agreed != nil {
+		p.pulse.send(core.Agreed(p.agreed))
+	}
+	p.pulse.send(core.Leads(p.reign))
+}
+
+func (p *process) peers() (leader string, all []string) {
+	for _, n := range p.nodes {
+		if !n.workerOnly && !n.lost {
+			all = append(all, n.id)
+		}
+	}
+	if !slices.Contains(p.raft.members, p.node) {
+		return "", all
+	}
+	return p.leader, all
+}
+
+func (p *process) consult(m core.Message) {
+	r := &p.raft
+	switch m := m.(type) {
+	case core.Seat:
+		if r.leader == p {
+			r.wanted = m
+		}
+	case core.Verify:
+		p.later(r.roundTrip(), func() {
+			m.OK = r.leads(p, m.Reign)
+			p.later(r.roundTrip(), func() { p.pulse.send(m) })
+		})
+	case core.Propose:
+		pulse := p.pulse
+		p.after(r.roundTrip(), func() { r.propose(p, pulse, m) })
+	}
+}
+
+// roundTrip is seldom long, since raft has a connection of its own and gives up soon.
+func (r *raft) roundTrip() time.Duration {
+	if r.noisy() && r.chance(3) {
+		return r.between(0, 700*ms)
+	}
+	return r.between(100*time.Microsecond, 4*ms)
+}
+
+func (r *raft) propose(p *process, pulse *actor, m core.Propose) {
+	// The proposal of a Heartbeat that has been restarted was dealt with before the new one heard from raft.
+	if pulse != p.pulse {
+		return
+	}
+	m.OK = r.leads(p, m.Reign) && !(r.noisy() && r.chance(4))
+	inOffice := r.leader == p && r.reigns == m.Reign
+	if m.OK || inOffice && r.chance(2) {
+		g, err := cluster.DecodeGroup(m.State)
+		r.must(err)
+		r.ledger.agreed(r.group, g)
+		r.state, r.group = m.State, g
+		if m.OK {
+			r.apply(p)
+		} else {
+			r.note("a failed proposal commits", p.node)
+		}
+	}
+	if inOffice && !m.OK {
+		r.depose()
+	}
+	p.later(r.roundTrip(), func() {
+		if pulse.send(m); !m.OK {
+			p.later(100*ms, p.announce)
+		}
+	})
+}

@@ -1,0 +1,201 @@
+package sim
+
+import (
+	"container/heap"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"runtime/debug"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/settings"
+)
+
+const (
+	ms = time.Millisecond
+	// patience covers a cold start's wait for a node that never returns, and the crawl after it.
+	patience = 150 * time.Second
+	// maxEvents is far above any run's, and stops machines that keep each other busy in no time.
+	maxEvents = 1_000_000
+)
+
+// world is one run. Its time is the true time since the start, which no node knows.
+type world struct {
+	rng    *rand.Rand
+	now    time.Duration
+	events agenda
+	count  uint64
+	trace  io.Writer // may be nil
+	seen   coverage
+	done   bool
+
+	cfg     settings.Config // what every node's file starts from
+	maxLag  int64
+	nodes   []*node
+	web     *web
+	net     network
+	raft    raft
+	ledger  ledger
+	weather weather
+	staff   operator
+}
+
+// coverage counts what happened, so that a test can tell when worlds have become too tame.
+type coverage map[string]int
+
+// violation is a broken promise.
+type violation struct{ promise, text string }
+
+func (v violation) Error() string { return v.promise + ": " + v.text }
+
+func (w *world) fail(promise, format string, args ...any) {
+	panic(violation{promise, fmt.Sprintf("at %v, ", w.now) + fmt.Sprintf(format, args...)})
+}
+
+func (w *world) must(err error) {
+	if err != nil {
+		w.fail("no errors", "%v", err)
+	}
+}
+
+func (w *world) logf(format string, args ...any) {
+	if w.trace != nil {
+		fmt.Fprintf(w.trace, "%10.6f %s\n", w.now.Seconds(), fmt.Sprintf(format, args...))
+	}
+}
+
+func (w *world) note(what string, n *node) {
+	w.seen[what]++
+	w.logf("** %s %s", what, n.id)
+}
+
+// simulate runs one seed to its end.
+func simulate(seed uint64, trace io.Writer) (seen coverage, err error) {
+	w := &world{rng: rand.New(rand.NewPCG(seed, 0)), trace: trace, seen: coverage{}}
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case violation:
+			err = r
+		default:
+			err = fmt.Errorf("panic: at %v, %v\n%s", w.now, r, debug.Stack())
+		}
+	}()
+	w.create()
+	for !w.done {
+		e := heap.Pop(&w.events).(*event)
+		if w.now = e.at; w.count > maxEvents {
+			w.fail("bounded", "the nodes have not come to rest in %d events", maxEvents)
+		}
+		switch p := e.process; {
+		case p != nil && p.dead:
+		case p != nil && p.frozen:
+			p.backlog = append(p.backlog, e.do)
+		default:
+			e.do()
+		}
+	}
+	return w.seen, nil
+}
+
+// create draws the settings, the web and the nodes.
+func (w *world) create() {
+	w.cfg = settings.Default()
+	cfg := &w.cfg
+	cfg.Crawl.Scope, cfg.Crawl.Sitemaps = settings.ScopeAny, false
+	cfg.Politeness.Delay, cfg.Politeness.LatencyFactor = pick(w, 0, 100*ms, 250*ms, 400*ms), pick(w, 0, 0, 0.5)
+	cfg.Fetch.RetryWait = 50 * ms
+	cfg.Workers = settings.Workers{Count: pick(w, 1, 1, 2), Slots: pick(w, 1, 2, 4)}
+	cfg.Cluster.Heartbeat = pick(w, 250*ms, 350*ms, 500*ms)
+	cfg.Cluster.Permit = cfg.Cluster.Heartbeat * pick[time.Duration](w, 3, 4)
+	cfg.Cluster.Size, cfg.Cluster.Backups = pick(w, 3, 3, 3, 3, 4, 5), pick(w, 0, 0, 0, 1, 2)
+	if w.chance(8) {
+		cfg.Crawl.MaxPages = 3 + w.rng.Int64N(15)
+	}
+	w.maxLag = pick[int64](w, 0, 0, 3000)
+	w.web = newWeb(w)
+	w.ledger = newLedger(w)
+	w.staff.held = w.chance(3)
+	w.logf("delay %v, workers %+v, max_pages %d, cluster %+v", cfg.Politeness.Delay, cfg.Workers, cfg.Crawl.MaxPages, cfg.Cluster)
+
+	began := time.Duration(0)
+	switch w.rng.IntN(10) {
+	case 0:
+		w.addNode(false).start()
+		w.seen["one node"]++
+	case 1:
+		w.addNode(false).start()
+		began = w.between(0, 2*time.Second)
+		w.after(began, w.grow)
+	default:
+		w.form()
+	}
+	w.forecast(began)
+}
+
+// grow goes on as a cluster with the crawl of one node.
+func (w *world) grow() {
+	first := w.nodes[0]
+	if first.process != nil {
+		first.process.crash()
+	}
+	w.note("one node becomes a cluster", first)
+	w.form()
+}
+
+func (w *world) form() {
+	w.cfg.Cluster.Listen = "simulated"
+	for len(w.nodes) < w.cfg.Cluster.Size {
+		w.addNode(false)
+	}
+	w.raft.found(w)
+	if w.chance(4) {
+		w.addNode(true)
+		w.staff.remoteOnly = w.chance(2)
+	}
+	for _, n := range w.nodes {
+		n.finished = false
+		w.after(w.between(0, 200*ms), n.start)
+	}
+}
+
+func (w *world) clustered() bool { return w.cfg.Cluster.Listen != "" }
+
+func (w *world) chance(oneIn int) bool { return w.rng.IntN(oneIn) == 0 }
+
+func (w *world) between(least, most time.Duration) time.Duration {
+	return least + time.Duration(w.rng.Int64N(int64(most-least)+1))
+}
+
+func pick[T any](w *world, from ...T) T { return from[w.rng.IntN(len(from))] }
+
+type event struct {
+	at      time.Duration
+	number  uint64
+	process *process // if set, the event dies with it and waits while it is frozen
+	do      func()
+}
+
+func (w *world) after(d time.Duration, do func()) { w.schedule(w.now+d, nil, do) }
+
+func (w *world) schedule(at time.Duration, p *process, do func()) {
+	w.count++
+	heap.Push(&w.events, &event{max(at, w.now), w.count, p, do})
+}
+
+type agenda []*event
+
+func (a agenda) Len() int      { return len(a) }
+func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
+func (a *agenda) Push(x any)   { *a = append(*a, x.(*event)) }
+
+func (a agenda) Less(i, j int) bool {
+	return a[i].at < a[j].at || a[i].at == a[j].at && a[i].number < a[j].number
+}
+
+func (a *agenda) Pop() any {
+	last := len(*a) - 1
+	e := (*a)[last]
+	*a = (*a)[:last]
+	return e
+}
