@@ -29,8 +29,8 @@ type Secret string
 func ForHost(hosts []Host, name string) int {
 	for i := range hosts {
 		pattern := hosts[i].Match
-		if bare, _, err := net.SplitHostPort(pattern); err == nil && !strings.Contains(bare, ":") {
-			pattern = bare
+		if _, port, err := net.SplitHostPort(pattern); err == nil {
+			pattern = strings.TrimSuffix(pattern, ":"+port) // an IPv6 address keeps its brackets
 		}
 		domain, wild := strings.CutPrefix(pattern, "*.")
 		under := wild && strings.HasSuffix(name, pattern[1:])
