@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/hold"
@@ -14,6 +15,9 @@ import (
 
 // maxText bounds the texts in a result that a server or a hook can choose.
 const maxText = 256
+
+// crowdedWait is how long a host is first asked to stay away when its address has no room.
+const crowdedWait = 250 * time.Millisecond
 
 var (
 	errNotPermitted = errors.New("not permitted")
@@ -55,9 +59,11 @@ func (x *exchange) report(err error) {
 	if err == nil {
 		return
 	}
-	if errors.Is(err, errNotPermitted) || x.ctx.Err() != nil {
+	if crowded := errors.Is(err, transport.ErrCrowded); crowded || errors.Is(err, errNotPermitted) || x.ctx.Err() != nil {
 		x.abandon()
-		x.result.Cancelled = true
+		if x.result.Cancelled = true; crowded {
+			x.result.RetryAfter = int64(crowdedWait)
+		}
 		return
 	}
 	if isDiskError(err) {

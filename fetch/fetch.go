@@ -89,7 +89,8 @@ func newFetcher(o Options, lookup transport.Lookup) (f *Fetcher, err error) {
 }
 
 // Fetch makes the lease's request. It asks permitted, unless that is nil, just before
-// it writes. A no, like the end of ctx, gives a cancelled result. A panic becomes
+// it writes. A no, like the end of ctx, gives a cancelled result; so does an address
+// with no room, and RetryAfter then says when to come back. A panic becomes
 // this URL's error. The caller owns the file that the result's Spool names.
 func (f *Fetcher) Fetch(ctx context.Context, lease *wire.Lease, permitted func() bool) (result *wire.Result) {
 	result = &wire.Result{Lease: lease.GetId(), Unsent: true}

@@ -95,11 +95,11 @@ func (t *Transport) openDirect(ctx context.Context, c *Conn, target *Target) err
 		}
 		return t.connect(ctx, c, addr, Port(&target.URL), timeout)
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrCrowded) {
 		t.names.forget(target.URL.Host)
 		return &Error{model.ErrConnect, err}
 	}
-	return nil
+	return err
 }
 
 func (t *Transport) openProxied(ctx context.Context, c *Conn, target *Target) error {
@@ -131,13 +131,13 @@ func (t *Transport) openProxied(ctx context.Context, c *Conn, target *Target) er
 	return nil
 }
 
-// tryEach stops at the first success, and otherwise returns the first failure.
+// tryEach stops at the first success or crowded address, and otherwise returns the first failure.
 func (t *Transport) tryEach(addrs []netip.Addr, try func(netip.Addr, time.Duration) error) (first error) {
 	addrs = addrs[:min(len(addrs), maxAttempts)]
 	for _, addr := range addrs {
 		err := try(addr, t.setupTimeout()/time.Duration(len(addrs)))
-		if err == nil {
-			return nil
+		if err == nil || errors.Is(err, ErrCrowded) {
+			return err
 		}
 		if first == nil {
 			first = err

@@ -2,9 +2,21 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"slices"
 	"sync"
+	"time"
+)
+
+// ErrCrowded means that the address has no room for another request just now.
+var ErrCrowded = errors.New("too many requests wait for this address")
+
+// Whoever waits holds a Worker's slot, so few may, and not for long. Otherwise the
+// names of one slow server would fill every slot.
+const (
+	waitersPerPlace = 4
+	gatePatience    = time.Second
 )
 
 // gate lets a few requests at a time go to each address, in the order of their coming.
@@ -32,12 +44,21 @@ func (g *gate) enter(ctx context.Context, addr netip.Addr) error {
 		g.mu.Unlock()
 		return nil
 	}
+	if len(l.waiting) >= waitersPerPlace*g.limit {
+		g.mu.Unlock()
+		return ErrCrowded
+	}
 	turn := make(chan struct{})
 	l.waiting = append(l.waiting, turn)
 	g.lines[addr] = l
 	g.mu.Unlock()
 	select {
 	case <-turn:
+		return nil
+	case <-time.After(gatePatience):
+		if g.withdraw(addr, turn) {
+			return ErrCrowded
+		}
 		return nil
 	case <-ctx.Done():
 		if !g.withdraw(addr, turn) {

@@ -117,7 +117,7 @@ func readRoots(path string) (*x509.CertPool, error) {
 }
 
 // Acquire waits for the limits and returns a connection, which ctx's end closes
-// until it is released. An error is an [*Error], unless ctx has ended.
+// until it is released. An error is an [*Error] or [ErrCrowded], unless ctx has ended.
 func (t *Transport) Acquire(ctx context.Context, target *Target) (*Conn, error) {
 	way := route{proxy: t.proxies.choose(&target.URL), allowPrivate: target.AllowPrivate}
 	c, err := t.reuse(ctx, target, way)
@@ -138,7 +138,7 @@ func (t *Transport) reuse(ctx context.Context, target *Target, way route) (*Conn
 			break
 		}
 		if err := t.enter(ctx, c, target); err != nil {
-			t.pool.discard(c)
+			t.pool.put(c, time.Now())
 			return nil, err
 		}
 		if time.Since(c.idleSince) < peekAfter || quiet(c.socket.raw) {
