@@ -2,6 +2,7 @@ package frontier
 
 import (
 	"encoding/json"
+	"strings"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/frontier/internal/scope"
@@ -22,13 +23,18 @@ func (f *Frontier) follow(from *Shard, e *queue.Entry, r *wire.Result) {
 	if r.Nofollow {
 		from.counts.Skipped.Nofollow++
 	}
+	// A site that answers every missing image with a page would otherwise lead on from one to the next.
+	nested := e.Kind == model.KindRequisite && len(r.Links) > 0 && !strings.Contains(strings.ToLower(r.ContentType), "text/css")
 	for link := range model.Links(r.Links).All() {
 		if to := f.direct(from, link.Partition); to != nil && to.seen.Has(link.Fingerprint) {
 			continue
 		}
 		next := queue.Entry{URL: string(link.URL), Seed: e.Seed, Parent: e.URL, Depth: e.Depth + 1, Kind: link.Kind}
+		if nested && link.Kind == model.KindRequisite {
+			next.Flags = queue.Nested
+		}
 		if link.Kind == model.KindSitemap {
-			level := e.Extra().Level + 1
+			level := nesting(e) + 1
 			if level > maxSitemapNesting {
 				from.counts.Skipped.Depth++
 				continue
@@ -41,10 +47,21 @@ func (f *Frontier) follow(from *Shard, e *queue.Entry, r *wire.Result) {
 		var task model.Task
 		if json.Unmarshal(payload, &task) == nil {
 			next := taskEntry(&task, payload)
-			next.Seed, next.Parent, next.Depth = e.Seed, e.URL, e.Depth+1
+			if task.ID == "" { // a bare URL is the same page as a link to it
+				next = queue.Entry{URL: task.URL}
+			}
+			next.Seed, next.Parent, next.Depth, next.Flags = e.Seed, e.URL, e.Depth+1, queue.Asked
 			f.send(from, urls.PartitionOf(urls.Split(task.URL).Host), &next)
 		}
 	}
+}
+
+// nesting is the number of sitemap indexes above e.
+func nesting(e *queue.Entry) int {
+	if e.More == nil || e.Visits > 0 {
+		return 0
+	}
+	return e.Level
 }
 
 func taskEntry(task *model.Task, payload []byte) queue.Entry {
@@ -102,10 +119,18 @@ func (f *Frontier) admit(s *Shard, e *queue.Entry) bool {
 	s.seen.Add(fingerprint(e))
 	h := f.host(s, u.Host)
 	if u.Query != "" {
-		h.tally.Count(u, e.Parent)
+		h.tally.Count(&s.seen, u, foundOn(e))
 	}
 	f.enqueue(h, h.origin(u.Origin), e)
 	return true
+}
+
+// foundOn is the page whose filters may have led to e. An index of sitemaps has none.
+func foundOn(e *queue.Entry) string {
+	if e.Kind == model.KindSitemap {
+		return ""
+	}
+	return e.Parent
 }
 
 // bouncesBack lets a chain that left its host return once with a new cookie. The
@@ -127,6 +152,9 @@ func (f *Frontier) plant(s *Shard, e *queue.Entry, u urls.Parts) {
 		s.seen.Add(scope.Seed.Of(e.URL))
 		s.seen.Add(scope.Origin.Of(u.Origin))
 	}
+	if e.Flags&queue.SeedHop != 0 && s.seen.Has(urls.FingerprintString(e.URL)) {
+		s.seen.Add(scope.Hop.Of(e.URL)) // the entry that is queued lacks the flag, and may redirect again
+	}
 	if e.Flags&queue.Trusted != 0 {
 		s.seen.Add(scope.Private.Of(u.Host))
 	}
@@ -146,7 +174,7 @@ func (f *Frontier) judge(s *Shard, e *queue.Entry, u urls.Parts) scope.Refusal {
 			return scope.Known
 		}
 	}
-	if e.Kind == model.KindPage && e.Flags&queue.SeedHop == 0 {
+	if e.Kind == model.KindPage && e.Flags&(queue.SeedHop|queue.Asked) == 0 {
 		if why := f.rules.Covers(&s.seen, e.URL, u); why == scope.Outside && f.cfg.Crawl.CheckLinks {
 			e.Kind = model.KindCheck
 		} else if why != scope.None {
@@ -163,7 +191,7 @@ func (f *Frontier) judge(s *Shard, e *queue.Entry, u urls.Parts) scope.Refusal {
 		}
 	case len(h.origins) >= maxOrigins && h.find(u.Origin) == nil:
 		return scope.Subdomains
-	case u.Query != "" && e.Kind != model.KindTask && f.rules.Spent(h.tally, u, e.Parent):
+	case u.Query != "" && e.Flags&queue.Asked == 0 && f.rules.Spent(&s.seen, h.tally, u, foundOn(e)):
 		return scope.Variants
 	}
 	return scope.None

@@ -35,6 +35,7 @@ type host struct {
 	reserved      int64         // pages that its open leases will count for
 	override      time.Duration // the operator's delay; negative if there is none
 	blocked       bool
+	crowded       uint8 // leases in a row that found no room at its address
 	tally         scope.Tally
 
 	wake    instant // its key in the heap

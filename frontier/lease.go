@@ -24,6 +24,7 @@ type lease struct {
 	host   *host
 	origin *origin
 	cost   int64
+	behind int    // its origin's failures in a row when it was given
 	ticket uint64 // for an armed task: the flush that holds its sent mark
 }
 
@@ -63,6 +64,10 @@ func (f *Frontier) serve(h *host) *lease {
 			return nil
 		}
 		f.prefetch(h, o, t.lane)
+		if e.Kind == model.KindRobots && h.blocked {
+			f.refuseRobots(h, &e)
+			return nil
+		}
 		if e.Kind == model.KindRobots {
 			return f.lend(h, o, e)
 		}
@@ -78,6 +83,10 @@ func (f *Frontier) serve(h *host) *lease {
 	if !o.robotsUsed && !f.condemned(o) {
 		o.robotsUsed = true
 		f.readSitemaps(h, o, &e)
+	}
+	if e.Kind == model.KindCheck && e.More == nil && h.shard.seen.Has(urls.FingerprintString(e.URL)) {
+		h.shard.counts.Queued-- // it has since been queued in full, which checks it too
+		return nil
 	}
 	f.fitBudget(h, &e)
 	if cost(&e) > 0 && f.budget(h) <= 0 {
@@ -135,7 +144,7 @@ func sendsOnce(e *queue.Entry) bool {
 
 func (f *Frontier) lend(h *host, o *origin, e queue.Entry) *lease {
 	f.nextLease++
-	l := &lease{id: f.nextLease, entry: e, host: h, origin: o, cost: cost(&e)}
+	l := &lease{id: f.nextLease, entry: e, host: h, origin: o, cost: cost(&e), behind: o.failures}
 	f.leases[l.id], o.taken = l, append(o.taken, l)
 	h.leased++
 	h.domain.users++
@@ -191,6 +200,9 @@ func (f *Frontier) message(l *lease) *wire.Lease {
 		SeedOrigin:   s.seen.Has(scope.Origin.Of(l.origin.name)),
 		Seed:         e.Flags&(queue.Seed|queue.SeedHop) != 0,
 	}
+	if f.mayBePage(s, e) {
+		m.Kind = uint32(model.KindPage)
+	}
 	if jar := l.host.domain.jar; jar != nil {
 		m.Cookie = jar.Header(f.time(f.now), e.URL)
 	}
@@ -198,6 +210,12 @@ func (f *Frontier) message(l *lease) *wire.Lease {
 		m.Task, m.Last = e.Payload, lastVisit(e)
 	}
 	return m
+}
+
+// mayBePage reports whether a requisite is read as a page. A link to it may be found
+// before or after its one request, so that goes by the scope alone.
+func (f *Frontier) mayBePage(s *Shard, e *queue.Entry) bool {
+	return e.Kind == model.KindRequisite && e.Flags&queue.Nested == 0 && f.rules.Covers(&s.seen, e.URL, urls.Split(e.URL)) == scope.None
 }
 
 // fingerprint names an entry in the seen set and among the finished.

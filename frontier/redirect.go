@@ -8,6 +8,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/frontier/internal/scope"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -30,6 +31,9 @@ func (f *Frontier) redirect(h *host, e *queue.Entry, r *wire.Result, cookieChang
 		return
 	}
 	next := target(e, r.Location, cookieChanged)
+	if facts := &h.shard.seen; before.Visits == 0 && (facts.Has(scope.Seed.Of(e.URL)) || facts.Has(scope.Hop.Of(e.URL))) {
+		next.Flags |= queue.SeedHop
+	}
 	u := urls.Split(next.URL)
 	if u.Host != h.name || e.Kind == model.KindTask || before.Visits > 0 || e.Flags&queue.Single != 0 {
 		f.conclude(h, e, r)
@@ -43,19 +47,23 @@ func (f *Frontier) redirect(h *host, e *queue.Entry, r *wire.Result, cookieChang
 		return
 	}
 	next.Held = append(slices.Clone(before.Held), held)
-	if !f.bounce(h, &next) && !f.admit(h.shard, &next) {
-		for len(next.Held) > 0 {
-			f.concludeHeld(h, &next)
-		}
+	if f.bounce(h, &next) || f.admit(h.shard, &next) {
+		return
+	}
+	for len(next.Held) > 0 {
+		f.concludeHeld(h, &next)
+	}
+	if returns(&next) && h.shard.seen.Has(fingerprint(&next)) {
+		f.admit(h.shard, &next) // back to a hop that is no longer held, as after a login on another host
 	}
 }
 
 func target(e *queue.Entry, location string, cookieChanged bool) queue.Entry {
 	before := e.Extra()
 	next := queue.Entry{
-		URL: location, Seed: e.Seed, Parent: e.URL, Depth: e.Depth, Kind: e.Kind, Flags: queue.Redirected,
+		URL: location, Seed: e.Seed, Parent: e.URL, Depth: e.Depth, Kind: e.Kind, Flags: queue.Redirected | e.Flags&(queue.Asked|queue.Nested),
 		More: &queue.More{
-			Priority: before.Priority, CookieAt: before.CookieAt,
+			Priority: before.Priority, CookieAt: before.CookieAt, Level: nesting(e),
 			Chain: append(slices.Clone(before.Chain), urls.FingerprintString(e.URL)),
 		},
 	}

@@ -3,17 +3,21 @@ package frontier
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
 const (
 	parkAfter    = 8 // failures in a row
 	maxBackOff   = time.Minute
+	maxMakeWay   = 30 * time.Second
 	giveUpAfter  = 72 * time.Hour
 	verdictLasts = 10 * time.Minute
 )
@@ -22,6 +26,9 @@ const (
 func (f *Frontier) Finish(now time.Time, r *wire.Result) bool {
 	l := f.leases[r.Lease]
 	if l == nil {
+		if r.Spool != "" {
+			f.read(orphan(r.Spool))
+		}
 		return false
 	}
 	f.tick(now)
@@ -30,8 +37,12 @@ func (f *Frontier) Finish(now time.Time, r *wire.Result) bool {
 		h.latency = time.Duration(r.Elapsed)
 	}
 	h.readyAt = max(h.readyAt, f.now.add(f.delay(h)))
+	if r.ErrorKind == string(model.ErrSkipped) && h.concurrency() == 1 {
+		h.readyAt = max(f.now, h.heldUntil) // it was due, and has been sent nothing since
+	}
 	f.takeBack(l)
 	h.shard.counts.Bytes += r.Received
+	f.makeWay(h, r)
 	if r.Unsent {
 		e.Flags &^= queue.Sent
 	}
@@ -48,7 +59,7 @@ func (f *Frontier) Finish(now time.Time, r *wire.Result) bool {
 	case e.Kind == model.KindRobots:
 		f.finishRobots(h, o, e, r)
 	case passing(o, r):
-		f.fail(h, o, e, r)
+		f.fail(l, r)
 	default:
 		f.succeed(h, o, e, r, cookieChanged)
 	}
@@ -56,6 +67,30 @@ func (f *Frontier) Finish(now time.Time, r *wire.Result) bool {
 	f.checkBudget()
 	return true
 }
+
+// makeWay holds a host whose lease came back because its address had no room, the
+// longer the more often. Hosts that share an address are spread over that time.
+func (f *Frontier) makeWay(h *host, r *wire.Result) {
+	if !r.Cancelled || r.RetryAfter <= 0 {
+		h.crowded = 0
+		return
+	}
+	wait := min(min(time.Duration(r.RetryAfter), maxMakeWay)<<h.crowded, maxMakeWay)
+	h.crowded = min(h.crowded+1, 16)
+	spread := time.Duration((urls.FingerprintString(h.name) ^ r.Lease) % 256)
+	h.readyAt = max(h.readyAt, f.now.add(wait/2+wait*spread/512))
+}
+
+// orphan is the spool file of a result that nothing waits for. It leaves as a Read,
+// since that is how work on the disk is asked for.
+type orphan string
+
+func (o orphan) Do(model.Reader) error {
+	_ = os.Remove(string(o)) // the folder is emptied at each start
+	return nil
+}
+
+func (orphan) apply(*Frontier) {}
 
 func answerLost(r *wire.Result) string {
 	const lost = "the request may have been sent, and may not be repeated, but its answer was lost"
@@ -93,6 +128,9 @@ func (f *Frontier) succeed(h *host, o *origin, e *queue.Entry, r *wire.Result, c
 		o.failures, o.parkedAt, o.probeAt = 0, 0, 0
 	}
 	f.follow(h.shard, e, r)
+	if r.Status == http.StatusOK && strings.HasPrefix(r.ContentType, "text/html") && f.mayBePage(h.shard, e) {
+		e.Kind = model.KindPage
+	}
 	if r.Location != "" {
 		f.redirect(h, e, r, cookieChanged)
 	} else {
@@ -111,7 +149,8 @@ func (f *Frontier) hold(h *host, failures int, r *wire.Result) {
 	h.readyAt = max(h.readyAt, h.heldUntil)
 }
 
-func (f *Frontier) fail(h *host, o *origin, e *queue.Entry, r *wire.Result) {
+func (f *Frontier) fail(l *lease, r *wire.Result) {
+	h, o, e := l.host, l.origin, &l.entry
 	more := e.Extend()
 	if e.Flags&queue.Failed != 0 && o.answers > more.Answers {
 		e.Flags |= queue.Suspect
@@ -126,6 +165,8 @@ func (f *Frontier) fail(h *host, o *origin, e *queue.Entry, r *wire.Result) {
 		f.hold(h, 0, r)
 	case e.Flags&queue.Suspect != 0 && !free:
 		f.hold(h, more.Tries+1, r) // a few pages that always fail must not park their host
+	case l.behind < o.failures:
+		f.hold(h, o.failures, r) // requests that were open together fail as one
 	default:
 		if o.failures++; o.failures >= parkAfter || o.parkedAt != 0 {
 			f.park(o)

@@ -35,7 +35,7 @@ func (f *Frontier) askRobots(h *host, o *origin) {
 
 func (f *Frontier) finishRobots(h *host, o *origin, e *queue.Entry, r *wire.Result) {
 	f.archive(r)
-	more := e.Extend()
+	more, final := e.Extend(), r.Location == ""
 	switch {
 	case passing(o, r) || model.ErrorKind(r.ErrorKind) == model.ErrDecode:
 		more.Tries++
@@ -57,9 +57,23 @@ func (f *Frontier) finishRobots(h *host, o *origin, e *queue.Entry, r *wire.Resu
 	default:
 		r = &wire.Result{Status: r.Status}
 	}
-	if r.Status != 0 && e.Parent != o.name && e.URL == o.name+"/robots.txt" {
+	if final && r.Status != 0 && e.Parent != o.name && e.URL == o.name+"/robots.txt" {
 		f.takeRobots(h, o, r) // as when http redirects to https: one request serves both
 	}
+	f.answerRobots(h, e, r)
+}
+
+// refuseRobots ends a request for robots.txt that a blocked host may not be sent.
+func (f *Frontier) refuseRobots(h *host, e *queue.Entry) {
+	if own := h.find(e.Parent); own != nil {
+		own.askedAt = 0 // it asks again once it is unblocked
+		return
+	}
+	f.answerRobots(h, e, &wire.Result{ErrorKind: string(model.ErrGivenUp), Error: "it redirects to " + h.name + ", which is blocked"})
+}
+
+// answerRobots tells the origin that waits for e how it ended.
+func (f *Frontier) answerRobots(h *host, e *queue.Entry, r *wire.Result) {
 	payload, _ := proto.Marshal(r) // its strings have crossed in a message already
 	answer := queue.Entry{URL: e.Parent + "/", Kind: model.KindRobots, Flags: queue.Answer, More: &queue.More{Payload: payload}}
 	f.send(h.shard, urls.PartitionOf(urls.Split(answer.URL).Host), &answer)
@@ -105,7 +119,7 @@ func (f *Frontier) takeRobots(h *host, o *origin, r *wire.Result) {
 	if o.failures < parkAfter {
 		o.parkedAt = 0
 	}
-	o.probeAt = 0
+	o.askedAt, o.probeAt = 0, 0
 	h.readyAt = max(h.readyAt, f.now.add(f.delay(h))) // the Crawl-delay counts from this answer
 	f.touch(h)
 }

@@ -44,7 +44,15 @@ func (f *Frontier) schedule(h *host) {
 
 func (f *Frontier) turn(h *host) turn {
 	best := turn{at: never}
-	if h.blocked || h.shard.released {
+	if h.shard.released {
+		return best
+	}
+	if h.blocked {
+		for _, o := range h.origins {
+			if l := o.robotsLane(); l != nil { // another host may be waiting for it
+				return turn{origin: o, lane: l, active: true}
+			}
+		}
 		return best
 	}
 	paying, active := f.budget(h) > 0, false
@@ -63,13 +71,22 @@ func (f *Frontier) turn(h *host) turn {
 
 func (f *Frontier) condemned(o *origin) bool { return o.verdict != nil && f.now < o.verdict.until }
 
-func (f *Frontier) originTurn(o *origin, paying bool) turn {
+func (o *origin) robotsLane() *lane {
 	if len(o.lanes) > 0 && o.lanes[0].rank == rankRobots && o.lanes[0].Len() > 0 {
-		return turn{at: o.lanes[0].at, origin: o, lane: o.lanes[0], active: true}
+		return o.lanes[0]
+	}
+	return nil
+}
+
+func (f *Frontier) originTurn(o *origin, paying bool) turn {
+	if l := o.robotsLane(); l != nil {
+		return turn{origin: o, lane: l, active: true}
 	}
 	t := f.pageTurn(o, paying)
 	switch {
 	case t.at == never || f.condemned(o):
+	case o.failures > 0 && len(o.taken) > 0:
+		t.at = never // while it fails it gets one request at a time, whatever its concurrency
 	case o.askedAt != 0:
 		t.at, t.active = max(t.at, o.askedAt.add(robotsPatience)), false
 	case o.parkedAt != 0:

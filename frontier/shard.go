@@ -69,7 +69,8 @@ func (s *Shard) load(store model.Reader) error {
 	r := pack.Reader{Rest: meta}
 	size := int(r.Int())
 	s.pages, s.unscheduled, s.outbox = r.Int(), r.Bool(), queue.ReadCursor(&r)
-	for _, n := range model.Numbers(&s.counts) {
+	numbers := model.Numbers(&s.counts)
+	for _, n := range numbers[:min(r.Count(), len(numbers))] { // a release may add some at the end
 		*n = r.Int()
 	}
 	if s.seen, err = seen.Load(store, s.id, keySeen, size); err != nil || r.Err != nil {
@@ -93,7 +94,9 @@ func (s *Shard) load(store model.Reader) error {
 
 func (s *Shard) appendMeta(b []byte) []byte {
 	b = s.outbox.AppendCursor(pack.Bool(pack.Int(pack.Int(b, int64(s.seen.Len())), s.pages), s.unscheduled))
-	for _, n := range model.Numbers(&s.counts) {
+	numbers := model.Numbers(&s.counts)
+	b = pack.Int(b, int64(len(numbers)))
+	for _, n := range numbers {
 		b = pack.Int(b, *n)
 	}
 	return b

@@ -34,6 +34,8 @@ const (
 	Single                       // its URL already has a revisit scheduled
 	Answer                       // not a request, but the robots.txt that its origin waits for
 	Failed                       // its last try failed
+	Nested                       // a requisite of a requisite that turned out to be a page
+	Asked                        // a program asked for it, so it need not be in scope
 )
 
 // More is what only some entries need.
@@ -50,7 +52,7 @@ type More struct {
 	Held     [][]byte // redirects of Chain whose outcomes wait for its end
 
 	Visits int    // finished so far
-	Level  int    // of its recrawl interval
+	Level  int    // of its recrawl interval; before a first visit, how deep a sitemap or robots.txt hop lies
 	Status int    // of the last visit
 	Last   []byte // the last visit's wire.Visit
 }

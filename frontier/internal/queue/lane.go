@@ -133,8 +133,14 @@ func (l *Lane) Size() (size int) {
 	return size
 }
 
-// Evict forgets the cache of a lane that has just been flushed.
-func (l *Lane) Evict() { l.window = nil }
+// Evict forgets the chunks that the store has too.
+func (l *Lane) Evict() {
+	if w := l.window; w != nil && len(w.fresh) > 0 {
+		w.head = nil
+	} else {
+		l.window = nil
+	}
+}
 
 // Flush adds the lane's changes to ops. New chunks stay cached up to keep bytes.
 func (l *Lane) Flush(ops model.Ops, prefix []byte, keep int) model.Ops {

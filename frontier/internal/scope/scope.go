@@ -32,6 +32,8 @@ const (
 	Task                    // a task has this id
 	Checked                 // this URL was queued as a link check
 	Bounced                 // a redirect from another host has led back to this URL
+	Hop                     // a seed's redirect led to this URL when it was already known
+	value                   // a query on a path had this value
 )
 
 // Of returns the fingerprint of the fact about text.

@@ -4,10 +4,15 @@ import (
 	"strings"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
+	"github.com/troupe-crawler/troupe/frontier/internal/seen"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
-const tallied = 16
+const (
+	tallied = 16
+	// catalogueValues is the most values that name one item, as in ?route=product&path=20&id=7.
+	catalogueValues = 4
+)
 
 // Tally counts the queries of one host's paths. It holds only the paths with the
 // most, so it may count too few but never too many; a trap soon has the most.
@@ -19,29 +24,61 @@ type pathCount struct {
 }
 
 // Spent reports whether u, found on the page parent, is one variant too many.
-func (r *Rules) Spent(t Tally, u urls.Parts, parent string) bool {
+func (r *Rules) Spent(facts *seen.Set, t Tally, u urls.Parts, parent string) bool {
 	path := urls.FingerprintString(u.Path)
 	for _, c := range t {
 		if c.path == path {
 			return c.queries >= int64(r.limits.QueryVariants) ||
-				c.filters >= int64(r.limits.FilterVariants) && isFilter(u, parent)
+				c.filters >= int64(r.limits.FilterVariants) && combines(u, parent) && !bringsValue(u, facts.Has)
 		}
 	}
 	return false
 }
 
-// isFilter tells a shop's filters from its catalogue: they combine values, and
-// each combination links to more of them on the same path.
-func isFilter(u urls.Parts, parent string) bool {
-	combines := strings.ContainsAny(u.Query, "&;,|+") || strings.Contains(u.Query, "%2C") || strings.Contains(u.Query, "%7C")
-	return combines && parent != "" && urls.Split(parent).Path == u.Path
+// combines reports whether u has several values and was found on its own path, as a shop's filters are.
+func combines(u urls.Parts, parent string) bool {
+	_, rest := cutValue(u.Query)
+	return rest != "" && parent != "" && urls.Split(parent).Path == u.Path
+}
+
+// bringsValue tells a catalogue from filters: each item has a value of its own,
+// where filters only put known values together anew.
+func bringsValue(u urls.Parts, known func(fact uint64) bool) (brings bool) {
+	var facts [catalogueValues]uint64
+	n, salt := 0, mix(value.Of(u.Origin), u.Path)
+	for rest := u.Query; rest != ""; n++ {
+		if n == len(facts) {
+			return false
+		}
+		var text string
+		text, rest = cutValue(rest)
+		facts[n] = mix(salt, text)
+	}
+	for _, fact := range facts[:n] {
+		brings = !known(fact) || brings
+	}
+	return brings
+}
+
+func cutValue(query string) (first, rest string) {
+	for i := range len(query) {
+		switch query[i] {
+		case '&', ';', ',', '|', '+':
+			return query[:i], query[i+1:]
+		case '%':
+			if code := query[i:min(i+3, len(query))]; strings.EqualFold(code, "%2C") || strings.EqualFold(code, "%7C") {
+				return query[:i], query[i+3:]
+			}
+		}
+	}
+	return query, ""
 }
 
 // Count adds u, found on the page parent.
-func (t *Tally) Count(u urls.Parts, parent string) {
+func (t *Tally) Count(facts *seen.Set, u urls.Parts, parent string) {
 	c := t.entry(urls.FingerprintString(u.Path))
 	c.queries++
-	if isFilter(u, parent) {
+	if combines(u, parent) && !bringsValue(u, func(fact uint64) bool { return !facts.Add(fact) }) {
 		c.filters++
 	}
 }

@@ -1,0 +1,339 @@
+package frontier
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/memstore"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/urls"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// long spells out a short URL: "a/x" is http://a.test/x.
+func long(short string) string {
+	if strings.Contains(short, "://") {
+		return short
+	}
+	host, path, _ := strings.Cut(short, "/")
+	return "http://" + host + ".test/" + path
+}
+
+func short(url string) string {
+	return strings.Replace(strings.TrimPrefix(url, "http://"), ".test/", "/", 1)
+}
+
+// answer is how the web of a test replies to one request.
+type answer func(l *wire.Lease) *wire.Result
+
+func status(code uint32) answer {
+	return func(*wire.Lease) *wire.Result { return &wire.Result{Status: code} }
+}
+
+func failure(kind model.ErrorKind) answer {
+	return func(*wire.Lease) *wire.Result {
+		return &wire.Result{ErrorKind: string(kind), Error: string(kind), Unsent: kind != model.ErrNetwork}
+	}
+}
+
+// page has links, of which "img:a/x" is a requisite and "map:a/x" a sitemap. As in
+// package fetch, they are read only if the lease is for a page or a sitemap.
+func page(links ...string) answer {
+	return func(l *wire.Lease) *wire.Result {
+		r := &wire.Result{Status: 200, ContentType: "text/html"}
+		if kind := model.Kind(l.Kind); kind == model.KindPage || kind == model.KindSitemap {
+			r.Links = packLinks(links)
+		}
+		return r
+	}
+}
+
+func packLinks(links []string) (packed model.Links) {
+	for _, link := range links {
+		kind := model.KindPage
+		if rest, ok := strings.CutPrefix(link, "img:"); ok {
+			link, kind = rest, model.KindRequisite
+		} else if rest, ok := strings.CutPrefix(link, "map:"); ok {
+			link, kind = rest, model.KindSitemap
+		}
+		url := long(link)
+		packed = packed.Append(model.Link{
+			URL: []byte(url), Fingerprint: urls.FingerprintString(url), Partition: urls.PartitionOf(urls.Split(url).Host), Kind: kind,
+		})
+	}
+	return packed
+}
+
+func moved(to string, cookies ...string) answer {
+	return func(*wire.Lease) *wire.Result {
+		r := &wire.Result{Status: 302, Location: long(to)}
+		for _, cookie := range cookies {
+			r.SetCookies = append(r.SetCookies, []byte(cookie))
+		}
+		return r
+	}
+}
+
+func robotsFile(lines ...string) answer {
+	return func(*wire.Lease) *wire.Result {
+		return &wire.Result{Status: 200, Robots: []byte("User-agent: *\n" + strings.Join(lines, "\n"))}
+	}
+}
+
+// inTurn gives its answers one by one, and the last one ever after.
+func inTurn(answers ...answer) answer {
+	return func(l *wire.Lease) *wire.Result {
+		a := answers[0]
+		if len(answers) > 1 {
+			answers = answers[1:]
+		}
+		return a(l)
+	}
+}
+
+func ifCookie(with, without answer) answer {
+	return func(l *wire.Lease) *wire.Result {
+		if len(l.Cookie) > 0 {
+			return with(l)
+		}
+		return without(l)
+	}
+}
+
+// web answers by short URL, or else by "*". Without either, robots.txt is missing and a page is empty.
+type web map[string]answer
+
+func (w web) answer(l *wire.Lease) *wire.Result {
+	a := w[short(l.Url)]
+	switch {
+	case a != nil:
+	case strings.HasSuffix(l.Url, "/robots.txt"):
+		a = status(404)
+	case w["*"] != nil:
+		a = w["*"]
+	default:
+		a = page()
+	}
+	r := a(l)
+	r.Lease = l.Id
+	return r
+}
+
+// rig drives a Frontier as its actor does, on a clock of its own. What it has not
+// committed is lost by a crash.
+type rig struct {
+	testing.TB
+	*Frontier
+	cfg      settings.Config
+	web      web
+	store    *memstore.Store
+	began    time.Time
+	clock    time.Time
+	outboxes bool     // links cross partitions as they do in a cluster
+	requests []string // as "2s a/x"
+}
+
+func newRig(t testing.TB, w web, change func(*settings.Config), seeds ...string) *rig {
+	r := &rig{TB: t, cfg: settings.Default(), web: w, store: memstore.New(), began: time.Unix(1_700_000_000, 0)}
+	if r.clock = r.began; change != nil {
+		change(&r.cfg)
+	}
+	r.crash()
+	r.sow(seeds...)
+	return r
+}
+
+func (r *rig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) crash() {
+	var first uint64
+	if r.Frontier != nil {
+		first = r.nextLease
+	}
+	f, err := New(r.clock, Options{Config: r.cfg, Node: "n1", FirstLease: first})
+	r.must(err)
+	r.Frontier = f
+	for p := range model.Partition(model.Partitions) {
+		s, err := Load(r.store, p)
+		r.must(err)
+		f.Adopt(r.clock, s, 1)
+		f.SetGate(p, Gate{Fetch: true, Direct: !r.outboxes})
+	}
+	if limit := r.cfg.Crawl.MaxPages; limit > 0 {
+		f.Allow(limit - f.Totals().Pages)
+	}
+}
+
+func (r *rig) sow(seeds ...string) {
+	var all Seeds
+	for _, seed := range seeds {
+		all.Add(long(seed), true)
+	}
+	for _, parcel := range all.Parcels() {
+		r.Receive(r.clock, parcel)
+	}
+	r.commit()
+}
+
+func (r *rig) commit() {
+	c, ticket := r.Flush()
+	r.must(r.store.Commit(c))
+	r.Secured(ticket)
+}
+
+func (r *rig) doReads() bool {
+	reads := r.Reads()
+	for _, read := range reads {
+		r.must(read.Do(r.store))
+		r.Loaded(r.clock, read)
+	}
+	return len(reads) > 0
+}
+
+// next gives the lease that is due now, if there is one.
+func (r *rig) next() *wire.Lease {
+	for {
+		if l := r.Next(r.clock); l != nil {
+			r.requests = append(r.requests, fmt.Sprint(r.clock.Sub(r.began), " ", short(l.Url)))
+			return l
+		}
+		if r.Full() {
+			r.commit()
+		} else if !r.doReads() {
+			break
+		}
+	}
+	if at := r.WakeAt(); !at.IsZero() && !at.After(r.clock) {
+		r.Fatalf("at %v it asks to be woken at once, and has nothing to do", r.clock.Sub(r.began))
+	}
+	return nil
+}
+
+// deliver commits, and passes on what the outboxes hold.
+func (r *rig) deliver() bool {
+	r.commit()
+	parcels := r.Mail()
+	for _, parcel := range parcels {
+		r.Receive(r.clock, parcel)
+	}
+	r.commit()
+	r.Settle(func(model.Partition) bool { return true })
+	return r.doReads() || len(parcels) > 0
+}
+
+// await moves the clock on to the next lease. It gives nil when the run is over.
+func (r *rig) await() *wire.Lease {
+	for {
+		if l := r.next(); l != nil {
+			return l
+		}
+		if r.deliver() {
+			continue
+		}
+		if _, hopeless := r.Stranded(); !r.Busy() && hopeless {
+			r.GiveUp(r.clock)
+			continue
+		}
+		if !r.Busy() {
+			r.commit()
+			return nil
+		}
+		if r.clock = r.WakeAt(); r.clock.IsZero() {
+			r.Fatalf("it is busy, and nothing will wake it; after %v", r.requests)
+		}
+	}
+}
+
+// step makes n requests, each answered at once, and reports whether there were that many.
+func (r *rig) step(n int) bool {
+	for range n {
+		l := r.await()
+		if l == nil {
+			return false
+		}
+		r.Finish(r.clock, r.web.answer(l))
+	}
+	return true
+}
+
+func (r *rig) run() {
+	r.Helper()
+	if r.step(50_000) {
+		r.Fatalf("the run does not end: %v", r.requests[len(r.requests)-5:])
+	}
+}
+
+// outcomes lists what is committed, sorted, as "a/x 200" with the kind and the kind of error, if any.
+func (r *rig) outcomes() (all []string) {
+	for _, record := range r.store.Records() {
+		if o := record.Outcome; record.Line {
+			all = append(all, strings.Join(strings.Fields(fmt.Sprintln(short(o.URL), o.Status, o.Kind, o.ErrorKind)), " "))
+		}
+	}
+	slices.Sort(all)
+	return all
+}
+
+func (r *rig) expect(what string, got []string, want string) {
+	r.Helper()
+	if got := strings.Join(got, ", "); got != want {
+		r.Errorf("%s:\n got %s\nwant %s", what, got, want)
+	}
+}
+
+func (r *rig) expectStranded(want int64) {
+	r.Helper()
+	if got, _ := r.Stranded(); got != want {
+		r.Errorf("%d URLs are left waiting, want %d", got, want)
+	}
+}
+
+// story is a web, and the timeline and outcomes of its crawl.
+type story struct {
+	why      string
+	seeds    string // "a/" if empty
+	change   func(*settings.Config)
+	web      web
+	requests string // not compared if empty
+	outcomes string
+	stranded int64
+}
+
+func tell(t *testing.T, stories []story) {
+	for _, s := range stories {
+		t.Run(s.why, func(t *testing.T) {
+			if s.seeds == "" {
+				s.seeds = "a/"
+			}
+			r := newRig(t, s.web, s.change, strings.Fields(s.seeds)...)
+			if r.run(); s.requests != "" {
+				r.expect("requests", r.requests, s.requests)
+			}
+			r.expect("outcomes", r.outcomes(), s.outcomes)
+			r.expectStranded(s.stranded)
+			var queued int64
+			for h := range r.hosts {
+				queued += h.queued()
+			}
+			if got := r.Totals().Queued; got != queued {
+				t.Errorf("it counts %d URLs as queued, and has %d", got, queued)
+			}
+		})
+	}
+}
+
+func numbered(format string, n int) (all []string) {
+	for i := range n {
+		all = append(all, fmt.Sprintf(format, i))
+	}
+	return all
+}
