@@ -16,12 +16,12 @@ type Sample struct {
 	Healthy   bool
 	Permitted bool
 	Cluster   []model.NodeStatus // as this node sees it
+	Wanted    model.GroupCounts
 	Lost      int
 }
 
 type gauge struct {
 	desc  *prometheus.Desc
-	kind  prometheus.ValueType
 	visit func(s *Sample, emit emit)
 }
 
@@ -33,7 +33,7 @@ type gauges struct {
 }
 
 func (g *gauges) labelled(name, help string, labels []string, visit func(*Sample, emit)) {
-	g.all = append(g.all, gauge{prometheus.NewDesc(name, help, labels, nil), prometheus.GaugeValue, visit})
+	g.all = append(g.all, gauge{prometheus.NewDesc(name, help, labels, nil), visit})
 }
 
 func (g *gauges) plain(name, help string, value func(*Sample) int64) {
@@ -49,8 +49,9 @@ func flag(on bool) int64 {
 
 func newGauges(sample func() (Sample, error)) *gauges {
 	g := &gauges{sample: sample}
-	g.plain("troupe_retries_total", "Further tries in this node's partitions.", func(s *Sample) int64 { return s.Own.Retries })
-	g.all[0].kind = prometheus.CounterValue
+	// What is read from partitions is never a counter: it falls when one moves away.
+	g.plain("troupe_frontier_done", "URLs with an outcome in this node's partitions.", func(s *Sample) int64 { return s.Own.Done })
+	g.plain("troupe_frontier_retries", "Further tries so far in this node's partitions.", func(s *Sample) int64 { return s.Own.Retries })
 	g.plain("troupe_frontier_queued", "URLs without an outcome in this node's partitions.", func(s *Sample) int64 { return s.Own.Queued })
 	g.plain("troupe_frontier_revisits", "Pages that wait for their next visit.", func(s *Sample) int64 { return s.Own.Revisits })
 	g.plain("troupe_leases", "Leases that Workers have not yet answered.", func(s *Sample) int64 { return s.Own.InFlight })
@@ -90,6 +91,10 @@ func (g *gauges) addCluster() {
 			emit(n, labels[:]...)
 		}
 	})
+	g.labelled("troupe_nodes_wanted", "Runners and backups that the cluster should have.", []string{"role"}, func(s *Sample, emit emit) {
+		emit(float64(s.Wanted.Runners.Wanted), "runner")
+		emit(float64(s.Wanted.Backups.Wanted), "backup")
+	})
 	own := func(visit func(model.NodeStatus, emit)) func(*Sample, emit) {
 		return func(s *Sample, emit emit) {
 			for _, node := range s.Cluster {
@@ -102,6 +107,9 @@ func (g *gauges) addCluster() {
 	g.labelled("troupe_partitions", "Partitions that this node owns or follows.", []string{"as"}, own(func(node model.NodeStatus, emit emit) {
 		emit(float64(node.Partitions), "owner")
 		emit(float64(node.Follows), "follower")
+	}))
+	g.labelled("troupe_leader", "1 on the node that leads the cluster.", nil, own(func(node model.NodeStatus, emit emit) {
+		emit(float64(flag(node.Leader)))
 	}))
 	g.labelled("troupe_heartbeat_age_seconds", "Time since the leader is known to have heard this node.", nil, own(func(node model.NodeStatus, emit emit) {
 		if !node.LastHeartbeat.IsZero() {
@@ -124,7 +132,7 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	for _, each := range g.all {
 		each.visit(&s, func(value float64, labels ...string) {
-			if m, err := prometheus.NewConstMetric(each.desc, each.kind, value, labels...); err == nil {
+			if m, err := prometheus.NewConstMetric(each.desc, prometheus.GaugeValue, value, labels...); err == nil {
 				out <- m
 			}
 		})

@@ -32,7 +32,7 @@ func New(sample func() (Sample, error)) *Metrics {
 	with := promauto.With(m.Registry)
 	with.NewCounterFunc(prometheus.CounterOpts{Name: "troupe_fetches_total", Help: "Requests made by this node."},
 		func() float64 { return float64(m.Successes.Load() + m.Failures.Load()) })
-	with.NewCounterFunc(prometheus.CounterOpts{Name: "troupe_fetch_failures_total", Help: "Those of them that got an error, or a status of 400 or above."},
+	with.NewCounterFunc(prometheus.CounterOpts{Name: "troupe_fetch_failures_total", Help: "Requests that got an error, or a status of 400 or above."},
 		func() float64 { return float64(m.Failures.Load()) })
 	m.duration = with.NewHistogram(prometheus.HistogramOpts{
 		Name: "troupe_fetch_duration_seconds", Help: "Time from a request to the end of its answer.",

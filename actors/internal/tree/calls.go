@@ -55,7 +55,7 @@ func (t *Tree) call(ctx context.Context, send func(id uint64)) ([]byte, error) {
 	for {
 		select {
 		case <-ctx.Done():
-			return nil, fmt.Errorf("the node that must answer has not: %w", ctx.Err())
+			return nil, t.explain(fmt.Errorf("the node that must answer has not: %w", ctx.Err()))
 		case <-t.done:
 			if len(answers) == 0 {
 				return nil, ErrUnavailable

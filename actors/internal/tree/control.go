@@ -138,18 +138,6 @@ func (t *Tree) Task(ctx context.Context, id string) (info model.TaskInfo, err er
 	return info, err
 }
 
-// Retry implements model.Control.
-func (t *Tree) Retry(ctx context.Context, node string) (total int64, err error) {
-	owners, err := t.owners(ctx)
-	for _, owner := range owners {
-		n, err := ask[int64](ctx, t, question{verb: wire.Ask_RETRY, subject: node}, func(core.View) string { return owner })
-		if total += n; err != nil {
-			return total, err
-		}
-	}
-	return total, err
-}
-
 // Healthy is the Heartbeat's verdict.
 func (t *Tree) Healthy() error {
 	verdict, err := inspect(context.Background(), t, t.heartbeat.Load(), func(now time.Time, p *core.Pulse) error { return p.Health(now) })

@@ -84,6 +84,9 @@ func (t *Tree) clusterNotes(view core.View) (notes []string) {
 	if seat := g.Seat(t.opts.ID); !view.Permitted && (seat == nil || !seat.Leaving) {
 		notes = append(notes, "this node does not fetch: it has no permit, because no leader with a majority of the voters answers it")
 	}
+	if owns, _ := g.Holds(t.opts.ID); owns > 0 && t.opts.Config.Workers.Count == 0 && groupCounts(g).Workers.Alive == 0 {
+		notes = append(notes, "this node has no Worker to fetch for it: start a node with --worker-only, or raise workers.count")
+	}
 	if lost := g.Lost(); lost > 0 {
 		notes = append(notes, fmt.Sprintf("%d partitions have no copy on a live node, so the crawl cannot finish; "+
 			"start one of their nodes again, or give them up with `troupe forget NODE`", lost))
@@ -93,6 +96,15 @@ func (t *Tree) clusterNotes(view core.View) (notes []string) {
 			"; they change once every runner and backup has been restarted with the same file")
 	}
 	return notes
+}
+
+// explain adds to an error what is wrong with the cluster, if anything.
+func (t *Tree) explain(err error) error {
+	view, _ := t.view(context.Background()) // without one there is less to say
+	if notes := t.clusterNotes(view); len(notes) > 0 {
+		return fmt.Errorf("%w: %s", err, strings.Join(notes, "; "))
+	}
+	return err
 }
 
 // narrate logs what changes in the cluster.

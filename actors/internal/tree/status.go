@@ -3,10 +3,10 @@ package tree
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
-	"runtime"
-	rtmetrics "runtime/metrics"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,40 +20,13 @@ import (
 // peerPatience is how long a status waits for a node that is not yet known to be dead.
 const peerPatience = 700 * time.Millisecond
 
-// meter turns a count into a rate over the last few seconds.
-type meter struct {
-	mu      sync.Mutex
-	samples []reading
-}
-
-type reading struct {
-	at    time.Time
-	count int64
-}
-
-func (m *meter) rate(start, now time.Time, count int64) float64 {
-	const window = 5 * time.Second
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.samples == nil {
-		m.samples = []reading{{start, 0}}
-	}
-	for len(m.samples) > 1 && now.Sub(m.samples[1].at) >= window {
-		m.samples = m.samples[1:]
-	}
-	if now.Sub(m.samples[len(m.samples)-1].at) >= window/10 {
-		m.samples = append(m.samples, reading{now, count})
-	}
-	return float64(count-m.samples[0].count) / max(now.Sub(m.samples[0].at).Seconds(), 0.001)
-}
-
 // own is this node's part of the status.
 func (t *Tree) own(ctx context.Context) (model.Status, error) {
 	c := t.crew.Load()
 	if c == nil {
 		return model.Status{}, ErrUnavailable
 	}
-	short := shortOfProcessor()
+	short := t.shortOfProcessor()
 	s, err := inspect(ctx, t, c.frontier.Load(), func(now time.Time, k *core.Keeper) model.Status { return k.Status(now) })
 	if err != nil {
 		return s, err
@@ -76,13 +49,6 @@ func (t *Tree) own(ctx context.Context) (model.Status, error) {
 	return s, nil
 }
 
-// shortOfProcessor reports that goroutines are queueing for one.
-func shortOfProcessor() bool {
-	sample := []rtmetrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}
-	rtmetrics.Read(sample)
-	return sample[0].Value.Uint64() > uint64(2*runtime.GOMAXPROCS(0))
-}
-
 // Status implements model.Control. After the run it is the final one.
 func (t *Tree) Status(ctx context.Context) (model.Status, error) {
 	t.mu.Lock()
@@ -99,9 +65,24 @@ func (t *Tree) Status(ctx context.Context) (model.Status, error) {
 		for _, part := range t.others(ctx, view) {
 			merge(&s, part)
 		}
+		if !view.Permitted && view.Group.State() == model.Running {
+			s.LimitedBy = model.ByPeer
+		}
 	}
 	t.complete(&s, view)
+	if silent := silentOwners(s.Nodes); len(silent) > 0 && s.State != model.Finished {
+		s.Notes = append(s.Notes, fmt.Sprintf("the figures leave out the partitions of %s, from which no answer came", strings.Join(silent, ", ")))
+	}
 	return s, nil
+}
+
+func silentOwners(nodes []model.NodeStatus) (names []string) {
+	for _, node := range nodes {
+		if node.Partitions > 0 && node.Actors == nil {
+			names = append(names, node.Name)
+		}
+	}
+	return names
 }
 
 func (t *Tree) local(ctx context.Context) (model.Status, core.View, error) {
@@ -200,8 +181,8 @@ func (t *Tree) sample() (metrics.Sample, error) {
 		return metrics.Sample{}, ErrUnavailable
 	}
 	sample := metrics.Sample{Own: s, Healthy: t.Healthy() == nil, Permitted: view.Permitted || !t.clustered(), Cluster: t.roster(nil, view)}
-	if view.Group != nil {
-		sample.Lost = view.Group.Lost()
+	if sample.Wanted.Runners.Wanted = 1; view.Group != nil {
+		sample.Wanted, sample.Lost = *groupCounts(view.Group), view.Group.Lost()
 	}
 	sample.Depths, err = inspect(ctx, t, c.master.Load(), func(_ time.Time, m *core.Master) map[string]int {
 		depths := map[string]int{}

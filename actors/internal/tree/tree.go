@@ -66,7 +66,8 @@ type Tree struct {
 	crew      atomic.Pointer[crew] // nil while it is being replaced
 	link      atomic.Pointer[link] // nil without a cluster
 	calls     calls
-	meter     meter
+	meter     meter // of outcomes
+	waits     meter // of microseconds that goroutines wait for a processor
 	done      chan struct{}
 
 	mu     sync.Mutex

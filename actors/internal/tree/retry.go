@@ -1,0 +1,79 @@
+package tree
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/troupe-crawler/troupe/actors/internal/core"
+	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// Retry implements model.Control. The owners are asked in turn, so a partition that
+// moves meanwhile could be missed by both; then all are asked again.
+func (t *Tree) Retry(ctx context.Context, node string) (total int64, err error) {
+	if !t.clustered() {
+		return ask[int64](ctx, t, question{verb: wire.Ask_RETRY, subject: node}, nil)
+	}
+	for {
+		g, err := t.settled(ctx)
+		if err != nil {
+			return total, err
+		}
+		n, moved, err := t.retryIn(ctx, g, node)
+		if total += n; !moved {
+			return total, err
+		}
+	}
+}
+
+// settled waits for a state in which no partition is about to move.
+func (t *Tree) settled(ctx context.Context) (*cluster.Group, error) {
+	for {
+		view, err := t.view(ctx)
+		g := view.Group
+		switch {
+		case err != nil:
+			return nil, err
+		case g == nil || !view.Permitted:
+			return nil, t.explain(ErrUnavailable)
+		case g.Lost() > 0:
+			return nil, t.explain(model.ErrInvalid)
+		case !slices.ContainsFunc(g.Parts[:], func(a cluster.Assignment) bool { return a.Heir != "" || g.Seat(a.Owner).Gone }):
+			return g, nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("partitions are still moving: %w", ctx.Err())
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+func (t *Tree) retryIn(ctx context.Context, g *cluster.Group, node string) (total int64, moved bool, err error) {
+	changed := func(now core.View) bool {
+		return now.Group == nil || !now.Permitted || now.Group.Lost() > 0 ||
+			!slices.EqualFunc(g.Parts[:], now.Group.Parts[:], func(a, b cluster.Assignment) bool { return a.Epoch == b.Epoch && b.Heir == "" })
+	}
+	asking, abandon := context.WithCancel(ctx)
+	defer abandon()
+	for _, seat := range g.Seats {
+		if owns, _ := g.Holds(seat.ID); owns == 0 {
+			continue
+		}
+		n, err := ask[int64](asking, t, question{verb: wire.Ask_RETRY, subject: node}, func(now core.View) string {
+			if changed(now) {
+				abandon() // this owner may never answer
+			}
+			return seat.ID
+		})
+		if total += n; err != nil {
+			return total, asking.Err() != nil && ctx.Err() == nil, err
+		}
+	}
+	now, err := t.view(ctx)
+	return total, err == nil && changed(now), err
+}

@@ -1,0 +1,74 @@
+package metrics
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+func busyNode() (Sample, error) {
+	nodes := []model.NodeStatus{{ID: "a", Role: model.Runner, Health: model.Healthy, LastHeartbeat: time.Now()}}
+	return Sample{Own: model.Status{Nodes: nodes}, Cluster: nodes, Depths: map[string]int{"a/worker-1": 1}}, nil
+}
+
+func TestManualListsEveryMetric(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/metrics.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	families, err := New(busyNode).Registry.Gather()
+	if err != nil {
+		t.Fatal(err)
+	}
+	rows := slices.DeleteFunc(strings.Split(string(manual), "\n"), func(line string) bool { return !strings.HasPrefix(line, "| `troupe_") })
+	for _, family := range families {
+		name := family.GetName()
+		if !strings.HasPrefix(name, "troupe_") {
+			continue
+		}
+		var labels []string
+		for _, label := range family.Metric[0].Label {
+			labels = append(labels, label.GetName())
+		}
+		if len(labels) > 0 {
+			name += "{" + strings.Join(labels, ",") + "}"
+		}
+		want := fmt.Sprintf("| `%s` | %s | %s", name, strings.ToLower(family.GetType().String()), family.GetHelp())
+		if i := slices.IndexFunc(rows, func(row string) bool { return strings.HasPrefix(row, want) }); i >= 0 {
+			rows = slices.Delete(rows, i, i+1)
+		} else {
+			t.Errorf("docs/metrics.md lacks: %s |", want)
+		}
+	}
+	for _, row := range rows {
+		t.Errorf("the code lacks: %s", row)
+	}
+}
+
+func TestCountersOutlastActorsThatCannotAnswer(t *testing.T) {
+	m := New(func() (Sample, error) { return Sample{}, errors.New("restarting") })
+	for _, r := range []*wire.Result{{Status: 200}, {Status: 404}, {Cancelled: true, Unsent: true}} {
+		m.Fetched(r)
+	}
+	families, err := m.Registry.Gather()
+	if err != nil {
+		t.Fatal(err)
+	}
+	counters := map[string]float64{}
+	for _, family := range families {
+		if strings.HasPrefix(family.GetName(), "troupe_") && family.Metric[0].Gauge != nil {
+			t.Errorf("%s has a value that nobody gave", family.GetName())
+		}
+		counters[family.GetName()] = family.Metric[0].GetCounter().GetValue()
+	}
+	if all, failed := counters["troupe_fetches_total"], counters["troupe_fetch_failures_total"]; all != 2 || failed != 1 {
+		t.Errorf("%v requests and %v failures, want 2 and 1", all, failed)
+	}
+}
