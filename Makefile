@@ -6,7 +6,7 @@ COMMIT = $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/
 # The path is absolute because each package's tests run in their own folder.
 RACE = GORACE="suppressions='$(CURDIR)/cluster/testdata/race.supp'"
 
-.PHONY: build test lint generate dist clean
+.PHONY: build test test-network lint generate dist clean
 
 # The static binary ./troupe.
 build:
@@ -14,6 +14,10 @@ build:
 
 test:
 	$(RACE) $(GO) test -race ./...
+
+# Cuts a real cluster apart in network namespaces; needs Linux, root, iproute2 and nftables.
+test-network:
+	$(GO) test -count=1 -tags network -run '^TestNetwork' ./internal/clustertest
 
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
