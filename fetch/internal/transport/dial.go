@@ -152,11 +152,13 @@ func (t *Transport) connect(ctx context.Context, c *Conn, addr netip.Addr, port 
 		return err
 	}
 	dialer := net.Dialer{Timeout: timeout, KeepAlive: -1} // the timeouts notice a dead peer
-	tcp, err := dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(addr, uint16(number)))
+	// Not DialTCP: it binds first, so each connection takes a local port from all hosts,
+	// and a broad crawl runs out of them.
+	tcp, err := dialer.DialContext(ctx, "tcp", netip.AddrPortFrom(addr, uint16(number)).String())
 	if err != nil {
 		return err
 	}
-	raw, err := tcp.SyscallConn()
+	raw, err := tcp.(*net.TCPConn).SyscallConn()
 	if err != nil {
 		tcp.Close()
 		return err
