@@ -135,11 +135,14 @@ func (l *Leader) unallowed(reports map[string]*wire.Report, except string) int64
 	return left
 }
 
+// Unlimited is the allowance without max_pages. It leaves room above, since a retry gives pages back.
+const Unlimited = math.MaxInt64 / 2
+
 // allow gives a node its share of the pages that max_pages still permits.
 func (l *Leader) allow(m *member, grant *wire.Grant) {
 	own := m.beat.GetReport()
 	if l.limits.Crawl.MaxPages == 0 {
-		grant.Frontier, grant.Allowance = own.GetFrontier(), math.MaxInt64
+		grant.Frontier, grant.Allowance = own.GetFrontier(), Unlimited
 		return
 	}
 	reports := l.reports()

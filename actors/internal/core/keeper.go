@@ -91,7 +91,7 @@ func NewKeeper(now time.Time, o KeeperOptions) (*Keeper, error) {
 	if k.cfg.Cluster.Listen != "" {
 		k.replicator = cluster.NewReplicator(o.Node, o.Folder.Positions, o.Incarnation)
 	}
-	if k.cfg.Crawl.MaxPages > 0 {
+	if f.Allow(cluster.Unlimited); k.cfg.Crawl.MaxPages > 0 {
 		f.Allow(0)
 	}
 	return k, nil
