@@ -35,6 +35,8 @@ type Options struct {
 	Node    string                  // this node's name, for outcomes
 	Once    bool                    // revisit only what is due at the start
 	Cookies map[string]*cookies.Jar // to start from, by registrable domain
+	// Resumed says that an earlier Frontier of this node may have asked hosts that it never committed.
+	Resumed bool
 	// FirstLease must be above every lease id that an earlier Frontier of this node gave out.
 	FirstLease uint64
 }
@@ -116,7 +118,7 @@ type Gate struct {
 func (f *Frontier) Adopt(now time.Time, s *Shard, epoch uint64) {
 	f.tick(now)
 	s.epoch, f.parts[s.id] = epoch, s
-	if len(s.hosts) > 0 || epoch > 1 {
+	if len(s.hosts) > 0 || epoch > 1 || f.opts.Resumed {
 		s.quietFrom = f.now
 	}
 	for _, h := range s.hosts {
