@@ -2,6 +2,7 @@ package tree
 
 import (
 	"context"
+	"os"
 	"runtime/debug"
 	"sync"
 
@@ -55,6 +56,9 @@ func (s *slots) perform(worker *actor.PID, m core.Message) {
 func (s *slots) free(job *core.Job) {
 	if job.Slot < len(s.all) && s.all[job.Slot].job == job {
 		s.all[job.Slot].job, s.idle = nil, append(s.idle, job.Slot)
+	} else if spool := job.Result.GetSpool(); spool != "" {
+		// An earlier incarnation ran it, so the Worker drops its result.
+		s.crew.busy.Go(func() { _ = os.Remove(spool) })
 	}
 }
 
