@@ -138,7 +138,8 @@ func (l *Leader) unallowed(reports map[string]*wire.Report, except string) int64
 // Unlimited is the allowance without max_pages. It leaves room above, since a retry gives pages back.
 const Unlimited = math.MaxInt64 / 2
 
-// allow gives a node its share of the pages that max_pages still permits.
+// allow gives a node its share of the pages that max_pages still permits. Every
+// permit carries one, so a share that has been taken back lasts no longer than a permit.
 func (l *Leader) allow(m *member, grant *wire.Grant) {
 	own := m.beat.GetReport()
 	if l.limits.Crawl.MaxPages == 0 {
@@ -147,6 +148,7 @@ func (l *Leader) allow(m *member, grant *wire.Grant) {
 	}
 	reports := l.reports()
 	if reports == nil || own == nil {
+		grant.Frontier, grant.Allowance = own.GetFrontier(), m.allowance
 		return
 	}
 	runners := int64(max(1, len(l.group.runners())))

@@ -187,7 +187,7 @@ func (l *Leader) over() bool {
 // Told reports that every node that is still heard knows the latest state.
 func (l *Leader) Told(now time.Time) bool {
 	for id, m := range l.nodes {
-		if l.fresh(now, id) && m.beat.Version < l.group.Version {
+		if l.group != nil && l.fresh(now, id) && m.beat.Version < l.group.Version {
 			return false
 		}
 	}

@@ -69,6 +69,7 @@ func (k *Keeper) join(g *cluster.Group) {
 
 // reassign lets go of what this node no longer owns, and tells replication who follows the rest.
 func (k *Keeper) reassign(g *cluster.Group) {
+	k.reporter.walkedAt = 0
 	for i := range g.Parts {
 		p, a, h := model.Partition(i), &g.Parts[i], &k.parts[i]
 		switch {

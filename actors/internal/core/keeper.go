@@ -79,6 +79,7 @@ type Keeper struct {
 // NewKeeper returns a Keeper that has no partition yet.
 func NewKeeper(now time.Time, o KeeperOptions) (*Keeper, error) {
 	o.Frontier.FirstLease = o.Incarnation
+	o.Frontier.Resumed = o.Restarted || o.Folder.Clustered || o.Folder.Crawl != ""
 	f, err := frontier.New(now, o.Frontier)
 	if err != nil {
 		return nil, err

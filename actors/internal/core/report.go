@@ -15,6 +15,7 @@ type reporter struct {
 	progress uint64
 
 	walkedAt uint64 // the ticket as of which stranded and hopeless hold
+	broke    bool   // and the budget
 	stranded int64
 	hopeless bool
 }
@@ -30,10 +31,10 @@ func (k *Keeper) idle() bool {
 		!k.courier.busy() && !k.frontier.Busy() && k.loaded && k.secured() >= k.durable
 }
 
-// stranded walks the hosts of an idle Frontier, once for each commit.
+// stranded walks the hosts of an idle Frontier, once for each change.
 func (k *Keeper) stranded() (urls int64, hopeless bool) {
-	if r := &k.reporter; r.walkedAt != k.durable {
-		r.walkedAt = k.durable
+	if r := &k.reporter; r.walkedAt != k.durable || r.broke != k.frontier.Broke() {
+		r.walkedAt, r.broke = k.durable, k.frontier.Broke()
 		r.stranded, r.hopeless = k.frontier.Stranded()
 	}
 	return k.reporter.stranded, k.reporter.hopeless

@@ -20,10 +20,11 @@ const keyPosition = "N"
 // outcomes a failover has undone. Only those may be repeated.
 type ledger struct {
 	*world
-	tenures  map[model.Partition][]*tenure // of the partitions that have sites
-	outcomes map[*page][]stamp
-	promised []*page
-	endedAt  time.Duration // when the group last agreed that the crawl is finished
+	tenures   map[model.Partition][]*tenure // of the partitions that have sites
+	outcomes  map[*page][]stamp
+	writtenAt []time.Duration // of each outcome
+	promised  []*page
+	endedAt   time.Duration // when the group last agreed that the crawl is finished
 }
 
 // tenure is one epoch of a partition.
@@ -126,7 +127,7 @@ func (l *ledger) committed(d *disk, c model.Commit) {
 			s = stamps[i]
 		}
 		l.logf("%s has the outcome of %s at %v", d.crew.id, p.url, s)
-		l.outcomes[p] = append(l.outcomes[p], s)
+		l.outcomes[p], l.writtenAt = append(l.outcomes[p], s), append(l.writtenAt, l.now)
 		if l.standing(p) > 1 {
 			l.fail("once", "%s writes the outcome of %s again; its commits: %v", d.crew.id, p.url, l.outcomes[p])
 		} else if len(l.outcomes[p]) > 1 {
@@ -190,7 +191,13 @@ func (l *ledger) complete() {
 	}
 }
 
-// overshoot is how far a crawl may pass max_pages.
-func (l *ledger) overshoot() int64 {
-	return 0
+// overshoot is how far a crawl may pass max_pages: a cluster, by the most that it does in the time of a permit.
+func (l *ledger) overshoot() (most int64) {
+	for i, from := range l.writtenAt {
+		end, _ := slices.BinarySearch(l.writtenAt, from+l.cfg.Cluster.Permit)
+		if l.clustered() {
+			most = max(most, int64(end-i))
+		}
+	}
+	return most
 }

@@ -1,0 +1,65 @@
+package core
+
+import (
+	"testing"
+	"time"
+
+	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/memstore"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+func newKeeper(t *testing.T, now time.Time, cfg settings.Config) *Keeper {
+	k, err := NewKeeper(now, KeeperOptions{
+		Node: "me", Incarnation: 1, Frontier: frontier.Options{Config: cfg}, Folder: Folder{Positions: new(cluster.Positions)},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return k
+}
+
+func diskJobs(effects []Effect) (jobs []DiskJob) {
+	for _, e := range effects {
+		if e.To.Part == ToDisk {
+			jobs = append(jobs, e.Message.(DiskJob))
+		}
+	}
+	return jobs
+}
+
+func TestAStalledDiskDoesNotCollectOwnersMessages(t *testing.T) {
+	now, cfg := time.Unix(1e9, 0), settings.Default()
+	cfg.Cluster.Listen = ":7000"
+	k, g := newKeeper(t, now, cfg), &cluster.Group{SettingsHash: settings.Share(cfg).Hash()}
+	g.Parts[0] = cluster.Assignment{Owner: "owner", Follower: "me", Epoch: 1}
+	k.Step(now, Orders{Group: g})
+	probe := &wire.Replicate{Node: "owner", Pieces: []*wire.Piece{{Epoch: 1}}}
+	var jobs []DiskJob
+	for range 10 * maxFollowing {
+		jobs = append(jobs, diskJobs(k.Step(now, probe))...)
+	}
+	if len(jobs) != maxFollowing {
+		t.Fatalf("%d jobs wait for the disk", len(jobs))
+	}
+	done, _ := jobs[0].Run(memstore.New())
+	if k.Step(now, done); len(diskJobs(k.Step(now, probe))) != 1 {
+		t.Error("it does not go on when the disk does")
+	}
+}
+
+func TestACrawlWhoseSeedsWereAddedLaterIsBroughtToACluster(t *testing.T) {
+	now, store := time.Unix(1e9, 0), memstore.New()
+	var seeds frontier.Seeds
+	seeds.Add("http://example.org/", false)
+	for _, job := range diskJobs(newKeeper(t, now, settings.Default()).Step(now, Sow{1, seeds.Parcels()})) {
+		if _, err := job.Run(store); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if folder, err := ReadFolder(store); err != nil || folder.Crawl != "me" {
+		t.Errorf("the folder holds the crawl %q (%v)", folder.Crawl, err)
+	}
+}

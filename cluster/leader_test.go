@@ -1,0 +1,220 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// council is a Leader on node "a", with nodes that do at once what the state asks of them.
+type council struct {
+	t       *testing.T
+	now     time.Time
+	cfg     settings.Config
+	leader  *Leader
+	group   *Group
+	up      []string
+	leaving string
+	files   map[string]settings.Shared // where they are not cfg
+	moves   int                        // changes of owner
+}
+
+func newCouncil(t *testing.T, backups int, nodes ...string) *council {
+	c := &council{t: t, now: time.Unix(1e9, 0), cfg: settings.Default(), up: nodes, files: map[string]settings.Shared{}}
+	c.cfg.Cluster.Size, c.cfg.Cluster.Backups = len(nodes), backups
+	c.elect(true)
+	c.pass(time.Second)
+	return c
+}
+
+func (c *council) elect(cold bool) {
+	c.leader = NewLeader(c.now, LeaderOptions{ID: "a", Config: c.cfg, Cold: cold}, c.group)
+}
+
+func (c *council) down(id string) { c.up = without(c.up, id) }
+
+func (c *council) pass(d time.Duration) {
+	for end := c.now.Add(d); c.now.Before(end); c.now = c.now.Add(250 * time.Millisecond) {
+		for _, id := range c.up {
+			c.leader.Beat(c.now, c.beat(id))
+		}
+		d := c.leader.Decide(c.now)
+		if d.Verify {
+			c.leader.Verified(c.now, true)
+		}
+		if d.Propose != nil {
+			c.commit(d.Propose)
+		}
+	}
+}
+
+func (c *council) commit(proposal *Group) {
+	g, err := DecodeGroup(proposal.Encode())
+	if err != nil || !reflect.DeepEqual(g, proposal) {
+		c.t.Fatalf("a state does not survive its encoding: %v", err)
+	}
+	for p := range g.Parts {
+		if c.group != nil && g.Parts[p].Owner != c.group.Parts[p].Owner {
+			c.moves++
+		}
+	}
+	c.group = g
+	c.leader.Committed(c.now)
+}
+
+func (c *council) beat(id string) *wire.Beat {
+	file := c.files[id]
+	if file == nil {
+		file = settings.Share(c.cfg)
+		c.files[id] = file
+	}
+	r := &wire.Report{Seeded: true}
+	for p := 0; c.group != nil && p < model.Partitions; p++ {
+		if r.Version = c.group.Version; c.group.Parts[p].Owner == id {
+			r.Synced, r.Yielded = append(r.Synced, uint32(p)), append(r.Yielded, uint32(p))
+		}
+	}
+	return &wire.Beat{
+		Node: id, Name: id, SentAt: c.now.UnixNano(), Version: r.Version, Report: r, Leaving: id == c.leaving,
+		WorkerOnly: id == "w", SettingsHash: file.Hash(), Settings: file.Encode(),
+	}
+}
+
+// expect compares each node's role and number of partitions.
+func (c *council) expect(why, want string) {
+	c.t.Helper()
+	var seats []string
+	for _, s := range c.group.Seats {
+		owns, _ := c.group.Holds(s.ID)
+		seats = append(seats, fmt.Sprintf("%s:%s:%d", s.ID, s.Role, owns))
+	}
+	slices.Sort(seats)
+	if got := strings.Join(seats, " "); got != want {
+		c.t.Fatalf("%s:\n got %s\nwant %s", why, got, want)
+	}
+}
+
+func (c *council) expectCopies() {
+	c.t.Helper()
+	for p, a := range c.group.Parts {
+		if !c.group.alive(a.Owner) || !c.group.alive(a.Follower) || a.Owner == a.Follower || a.Learner+a.Heir != "" {
+			c.t.Fatalf("partition %d is not at rest with two copies: %+v", p, a)
+		}
+	}
+}
+
+func (c *council) forget(name string) error {
+	_, err := c.leader.Command(&wire.Ask{Verb: wire.Ask_FORGET, Subject: name})
+	c.pass(2 * time.Second)
+	return err
+}
+
+func TestBackupsStepUp(t *testing.T) {
+	c := newCouncil(t, 2, "a", "b", "c", "d")
+	c.expect("founded", "a:runner:128 b:runner:128 c:primary_backup:0 d:secondary_backup:0")
+	c.down("b")
+	c.pass(2500 * time.Millisecond)
+	c.expect("its permit is in force", "a:runner:128 b:runner:128 c:primary_backup:0 d:secondary_backup:0")
+	c.pass(3 * time.Second)
+	c.expect("its permit has lapsed", "a:runner:128 b:dead_runner:0 c:runner:128 d:primary_backup:0")
+	c.expectCopies()
+	c.up = append(c.up, "b", "w")
+	c.pass(time.Second)
+	c.expect("it returns to the vacant place", "a:runner:128 b:secondary_backup:0 c:runner:128 d:primary_backup:0 w:worker:0")
+	c.down("d")
+	c.pass(4 * time.Second)
+	c.expect("backups are watched too", "a:runner:128 b:primary_backup:0 c:runner:128 d:dead_backup:0 w:worker:0")
+}
+
+func TestOnlyThePartitionsThatMustMoveDo(t *testing.T) {
+	c := newCouncil(t, 0, "a", "b", "c")
+	c.up = append(c.up, "d")
+	c.pass(3 * time.Second)
+	c.expect("joined", "a:runner:64 b:runner:64 c:runner:64 d:runner:64")
+	if c.expectCopies(); c.moves != 64 {
+		t.Errorf("%d partitions moved for a share of 64", c.moves)
+	}
+	c.leaving, c.moves = "b", 0
+	c.pass(3 * time.Second)
+	if c.expectCopies(); c.moves != 64 || !c.group.Seat("b").Gone {
+		t.Errorf("%d partitions moved from a node that had 64, whose seat is %+v", c.moves, c.group.Seat("b"))
+	}
+	version := c.group.Version
+	if c.pass(10 * time.Second); c.group.Version != version {
+		t.Error("a group at rest keeps changing")
+	}
+}
+
+func TestForget(t *testing.T) {
+	c := newCouncil(t, 0, "a", "b", "c")
+	if err := c.forget("b"); !errors.Is(err, model.ErrInvalid) {
+		t.Errorf("forgetting a live node: %v", err)
+	}
+	if err := c.forget("z"); !errors.Is(err, model.ErrNotFound) {
+		t.Errorf("forgetting a stranger: %v", err)
+	}
+	c.up = c.up[:1]
+	c.pass(5 * time.Second)
+	if lost := c.group.Lost(); lost == 0 || c.group.whole() {
+		t.Fatalf("%d partitions are lost with both their nodes", lost)
+	}
+	if err := errors.Join(c.forget("b"), c.forget("c")); err != nil {
+		t.Fatal(err)
+	}
+	c.expect("they start again on the runner that is left", "a:runner:256")
+}
+
+func TestANewLeaderWaits(t *testing.T) {
+	for _, s := range []struct {
+		why  string
+		cold bool
+		wait time.Duration
+	}{
+		{"for the permits of the last one", false, 3 * time.Second},
+		{"for a cluster that is starting", true, coldWait},
+	} {
+		c := newCouncil(t, 0, "a", "b", "c")
+		c.down("c")
+		c.elect(s.cold)
+		if c.pass(s.wait); c.moves != 0 {
+			t.Errorf("it does not wait %s", s.why)
+		}
+		if c.pass(time.Second); !c.group.Seat("c").Gone || c.moves == 0 {
+			t.Errorf("it waits too long %s", s.why)
+		}
+	}
+}
+
+func TestSettingsChangeOnceEveryNodeHasThem(t *testing.T) {
+	c := newCouncil(t, 1, "a", "b", "c")
+	c.up = append(c.up, "w") // a worker has no say
+	edited := c.cfg
+	edited.Politeness.Delay *= 2
+	for _, id := range []string{"a", "b", "c"} {
+		if c.group.SettingsHash != settings.Share(c.cfg).Hash() {
+			t.Fatalf("the settings changed without %s", id)
+		}
+		c.files[id] = settings.Share(edited)
+		c.pass(time.Second)
+	}
+	if got, err := c.group.Settings.Apply(c.cfg); err != nil || got.Politeness.Delay != edited.Politeness.Delay {
+		t.Errorf("the delay is %v (%v)", got.Politeness.Delay, err)
+	}
+}
+
+func TestADamagedStateIsRefused(t *testing.T) {
+	whole := newCouncil(t, 0, "a", "b", "c").group.Encode()
+	for _, size := range []int{0, 10, len(whole) - 1} {
+		if _, err := DecodeGroup(whole[:size]); err == nil {
+			t.Errorf("%d of %d bytes pass for a state", size, len(whole))
+		}
+	}
+}
