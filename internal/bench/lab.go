@@ -1,0 +1,246 @@
+//go:build linux
+
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// lab is one measurement's scratch folder and processes.
+type lab struct {
+	name, troupe, dir, profiles string
+	rounds                      int
+	soak                        time.Duration
+	runs                        int
+	closers                     []io.Closer
+}
+
+func newLab(name, troupe string, rounds int, soak time.Duration, profiles string) (l *lab, err error) {
+	l = &lab{name: name, rounds: rounds, soak: soak, profiles: profiles}
+	if l.troupe, err = filepath.Abs(troupe); err == nil {
+		l.dir, err = os.MkdirTemp("", "troupe-bench-")
+	}
+	return l, err
+}
+
+func (l *lab) close() error {
+	for _, c := range l.closers {
+		_ = c.Close() // most have ended already
+	}
+	return os.RemoveAll(l.dir)
+}
+
+func (l *lab) say(format string, args ...any) {
+	fmt.Printf("%-8s %s\n", l.name, fmt.Sprintf(format, args...))
+}
+
+func (l *lab) write(name, text string) (string, error) {
+	path := filepath.Join(l.dir, name)
+	return path, os.WriteFile(path, []byte(text), 0o600)
+}
+
+// freePorts returns the first of three ports in a row that nothing listens on.
+func freePorts() int {
+	for {
+		first, free := 20000+rand.IntN(10000), true
+		for port := first; port < first+3 && free; port++ {
+			listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+			free = err == nil && listener.Close() == nil
+		}
+		if free {
+			return first
+		}
+	}
+}
+
+// process is a child. Its figures are final once wait has returned.
+type process struct {
+	cmd    *exec.Cmd
+	log    strings.Builder
+	exited chan struct{}
+	err    error
+
+	cpu, wall time.Duration
+	peakAnon  int64
+}
+
+func (l *lab) start(name string, args ...string) (*process, error) {
+	p := &process{cmd: exec.Command(name, args...), exited: make(chan struct{})}
+	p.cmd.Dir, p.cmd.Stderr, p.cmd.Env = l.dir, &p.log, []string{"HOME=" + l.dir} // no proxy variables
+	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	began := time.Now()
+	if err := p.cmd.Start(); err != nil {
+		return nil, err
+	}
+	l.closers = append(l.closers, p)
+	go func() {
+		p.err = p.cmd.Wait()
+		p.wall, p.cpu = time.Since(began), p.cmd.ProcessState.UserTime()+p.cmd.ProcessState.SystemTime()
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+func (p *process) Close() error {
+	err := p.cmd.Process.Kill()
+	<-p.exited
+	return err
+}
+
+// running waits for a while, and reports whether the process is still there.
+func (p *process) running(d time.Duration) bool {
+	for end := time.Now().Add(d); time.Now().Before(end); {
+		select {
+		case <-p.exited:
+			return false
+		case <-time.After(50 * time.Millisecond):
+			p.peakAnon = max(p.peakAnon, p.anon())
+		}
+	}
+	return true
+}
+
+func (p *process) wait() error {
+	if p.running(30 * time.Minute) {
+		return errors.New("it did not end")
+	}
+	if p.err != nil {
+		return fmt.Errorf("%s: %w\n%s", p.cmd.Path, p.err, p.log.String())
+	}
+	return nil
+}
+
+func (p *process) stop() error { return errors.Join(p.cmd.Process.Signal(syscall.SIGTERM), p.wait()) }
+
+func (p *process) proc(file string) string {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.cmd.Process.Pid, file)) // empty once it has gone
+	return string(text)
+}
+
+// anon is the process's own memory in bytes, without the page cache that Badger maps.
+func (p *process) anon() (kb int64) {
+	_, rest, _ := strings.Cut(p.proc("status"), "RssAnon:")
+	_, _ = fmt.Sscan(rest, &kb)
+	return kb << 10
+}
+
+// spent is the processor time so far.
+func (p *process) spent() (total time.Duration) {
+	const tick = 10 * time.Millisecond
+	if fields := strings.Fields(p.proc("stat")); len(fields) > 14 {
+		for _, field := range fields[13:15] {
+			ticks, _ := strconv.Atoi(field)
+			total += time.Duration(ticks) * tick
+		}
+	}
+	return total
+}
+
+// crawl is a troupe node's folder and file.
+type crawl struct {
+	lab              *lab
+	dir, file, admin string
+	seeds            string
+}
+
+func (l *lab) newCrawl(seeds []string) (c *crawl, err error) {
+	l.runs++
+	name := fmt.Sprint("run-", l.runs)
+	c = &crawl{lab: l, dir: filepath.Join(l.dir, name), file: name + ".toml", admin: fmt.Sprint("127.0.0.1:", freePorts())}
+	c.seeds, err = l.write(name+".txt", strings.Join(seeds, "\n")+"\n")
+	return c, err
+}
+
+// start runs it with no delay and JSONL only, unless the dotted keys say otherwise.
+func (c *crawl) start(keys ...string) (*process, error) {
+	for _, usual := range []string{`politeness.delay = "0s"`, `output.formats = ["jsonl"]`} {
+		key, _, _ := strings.Cut(usual, " ")
+		if !slices.ContainsFunc(keys, func(k string) bool { return strings.HasPrefix(k, key) }) {
+			keys = append(keys, usual)
+		}
+	}
+	text := fmt.Sprintf("crawl.seeds_file = %q\ncrawl.dir = %q\ncrawl.scope = \"host\"\npoliteness.latency_factor = 0.0\n"+
+		"admin.listen = %q\nadmin.pprof = true\n%s\n", c.seeds, c.dir, c.admin, strings.Join(keys, "\n"))
+	file, err := c.lab.write(c.file, text)
+	if err != nil {
+		return nil, err
+	}
+	if c.lab.profiles != "" {
+		go c.profile()
+	}
+	return c.lab.start(c.lab.troupe, "run", "-c", file)
+}
+
+func (c *crawl) get(path string) (io.ReadCloser, error) {
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second}
+	answer, err := client.Get("http://" + c.admin + path)
+	if err != nil {
+		return nil, err
+	}
+	return answer.Body, nil
+}
+
+// profile keeps one for each second of the run.
+func (c *crawl) profile() {
+	time.Sleep(500 * time.Millisecond)
+	for i := 0; ; i++ {
+		body, err := c.get("/debug/pprof/profile?seconds=1")
+		if err != nil {
+			return
+		}
+		data, err := io.ReadAll(body)
+		name := fmt.Sprintf("%s-%s-%d.prof", c.lab.name, filepath.Base(c.dir), i)
+		if errors.Join(err, body.Close()) != nil || !bytes.HasPrefix(data, []byte{0x1f, 0x8b}) ||
+			os.WriteFile(filepath.Join(c.lab.profiles, name), data, 0o600) != nil {
+			return
+		}
+	}
+}
+
+// metrics returns the series without labels; none if the node does not answer.
+func (c *crawl) metrics() map[string]float64 {
+	values := map[string]float64{}
+	body, err := c.get("/metrics")
+	if err != nil {
+		return values
+	}
+	defer body.Close()
+	for lines := bufio.NewScanner(body); lines.Scan(); {
+		name, value, _ := strings.Cut(lines.Text(), " ")
+		values[name], _ = strconv.ParseFloat(value, 64)
+	}
+	return values
+}
+
+// stateSize is the room that the store takes on disk. Badger's files are sparse.
+func (c *crawl) stateSize() (size int64) {
+	_ = filepath.Walk(filepath.Join(c.dir, "state"), func(_ string, info fs.FileInfo, err error) error {
+		if err == nil { // files come and go
+			size += info.Sys().(*syscall.Stat_t).Blocks * 512
+		}
+		return nil
+	})
+	return size
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+func micros(d time.Duration, each int64) float64 { return float64(d.Microseconds()) / float64(each) }
+
+func megabytes(n int64) float64 { return float64(n) / 1e6 }

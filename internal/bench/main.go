@@ -1,0 +1,52 @@
+//go:build linux
+
+// Bench measures a troupe binary against sites that it serves on loopback, and prints
+// the figures of docs/performance.md. Name the measurements to make; by default it
+// makes all but the ten-minute ones. Run it through `make bench`, on a quiet machine.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+)
+
+type measurement struct {
+	name string
+	long bool
+	run  func(*lab) error
+}
+
+func main() {
+	binary := flag.String("troupe", "./troupe", "the binary to measure")
+	rounds := flag.Int("rounds", 3, "runs of which a speed is the median")
+	soak := flag.Duration("soak", 10*time.Minute, "the length of soak and recrawl")
+	profiles := flag.String("profiles", "", "a folder for processor profiles of each run")
+	flag.Parse()
+	all := []measurement{
+		{"speed", false, speed}, {"real", false, realPages}, {"warc", false, warc}, {"queue", false, queue},
+		{"hosts", false, manyHosts}, {"cluster", false, replicated}, {"soak", true, soakFresh}, {"recrawl", true, soakRecrawl},
+	}
+	for _, name := range flag.Args() {
+		if !slices.ContainsFunc(all, func(m measurement) bool { return m.name == name }) {
+			fmt.Fprintf(os.Stderr, "bench: no measurement is called %q\n", name)
+			os.Exit(2)
+		}
+	}
+	for _, m := range all {
+		if flag.NArg() == 0 && m.long || flag.NArg() > 0 && !slices.Contains(flag.Args(), m.name) {
+			continue
+		}
+		l, err := newLab(m.name, *binary, *rounds, *soak, *profiles)
+		if err == nil {
+			err = errors.Join(m.run(l), l.close())
+		}
+		if err != nil {
+			fmt.Fprintf(os.Stderr, "bench: %s: %v\n", m.name, err)
+			os.Exit(1)
+		}
+	}
+}

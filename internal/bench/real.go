@@ -1,0 +1,96 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"math/big"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const realHosts = 16
+
+// realPages crawls Debian's manuals of Python and PostgreSQL behind nginx, each on half of the hosts.
+func realPages(l *lab) error {
+	roots := []string{"/usr/share/doc/python3.11/html", "/usr/share/doc/postgresql-doc-15/html"}
+	_, noPython := os.Stat(roots[0])
+	_, noPostgres := os.Stat(roots[1])
+	if _, noNginx := exec.LookPath("nginx"); errors.Join(noPython, noPostgres, noNginx) != nil {
+		l.say("skipped: needs Debian's nginx-light, python3.11-doc and postgresql-doc-15")
+		return nil
+	}
+	certificate, err := l.selfSigned()
+	if err != nil {
+		return err
+	}
+	var servers strings.Builder
+	port, seeds := freePorts(), map[string][]string{}
+	for host := range realHosts {
+		fmt.Fprintf(&servers, "server { listen %[1]s:%[2]d; listen %[1]s:%[3]d ssl; root %[4]s; }\n", address(host), port, port+1, roots[host%2])
+		seeds["http"] = append(seeds["http"], fmt.Sprintf("http://%s:%d/index.html", address(host), port))
+		seeds["https"] = append(seeds["https"], fmt.Sprintf("https://%s:%d/index.html", address(host), port+1))
+	}
+	log := filepath.Join(l.dir, "access.log")
+	conf, err := l.write("nginx.conf", fmt.Sprintf(`daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
+		http { types { text/html html; } log_format short '$status $uri'; access_log %[1]s short; keepalive_requests 100000;
+		ssl_protocols TLSv1.3; ssl_certificate %[2]s; ssl_certificate_key %[2]s; %[3]s }`, log, certificate, servers.String()))
+	if err != nil {
+		return err
+	}
+	nginx, err := l.start("nginx", "-p", l.dir, "-c", conf)
+	if err != nil {
+		return err
+	}
+	if !nginx.running(time.Second) {
+		return nginx.wait()
+	}
+	served := func() (pages int64) {
+		text, _ := os.ReadFile(log) // without it the runs show no pages, which race reports
+		for line := range bytes.Lines(text) {
+			if bytes.HasPrefix(line, []byte("200 ")) && bytes.HasSuffix(line, []byte(".html\n")) {
+				pages++
+			}
+		}
+		return pages
+	}
+	for _, scheme := range []string{"http", "https"} {
+		troupe := l.troupeOn(seeds[scheme], fmt.Sprintf("fetch.ca_file = %q", certificate))
+		wget := l.wgetOn(seeds[scheme], "--no-check-certificate", "--no-ocsp", "--no-hsts", "--no-hpkp",
+			"--ignore-tags=link,script,img,object,form")
+		if err := l.versusWget("manuals over "+scheme, served, troupe, wget); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// selfSigned writes one file with a certificate for every host, and its key.
+func (l *lab) selfSigned() (string, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return "", err
+	}
+	template := &x509.Certificate{SerialNumber: big.NewInt(1), NotAfter: time.Now().Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true}
+	for host := range realHosts {
+		template.IPAddresses = append(template.IPAddresses, net.ParseIP(address(host)))
+	}
+	certificate, notSigned := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	if err := errors.Join(notSigned, err); err != nil {
+		return "", err
+	}
+	return l.write("site.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))+
+		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
+}

@@ -1,0 +1,133 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+const patient = `politeness.delay = "1h"`
+
+// resume starts a crawl that has to wait an hour for every host, and returns once it shows its queue.
+func resume(c *crawl, queued float64) (p *process, took time.Duration, err error) {
+	began := time.Now()
+	if p, err = c.start(patient); err != nil {
+		return nil, 0, err
+	}
+	for c.metrics()["troupe_frontier_queued"] < queued {
+		if !p.running(20*time.Millisecond) || time.Since(began) > time.Minute {
+			return nil, 0, errors.Join(errors.New("the queue did not come back"), p.stop())
+		}
+	}
+	return p, time.Since(began), nil
+}
+
+func queue(l *lab) error {
+	const children = 200
+	s, err := l.newSite(500, 1_000_000, children, 10_000)
+	if err != nil {
+		return err
+	}
+	for _, urls := range []int64{1_000_000, 10_000_000} {
+		c, err := l.newCrawl(s.seeds())
+		if err != nil {
+			return err
+		}
+		p, err := c.start(fmt.Sprint("crawl.max_pages = ", urls/children))
+		if err != nil {
+			return err
+		}
+		if err := p.wait(); err != nil {
+			return err
+		}
+		again, took, err := resume(c, 0.99*float64(urls))
+		if err != nil {
+			return err
+		}
+		l.say("%d million URLs: %.0f MB at the peak, %.1f µs each, %.0f MB on disk; resumed in %.1f s and %.0f MB",
+			urls/1e6, megabytes(p.peakAnon), micros(p.cpu, urls), megabytes(c.stateSize()), took.Seconds(), megabytes(again.anon()))
+		if err := again.stop(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// manyHosts compares a node whose 100,000 hosts have each served a page and have more waiting with one that has one such host.
+func manyHosts(l *lab) error {
+	const many, watch = 100_000, 30 * time.Second
+	var peak, resumed [2]int64
+	var idle float64
+	for i, hosts := range []int{1, many} {
+		s, err := l.newSite(hosts, 1000, 8, 5000)
+		if err != nil {
+			return err
+		}
+		c, err := l.newCrawl(s.seeds())
+		if err != nil {
+			return err
+		}
+		first, err := c.start("crawl.max_pages_per_host = 1")
+		if err != nil {
+			return err
+		}
+		if err := first.wait(); err != nil {
+			return err
+		}
+		p, _, err := resume(c, float64(8*hosts))
+		if err != nil {
+			return err
+		}
+		p.running(5 * time.Second)
+		before := p.spent()
+		p.running(watch)
+		peak[i], resumed[i], idle = first.peakAnon, p.anon(), float64(p.spent()-before)/float64(watch)
+		if err := p.stop(); err != nil {
+			return err
+		}
+	}
+	l.say("100,000 with work waiting: %d bytes each, and %.2f%% of a core while idle; %.0f MB at the peak of crawling them",
+		(resumed[1]-resumed[0])/many, 100*idle, megabytes(peak[1]))
+	return nil
+}
+
+// soakFresh crawls hosts whose pages each bring one new page, so the queue stays short while chunks come and go.
+func soakFresh(l *lab) error {
+	s, err := l.newSite(100, 1<<40, 1, 30_000)
+	if err != nil {
+		return err
+	}
+	return l.watchSoak(s, "crawl.max_depth = 1000000000")
+}
+
+func soakRecrawl(l *lab) error {
+	s, err := l.usualSite()
+	if err != nil {
+		return err
+	}
+	return l.watchSoak(s, "recrawl.enabled = true", `recrawl.min_interval = "1s"`, `recrawl.max_interval = "2s"`)
+}
+
+func (l *lab) watchSoak(s *site, keys ...string) error {
+	c, err := l.newCrawl(s.seeds())
+	if err != nil {
+		return err
+	}
+	p, err := c.start(keys...)
+	if err != nil {
+		return err
+	}
+	const samples = 5
+	for i := range samples {
+		if p.peakAnon = 0; !p.running(l.soak / samples) {
+			return errors.Join(errors.New("it ended early"), p.wait())
+		}
+		m := c.metrics()
+		l.say("%v: %.2f million requests, at most %.0f MB, %.0f goroutines, %.0f open files, %.0f MB of state",
+			l.soak/samples*time.Duration(i+1), float64(s.served.Load())/1e6, megabytes(p.peakAnon),
+			m["go_goroutines"], m["process_open_fds"], megabytes(c.stateSize()))
+	}
+	return p.stop()
+}

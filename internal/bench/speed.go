@@ -1,0 +1,197 @@
+//go:build linux
+
+package main
+
+import (
+	"crypto/rand"
+	"crypto/sha1"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+// cost is the processor and wall time of one page, in microseconds.
+type cost struct{ cpu, wall float64 }
+
+// contender crawls to the end, and returns the processes that did it.
+type contender func() ([]*process, error)
+
+func (l *lab) troupeOn(seeds []string, keys ...string) contender {
+	return func() ([]*process, error) {
+		c, err := l.newCrawl(seeds)
+		if err != nil {
+			return nil, err
+		}
+		p, err := c.start(keys...)
+		if err != nil {
+			return nil, err
+		}
+		return []*process{p}, errors.Join(p.wait(), os.RemoveAll(c.dir))
+	}
+}
+
+func (l *lab) wgetOn(seeds []string, flags ...string) contender {
+	return func() ([]*process, error) {
+		list, err := l.write("wget.txt", strings.Join(seeds, "\n")+"\n")
+		if err != nil {
+			return nil, err
+		}
+		p, err := l.start("wget2", append(flags, "-q", "-r", "-l", "0", "--max-threads", "16", "--delete-after", "-i", list)...)
+		if err != nil {
+			return nil, err
+		}
+		// 8 means that some links were dead.
+		if err = p.wait(); p.cmd.ProcessState != nil && p.cmd.ProcessState.ExitCode() == 8 {
+			err = nil
+		}
+		return []*process{p}, err
+	}
+}
+
+// race runs the contenders in turn, round after round, and returns each one's median
+// cost. served counts the pages that the site has answered so far.
+func (l *lab) race(served func() int64, contenders ...contender) ([]cost, error) {
+	cpu, wall := make([][]float64, len(contenders)), make([][]float64, len(contenders))
+	var most, least int64
+	for range l.rounds {
+		for i, run := range contenders {
+			before := served()
+			processes, err := run()
+			if err != nil {
+				return nil, err
+			}
+			pages := served() - before
+			if most = max(most, pages); least == 0 || pages < least {
+				least = pages
+			}
+			var spent time.Duration
+			for _, p := range processes {
+				spent += p.cpu
+			}
+			cpu[i], wall[i] = append(cpu[i], micros(spent, pages)), append(wall[i], micros(processes[0].wall, pages))
+		}
+	}
+	if least < most*97/100 {
+		return nil, fmt.Errorf("the runs did different work: %d to %d pages", least, most)
+	}
+	costs := make([]cost, len(contenders))
+	for i := range costs {
+		costs[i] = cost{median(cpu[i]), median(wall[i])}
+	}
+	return costs, nil
+}
+
+func (l *lab) versusWget(what string, served func() int64, troupe, wget contender) error {
+	contenders := []contender{troupe}
+	if _, err := exec.LookPath("wget2"); err == nil {
+		contenders = append(contenders, wget)
+	}
+	costs, err := l.race(served, contenders...)
+	if err != nil {
+		return err
+	}
+	line := fmt.Sprintf("%s: %.0f µs of processor a page, %.0f pages a second", what, costs[0].cpu, 1e6/costs[0].wall)
+	if len(costs) == 1 {
+		l.say("%s; wget2 is not installed", line)
+	} else {
+		l.say("%s; wget2 %.0f µs: %.2fx per processor-second, %.2fx by the clock", line, costs[1].cpu, costs[1].cpu/costs[0].cpu, costs[1].wall/costs[0].wall)
+	}
+	return nil
+}
+
+func (l *lab) usualSite() (*site, error) { return l.newSite(100, 600, 8, 30_000) }
+
+func speed(l *lab) error {
+	s, err := l.usualSite()
+	if err != nil {
+		return err
+	}
+	return l.versusWget("30 KB pages", s.served.Load, l.troupeOn(s.seeds()), l.wgetOn(s.seeds(), "--span-hosts"))
+}
+
+func warc(l *lab) error {
+	s, err := l.usualSite()
+	if err != nil {
+		return err
+	}
+	costs, err := l.race(s.served.Load, l.troupeOn(s.seeds()), l.troupeOn(s.seeds(), `output.formats = ["jsonl", "warc"]`))
+	if err != nil {
+		return err
+	}
+	var alone []float64
+	for range l.rounds {
+		alone = append(alone, packingCost(s))
+	}
+	added := costs[1].cpu - costs[0].cpu
+	l.say("adds %.0f µs a page to %.0f; gzip and digests alone take %.0f: %.2fx", added, costs[0].cpu, median(alone), added/median(alone))
+	return nil
+}
+
+// packingCost is the work that no WARC writer can avoid: the digests of block and
+// payload, and a gzip member each for the response and the request.
+func packingCost(s *site) float64 {
+	const request = 600 // bytes in a request record
+	var pages [][]byte
+	for n := range s.pages {
+		pages = append(pages, s.page(nil, n))
+	}
+	w, _ := gzip.NewWriterLevel(io.Discard, gzip.BestSpeed) // the level is valid
+	began, count := time.Now(), int64(0)
+	for range 20 {
+		for _, page := range pages {
+			sha1.Sum(page)
+			for _, record := range [][]byte{page, page[:request]} {
+				sha1.Sum(record)
+				w.Reset(io.Discard)
+				_, _ = w.Write(record) // Discard does not fail
+				_ = w.Close()
+			}
+			count++
+		}
+	}
+	return micros(time.Since(began), count)
+}
+
+func replicated(l *lab) error {
+	s, err := l.newSite(100, 1500, 8, 30_000)
+	if err != nil {
+		return err
+	}
+	secret, err := l.write("secret", rand.Text()+rand.Text())
+	if err != nil {
+		return err
+	}
+	three := func() (processes []*process, err error) {
+		var addresses []string
+		for range 3 {
+			addresses = append(addresses, fmt.Sprintf(`"127.0.0.1:%d"`, freePorts()))
+		}
+		for i, listen := range addresses {
+			c, err := l.newCrawl(s.seeds())
+			if err != nil {
+				return nil, err
+			}
+			p, err := c.start(fmt.Sprintf("cluster.name = \"n%d\"\ncluster.listen = %s\ncluster.join = [%s]\ncluster.secret_file = %q",
+				i+1, listen, strings.Join(addresses, ", "), secret))
+			if err != nil {
+				return nil, err
+			}
+			processes = append(processes, p)
+		}
+		for _, p := range processes {
+			err = errors.Join(err, p.wait())
+		}
+		return processes, err
+	}
+	costs, err := l.race(s.served.Load, l.troupeOn(s.seeds()), three)
+	if err == nil {
+		l.say("three nodes with replication: %.0f µs a page in all; one node: %.0f; %.2fx", costs[1].cpu, costs[0].cpu, costs[1].cpu/costs[0].cpu)
+	}
+	return err
+}
