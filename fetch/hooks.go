@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 	"slices"
 
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -24,6 +25,7 @@ func (x *exchange) before() error {
 			*m = map[string]string{} // so that a hook can just assign
 		}
 	}
+	marked := model.SendOnce(request)
 	send, err := x.hooks.Before(x.ctx, request)
 	if err != nil {
 		return failure{model.ErrPipeline, err}
@@ -39,6 +41,10 @@ func (x *exchange) before() error {
 	changed := urls.Split(task.URL)
 	if changed.Origin != x.target.URL.Origin || changed.Path != x.target.URL.Path {
 		return failure{model.ErrPipeline, errors.New("a request's origin and path cannot be changed; skip it and add a new one")}
+	}
+	if model.SendOnce(&task) && !marked {
+		// No mark has been committed for it, so a retry or a restart would send it again.
+		return failure{model.ErrPipeline, fmt.Errorf("a request that may be repeated cannot become a %s; set Repeat, or add a task", task.Method)}
 	}
 	x.task, x.url, x.target.URL = &task, task.URL, changed
 	return nil
@@ -78,6 +84,10 @@ func (x *exchange) afterwards(content *model.Content, body []byte) (*model.Conte
 	return content, nil
 }
 
+func isBare(t model.Task) bool {
+	return reflect.DeepEqual(t, model.Task{URL: t.URL}) || reflect.DeepEqual(t, model.Task{URL: t.URL, Method: http.MethodGet})
+}
+
 func (x *exchange) encodeRequests(requests []model.Task) (encoded [][]byte, err error) {
 	x.base.Reset(x.lease.Url, nil)
 	for i, request := range requests {
@@ -87,7 +97,9 @@ func (x *exchange) encodeRequests(requests []model.Task) (encoded [][]byte, err 
 			return nil, fmt.Errorf("new request %d has no http or https URL", i+1)
 		}
 		var text []byte
-		if request, err = seeds.Normalize(request); err == nil {
+		if isBare(request) {
+			text, err = json.Marshal(model.Task{URL: request.URL}) // without an id, it is queued as a page
+		} else if request, err = seeds.Normalize(request); err == nil {
 			text, err = json.Marshal(request)
 		}
 		if err != nil {

@@ -1,0 +1,14 @@
+package actors
+
+import "github.com/troupe-crawler/troupe/persistence"
+
+// WithFullDisk makes commits fail once full says so.
+func WithFullDisk(o Options, full func() bool) Options {
+	o.faults.Commit = func(persistence.Step) error {
+		if full() {
+			return persistence.ErrDiskLow
+		}
+		return nil
+	}
+	return o
+}
