@@ -39,6 +39,11 @@ func (s *settingFlags) reach(running func(model.Control) error, stopped func(*in
 	if !errors.Is(err, admin.ErrNotRunning) {
 		return err
 	}
+	if s.file == "" {
+		if cfg, err = inspect.LastSettings(cfg); err != nil {
+			return err
+		}
+	}
 	crawl, err := inspect.Open(cfg)
 	if err != nil {
 		return err

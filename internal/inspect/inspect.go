@@ -27,7 +27,11 @@ type Crawl struct {
 	frontier  *frontier.Frontier
 	loaded    [model.Partitions]bool
 	positions *cluster.Positions
+	clustered bool // the folder has only the partitions that one node owned or followed
 }
+
+// keyClustered is what a node puts in its own key space when it joins a cluster.
+const keyClustered = "clustered"
 
 func lock(dir string) (id string, _ io.Closer, _ error) {
 	if _, err := os.Stat(filepath.Join(dir, "state")); err != nil {
@@ -48,17 +52,31 @@ func Open(cfg settings.Config) (_ *Crawl, err error) {
 	if c.store, err = persistence.OpenState(cfg.Crawl.Dir); err != nil {
 		return nil, errors.Join(err, c.lock.Close())
 	}
-	if c.positions, err = cluster.ReadPositions(c.store); err != nil {
+	if err := c.read(); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
 }
 
+// read takes in what bears on every answer.
+func (c *Crawl) read() error {
+	err := c.store.Scan(model.Local, []byte(keyClustered), nil, func(_, _ []byte) bool {
+		c.clustered = true
+		return false
+	})
+	switch limit := c.cfg.Crawl.MaxPages; {
+	case err != nil:
+	case c.clustered:
+		c.positions, err = cluster.ReadPositions(c.store)
+	case limit > 0:
+		err = c.loadAll()
+		c.frontier.Allow(limit - c.frontier.Totals().Pages)
+	}
+	return err
+}
+
 // Close unlocks the folder.
 func (c *Crawl) Close() error { return errors.Join(c.store.Close(), c.lock.Close()) }
-
-// clustered reports that the folder has only the partitions that one node owned or followed.
-func (c *Crawl) clustered() bool { return *c.positions != cluster.Positions{} }
 
 func (c *Crawl) load(p model.Partition) error {
 	if c.loaded[p] {
@@ -83,7 +101,7 @@ func (c *Crawl) loadAll() error {
 
 func (c *Crawl) loadHost(name string) error {
 	p := urls.PartitionOf(name)
-	if c.clustered() && c.positions[p] == (cluster.Position{}) {
+	if c.clustered && c.positions[p] == (cluster.Position{}) {
 		return fmt.Errorf("%w: this node has no copy of the partition of %s; ask another node, or start the cluster", model.ErrNotFound, name)
 	}
 	return c.load(p)
@@ -96,7 +114,7 @@ func (c *Crawl) Status(context.Context) (model.Status, error) {
 	}
 	s := c.frontier.Report(time.Now())
 	s.State, s.LimitedBy, s.SecondsLeft = model.Stopped, model.ByNothing, 0
-	if c.clustered() {
+	if c.clustered {
 		s.Notes = append(s.Notes, "the figures cover only the partitions that this node owned or followed")
 	} else if s.Queued == 0 && s.Done > 0 {
 		s.State = model.Finished
@@ -141,7 +159,7 @@ func (c *Crawl) Task(_ context.Context, id string) (model.TaskInfo, error) {
 
 // Retry is model.Control's, for the next run.
 func (c *Crawl) Retry(ctx context.Context, node string) (int64, error) {
-	if c.clustered() {
+	if c.clustered {
 		return 0, fmt.Errorf("%w: a cluster's crawl can be retried only while it runs; start it with crawl.daemon = true", model.ErrInvalid)
 	}
 	if err := c.loadAll(); err != nil {

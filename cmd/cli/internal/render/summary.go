@@ -69,6 +69,7 @@ func counts(p *page, s model.Status) {
 		{k.SegmentRepeats, "link", "whose path repeats itself (limits.segment_repeats)"},
 		{k.QueryVariants, "link", "to paths with too many queries (limits.query_variants, limits.filter_variants)"},
 		{k.Subdomains, "link", "to domains with too many hosts (limits.subdomains)"},
+		{k.Pipeline, "URL", "by the program's pipeline"},
 	} {
 		if skip.n > 0 {
 			skipped = append(skipped, Count(skip.n, skip.noun)+" "+skip.why)
