@@ -1,0 +1,53 @@
+package actors_test
+
+import (
+	"context"
+	"io"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/troupe-crawler/troupe/actors"
+	"github.com/troupe-crawler/troupe/internal/demo"
+)
+
+func TestAPIInACluster(t *testing.T) {
+	t.Parallel()
+	stage, err := demo.Start(t.TempDir(), 3) // for its nodes' ports and secret
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stage.Close()
+	site, ctx := apiServe(t, nil), apiContext(t)
+	var results apiList
+	var nodes sync.WaitGroup
+	var names []string
+	for _, cfg := range stage.Nodes {
+		name := cfg.Cluster.Name
+		names = append(names, name+"/", name+"/again")
+		cfg.Crawl.Seeds, cfg.Admin.Listen = nil, ""
+		node := apiNode(t, cfg, actors.Options{
+			Source: &apiQueue{tasks: []actors.Task{{ID: name, Method: "POST", URL: site.url, Body: name}}, end: io.EOF, ack: func(actors.Task) {}},
+			Pipeline: actors.Pipeline[string]{Process: func(_ context.Context, page *actors.Page) ([]string, []actors.Task, error) {
+				return []string{page.Task.Body}, nil, nil
+			}},
+		})
+		nodes.Go(func() {
+			for o, err := range node.Results(ctx) {
+				if err == nil && o.Title == "/" {
+					_, err = node.Add(ctx, actors.Task{Method: "POST", URL: site.url + "/again", Body: o.Task})
+				}
+				if err != nil || len(o.Items) != 1 {
+					t.Errorf("%s got %+v and %v", name, o, err)
+					return
+				}
+				results.add(string(o.Items[0][1:len(o.Items[0])-1]) + o.Title)
+			}
+		})
+	}
+	nodes.Wait()
+	results.expect(t, "results", slices.Sorted(slices.Values(names))...)
+	if got := site.requests.sorted(); len(got) != len(names) {
+		t.Errorf("the site got %q", got)
+	}
+}
