@@ -170,7 +170,6 @@ func (f *Frontier) fail(l *lease, r *wire.Result) {
 	default:
 		if o.failures++; o.failures >= parkAfter || o.parkedAt != 0 {
 			f.park(o)
-			free = true
 			f.hold(h, 1, r)
 		} else {
 			f.hold(h, o.failures, r)

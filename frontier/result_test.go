@@ -29,6 +29,9 @@ func TestOutcomes(t *testing.T) {
 		why: "a connection that died while idle costs no try", change: func(c *settings.Config) { c.Fetch.Retries = 0 },
 		web: web{"a/": inTurn(stale, page())}, outcomes: "a/ 200",
 	}, {
+		why: "a last try ends its URL, though it parks the host", web: web{"a/": page("a/1", "a/2"), "*": status(503)},
+		outcomes: "a/ 200, a/1 503, a/2 503",
+	}, {
 		why: "a host that never served a page is given up", seeds: "a/1 a/2 a/3", web: web{"*": status(503)},
 		outcomes: "a/1 0 gave_up, a/2 0 gave_up, a/3 0 gave_up",
 	}})
