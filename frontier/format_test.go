@@ -1,0 +1,71 @@
+package frontier
+
+import (
+	"errors"
+	"flag"
+	"io/fs"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+var record = flag.String("record", "", "write this release's stored partition to a new `file`")
+
+// storedWeb has one of each thing that a partition holds, once its first five requests are made.
+func storedWeb() web {
+	return web{
+		"a/robots.txt": robotsFile("Disallow: /d/no", "Crawl-delay: 3"),
+		"a/d/":         page("a/d/gone", "a/d/flaky", "a/d/moved", "a/d/?x=1&y=2", "a/d/no", "a/out", "img:b/i"),
+		"a/d/gone":     status(404), "a/d/flaky": status(500), "a/d/moved": moved("a/d/target", "k=v"),
+	}
+}
+
+func TestRecordPartition(t *testing.T) {
+	if *record == "" {
+		t.Skip("it runs with -record")
+	}
+	if _, err := os.Stat(*record); !errors.Is(err, fs.ErrNotExist) {
+		t.Fatal("a recorded partition is never replaced: users have folders like it")
+	}
+	r := newRig(t, storedWeb(), func(c *settings.Config) { c.Fetch.RetryWait = time.Minute })
+	r.outboxes = true
+	r.crash()
+	r.sow("a/d/")
+	for range 6 { // the last stays open
+		l := r.next()
+		for ; l == nil; l = r.next() {
+			r.clock = r.WakeAt()
+		}
+		if len(r.requests) < 6 {
+			r.Finish(r.clock, r.web.answer(l))
+		}
+	}
+	r.commit()
+	ops, _, err := r.store.Snapshot(urls.PartitionOf("a.test")).Next(1 << 20)
+	r.must(errors.Join(err, os.WriteFile(*record, ops, 0o600)))
+}
+
+// If this fails, a user's crawl no longer resumes after an upgrade.
+func TestFirstStoredFormatResumes(t *testing.T) {
+	ops, err := os.ReadFile("testdata/partition-1.bin")
+	r := newRig(t, web{"a/d/target": ifCookie(page("a/d/", "a/d/new", "a/out"), status(403))}, nil)
+	r.must(err)
+	partition := urls.PartitionOf("a.test")
+	r.must(r.store.Commit(model.Commit{Writes: []model.Write{{Partition: partition, Ops: ops}}}))
+	r.clock = r.clock.Add(time.Minute)
+	r.crash()
+	if c := r.Totals(); c.Queued != 5 || c.Done != 2 || c.Retries != 1 || c.Outcomes.ClientError != 1 || c.Skipped.Scope != 1 || c.Outbox != 1 {
+		t.Errorf("the totals are %+v", c)
+	}
+	if why, err := r.Why(r.clock, long("a/d/gone"))(r.store); err != nil || why.Status != 404 || why.Chain[0] != long("a/d/") {
+		t.Errorf("got %+v, %v", why, err)
+	}
+	r.run()
+	r.expect("requests", r.requests, "1m0s b/robots.txt, 1m1s b/i, 1m3s a/d/target, 1m6s a/d/flaky, 1m9s a/d/?x=1&y=2, 1m12s a/d/new")
+	r.expect("outcomes", r.outcomes(),
+		"a/d/?x=1&y=2 200, a/d/flaky 200, a/d/moved 302, a/d/new 200, a/d/no 0 robots, a/d/target 200, b/i 200 requisite")
+}
