@@ -74,6 +74,10 @@ func (a *actor) step(m core.Message) {
 	if r, ok := m.(*wire.Result); ok && a == c.keeper {
 		a.web.reported(c, r)
 	}
+	if permitted, ok := m.(core.Permitted); ok {
+		a.permit = permitted.Permit
+		a.ledger.checkRights()
+	}
 	effects := a.machine.Step(a.clock(), m)
 	a.checkBounds(effects)
 	for _, e := range effects {

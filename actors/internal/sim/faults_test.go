@@ -46,6 +46,9 @@ func (w *world) forecast(from time.Duration) {
 		kinds = append(kinds, pick(w, all...))
 	}
 	w.net.noise = pick(w, 0, 0, 100, 30, 10)
+	if w.chance(3) {
+		w.net.laggard, w.net.lagging = pick(w, w.nodes...), pick(w, w.anyKind(), reflect.TypeOf(&wire.Beat{}))
+	}
 	w.weather.calmAt = from + w.between(3*time.Second, 9*time.Second)
 	for range w.rng.IntN(9) {
 		w.after(w.between(0, w.weather.calmAt-time.Second), func() {

@@ -20,7 +20,7 @@ const keyPosition = "N"
 // outcomes a failover has undone. Only those may be repeated.
 type ledger struct {
 	*world
-	tenures   map[model.Partition][]*tenure // of the partitions that have sites
+	tenures   map[model.Partition][]*tenure // of the partitions that have sites, from epoch 1
 	outcomes  map[*page][]stamp
 	writtenAt []time.Duration // of each outcome
 	promised  []*page
@@ -81,9 +81,29 @@ func (l *ledger) agreed(old, g *cluster.Group) {
 			l.tenures[p] = append(tenures, t)
 		}
 	}
+	l.checkRights()
 	if g.State() == model.Finished {
 		l.endedAt = l.now
 		l.complete()
+	}
+}
+
+// checkRights finds a node that may ask a site, or is asking it, after its partition has
+// moved. Whether the site then sees two requests at once is only a matter of luck.
+func (l *ledger) checkRights() {
+	for _, r := range l.web.open {
+		if tenures := l.tenures[r.page.site.partition]; r.sent && len(tenures) > int(r.job.Lease.Epoch) && !r.isExcused() {
+			l.fail("polite", "%s is asking for %s, whose partition has moved", r.worker.id, r.page.url)
+		}
+	}
+	for _, n := range l.nodes {
+		for _, s := range l.web.sites {
+			for i, t := range l.tenures[s.partition] {
+				if t.failover && n.process != nil && n.process.permit.Covers(n.clock(), s.partition, uint64(i)) {
+					l.fail("polite", "%s has a permit for %s, which %s has taken over", n.id, s.name, t.owner)
+				}
+			}
+		}
 	}
 }
 

@@ -17,6 +17,9 @@ import (
 type network struct {
 	noise int // 0 for none
 	cuts  []cut
+	// While the faults last, every message of one kind from one node may be late.
+	laggard *node
+	lagging reflect.Type
 }
 
 // cut works one way.
@@ -60,7 +63,11 @@ func (p *process) transmit(id string, m core.Message) {
 			q.later(0, func() { q.receive(data) })
 		}
 	}
-	for p.after(p.latency(), arrive); p.noisy(); {
+	takes := p.latency()
+	if from == p.net.laggard && kind == p.net.lagging && p.stormy() {
+		takes += p.between(p.cfg.Cluster.Permit/4, p.cfg.Cluster.Permit/2)
+	}
+	for p.after(takes, arrive); p.noisy(); {
 		p.after(p.between(0, 2*p.cfg.Cluster.Permit), arrive)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/actors/internal/core"
+	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/memstore"
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -68,6 +69,7 @@ type process struct {
 	pulse   *actor
 	crew    *crew // nil between two
 	masters core.Masters
+	permit  cluster.Permit
 	working *disk // the one that has a job in hand
 
 	reign  uint64 // in which it believes that it leads

@@ -65,6 +65,7 @@ func (b *web) dialled(r *request) {
 		b.checkManners(r)
 		r.sent = true
 		r.page.asked++
+		b.ledger.checkRights()
 		b.after(r.page.takes, func() { b.respond(r) })
 	}
 }
