@@ -130,17 +130,21 @@ func TestCrawlFindsPagesBySitemapAndRequisite(t *testing.T) {
 	t.Parallel()
 	site := serveLab(t, func(w http.ResponseWriter, r *http.Request) bool {
 		body, odd := map[string]string{
-			"/robots.txt": "Sitemap: http://" + r.Host + "/map.xml",
+			"/robots.txt": "Sitemap: http://" + r.Host + "/index.xml",
+			"/index.xml":  `<sitemapindex><sitemap><loc>http://` + r.Host + `/map.xml</loc></sitemap></sitemapindex>`,
 			"/map.xml":    `<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"><url><loc>http://` + r.Host + `/3</loc></url></urlset>`,
-			"/":           `<img src="/2"><a href="/1">x</a><a href="/2">x</a>`,
+			"/":           `<img src="/2"><a href="/1">x</a><a href="/2">x</a><a href="/map.xml">x</a>`,
 		}[r.URL.Path]
+		if strings.HasSuffix(r.URL.Path, ".xml") {
+			w.Header().Set("Content-Type", "application/xml")
+		}
 		fmt.Fprint(w, body)
 		return odd
 	})
 	l := newLab(t, site.url+"/")
 	l.cfg.Crawl.Requisites = true
 	l.crawl()
-	l.expectTree(site, 1)
+	l.expectTree(site, 2)
 }
 
 func TestCrawlReportsEachLimitAndGoesOn(t *testing.T) {

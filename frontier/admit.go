@@ -26,7 +26,7 @@ func (f *Frontier) follow(from *Shard, e *queue.Entry, r *wire.Result) {
 	// A site that answers every missing image with a page would otherwise lead on from one to the next.
 	nested := e.Kind == model.KindRequisite && len(r.Links) > 0 && !strings.Contains(strings.ToLower(r.ContentType), "text/css")
 	for link := range model.Links(r.Links).All() {
-		if to := f.direct(from, link.Partition); to != nil && to.seen.Has(link.Fingerprint) {
+		if to := f.direct(from, link.Partition); to != nil && to.seen.Has(link.Fingerprint) && link.Kind != model.KindSitemap {
 			continue
 		}
 		next := queue.Entry{URL: string(link.URL), Seed: e.Seed, Parent: e.URL, Depth: e.Depth + 1, Kind: link.Kind}
@@ -107,6 +107,9 @@ func (f *Frontier) admit(s *Shard, e *queue.Entry) bool {
 		f.plant(s, e, u)
 	}
 	if s.seen.Has(fingerprint(e)) && !f.bouncesBack(s, e) {
+		if e.Kind == model.KindSitemap && s.seen.Add(scope.Listed.Of(e.URL)) {
+			f.touchShard(s) // a page's link may have queued it, and it must be read as a sitemap too
+		}
 		return false
 	}
 	if why := f.judge(s, e, u); why != scope.None {

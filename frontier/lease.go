@@ -198,7 +198,7 @@ func (f *Frontier) message(l *lease) *wire.Lease {
 		Id: l.id, Partition: uint32(s.id), Epoch: s.epoch, Url: e.URL, Kind: uint32(e.Kind), Depth: uint32(e.Depth),
 		AllowPrivate: s.seen.Has(scope.Private.Of(l.host.name)),
 		SeedOrigin:   s.seen.Has(scope.Origin.Of(l.origin.name)),
-		Seed:         e.Flags&(queue.Seed|queue.SeedHop) != 0,
+		Seed:         e.Flags&(queue.Seed|queue.SeedHop) != 0 || s.seen.Has(scope.Listed.Of(e.URL)),
 	}
 	if f.mayBePage(s, e) {
 		m.Kind = uint32(model.KindPage)

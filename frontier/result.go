@@ -77,8 +77,8 @@ func (f *Frontier) makeWay(h *host, r *wire.Result) {
 	}
 	wait := min(min(time.Duration(r.RetryAfter), maxMakeWay)<<h.crowded, maxMakeWay)
 	h.crowded = min(h.crowded+1, 16)
-	spread := time.Duration((urls.FingerprintString(h.name) ^ r.Lease) % 256)
-	h.readyAt = max(h.readyAt, f.now.add(wait/2+wait*spread/512))
+	spread := float64((urls.FingerprintString(h.name)^r.Lease)%256) / 512
+	h.readyAt = max(h.readyAt, f.now.add(time.Duration(float64(wait)*(0.5+spread))))
 }
 
 // orphan is the spool file of a result that nothing waits for. It leaves as a Read,

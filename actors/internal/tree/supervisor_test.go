@@ -18,7 +18,7 @@ func TestPatienceRunsOutAndComesBack(t *testing.T) {
 		why         string
 		second      int64
 		failures    int
-		millisecond time.Duration
+		millisecond int64
 		again       bool
 	}{
 		{"the first wait is short", 100, 1, 20, true},
@@ -30,7 +30,7 @@ func TestPatienceRunsOutAndComesBack(t *testing.T) {
 		for range s.failures - 1 {
 			p.fail(time.Unix(s.second, 0))
 		}
-		if wait, again := p.fail(time.Unix(s.second, 0)); wait != s.millisecond*time.Millisecond || again != s.again {
+		if wait, again := p.fail(time.Unix(s.second, 0)); wait.Milliseconds() != s.millisecond || again != s.again {
 			t.Fatalf("%s: got %v, %v", s.why, wait, again)
 		}
 	}

@@ -34,6 +34,7 @@ const (
 	Bounced                 // a redirect from another host has led back to this URL
 	Hop                     // a seed's redirect led to this URL when it was already known
 	value                   // a query on a path had this value
+	Listed                  // this URL was named as a sitemap when it was already known
 )
 
 // Of returns the fingerprint of the fact about text.
