@@ -72,6 +72,10 @@ func OpenMesh(o MeshOptions) (*Mesh, error) {
 	if o.Logger == nil {
 		o.Logger = slog.New(slog.DiscardHandler)
 	}
+	// The group would take it for the runner that it was, and trust it with partitions.
+	if o.Settings.WorkerOnly && agree.Used(o.Dir) {
+		return nil, errors.New("cluster.worker_only is set, but crawl.dir is the folder of a runner or backup; give a worker a folder of its own")
+	}
 	keys, err := secure.ReadKeys(o.Settings.SecretFile)
 	if err != nil {
 		return nil, err

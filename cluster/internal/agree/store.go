@@ -131,3 +131,9 @@ func (l loudLog) StoreLogs(entries []*raft.Log) error {
 	}
 	return err
 }
+
+// Used reports whether a Node has ever been opened in dir.
+func Used(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, logFile))
+	return err == nil
+}
