@@ -89,12 +89,24 @@ func (t *Tree) Forget(ctx context.Context, node string) error {
 	return t.command(ctx, wire.Ask_FORGET, node)
 }
 
-// Stop implements model.Control.
+// Stop implements model.Control. A node that no leader answers still stops itself.
 func (t *Tree) Stop(ctx context.Context) error {
-	if err := t.command(ctx, wire.Ask_STOP, ""); !errors.Is(err, ErrUnavailable) {
+	const election = 5 * time.Second
+	asking := ctx
+	if view, err := t.view(ctx); t.clustered() && err == nil && !view.Permitted {
+		var cancel context.CancelFunc
+		asking, cancel = context.WithTimeout(ctx, election)
+		defer cancel()
+	}
+	switch err := t.command(asking, wire.Ask_STOP, ""); {
+	case errors.Is(err, ErrUnavailable):
+		return nil // it stopped before the answer came
+	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil && t.clustered():
+		defer t.send(core.ToNode, interrupt{})
+		return t.explain(errors.New("only this node stops, since no leader answers"))
+	default:
 		return err
 	}
-	return nil // it stopped before the answer came
 }
 
 // Why implements model.Control.

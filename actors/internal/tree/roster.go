@@ -3,6 +3,7 @@ package tree
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -29,14 +30,15 @@ func (t *Tree) roster(answered []model.NodeStatus, view core.View) (nodes []mode
 	}
 	for _, seat := range view.Group.Seats {
 		node, heardAt := said(seat.ID), view.HeardAt[seat.ID]
-		node.Name, node.Role, node.Leader, node.LastHeartbeat = seat.Name, seat.Role, seat.ID == view.Leader, heardAt.UTC()
+		node.Name, node.Role, node.LastHeartbeat = seat.Name, seat.Role, heardAt.UTC()
+		node.Leader = seat.ID == view.Leader && view.Permitted // else its word is stale
 		node.Partitions, node.Follows = view.Group.Holds(seat.ID)
 		switch {
 		case seat.Gone && seat.Leaving:
 			node.Health = model.Left
 		case seat.Gone:
 			node.Health = model.Dead
-		case heardAt.IsZero():
+		case heardAt.IsZero() && time.Since(t.start) < 2*view.Group.Permit:
 			node.Health = model.Newborn
 		case time.Since(heardAt) > view.Group.Permit/2:
 			node.Health = model.Late
@@ -84,6 +86,12 @@ func (t *Tree) clusterNotes(view core.View) (notes []string) {
 	if seat := g.Seat(t.opts.ID); !view.Permitted && (seat == nil || !seat.Leaving) {
 		notes = append(notes, "this node does not fetch: it has no permit, because no leader with a majority of the voters answers it")
 	}
+	for _, seat := range g.Seats {
+		unheard := view.Permitted && !seat.Gone && seat.Role != model.Worker && view.HeardAt[seat.ID].IsZero()
+		if unheard && !slices.ContainsFunc(l.mesh.Peers(), func(p cluster.Peer) bool { return p.ID == seat.ID }) {
+			notes = append(notes, "waiting for "+seat.Name+": when a whole cluster starts, each node has a minute to appear before others take its place")
+		}
+	}
 	if owns, _ := g.Holds(t.opts.ID); owns > 0 && t.opts.Config.Workers.Count == 0 && groupCounts(g).Workers.Alive == 0 {
 		notes = append(notes, "this node has no Worker to fetch for it: start a node with --worker-only, or raise workers.count")
 	}
@@ -119,9 +127,13 @@ func (l *link) narrate() {
 			continue
 		}
 		notes := t.clusterNotes(view)
+		level := slog.LevelWarn
+		if view.Group == nil {
+			level = slog.LevelInfo // every node waits when it starts, and the Mesh warns of what must be mended
+		}
 		for _, note := range notes {
 			if !slices.Contains(told, note) {
-				log.Warn(note)
+				log.Log(l.ctx, level, note)
 			}
 		}
 		if told = notes; view.Group == nil {

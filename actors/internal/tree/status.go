@@ -3,7 +3,6 @@ package tree
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -37,16 +36,44 @@ func (t *Tree) own(ctx context.Context) (model.Status, error) {
 	}
 	node := &s.Nodes[0]
 	node.Successes, node.Failures = t.Metrics.Successes.Load(), t.Metrics.Failures.Load()
+	depths, err := t.depths(ctx, c)
+	node.Actors = t.actorRows(depths)
+	return s, err
+}
+
+// depths is the Master's count of each Worker's unanswered leases, by name.
+func (t *Tree) depths(ctx context.Context, c *crew) (map[string]int, error) {
+	return inspect(ctx, t, c.master.Load(), func(_ time.Time, m *core.Master) map[string]int {
+		depths := map[string]int{}
+		m.Depths(func(worker string, depth int) { depths[worker] = max(depths[worker], depth) })
+		return depths
+	})
+}
+
+// actorRows lists the actors. A Worker's mailbox is counted by the Master that fills
+// it, so one on another node stands under that Master.
+func (t *Tree) actorRows(depths map[string]int) (list []model.ActorStatus) {
+	rows := map[string]model.ActorStatus{}
 	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, path := range slices.Sorted(maps.Keys(t.actors)) {
-		each := model.ActorStatus{Path: path, Restarts: t.actors[path].restarts.Load()}
-		if mailbox := t.actors[path].mailbox.Load(); mailbox != nil {
-			each.Mailbox = (*mailbox).UserMessageCount()
+	for path, v := range t.actors {
+		row := model.ActorStatus{Path: path, Restarts: v.restarts.Load()}
+		if mailbox := v.mailbox.Load(); mailbox != nil {
+			row.Mailbox = (*mailbox).UserMessageCount()
 		}
-		node.Actors = append(node.Actors, each)
+		rows[path] = row
 	}
-	return s, nil
+	t.mu.Unlock()
+	for worker, depth := range depths {
+		path := "node/master/" + strings.ReplaceAll(worker, "/", ":")
+		if name, local := strings.CutPrefix(worker, t.opts.Config.Cluster.Name+"/"); local {
+			path = "node/workers/" + name
+		}
+		rows[path] = model.ActorStatus{Path: path, Mailbox: depth, Restarts: rows[path].Restarts}
+	}
+	for _, path := range slices.Sorted(maps.Keys(rows)) {
+		list = append(list, rows[path])
+	}
+	return list
 }
 
 // Status implements model.Control. After the run it is the final one.
@@ -70,19 +97,24 @@ func (t *Tree) Status(ctx context.Context) (model.Status, error) {
 		}
 	}
 	t.complete(&s, view)
-	if silent := silentOwners(s.Nodes); len(silent) > 0 && s.State != model.Finished {
-		s.Notes = append(s.Notes, fmt.Sprintf("the figures leave out the partitions of %s, from which no answer came", strings.Join(silent, ", ")))
+	if s.State != model.Finished {
+		s.Notes = append(s.Notes, silence(s.Nodes)...)
 	}
 	return s, nil
 }
 
-func silentOwners(nodes []model.NodeStatus) (names []string) {
+// silence says whose partitions the figures lack.
+func silence(nodes []model.NodeStatus) (notes []string) {
+	var names []string
 	for _, node := range nodes {
 		if node.Partitions > 0 && node.Actors == nil {
 			names = append(names, node.Name)
 		}
 	}
-	return names
+	if names != nil {
+		notes = append(notes, "the figures leave out the partitions of "+strings.Join(names, ", ")+", from which no answer came")
+	}
+	return notes
 }
 
 func (t *Tree) local(ctx context.Context) (model.Status, core.View, error) {
@@ -164,9 +196,17 @@ func (t *Tree) keepFinal(ctx context.Context, ended core.Ended) error {
 	}
 	if view.Group != nil && view.Group.End != nil {
 		s.Counts = ended.Counts
+	} else if view.Group != nil {
+		// A node that leaves has handed on its partitions, and their counts with them.
+		for _, part := range t.others(ctx, view) {
+			merge(&s, part)
+		}
 	}
 	if t.complete(&s, view); !ended.Finished {
 		s.State = model.Stopped
+	}
+	if view.Group != nil && view.Group.End == nil {
+		s.Notes = append(s.Notes, silence(s.Nodes)...)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -184,10 +224,6 @@ func (t *Tree) sample() (metrics.Sample, error) {
 	if sample.Wanted.Runners.Wanted = 1; view.Group != nil {
 		sample.Wanted, sample.Lost = *groupCounts(view.Group), view.Group.Lost()
 	}
-	sample.Depths, err = inspect(ctx, t, c.master.Load(), func(_ time.Time, m *core.Master) map[string]int {
-		depths := map[string]int{}
-		m.Depths(func(worker string, depth int) { depths[worker] = max(depths[worker], depth) })
-		return depths
-	})
+	sample.Depths, err = t.depths(ctx, c)
 	return sample, err
 }

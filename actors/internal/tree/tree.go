@@ -117,7 +117,7 @@ func (t *Tree) Run(ctx context.Context, seeds []*wire.Parcel, started func()) (c
 		return core.Ended{}, errors.Join(err, first.disband())
 	}
 	root := &supervisor{tree: t, crew: first, seeds: seeds, started: started, exit: make(chan error, 1)}
-	pid := t.system.Root.Spawn(actor.PropsFromProducer(func() actor.Actor { return root }, actor.WithSupervisor(root)))
+	pid := t.system.Root.Spawn(actor.PropsFromProducer(func() actor.Actor { return root }, actor.WithSupervisor(root), t.mailbox("node")))
 	defer context.AfterFunc(ctx, func() { t.system.Root.Send(pid, interrupt{}) })()
 
 	err = <-root.exit

@@ -15,9 +15,10 @@ export function showNodes({ group, nodes }) {
     ["Health", (node) => pill(node.health)],
     ["Heartbeat", (node) => (node.last_heartbeat ? clock(node.last_heartbeat) : "none")],
     number("Partitions", "partitions"),
+    ...(group ? [number("Follows", "follows")] : []),
     number("Successes", "successes"),
     number("Failures", "failures"),
-    ...(group ? [number("Follows", "follows"), number("Lag", "replication_lag_bytes", bytes), number("Outbox", "outbox")] : []),
+    ...(group ? [number("Lag", "replication_lag_bytes", bytes), number("Outbox", "outbox")] : []),
   ]));
 
   const reporting = nodes.filter((node) => node.actors?.length);
