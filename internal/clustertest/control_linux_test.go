@@ -22,12 +22,13 @@ func (l *lab) newWorker() *node {
 }
 
 func TestControlThroughARunnerThatDoesNotOwnTheHost(t *testing.T) {
-	l := newLab(t, 3)
+	l := newLab(t, 3).steady()
 	l.isSteered(func(owner *node) *node { return without(l.nodes, owner)[0] })
 }
 
 func TestControlThroughAWorkerOnlyNode(t *testing.T) {
 	l := newLab(t, 3)
+	l.keys["cluster.permit"] = "6s" // runners that restart wait out the permits that they lent
 	worker := l.newWorker()
 	l.isSteered(func(*node) *node { return worker })
 }
@@ -90,7 +91,7 @@ func (l *lab) isSteered(choose func(owner *node) *node) {
 }
 
 func TestMaxPagesHoldsForTheWholeCrawl(t *testing.T) {
-	l := newLab(t, 3)
+	l := newLab(t, 3).steady()
 	for _, limit := range []int{100, 101, 170} {
 		l.keys["crawl.max_pages"] = limit
 		start(l.nodes...)
@@ -130,10 +131,19 @@ func TestRemoteWorkersJoinDrainAndDie(t *testing.T) {
 	}
 	kill(second)
 	fetches(third)
-	runners[1].sees("one that left, one dead", func(s model.Status) bool {
+	status := runners[1].sees("one that left, one dead", func(s model.Status) bool {
 		return seat(s, first.name).Health == model.Left && seat(s, second.name).Health == model.Dead
 	})
-	l.finishes(atLeastOnce, runners[0], runners[1], third)
+	if !slices.ContainsFunc(seat(status, "n1").Actors, func(a model.ActorStatus) bool { return a.Path == "node/master/"+third.name+":worker-1" }) {
+		t.Errorf("a Master's remote Worker is not among its actors: %+v", status.Nodes)
+	}
+
+	kill(third)
+	clear(third.keys)
+	start(third)
+	l.settles(runners[0], runners[1], third)
+	fetches(first)
+	l.finishes(atLeastOnce, first, runners[0], runners[1], third)
 	for url, lines := range l.output() {
 		if len(lines) != 1 {
 			t.Errorf("%s has %d lines", url, len(lines))

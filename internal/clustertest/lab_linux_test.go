@@ -2,11 +2,8 @@ package clustertest
 
 import (
 	"bytes"
-	"cmp"
-	"context"
 	"encoding/json"
 	"flag"
-	"fmt"
 	"log"
 	"math/rand/v2"
 	"net"
@@ -21,13 +18,12 @@ import (
 	"time"
 
 	_ "github.com/troupe-crawler/troupe/cmd/cli" // so that a change to the program voids cached results
-	"github.com/troupe-crawler/troupe/internal/admin"
 	"github.com/troupe-crawler/troupe/internal/model"
-	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
 const (
 	programVariable = "TROUPE_TEST_PROGRAM"
+	steadyPermit    = 12 * time.Second
 	gossipPort      = 17946
 	patience        = 45 * time.Second // less than a cold cluster waits for an absent node
 )
@@ -48,6 +44,10 @@ func TestMain(m *testing.M) {
 			log.Panicf("%v: %s", err, said)
 		}
 		os.Setenv(programVariable, program)
+	}
+	// Dozens of nodes that sync to one disk stall each other until their permits lapse.
+	if memory := new(syscall.Statfs_t); syscall.Statfs("/dev/shm", memory) == nil && memory.Bavail*uint64(memory.Bsize) > 1<<30 {
+		os.Setenv("TMPDIR", "/dev/shm")
 	}
 	m.Run()
 }
@@ -96,6 +96,12 @@ func planLab(t *testing.T, size int, subnet, firstHost netip.Addr) *lab {
 		"cluster.size": size, "cluster.join": join, "cluster.secret_file": "secret",
 	}
 	l.troupe("secret", "secret")
+	return l
+}
+
+// steady is for a test in which no node may be taken for dead, however busy the machine is.
+func (l *lab) steady() *lab {
+	l.keys["cluster.permit"] = steadyPermit.String()
 	return l
 }
 
@@ -244,167 +250,4 @@ func (l *lab) finishes(allowed repeats, nodes ...*node) {
 		}
 	}
 	l.site.wasAskedPolitely(l.T)
-}
-
-// node is a folder, and the process that last ran in it.
-type node struct {
-	lab     *lab
-	name    string
-	address netip.Addr
-	keys    map[string]any // over the lab's
-	alone   bool           // it has no [cluster] table
-	process *exec.Cmd
-	exited  chan struct{}
-}
-
-func (l *lab) newNode() *node {
-	n := &node{lab: l, name: fmt.Sprintf("n%d", len(l.nodes)+1), address: l.subnet, keys: map[string]any{}}
-	l.nodes = append(l.nodes, n)
-	for range l.nodes {
-		n.address = n.address.Next()
-	}
-	l.Cleanup(func() {
-		if n.process != nil {
-			if <-n.exited; l.Failed() {
-				l.Logf("the log of %s:\n%s", n.name, n.log())
-			}
-		}
-	})
-	return n
-}
-
-func (n *node) gossip() string            { return netip.AddrPortFrom(n.address, gossipPort).String() }
-func (n *node) path(ending string) string { return filepath.Join(n.lab.dir, n.name+ending) }
-
-// prepare writes the node's file, and returns the command that runs it.
-func (n *node) prepare() *exec.Cmd {
-	var file bytes.Buffer
-	written := map[string]bool{}
-	for _, keys := range []map[string]any{n.keys, n.lab.keys, {"crawl.dir": n.name, "cluster.name": n.name, "cluster.listen": n.gossip()}} {
-		for key, value := range keys {
-			if !written[key] && (!n.alone || !strings.HasPrefix(key, "cluster.")) {
-				text, err := json.Marshal(value)
-				must(n.lab.T, err)
-				fmt.Fprintf(&file, "%s = %s\n", key, text)
-			}
-			written[key] = true
-		}
-	}
-	must(n.lab.T, os.WriteFile(n.path(".toml"), file.Bytes(), 0o600))
-	return n.lab.command("run", "-c", n.path(".toml"))
-}
-
-func (n *node) launch(command *exec.Cmd) {
-	log, err := os.OpenFile(n.path(".log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-	must(n.lab.T, err)
-	defer log.Close()
-	command.Stdout, command.Stderr = log, log
-	must(n.lab.T, command.Start())
-	exited := make(chan struct{})
-	n.process, n.exited = command, exited
-	go func() {
-		_ = command.Wait()
-		close(exited)
-	}()
-}
-
-func start(nodes ...*node) {
-	for _, n := range nodes {
-		n.launch(n.prepare())
-	}
-}
-
-func (n *node) running() bool {
-	select {
-	case <-n.exited:
-		return false
-	default:
-		return true
-	}
-}
-
-// exit waits for nodes to exit with 0.
-func exit(nodes ...*node) {
-	for _, n := range nodes {
-		n.lab.Helper()
-		if n.lab.until(n.name+" exits", func() bool { return !n.running() }); !n.process.ProcessState.Success() {
-			n.lab.Fatalf("%s: %v", n.name, n.process.ProcessState)
-		}
-	}
-}
-
-func terminate(nodes ...*node) {
-	nodes[0].lab.Helper()
-	for _, n := range nodes {
-		must(n.lab.T, n.process.Process.Signal(syscall.SIGTERM))
-	}
-	exit(nodes...)
-}
-
-func kill(nodes ...*node) {
-	for _, n := range nodes {
-		must(n.lab.T, n.process.Process.Kill())
-	}
-	for _, n := range nodes {
-		<-n.exited
-	}
-}
-
-// destroy kills nodes and takes their disks.
-func destroy(nodes ...*node) {
-	kill(nodes...)
-	for _, n := range nodes {
-		must(n.lab.T, os.RemoveAll(n.path("")))
-	}
-}
-
-func (n *node) log() string {
-	text, _ := os.ReadFile(n.path(".log"))
-	return string(text)
-}
-
-func (n *node) logs(text string) {
-	n.lab.Helper()
-	n.lab.until(n.name+" logs "+text, func() bool { return strings.Contains(n.log(), text) })
-}
-
-// troupe gives a command through this node.
-func (n *node) troupe(args ...string) string {
-	n.lab.Helper()
-	return n.lab.troupe(append(args, "-c", n.path(".toml"))...)
-}
-
-func (n *node) control() (model.Control, error) {
-	return admin.Find(settings.Config{Crawl: settings.Crawl{Dir: n.path("")}})
-}
-
-// sees waits for a status from this node, and returns it.
-func (n *node) sees(what string, holds func(model.Status) bool) (status model.Status) {
-	n.lab.Helper()
-	n.lab.until(n.name+" sees "+what, func() bool {
-		control, err := n.control()
-		if err == nil {
-			ctx, cancel := context.WithTimeout(n.lab.Context(), patience)
-			defer cancel()
-			status, err = control.Status(ctx)
-		}
-		return err == nil && holds(status)
-	})
-	return status
-}
-
-func (n *node) notes(text string) model.Status {
-	n.lab.Helper()
-	return n.sees("the note "+text, func(s model.Status) bool { return strings.Contains(strings.Join(s.Notes, "\n"), text) })
-}
-
-func (n *node) host(origin string) (info model.HostInfo) {
-	n.lab.Helper()
-	must(n.lab.T, json.Unmarshal([]byte(n.troupe("host", hostOf(origin), "--json")), &info))
-	return info
-}
-
-func hostOf(origin string) string {
-	name, _, _ := net.SplitHostPort(strings.TrimPrefix(origin, "http://"))
-	return cmp.Or(name, origin)
 }

@@ -105,3 +105,23 @@ func TestRecrawlKeepsItsScheduleThroughAFailover(t *testing.T) {
 	terminate(without(l.nodes, lost)...)
 	l.site.wasAskedPolitely(t)
 }
+
+func TestMaxPagesHoldsThroughAFailoverWithNothingToRepeat(t *testing.T) {
+	const limit = 400
+	l := newLab(t, 3)
+	l.keys["crawl.max_pages"] = limit
+	start(l.nodes...)
+	l.crawls()
+	lost := l.named(l.nodes[0].host(l.site.origins[0]).Node)
+	l.nodes[0].troupe("pause")
+	l.nodes[0].sees("everything copied", func(s model.Status) bool {
+		return s.InFlight == 0 && s.Done == int64(l.site.count("")) && !slices.ContainsFunc(s.Nodes, func(n model.NodeStatus) bool { return n.Lag > 0 })
+	})
+	kill(lost)
+	left := without(l.nodes, lost)
+	left[0].troupe("resume")
+	exit(left...)
+	if asked := l.site.count(""); asked != limit {
+		t.Errorf("%d requests, though the lost node had nothing that was not copied", asked)
+	}
+}

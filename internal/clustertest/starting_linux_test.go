@@ -13,7 +13,7 @@ import (
 )
 
 func TestNodesSayWhatKeepsThemApart(t *testing.T) {
-	l := newLab(t, 3)
+	l := newLab(t, 3).steady()
 	n1, n2, n3 := l.nodes[0], l.nodes[1], l.nodes[2]
 	start(n3)
 	n3.logs("1 of 3 nodes are here (n3)")
@@ -27,7 +27,10 @@ func TestNodesSayWhatKeepsThemApart(t *testing.T) {
 	if s := n3.notes("crawl.max_depth"); s.State != model.Forming || l.site.count("") > 0 {
 		t.Errorf("the crawl is %s, and has made %d requests", s.State, l.site.count(""))
 	}
-	terminate(n1, n2)
+	said, _ := l.try("stop", "--dir", n1.name)
+	l.contains(said, "only this node stops")
+	exit(n1)
+	terminate(n2)
 	clear(n1.keys)
 	clear(n2.keys)
 	start(n2, n1)
@@ -68,7 +71,7 @@ func (n *node) sockets(state string, tables ...string) (count int) {
 
 func TestOneNodeGoesOnAsAClusterAndFinishesForGood(t *testing.T) {
 	const listening = "0A"
-	l := newLab(t, 3)
+	l := newLab(t, 3).steady()
 	first := l.nodes[2]
 	first.alone = true
 	start(first)
@@ -93,9 +96,11 @@ func TestOneNodeGoesOnAsAClusterAndFinishesForGood(t *testing.T) {
 	if n := l.site.count("") - before; n > 0 {
 		t.Errorf("a finished crawl made %d requests", n)
 	}
+	said, _ := l.try("run", "-c", first.path(".toml"), "--worker-only")
+	l.contains(said, "give a worker a folder of its own")
 	first.alone = true
 	first.prepare()
-	said, _ := l.try("run", "-c", first.path(".toml"))
+	said, _ = l.try("run", "-c", first.path(".toml"))
 	l.contains(said, "[cluster]")
 }
 
@@ -114,7 +119,7 @@ func (l *lab) runsWithDelay(want time.Duration) {
 }
 
 func TestRollingRestartChangesSettingsAndRepeatsNothing(t *testing.T) {
-	l := newLab(t, 3)
+	l := newLab(t, 3).steady()
 	start(l.nodes...)
 	l.crawls()
 	l.keys["politeness.delay"] = "200ms"
@@ -123,6 +128,9 @@ func TestRollingRestartChangesSettingsAndRepeatsNothing(t *testing.T) {
 		without(l.nodes, n)[0].sees(n.name+" gone with nothing", func(s model.Status) bool {
 			return seat(s, n.name).Health == model.Left && seat(s, n.name).Partitions == 0
 		})
+		if log := n.log(); strings.Contains(log, "The crawl has 0 URLs") {
+			t.Errorf("the summary of a node that left lacks the crawl's figures:\n%s", log)
+		}
 		start(n)
 		l.settles(l.nodes...)
 		if i == 0 {
@@ -136,20 +144,21 @@ func TestRollingRestartChangesSettingsAndRepeatsNothing(t *testing.T) {
 }
 
 func TestRestartOfAllAtOnceChangesSettingsAndRepeatsNothing(t *testing.T) {
-	l := newLab(t, 3)
-	l.newWorker()
+	l := newLab(t, 3).steady()
 	start(l.nodes...)
-	for _, next := range []time.Duration{200 * time.Millisecond, 160 * time.Millisecond} {
-		l.crawls()
-		began := time.Now()
-		terminate(l.nodes...)
-		t.Log("all stopped in", time.Since(began))
-		l.keys["politeness.delay"] = next.String()
-		start(l.nodes...)
-		l.runsWithDelay(next)
-	}
 	l.crawls()
-	l.finishes(exactlyOnce, l.nodes...)
+	began := time.Now()
+	if terminate(l.nodes...); time.Since(began) > steadyPermit*3/4 {
+		t.Errorf("stopping took %v: a node has waited for its permit to lapse", time.Since(began))
+	}
+	l.keys["politeness.delay"] = "200ms"
+	start(l.nodes[1:]...)
+	l.nodes[1].notes("waiting for n1: when a whole cluster starts")
+	l.nodes[0].address = l.newNode().address // as a container may
+	start(l.nodes[0])
+	l.runsWithDelay(200 * time.Millisecond)
+	l.crawls()
+	l.finishes(exactlyOnce, l.nodes[:3]...)
 }
 
 func TestDemoRunsACluster(t *testing.T) {
