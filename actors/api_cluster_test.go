@@ -3,6 +3,8 @@ package actors_test
 import (
 	"context"
 	"io"
+	"os"
+	"os/exec"
 	"slices"
 	"sync"
 	"testing"
@@ -13,6 +15,15 @@ import (
 
 func TestAPIInACluster(t *testing.T) {
 	t.Parallel()
+	// Nodes in one process race on gRPC's global logger, so they get a process that overlooks that alone.
+	if options := "suppressions=../cluster/testdata/race.supp atexit_sleep_ms=0"; os.Getenv("GORACE") != options {
+		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		child.Env = append(os.Environ(), "GORACE="+options)
+		if out, err := child.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		return
+	}
 	stage, err := demo.Start(t.TempDir(), 3) // for its nodes' ports and secret
 	if err != nil {
 		t.Fatal(err)

@@ -47,7 +47,9 @@ func (n *Node) Results(ctx context.Context) iter.Seq2[Outcome, error] {
 		defer func() {
 			close(left)
 			stop()
-			<-ran
+			if err := <-ran; err != nil { // the loop has been left, so it cannot be told
+				n.opts.Logger.Error("the run failed as it stopped", "error", err)
+			}
 		}()
 		for {
 			select {

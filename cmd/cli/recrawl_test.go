@@ -46,7 +46,7 @@ func TestRecrawlOfAFinishedCrawl(t *testing.T) {
 	j.do("run")
 	later.Store(true)
 
-	j.configure(seed + `recrawl = {enabled = true, min_interval = "1h"}`)
+	j.configure(seed + `recrawl = {enabled = true, min_interval = "1h", max_interval = "30d"}`)
 	j.do("run", "--once")
 	if revisits := answer[model.Status](j, "status").Revisits; len(j.seen()) != 5 || revisits != 5 {
 		t.Errorf("before anything is due, %d pages wait and the site has got %v", revisits, j.seen())
