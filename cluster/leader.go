@@ -321,7 +321,7 @@ func (l *Leader) roll(now time.Time, g *Group) {
 		case b.Leaving && s != nil && !s.Gone && !s.Leaving:
 			g.startLeaving(s)
 		case b.Leaving:
-		case s == nil || s.Gone || s.Leaving:
+		case s == nil || s.Gone || s.Leaving || s.Role == model.Worker && !b.WorkerOnly:
 			g.seat(Seat{ID: id, Name: b.Name, Incarnation: b.Incarnation}, b.WorkerOnly)
 		default:
 			s.Name, s.Incarnation = b.Name, b.Incarnation
