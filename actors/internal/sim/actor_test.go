@@ -71,16 +71,23 @@ func (a *actor) step(m core.Message) {
 	if _, tick := m.(core.Tick); a.trace != nil && !tick {
 		a.logf("%s %s < %s", a.id, a.name, describe(m))
 	}
-	if r, ok := m.(*wire.Result); ok && a == c.keeper {
-		a.web.reported(c, r)
-	}
-	if permitted, ok := m.(core.Permitted); ok {
-		a.permit = permitted.Permit
+	switch m := m.(type) {
+	case *wire.Result:
+		if a == c.keeper {
+			a.web.reported(c, m)
+		}
+	case *wire.Delivery:
+		c.delivered(m)
+	case core.Permitted:
+		a.permit = m.Permit
 		a.ledger.checkRights()
 	}
 	effects := a.machine.Step(a.clock(), m)
 	a.checkBounds(effects)
 	for _, e := range effects {
+		if r, ok := e.Message.(*wire.Receipt); ok {
+			c.checkReceipt(e.To.Node, r)
+		}
 		if e.To.Part == core.ToSlots {
 			a.perform(e.Message)
 		} else {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
 // keyPosition is where replication numbers each commit of a partition.
@@ -102,6 +104,37 @@ func (l *ledger) checkRights() {
 				if t.failover && n.process != nil && n.process.permit.Covers(n.clock(), s.partition, uint64(i)) {
 					l.fail("polite", "%s has a permit for %s, which %s has taken over", n.id, s.name, t.owner)
 				}
+			}
+		}
+	}
+}
+
+func (n *node) position(p model.Partition) []byte {
+	value, err := n.store.Get(p, []byte(keyPosition))
+	n.must(err)
+	return value
+}
+
+// delivered notes how far the partitions of a Delivery had come when it arrived.
+func (c *crew) delivered(d *wire.Delivery) {
+	for _, parcel := range d.Parcels {
+		c.owed[debt{d.Node, parcel.Partition}] = c.position(model.Partition(parcel.Partition))
+	}
+}
+
+// debt is a parcel that waits for its Receipt.
+type debt struct {
+	sender    string
+	partition uint32
+}
+
+// checkReceipt finds an acknowledgement that a failover at this moment could make untrue.
+func (c *crew) checkReceipt(sender string, r *wire.Receipt) {
+	for _, p := range r.Partitions {
+		if owed := c.owed[debt{sender, p}]; owed != nil && c.raft.group != nil {
+			a := &c.raft.group.Parts[p]
+			if a.Owner == c.id && a.Follower != "" && bytes.Compare(c.world.node(a.Follower).position(model.Partition(p)), owed) < 0 {
+				c.fail("nothing lost", "%s acknowledges links for partition %d, whose follower %s is behind", c.id, p, a.Follower)
 			}
 		}
 	}

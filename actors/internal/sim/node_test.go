@@ -88,6 +88,7 @@ type crew struct {
 	master, keeper *actor
 	workers        []*actor
 	disk           disk
+	owed           map[debt][]byte
 }
 
 func (n *node) start() {
@@ -127,7 +128,7 @@ func (p *process) muster(restarted bool) core.Folder {
 		Frontier: frontier.Options{Config: p.running, Node: p.id}, Held: func() bool { return p.staff.held },
 	})
 	p.must(err)
-	c := &crew{process: p, workers: make([]*actor, p.file.Workers.Count)}
+	c := &crew{process: p, owed: map[debt][]byte{}, workers: make([]*actor, p.file.Workers.Count)}
 	c.disk.crew, p.crew = c, c
 	c.master = p.spawn("master", c, core.NewMaster(p.id, p.fresh()))
 	c.keeper = p.spawn("frontier", c, keeper)
@@ -245,7 +246,7 @@ func (p *process) exit() {
 
 // crash ends the process at once. The job that its disk has in hand may yet land.
 func (p *process) crash() {
-	p.dead, p.node.process = true, nil
+	p.dead, p.process = true, nil
 	p.web.hangUp(func(r *request) bool { return r.worker.process == p })
 	if d := p.working; d != nil && p.chance(2) {
 		d.run()

@@ -163,7 +163,7 @@ func (r *raft) propose(p *process, pulse *actor, m core.Propose) {
 	if pulse != p.pulse {
 		return
 	}
-	m.OK = r.leads(p, m.Reign) && !(r.noisy() && r.chance(4))
+	m.OK = r.leads(p, m.Reign) && (!r.noisy() || !r.chance(4))
 	inOffice := r.leader == p && r.reigns == m.Reign
 	if m.OK || inOffice && r.chance(2) {
 		g, err := cluster.DecodeGroup(m.State)

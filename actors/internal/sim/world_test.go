@@ -107,7 +107,7 @@ func (w *world) create() {
 	cfg.Fetch.RetryWait = 50 * ms
 	cfg.Workers = settings.Workers{Count: pick(w, 1, 1, 2), Slots: pick(w, 1, 2, 4)}
 	cfg.Cluster.Heartbeat = pick(w, 250*ms, 350*ms, 500*ms)
-	cfg.Cluster.Permit = cfg.Cluster.Heartbeat * pick[time.Duration](w, 3, 4)
+	cfg.Cluster.Permit = pick(w, 3*cfg.Cluster.Heartbeat, 4*cfg.Cluster.Heartbeat)
 	cfg.Cluster.Size, cfg.Cluster.Backups = pick(w, 3, 3, 3, 3, 4, 5), pick(w, 0, 0, 0, 1, 2)
 	if w.chance(8) {
 		cfg.Crawl.MaxPages = 3 + w.rng.Int64N(15)
