@@ -105,7 +105,7 @@ func TestMaxPagesHoldsForTheWholeCrawl(t *testing.T) {
 func TestRemoteWorkersJoinDrainAndDie(t *testing.T) {
 	l := newLab(t, 2)
 	runners := l.nodes
-	l.keys["output.formats"], l.keys["limits.buffered"] = []string{"jsonl", "warc"}, "40MB"
+	l.keys["output.formats"] = []string{"jsonl", "warc"}
 	for _, n := range runners {
 		n.keys["workers.count"] = 0
 	}

@@ -1,9 +1,9 @@
 package clustertest
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/netip"
@@ -39,13 +39,12 @@ type siteHost struct {
 	answeredAt time.Time
 }
 
-// download is larger than any body that a Worker keeps in memory.
+// download is larger than any body that a Worker keeps in memory, and does not
+// compress, so that it crosses to a runner in many pieces.
 func download() []byte {
-	var body bytes.Buffer
-	for i := 0; body.Len() < 24<<20; i++ {
-		fmt.Fprintf(&body, "%01023d\n", i)
-	}
-	return body.Bytes()
+	body := make([]byte, 10<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(body)
+	return body
 }
 
 func newSite(t *testing.T, first netip.Addr) *site {
