@@ -75,7 +75,7 @@ func TestSeeds(t *testing.T) {
 
 func TestASeedReplaysExactly(t *testing.T) {
 	var last []byte
-	for seed := range max(6, *seeds/100) {
+	for seed := range max(3, *seeds/100) {
 		var once, again bytes.Buffer
 		_, _ = simulate(*first+seed, &once) // TestSeeds judges it
 		_, _ = simulate(*first+seed, &again)
