@@ -6,7 +6,7 @@ COMMIT = $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/
 # The path is absolute because each package's tests run in their own folder.
 RACE = GORACE="suppressions='$(CURDIR)/cluster/testdata/race.supp'"
 
-.PHONY: build test test-network lint generate dist clean
+.PHONY: build test test-network simulate bench profile lint generate dist clean
 
 # The static binary ./troupe.
 build:
@@ -18,6 +18,21 @@ test:
 # Cuts a real cluster apart in network namespaces; needs Linux, root, iproute2 and nftables.
 test-network:
 	$(GO) test -count=1 -tags network -run '^TestNetwork' ./internal/clustertest
+
+# Runs the simulator: make simulate SEEDS=20000 FIRST=1
+SEEDS ?= 2000
+FIRST ?= 1
+simulate:
+	$(GO) test ./actors/internal/sim -count=1 -run Seeds -v -timeout 0 -seeds $(SEEDS) -first $(FIRST)
+
+# The figures of docs/performance.md; needs Linux. BENCH="soak recrawl" chooses measurements.
+bench: build
+	$(GO) run ./internal/bench $(BENCH)
+
+# Renews the profile by which the compiler optimises the binary.
+profile: build
+	dir=$$(mktemp -d) && $(GO) run ./internal/bench -rounds 1 -profiles $$dir speed real warc cluster && \
+		$(GO) tool pprof -proto -output cmd/troupe/default.pgo $$dir/*.prof && rm -r $$dir
 
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }

@@ -90,7 +90,7 @@ func New(now time.Time, o Options) (*Frontier, error) {
 	}
 	f := &Frontier{
 		opts: o, rules: rules, token: robots.Token(o.Config.Fetch.UserAgent), start: now,
-		leases: map[uint64]*lease{}, nextLease: o.FirstLease, allowance: math.MaxInt64, paying: true,
+		leases: map[uint64]*lease{}, nextLease: o.FirstLease, allowance: math.MaxInt64 / 2, paying: true,
 		flushes: 1, // the store as it was loaded counts as the first
 	}
 	f.cfg = &f.opts.Config

@@ -23,8 +23,9 @@ const (
 	// A compaction builds a dozen tables at once, each in a buffer of twice its size.
 	tableSize = 2 << 20
 	// Larger values go to the value log. Left in the tree, queue chunks make
-	// compactions take a gigabyte of memory.
-	valueThreshold = 512
+	// compactions take a gigabyte of memory, and the records of finished URLs take
+	// four times the tables, each an open file.
+	valueThreshold = 96
 )
 
 // database is Badger with checksummed values and atomic writes of any size.

@@ -29,7 +29,7 @@ func (a *app) recoverCommand() *cobra.Command {
 			err = settings.blame(inspect.Recover(cfg))
 		}
 		if err == nil {
-			fmt.Fprintf(a.stdout, "Recovered. Run this node, and then `%s forget` each node that is gone.\n", a.name)
+			fmt.Fprintln(a.stdout, "Recovered. Run this node: it forgets the others, which must start with empty folders to join it.")
 		}
 		return err
 	}

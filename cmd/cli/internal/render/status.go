@@ -60,7 +60,7 @@ func limiter(l model.Limiter) string {
 	case model.ByDisk:
 		return "the disk: commits lag behind fetching"
 	case model.ByPeer:
-		return "a slow peer: another node lags behind"
+		return "a slow peer: a follower lags, or the leader does not answer"
 	}
 	return string(l)
 }
