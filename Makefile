@@ -12,8 +12,10 @@ RACE = GORACE="suppressions='$(CURDIR)/cluster/testdata/race.supp'"
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X github.com/troupe-crawler/troupe/internal/version.commit=$(COMMIT)' -o troupe ./cmd/troupe
 
+# The simulator has one goroutine for each world, so the race detector would only slow it.
 test:
-	$(RACE) $(GO) test -race ./...
+	$(RACE) $(GO) test -race $$($(GO) list ./... | grep -v /internal/sim$$)
+	$(GO) test ./actors/internal/sim
 
 # Cuts a real cluster apart in network namespaces; needs Linux, root, iproute2 and nftables.
 test-network:

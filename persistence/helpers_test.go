@@ -121,7 +121,7 @@ func round(n int, big bool) model.Commit {
 	if big {
 		fill := model.Write{Partition: 2, Mode: model.Begin}
 		for i := range bigKeys {
-			fill.Ops = fill.Ops.Put(fmt.Appendf(nil, "%05d", i), fmt.Appendf(nil, "%0480d", n))
+			fill.Ops = fill.Ops.Put(fmt.Appendf(nil, "%0480d", i), fmt.Appendf(nil, "%05d", n))
 		}
 		c.Writes = append(c.Writes, fill, model.Write{Partition: 2, Mode: model.Switch}, put(1, "big", strconv.Itoa(n)))
 	}

@@ -30,9 +30,6 @@ type Crawl struct {
 	clustered bool // the folder has only the partitions that one node owned or followed
 }
 
-// keyClustered is what a node puts in its own key space when it joins a cluster.
-const keyClustered = "clustered"
-
 func lock(dir string) (id string, _ io.Closer, _ error) {
 	if _, err := os.Stat(filepath.Join(dir, "state")); err != nil {
 		return "", nil, fmt.Errorf("%s holds no crawl; name its folder with --dir, or its file with -c", dir)
@@ -60,7 +57,7 @@ func Open(cfg settings.Config) (_ *Crawl, err error) {
 
 // read takes in what bears on every answer.
 func (c *Crawl) read() error {
-	err := c.store.Scan(model.Local, []byte(keyClustered), nil, func(_, _ []byte) bool {
+	err := c.store.Scan(model.Local, []byte(model.KeyClustered), nil, func(_, _ []byte) bool {
 		c.clustered = true
 		return false
 	})

@@ -15,6 +15,9 @@ const (
 	Local Partition = Partitions
 )
 
+// KeyClustered is in Local once a node has joined a cluster, so that it may lack partitions.
+const KeyClustered = "clustered"
+
 // Reader reads committed state. It is safe for concurrent use, also beside a commit.
 type Reader interface {
 	// Get returns nil for a key that is absent, and an error for a damaged value.

@@ -18,9 +18,8 @@ type DiskJob interface {
 
 // Keys in the node's own space.
 const (
-	keyCrawl     = "crawl"
-	keyClustered = "clustered"
-	keyPaused    = "paused"
+	keyCrawl  = "crawl"
+	keyPaused = "paused"
 )
 
 // Folder is what a node's store says of the node itself.
@@ -37,7 +36,7 @@ func ReadFolder(store model.Reader) (f Folder, err error) {
 		switch string(key) {
 		case keyCrawl:
 			f.Crawl = string(value)
-		case keyClustered:
+		case model.KeyClustered:
 			f.Clustered = true
 		case keyPaused:
 			f.Paused = true

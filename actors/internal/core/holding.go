@@ -58,7 +58,7 @@ func (k *Keeper) obey(now time.Time, o Orders) {
 
 func (k *Keeper) join(g *cluster.Group) {
 	if !k.opts.Folder.Clustered && !k.cfg.Cluster.WorkerOnly {
-		k.note(model.Ops{}.Put([]byte(keyCrawl), []byte(g.Crawl)).Put([]byte(keyClustered), nil), nil)
+		k.note(model.Ops{}.Put([]byte(keyCrawl), []byte(g.Crawl)).Put([]byte(model.KeyClustered), nil), nil)
 	}
 	// Remote Workers may still be fetching for the Master that was here before.
 	lent := k.opts.Folder.Clustered || k.opts.Restarted

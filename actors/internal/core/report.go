@@ -89,7 +89,7 @@ func (k *Keeper) Status(now time.Time) model.Status {
 		s.State = k.orders.Group.State()
 	}
 	if !k.solo() {
-		node.Lag = k.replicator.Lag()
+		node.Lag = k.replicator.Lag() + int64(k.frontier.Pending()) // followers lack the open commit too
 	} else if k.stop.ended.Finished {
 		s.State = model.Finished
 	} else if k.stop.begun() {
