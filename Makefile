@@ -6,7 +6,7 @@ COMMIT = $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/
 # The path is absolute because each package's tests run in their own folder.
 RACE = GORACE="suppressions='$(CURDIR)/cluster/testdata/race.supp'"
 
-.PHONY: build test test-network simulate bench profile lint generate dist clean
+.PHONY: build test test-network simulate bench lint generate dist clean
 
 # The static binary ./troupe.
 build:
@@ -30,11 +30,6 @@ simulate:
 # The figures of docs/performance.md; needs Linux. BENCH="soak recrawl" chooses measurements.
 bench: build
 	$(GO) run ./internal/bench $(BENCH)
-
-# Renews the profile by which the compiler optimises the binary.
-profile: build
-	dir=$$(mktemp -d) && $(GO) run ./internal/bench -rounds 1 -profiles $$dir speed real warc cluster && \
-		$(GO) tool pprof -proto -output cmd/troupe/default.pgo $$dir/*.prof && rm -r $$dir
 
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }

@@ -219,6 +219,6 @@ func (m *Mesh) shutDown() (err error) {
 	return err
 }
 
-// RecoverMesh makes a stopped node the only member of its cluster, after a
+// recoverMesh makes a stopped node the only member of its cluster, after a
 // majority is lost for good. Dir and id are those of its [MeshOptions].
-func RecoverMesh(dir, id string) error { return agree.Recover(dir, id) }
+func recoverMesh(dir, id string) error { return agree.Recover(dir, id) }

@@ -189,14 +189,14 @@ func TestMeshRecoversFromALostMajority(t *testing.T) {
 	lab.agreeOn("one", lab.nodes...)
 	lab.agreeOn("two", lab.nodes...)
 	survivor := lab.nodes[0]
-	if err := RecoverMesh(survivor.options.Dir, survivor.id()); err == nil || !strings.Contains(err.Error(), "stop the node") {
+	if err := recoverMesh(survivor.options.Dir, survivor.id()); err == nil || !strings.Contains(err.Error(), "stop the node") {
 		t.Errorf("recovering a running node gave %v", err)
 	}
-	if err := RecoverMesh(t.TempDir(), survivor.id()); err == nil || !strings.Contains(err.Error(), "no cluster state") {
+	if err := recoverMesh(t.TempDir(), survivor.id()); err == nil || !strings.Contains(err.Error(), "no cluster state") {
 		t.Errorf("recovering an empty folder gave %v", err)
 	}
 	lab.stop(lab.nodes...)
-	lab.must(RecoverMesh(survivor.options.Dir, survivor.id()))
+	lab.must(recoverMesh(survivor.options.Dir, survivor.id()))
 	lab.start(survivor)
 	if got := lab.leader(survivor).seenStates(); !slices.Equal(got, []string{"two"}) {
 		t.Errorf("the survivor leads with the states %q", got)

@@ -10,7 +10,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
+	"slices"
 	"strings"
+	"sync"
+	"syscall"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -120,13 +124,15 @@ func warc(l *lab) error {
 	if err != nil {
 		return err
 	}
-	costs, err := l.race(s.served.Load, l.troupeOn(s.seeds()), l.troupeOn(s.seeds(), `output.formats = ["jsonl", "warc"]`))
+	// The machine's pace drifts, so the three are measured in turn.
+	var alone []float64
+	archive := l.troupeOn(s.seeds(), `output.formats = ["jsonl", "warc"]`)
+	costs, err := l.race(s.served.Load, l.troupeOn(s.seeds()), func() ([]*process, error) {
+		alone = append(alone, packingCost(s))
+		return archive()
+	})
 	if err != nil {
 		return err
-	}
-	var alone []float64
-	for range l.rounds {
-		alone = append(alone, packingCost(s))
 	}
 	added := costs[1].cpu - costs[0].cpu
 	l.say("adds %.0f µs a page to %.0f; gzip and digests alone take %.0f: %.2fx", added, costs[0].cpu, median(alone), added/median(alone))
@@ -134,28 +140,38 @@ func warc(l *lab) error {
 }
 
 // packingCost is the work that no WARC writer can avoid: the digests of block and
-// payload, and a gzip member each for the response and the request.
+// payload, and a gzip member each for the response and the request. It keeps every
+// core busy, as the crawl does, since cores slow each other down.
 func packingCost(s *site) float64 {
-	const request = 600 // bytes in a request record
+	const request, passes = 600, 20 // bytes in a request record; times over the site's pages
 	var pages [][]byte
 	for n := range s.pages {
 		pages = append(pages, s.page(nil, n))
 	}
-	w, _ := gzip.NewWriterLevel(io.Discard, gzip.BestSpeed) // the level is valid
-	began, count := time.Now(), int64(0)
-	for range 20 {
-		for _, page := range pages {
-			sha1.Sum(page)
-			for _, record := range [][]byte{page, page[:request]} {
-				sha1.Sum(record)
-				w.Reset(io.Discard)
-				_, _ = w.Write(record) // Discard does not fail
-				_ = w.Close()
+	var cores sync.WaitGroup
+	before := ownTime()
+	for range runtime.GOMAXPROCS(0) {
+		cores.Go(func() {
+			w, _ := gzip.NewWriterLevel(io.Discard, gzip.BestSpeed) // the level is valid
+			for _, page := range slices.Repeat(pages, passes) {
+				sha1.Sum(page)
+				for _, record := range [][]byte{page, page[:request]} {
+					sha1.Sum(record)
+					w.Reset(io.Discard)
+					_, _ = w.Write(record) // Discard does not fail
+					_ = w.Close()
+				}
 			}
-			count++
-		}
+		})
 	}
-	return micros(time.Since(began), count)
+	cores.Wait()
+	return micros(ownTime()-before, int64(runtime.GOMAXPROCS(0)*passes*len(pages)))
+}
+
+func ownTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for a bad argument
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func replicated(l *lab) error {
