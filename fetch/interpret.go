@@ -5,10 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"mime"
 	"net/http"
-
-	"golang.org/x/net/html/charset"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/coding"
 	"github.com/troupe-crawler/troupe/fetch/internal/hold"
@@ -33,15 +30,21 @@ func (x *exchange) interpret() error {
 		x.result.Robots = bytes.Clone(body)
 		return nil
 	}
-	content, text := x.parse(body)
+	var content *model.Content
+	shown := body // to the Process hook
+	if x.plan.parse {
+		content, shown = x.parse(body)
+	} else if x.processes() && isHTML(mediaType(x.result.ContentType)) {
+		shown = x.text(body)
+	}
 	if x.plan.quote && len(body) > 0 {
 		if content == nil {
 			content = new(model.Content)
 		}
-		content.Body = x.asText(body)
+		content.Body = string(x.text(body))
 	}
 	if x.processes() {
-		content, err = x.afterwards(content, text)
+		content, err = x.afterwards(content, shown)
 	}
 	if content != nil {
 		extracted, problem := json.Marshal(content)
@@ -94,21 +97,12 @@ func (x *exchange) parse(body []byte) (*model.Content, []byte) {
 		URL: x.url, Kind: x.kind, Seed: x.lease.Seed, ContentType: r.ContentType, Charset: x.host.Charset,
 		Refresh: string(x.head.Refresh), IgnoreNofollow: x.host.IgnoreNofollow, Body: body, WantText: x.processes(),
 	}
-	if !x.plan.parse {
-		if !in.WantText || !isHTML(mediaType(r.ContentType)) {
-			return nil, body
-		}
-		in.Kind, in.Seed = model.KindPage, false // only for its text
-	}
 	for _, tag := range x.head.RobotsTags {
 		in.RobotsTags = append(in.RobotsTags, string(tag))
 	}
 	out := x.parser.Parse(in)
 	if out.Text != nil {
 		body = out.Text
-	}
-	if !x.plan.parse {
-		return nil, body
 	}
 	r.Title = out.Title
 	if x.method == http.MethodGet || x.kind != model.KindTask {
@@ -121,16 +115,6 @@ func (x *exchange) parse(body []byte) (*model.Content, []byte) {
 	return out.Content, body
 }
 
-// asText reads a task's answer in the charset that is set or declared, and otherwise as UTF-8.
-func (x *exchange) asText(body []byte) string {
-	label := x.host.Charset
-	if _, parameters, _ := mime.ParseMediaType(x.result.ContentType); label == "" {
-		label = parameters["charset"]
-	}
-	if encoding, _ := charset.Lookup(label); encoding != nil {
-		if text, err := encoding.NewDecoder().Bytes(body); err == nil {
-			body = text
-		}
-	}
-	return string(bytes.TrimPrefix(body, []byte("\uFEFF")))
+func (x *exchange) text(body []byte) []byte {
+	return x.parser.Text(page.Input{ContentType: x.result.ContentType, Charset: x.host.Charset, Body: body})
 }

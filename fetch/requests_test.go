@@ -125,6 +125,19 @@ func TestTasks(t *testing.T) {
 	}
 }
 
+func TestTaskTextIsReadInItsCharset(t *testing.T) {
+	f := fetcher(t, nil)
+	for _, c := range []struct{ contentType, body string }{
+		{"text/plain", "é"}, {"text/plain", "\uFEFFé"}, {"text/plain", "\xff\xfe\xe9\x00"},
+		{"text/plain; charset=latin1", "\xe9"}, {"text/plain; charset=latin1", "\uFEFFé"},
+	} {
+		s := serve(t, keeping(reply(200, "Content-Type: "+c.contentType+"\r\n", c.body)))
+		if r := f.Fetch(t.Context(), taskLease(t, model.Task{URL: s.url + "/"}), nil); string(r.Extracted) != `{"body":"é"}` {
+			t.Errorf("%q: got %s", c, r.Extracted)
+		}
+	}
+}
+
 func TestBeforeHook(t *testing.T) {
 	s := serve(t, keeping(reply(200, "", "")))
 	f := fetcher(t, func(o *Options) {

@@ -41,8 +41,9 @@ func (c codec) text(body []byte) []byte {
 	return bytes.TrimPrefix(body, []byte(bom))
 }
 
-// charsets remembers the answers of charset.DetermineEncoding, which costs a third
-// as much as scanning the page. The pages of a site repeat what it looks at.
+// charsets remembers the answers of charset.DetermineEncoding, which allocates on every
+// call. It never overrules one: it only finds the part of the input that settled the
+// answer, which the pages of a site repeat.
 type charsets struct {
 	answers map[string]answer // by Content-Type and the opening of the body
 	key     []byte
@@ -63,14 +64,10 @@ func (c *charsets) of(in *Input, media media) codec {
 	if in.Charset != "" {
 		contentType = "text/html; charset=" + in.Charset
 	}
-	mark := head[:0]
-	if len(head) > 0 && head[0] >= 0xEF {
-		mark = head[:min(len(head), len(bom))]
-	}
-	if a := c.ask(contentType, mark); a.certain {
+	if a := c.ask(contentType, head[:min(len(head), len(bom))]); a.certain {
 		return a.codec
 	}
-	if media == mediaCSS || media == mediaSVG { // UTF-8 by their standards
+	if media != mediaHTML && media != mediaXHTML { // the library's other steps are HTML's alone
 		return codec{}
 	}
 	// An ASCII opening that gives UTF-8 has declared it, so what follows cannot matter.

@@ -133,6 +133,13 @@ func (p *Parser) Parse(in Input) (out Output) {
 	return out
 }
 
+// Text returns any body as UTF-8, without parsing it. The result may alias in.Body.
+func (p *Parser) Text(in Input) []byte {
+	s := p.scratches.Get().(*scratch)
+	defer p.scratches.Put(s)
+	return s.charsets.of(&in, mediaOf(in.ContentType)).text(in.Body)
+}
+
 // sitemap reads a sitemap, or a seed that turns out to be one, and reports whether
 // it was. Robots directives do not apply: a sitemap is there to be followed.
 func (s *scratch) sitemap(in *Input, media media, out *Output) bool {
