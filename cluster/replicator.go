@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"cmp"
-	"encoding/binary"
 	"math"
 	"slices"
 	"time"
@@ -15,47 +13,7 @@ const (
 	// resendAfter is how long a copy may be silent before it is asked where it is.
 	resendAfter  = 700 * time.Millisecond
 	maxSnapshots = 32 // at a time, from one node
-	// keyPosition holds a partition's position, so that every copy carries its own.
-	keyPosition = "N"
 )
-
-// Position names a partition's last commit. An owner writes one as it adopts the
-// partition, so two copies at the same position have the same history.
-type Position struct{ epoch, number uint64 }
-
-func (p Position) compare(q Position) int {
-	return cmp.Or(cmp.Compare(p.epoch, q.epoch), cmp.Compare(p.number, q.number))
-}
-
-func (p Position) wire() *wire.Position { return &wire.Position{Epoch: p.epoch, Number: p.number} }
-
-func position(p *wire.Position) Position { return Position{p.GetEpoch(), p.GetNumber()} }
-
-// Positions are those of a node's copies.
-type Positions [model.Partitions]Position
-
-// ReadPositions reads them from the store.
-func ReadPositions(store model.Reader) (*Positions, error) {
-	positions := new(Positions)
-	for p := range positions {
-		value, err := store.Get(model.Partition(p), []byte(keyPosition))
-		if err != nil {
-			return nil, err
-		}
-		if len(value) == 16 {
-			positions[p] = Position{binary.BigEndian.Uint64(value), binary.BigEndian.Uint64(value[8:])}
-			continue
-		}
-		// What a node crawled on its own is in no log, so an empty copy must not pass for it.
-		if err := store.Scan(model.Partition(p), nil, nil, func(_, _ []byte) bool {
-			positions[p].number = 1
-			return false
-		}); err != nil {
-			return nil, err
-		}
-	}
-	return positions, nil
-}
 
 // Replicator is one node's side of replication: it sends the commits of the
 // partitions that the node owns, and applies those of the ones that it follows.
@@ -191,10 +149,7 @@ func (r *Replicator) Stamp(writes []model.Write, ticket uint64) {
 		w := &writes[i]
 		s, after := r.streams[w.Partition], r.positions[w.Partition]
 		at := Position{s.epoch, after.number + 1}
-		var value [16]byte
-		binary.BigEndian.PutUint64(value[:], at.epoch)
-		binary.BigEndian.PutUint64(value[8:], at.number)
-		w.Ops, r.positions[w.Partition] = w.Ops.Put([]byte(keyPosition), value[:]), at
+		w.Ops, r.positions[w.Partition] = at.put(w.Ops), at
 		if len(s.copies) > 0 {
 			s.log = append(s.log, commit{after, at, ticket, w.Ops})
 			r.lag += int64(len(w.Ops))
