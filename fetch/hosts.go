@@ -25,7 +25,7 @@ type host struct {
 }
 
 type hosts struct {
-	patterns []settings.Host // each entry's Match, without its port
+	patterns []settings.Host // parallel to entries
 	entries  []host
 	others   host
 }
@@ -35,7 +35,7 @@ func newHosts(cfg settings.Config) (*hosts, error) {
 	if err := agent.check(); err != nil {
 		return nil, fmt.Errorf("fetch.user_agent: %w", err)
 	}
-	hs := &hosts{others: host{headers: []header{
+	hs := &hosts{patterns: cfg.Hosts, others: host{headers: []header{
 		agent,
 		{name: "Accept", value: "text/html,application/xhtml+xml,*/*;q=0.8"},
 		{name: "Accept-Encoding", value: coding.Accepted},
@@ -45,11 +45,8 @@ func newHosts(cfg settings.Config) (*hosts, error) {
 		if err := entry.readHeaders(); err != nil {
 			return nil, fmt.Errorf("host %q: %w", given.Match, err)
 		}
-		pattern := given.Match
-		if _, port, err := net.SplitHostPort(pattern); err == nil {
-			pattern, entry.port = strings.TrimSuffix(pattern, ":"+port), port
-		}
-		hs.patterns, hs.entries = append(hs.patterns, settings.Host{Match: pattern}), append(hs.entries, entry)
+		_, entry.port, _ = net.SplitHostPort(given.Match) // it fails if there is none
+		hs.entries = append(hs.entries, entry)
 	}
 	return hs, nil
 }

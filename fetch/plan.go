@@ -5,15 +5,14 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/troupe-crawler/troupe/fetch/internal/page/sitemap"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/robots"
 	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
-const (
-	sitemapSize = 50 << 20 // the protocol's limit
-	checkSize   = 32 << 10 // a checked link's body is read only to keep the connection
-)
+// checkSize bounds a checked link's body, which is read only to keep the connection.
+const checkSize = 32 << 10
 
 // limit is a size, and its name in an error. Reaching one without a name is no error.
 type limit struct {
@@ -107,16 +106,15 @@ func (x *exchange) makePlan(seed bool) plan {
 			p.arriving = p.decoded
 		}
 	default:
-		p.parse = success && x.method != http.MethodHead && x.parser.Wants(x.kind, seed, x.result.ContentType) &&
-			(x.kind != model.KindRequisite || media == "text/css")
+		p.parse = success && x.method != http.MethodHead && x.parser.Wants(x.kind, seed, x.result.ContentType)
 		p.tentative = p.parse && seed && !x.parser.Wants(x.kind, false, x.result.ContentType)
 		p.quote = x.kind == model.KindTask && isText(media) && !isHTML(media)
 		p.decode, p.decoded = p.parse || p.quote || x.processes(), x.limits.forPage(media)
-		switch sitemap := (limit{sitemapSize, "a sitemap may be"}); {
+		switch protocol := (limit{sitemap.MaxSize, "a sitemap may be"}); {
 		case p.parse && x.kind == model.KindSitemap:
-			p.decoded, p.arriving = sitemap, sitemap
+			p.decoded, p.arriving = protocol, protocol
 		case p.tentative:
-			p.decoded, p.arriving = sitemap, lower(sitemap, x.limits.forDownload(media))
+			p.decoded, p.arriving = protocol, lower(protocol, x.limits.forDownload(media))
 		case p.parse:
 			p.arriving = p.decoded
 		case !success || p.decode && !x.archive:

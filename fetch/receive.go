@@ -68,7 +68,7 @@ func (x *exchange) describe() {
 	}
 	r.ContentType = x.contentType
 	if head.Status/100 == 3 && head.Status != http.StatusNotModified && len(head.Location) > 0 {
-		r.Location = x.resolve(escapeHighBytes(head.Location))
+		r.Location = x.resolve(head.Location)
 	}
 	if len(head.RetryAfter) > 0 {
 		r.RetryAfter = int64(retryAfter(string(head.RetryAfter), string(head.Date), time.Now()))
@@ -89,19 +89,6 @@ func (x *exchange) resolve(location []byte) string {
 		return ""
 	}
 	return string(x.dropParams.Apply(url))
-}
-
-// escapeHighBytes keeps a Location's bytes as they are, whatever their encoding, as browsers do.
-func escapeHighBytes(raw []byte) []byte {
-	out := make([]byte, 0, len(raw))
-	for _, c := range raw {
-		if c < 0x80 {
-			out = append(out, c)
-		} else {
-			out = fmt.Appendf(out, "%%%02X", c)
-		}
-	}
-	return out
 }
 
 // retryAfter measures a date against the server's own clock, if the answer shows that.

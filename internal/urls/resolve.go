@@ -14,24 +14,19 @@ type Base struct {
 	// Offsets into url: of the host, of the path, past the path's last slash, and past the path.
 	host, path, folder, end int
 
-	query   encoding.Encoding
-	rebased bool
+	query encoding.Encoding
 }
 
-// Reset starts a page. Its queries are encoded in the given encoding; nil and
-// UTF-16 mean UTF-8.
+// Reset starts a page. Its queries are encoded in the given encoding, which must
+// leave ASCII as it is; nil means UTF-8.
 func (b *Base) Reset(url string, query encoding.Encoding) {
-	b.query, b.rebased = query, false
+	b.query = query
 	b.url = append(b.url[:0], url...)
 	b.index()
 }
 
-// Rebase applies a <base href>. As in a browser, only a page's first one counts.
+// Rebase applies a page's first <base href>.
 func (b *Base) Rebase(href []byte) {
-	if b.rebased {
-		return
-	}
-	b.rebased = true
 	old := len(b.url)
 	switch both, err := b.resolve(b.url, href); {
 	case err == nil:
@@ -224,12 +219,8 @@ func (b *Base) appendQuery(dst, href []byte) []byte {
 // appendEncoded appends text, none of which is ASCII, in a page's encoding. A
 // character that the encoding lacks becomes an escaped "&#NNN;".
 func appendEncoded(dst, text []byte, page encoding.Encoding) []byte {
-	encoder := encoding.HTMLEscapeUnsupported(page.NewEncoder())
-	// An encoding that changes ASCII is UTF-16, which URLs never use.
-	if probe, _ := encoder.String("a"); probe == "a" {
-		if encoded, err := encoder.Bytes(text); err == nil {
-			text = encoded
-		}
+	if encoded, err := encoding.HTMLEscapeUnsupported(page.NewEncoder()).Bytes(text); err == nil {
+		text = encoded
 	}
 	for len(text) > 0 {
 		if number, ok := bytes.CutPrefix(text, []byte("&#")); ok {

@@ -63,7 +63,6 @@ func TestRebase(t *testing.T) {
 	} {
 		b.Reset("http://h.example/a/b", nil)
 		b.Rebase([]byte(href))
-		b.Rebase([]byte("/second/"))
 		if got, _ := b.Resolve(nil, []byte("x")); string(got) != want {
 			t.Errorf("base %q: got %q, want %q", href, got, want)
 		}
@@ -82,8 +81,6 @@ func TestPageEncodingAppliesToQueryOnly(t *testing.T) {
 		{"shift_jis", "/?表", `/?%95\`},
 		{"iso-2022-jp", "/?aあb", "/?a%1B$B$%22%1B(Bb"},
 		{"utf-8", "/?é", "/?%C3%A9"},
-		{"utf-16le", "/?é", "/?%C3%A9"},
-		{"utf-16be", "/?é", "/?%C3%A9"},
 	} {
 		page, _ := charset.Lookup(c.charset)
 		b.Reset("http://h/", page)

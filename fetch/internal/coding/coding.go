@@ -32,12 +32,11 @@ var (
 // Coding is one content coding.
 type Coding uint8
 
-// The codings.
 const (
-	Gzip Coding = iota
-	Deflate
-	Brotli
-	Zstd
+	gzipCoding Coding = iota
+	deflateCoding
+	brotliCoding
+	zstdCoding
 )
 
 // Parse appends the codings that Content-Encoding values list. Like a browser,
@@ -47,13 +46,13 @@ func Parse(list []Coding, values [][]byte) []Coding {
 		for name := range bytes.SplitSeq(value, []byte(",")) {
 			switch string(bytes.ToLower(bytes.TrimSpace(name))) {
 			case "gzip", "x-gzip":
-				list = append(list, Gzip)
+				list = append(list, gzipCoding)
 			case "deflate":
-				list = append(list, Deflate)
+				list = append(list, deflateCoding)
 			case "br":
-				list = append(list, Brotli)
+				list = append(list, brotliCoding)
 			case "zstd":
-				list = append(list, Zstd)
+				list = append(list, zstdCoding)
 			}
 		}
 	}
@@ -159,12 +158,12 @@ func (l *layer) open(coding Coding, src io.Reader, room int64) (err error) {
 		return unlessEOF(err)
 	}
 	switch coding {
-	case Gzip:
+	case gzipCoding:
 		l.out = &l.gzip
 		return l.gzip.open(l.in)
-	case Deflate:
+	case deflateCoding:
 		return l.openDeflate(start)
-	case Brotli:
+	case brotliCoding:
 		if l.brotli == nil {
 			l.brotli = brotli.NewReader(nil)
 		}

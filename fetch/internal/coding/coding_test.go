@@ -26,7 +26,7 @@ func TestDecodeCountsWhatDoesNotFit(t *testing.T) {
 		err         error
 	}{{200, 200, 100, nil}, {100, 100, 100, nil}, {30, 100, 100, nil}, {30, 99, 99, ErrTooLarge}, {0, 0, 0, ErrTooLarge}} {
 		dst := make([]byte, c.room)
-		size, err := d.Decode(dst, bytes.NewReader(zipped([]byte(text))), []Coding{Gzip}, c.limit)
+		size, err := d.Decode(dst, bytes.NewReader(zipped([]byte(text))), []Coding{gzipCoding}, c.limit)
 		if size != c.size || !errors.Is(err, c.err) || !strings.HasPrefix(text, string(dst[:min(c.room, 100)])) {
 			t.Errorf("%+v: got %d, %v, %q", c, size, err, dst)
 		}
@@ -35,7 +35,7 @@ func TestDecodeCountsWhatDoesNotFit(t *testing.T) {
 
 func TestInnerBombThatYieldsNothing(t *testing.T) {
 	emptyBlocks := bytes.Repeat([]byte{0, 0, 0, 0xff, 0xff}, 1<<19)
-	_, err := NewDecoder().Decode(make([]byte, 10), bytes.NewReader(zipped(emptyBlocks)), []Coding{Deflate, Gzip}, 10)
+	_, err := NewDecoder().Decode(make([]byte, 10), bytes.NewReader(zipped(emptyBlocks)), []Coding{deflateCoding, gzipCoding}, 10)
 	if !errors.Is(err, ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
@@ -43,7 +43,7 @@ func TestInnerBombThatYieldsNothing(t *testing.T) {
 
 func TestZstdWindowIsBounded(t *testing.T) {
 	frame := []byte{0x28, 0xb5, 0x2f, 0xfd, 0, 17 << 3, 1, 0, 0} // empty, with a window of 128 MB
-	_, err := NewDecoder().Decode(make([]byte, 10), bytes.NewReader(frame), []Coding{Zstd}, 10)
+	_, err := NewDecoder().Decode(make([]byte, 10), bytes.NewReader(frame), []Coding{zstdCoding}, 10)
 	if !errors.Is(err, zstd.ErrWindowSizeExceeded) && !errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 		t.Errorf("got %v", err)
 	}

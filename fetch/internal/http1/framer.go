@@ -35,12 +35,12 @@ type Framer struct {
 func (h *Head) Framer(method string) Framer {
 	switch {
 	case method == http.MethodHead, h.Status < http.StatusOK, h.Status == http.StatusNoContent,
-		h.Status == http.StatusNotModified, h.Length == 0:
+		h.Status == http.StatusNotModified, h.length == 0:
 		return Framer{state: finished}
 	case h.Chunked:
 		return Framer{state: sizeStart}
-	case h.Length > 0:
-		return Framer{state: counted, left: h.Length}
+	case h.length > 0:
+		return Framer{state: counted, left: h.length}
 	}
 	return Framer{state: untilClose}
 }

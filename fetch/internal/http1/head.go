@@ -26,22 +26,22 @@ const maxJunk = 4
 type Head struct {
 	Raw       []byte // as received, from "HTTP" to the blank line
 	Status    int
-	Length    int64 // -1 if none is declared
 	Chunked   bool
 	KeepAlive bool
 
 	ContentType, Location, RetryAfter, Date, Refresh, ETag, LastModified []byte
 	Encodings, SetCookies, RobotsTags                                    [][]byte
 
-	room    int  // bytes that may still be fed, interim answers included
-	line    int  // where the unfinished line starts in Raw
-	started bool // Raw begins with "HTTP"
+	length  int64 // -1 if none is declared
+	room    int   // bytes that may still be fed, interim answers included
+	line    int   // where the unfinished line starts in Raw
+	started bool  // Raw begins with "HTTP"
 }
 
 // Reset prepares for a head of at most limit bytes, and keeps the memory.
 func (h *Head) Reset(limit int) {
 	*h = Head{
-		Raw: h.Raw[:0], Length: -1, room: limit,
+		Raw: h.Raw[:0], length: -1, room: limit,
 		Encodings: h.Encodings[:0], SetCookies: h.SetCookies[:0], RobotsTags: h.RobotsTags[:0],
 	}
 }
@@ -172,7 +172,7 @@ func (h *Head) parseFields(modern bool) error {
 	}
 	h.KeepAlive = !closes && (modern || keeps) && h.Status != http.StatusSwitchingProtocols
 	if h.Chunked {
-		h.Length = -1
+		h.length = -1
 	} else if differ {
 		return ErrLengths
 	}
@@ -185,10 +185,10 @@ func (h *Head) declareLength(value []byte) bool {
 		var item []byte
 		item, value = cutItem(value)
 		if n, ok := number(item); ok {
-			if h.Length >= 0 && h.Length != n {
+			if h.length >= 0 && h.length != n {
 				return false
 			}
-			h.Length = n
+			h.length = n
 		}
 	}
 	return true

@@ -123,7 +123,7 @@ func parseUsual(t testing.TB) func() {
 	h, text := new(Head), []byte(usual)
 	return func() {
 		h.Reset(1000)
-		if _, done, _ := h.Feed(text); !done || h.Length != 5 {
+		if _, done, _ := h.Feed(text); !done || h.length != 5 {
 			t.Fatalf("got %+v", h)
 		}
 	}

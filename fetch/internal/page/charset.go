@@ -25,7 +25,7 @@ func codecNamed(name string) codec {
 		return codec{}
 	}
 	c := codec{encoding: e, query: e}
-	if strings.HasPrefix(name, "utf-16") || name == "replacement" {
+	if strings.HasPrefix(name, "utf-16") || name == "replacement" { // their URLs are in UTF-8
 		c.query = nil
 	}
 	_, c.bytewise = e.(*charmap.Charmap)

@@ -16,12 +16,9 @@ const maxTitle = 1024
 // markup reads HTML or SVG.
 func (p *Parser) markup(s *scratch, in *Input, media media, out *Output) {
 	codec := s.charsets.of(in, media)
-	// A requisite may lie outside the scope. It is not extracted, and brings no further
-	// requisites, which could lead on from site to site.
-	own := in.Kind != model.KindRequisite
-	extracting := p.extractor != nil && own && media != mediaSVG
+	extracting := p.extractor != nil && media != mediaSVG
 	wantText := in.WantText && media != mediaSVG
-	options := scan.Options{Requisites: p.requisites && own, XML: media != mediaHTML, Token: p.token}
+	options := scan.Options{Requisites: p.requisites, XML: media != mediaHTML, Token: p.token}
 	body := in.Body
 	if codec.bytewise && !extracting && !wantText {
 		options.Decoder = codec.encoding.NewDecoder()

@@ -9,7 +9,6 @@ package page
 import (
 	"errors"
 	"math"
-	"strings"
 	"sync"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/extract"
@@ -78,7 +77,7 @@ func New(cfg settings.Config) (*Parser, error) {
 	p := &Parser{
 		requisites: cfg.Crawl.Requisites,
 		maxLinks:   cfg.Limits.LinksPerPage,
-		token:      strings.ToLower(robots.Token(cfg.Fetch.UserAgent)),
+		token:      robots.Token(cfg.Fetch.UserAgent),
 		filter:     urls.NewParamFilter(cfg.Crawl.DropParams),
 		extractor:  extractor,
 	}
@@ -100,7 +99,8 @@ func (p *Parser) Wants(kind model.Kind, seed bool, contentType string) bool {
 	}
 	switch mediaOf(contentType) {
 	case mediaHTML, mediaXHTML, mediaSVG:
-		return true
+		// A requisite may lie outside the scope, and its own could lead on from site to site.
+		return kind != model.KindRequisite
 	case mediaCSS:
 		return p.requisites
 	case mediaList:

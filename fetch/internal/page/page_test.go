@@ -69,7 +69,7 @@ func TestLinks(t *testing.T) {
 		{"the first base, for the whole page", `<a href=a><base href=/one/><base href=/two/><a href=#b><img src="">`, Input{}, "/one/a /one/"},
 		{"the Refresh header knows no base", `<base href=/b/><meta http-equiv=refresh content="0;m">`, Input{Refresh: "0; url=h"}, "/dir/h /b/m"},
 		{"a link that is also a requisite", `<a href=/i><img src=/i><img src=/i>`, Input{}, "/i requisite:/i"},
-		{"a page fetched as a requisite", `<a href=/a><img src=/i>`, Input{Kind: model.KindRequisite}, "/a"},
+		{"a page fetched as a requisite", `<a href=/a><img src=/i>`, Input{Kind: model.KindRequisite}, ""},
 		{"a style sheet", `@import "a";b{c:url(é)}`, Input{Kind: model.KindRequisite, ContentType: "text/css"}, "requisite:/dir/a requisite:/dir/%C3%A9"},
 		{"XHTML", `<script src="/s"/><a href="/a"/>`, Input{ContentType: "application/xhtml+xml"}, "requisite:/s /a"},
 		{"SVG", `<svg><a xlink:href="/a"/></svg>`, Input{ContentType: "image/svg+xml"}, "/a"},
