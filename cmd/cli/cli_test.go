@@ -89,6 +89,8 @@ func TestMistakesExitWith2AndLeaveNothing(t *testing.T) {
 		"recover":                           "--yes",
 		"export --format xml":               "jsonl, csv, markdown",
 		"export --format markdown":          "--out",
+		"export --out pages/":               "--format markdown",
+		"export --out site.md":              "--format markdown",
 		"export --extract":                  "-c",
 		"report --large lots":               "--large",
 		"try localhost --exclude (unclosed": "--exclude: crawl.exclude[1]",

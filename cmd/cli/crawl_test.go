@@ -82,6 +82,12 @@ func TestDemoAndTheCommandsThatItSuggests(t *testing.T) {
 	troupe(t, exitFaults, "report", "--dir", "troupe-demo-2", "--out", "audit.html")
 	page, _ := os.ReadFile("audit.html")
 	mentions(t, string(page), "<html", "the-lost-play")
+
+	own, _ := filepath.Glob("troupe-demo-2/output/*.jsonl")
+	_, log = troupe(t, exitFailed, "report", "troupe-demo-2", "--out", own[0])
+	if mentions(t, log, "is being read"); len(outcomes(t, "troupe-demo-2")) != 21 {
+		t.Error("the report has replaced the crawl's output")
+	}
 }
 
 func TestRunResumesAndAnswersWhenStopped(t *testing.T) {

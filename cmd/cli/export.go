@@ -1,7 +1,11 @@
 package cli
 
 import (
+	"context"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -28,26 +32,25 @@ func (a *app) exportCommand() *cobra.Command {
 		}
 		o := export.Options{
 			Dirs: dirsOr(command, dirs, cfg.Crawl.Dir), Format: export.Format(format.forFile(*out)),
-			Out: *out, Stdout: a.stdout, All: *all,
-		}
-		if o.Out == "-" {
-			o.Out = ""
+			Out: outPath(*out), Stdout: a.stdout, All: *all,
 		}
 		switch {
 		case o.Format == export.Markdown && o.Out == "":
 			return usagef("--format markdown writes a tree of files; name its folder with --out")
+		case o.Format == export.JSONL && format.chosen == "" && meantForMarkdown(o.Out):
+			return usagef("%s would get JSONL; for a tree of Markdown files, give --format markdown and a folder, or else name a file such as pages.jsonl", o.Out)
 		case *extract && settings.file == "":
 			return usagef("--extract needs the file with the [extract] settings; name it with -c")
 		case *extract:
 			o.Extract = &cfg
 		}
-		ctx, release := a.interruptible(command.Context(), func() {})
-		defer release()
-		if err := export.Run(ctx, o); err != nil || o.Out == "" {
-			return err
-		}
-		fmt.Fprintf(a.stderr, "Wrote %s.\n", o.Out)
-		return nil
+		return a.produce(command.Context(), o.Out, func(ctx context.Context) error { return export.Run(ctx, o) })
 	}
 	return command
+}
+
+// meantForMarkdown reports whether path names a folder or a Markdown file.
+func meantForMarkdown(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir() || strings.HasSuffix(filepath.ToSlash(path), "/") || strings.EqualFold(filepath.Ext(path), ".md")
 }

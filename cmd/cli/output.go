@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +16,28 @@ func dirsOr(command *cobra.Command, dirs []string, own string) []string {
 		return append(dirs, own)
 	}
 	return dirs
+}
+
+// outPath gives "" for standard output.
+func outPath(flag string) string {
+	if flag == "-" {
+		return ""
+	}
+	return flag
+}
+
+// produce runs a tool that writes to path, and lets it clear up after a signal.
+func (a *app) produce(ctx context.Context, path string, tool func(context.Context) error) error {
+	ctx, release := a.interruptible(ctx, func() {})
+	defer release()
+	err := tool(ctx)
+	if errors.Is(err, context.Canceled) {
+		return errors.New("interrupted before the end")
+	}
+	if err == nil && path != "" {
+		fmt.Fprintf(a.stderr, "Wrote %s.\n", path)
+	}
+	return err
 }
 
 // choice is a --format flag.

@@ -1,9 +1,8 @@
 package cli
 
 import (
-	"bytes"
+	"context"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,8 +24,8 @@ func (a *app) reportCommand() *cobra.Command {
 	format := newChoice(command, "text", "csv", "html")
 	out := command.Flags().StringP("out", "o", "", "the `FILE` to write; by default standard output")
 	var slow time.Duration
-	durationVar(command)(&slow, "slow", report.DefaultSlow, "list pages that took longer than this `TIME`")
-	large := command.Flags().String("large", units.Size(report.DefaultLarge), "list pages above this `SIZE`")
+	durationVar(command)(&slow, "slow", report.DefaultSlow, "list pages that took this `TIME` or longer")
+	large := command.Flags().String("large", units.Size(report.DefaultLarge), "list pages of this `SIZE` or more")
 	command.RunE = func(command *cobra.Command, dirs []string) error {
 		cfg, err := settings.merged()
 		if err != nil {
@@ -34,7 +33,7 @@ func (a *app) reportCommand() *cobra.Command {
 		}
 		o := report.Options{
 			Dirs: dirsOr(command, dirs, cfg.Crawl.Dir), Format: report.Format(format.forFile(*out)),
-			Out: a.stdout, Slow: slow,
+			Out: outPath(*out), Stdout: a.stdout, Slow: slow,
 		}
 		if o.Large, err = units.ParseSize(*large); err != nil {
 			return usagef("--large is %q; %w", *large, err)
@@ -42,21 +41,13 @@ func (a *app) reportCommand() *cobra.Command {
 		if o.Slow <= 0 || o.Large <= 0 {
 			return usagef("--slow and --large must be above zero")
 		}
-		// A report that fails leaves an earlier one as it is.
-		var whole bytes.Buffer
-		toFile := *out != "" && *out != "-"
-		if toFile {
-			o.Out = &whole
-		}
-		faults, err := report.Run(command.Context(), o)
+		var faults int
+		err = a.produce(command.Context(), o.Out, func(ctx context.Context) (err error) {
+			faults, err = report.Run(ctx, o)
+			return err
+		})
 		if err != nil {
 			return err
-		}
-		if toFile {
-			if err := os.WriteFile(*out, whole.Bytes(), 0o666); err != nil {
-				return err
-			}
-			fmt.Fprintf(a.stderr, "Wrote %s.\n", *out)
 		}
 		if faults > 0 {
 			return faultsError{fmt.Errorf("the report lists %s", render.Count(faults, "fault"))}

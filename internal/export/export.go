@@ -6,14 +6,11 @@
 package export
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -35,7 +32,7 @@ const (
 type Options struct {
 	Dirs   []string // crawls' folders, or their output folders
 	Format Format
-	Out    string // a file or, for Markdown, a folder; "" is Stdout
+	Out    string // a file, or "" for Stdout; for Markdown, a folder
 	Stdout io.Writer
 	All    bool // every visit, not only the latest
 	// Extract, if set, has extraction settings to run over the WARC files.
@@ -47,17 +44,11 @@ type source func(visit func(*outputs.Visit) error) error
 
 // Run exports the visits in o.Dirs, in order of URL.
 func Run(ctx context.Context, o Options) error {
-	if o.Format = cmp.Or(o.Format, JSONL); !slices.Contains([]Format{JSONL, CSV, Markdown}, o.Format) {
-		return fmt.Errorf("there is no export format %q; use jsonl, csv or markdown", o.Format)
-	}
 	crawl, err := outputs.Open(ctx, o.Dirs)
 	if err != nil {
 		return err
 	}
 	defer crawl.Close()
-	if crawl.Reads(o.Out) {
-		return fmt.Errorf("%s is in the crawl's output, which is being read; export to another folder", o.Out)
-	}
 	cfg, again, err := extraction(o, crawl)
 	if err != nil {
 		return err
@@ -79,15 +70,13 @@ func Run(ctx context.Context, o Options) error {
 			return visit(v)
 		})
 	}
-	switch {
-	case o.Format == JSONL:
-		return toFile(o, visits, writeJSONL)
-	case o.Format == CSV:
-		return toFile(o, visits, writeCSV)
-	case o.Out == "":
-		return toFile(o, visits, writeDocuments)
-	default:
+	switch o.Format {
+	case Markdown:
 		return writeTree(o.Out, o.All, visits)
+	case CSV:
+		return crawl.Save(o.Out, o.Stdout, func(w io.Writer) error { return writeCSV(w, visits) })
+	default:
+		return crawl.Save(o.Out, o.Stdout, func(w io.Writer) error { return writeJSONL(w, visits) })
 	}
 }
 
@@ -131,20 +120,6 @@ func extract(crawl *outputs.Crawl, parser *outputs.Parser, v *outputs.Visit) err
 		return err
 	}
 	return v.Take(result)
-}
-
-func toFile(o Options, visits source, write func(io.Writer, source) error) (err error) {
-	out := o.Stdout
-	if o.Out != "" {
-		f, createErr := os.Create(o.Out)
-		if createErr != nil {
-			return createErr
-		}
-		defer func() { err = cmp.Or(err, f.Close()) }()
-		out = f
-	}
-	w := bufio.NewWriterSize(out, 64<<10)
-	return cmp.Or(write(w, visits), w.Flush())
 }
 
 func writeJSONL(w io.Writer, visits source) error {

@@ -102,9 +102,6 @@ func TestMarkdownComesFromTheWARCFilesIfNeedBe(t *testing.T) {
 	if !strings.HasPrefix(text, "---\nurl: \"/docs/intro.html\"\ntitle: \"A \\\"page\\\"\"\n") || !strings.HasSuffix(text, "Some **text**.\n") {
 		t.Errorf("got %s", text)
 	}
-	if joined, err := export(t, c, Options{Format: Markdown}); err != nil || !strings.HasSuffix(joined, "\n\n"+text+"\n") {
-		t.Errorf("standard output has %q, %v", joined, err)
-	}
 
 	linked, elsewhere := t.TempDir(), t.TempDir()
 	if os.Symlink(elsewhere, filepath.Join(linked, host)) == nil {
@@ -120,10 +117,9 @@ func TestRefusals(t *testing.T) {
 	c.Visit("/", article("One"))
 	own, _ := filepath.Glob(filepath.Join(c.Dir, "output", "*.jsonl"))
 	for want, o := range map[string]Options{
-		"use jsonl, csv or markdown": {Format: "xml"},
-		"extract.markdown = true":    {Format: Markdown},
-		"output.formats":             {Extract: new(settings.Default())},
-		"is being read":              {Out: own[0]},
+		"extract.markdown = true": {Format: Markdown},
+		"output.formats":          {Extract: new(settings.Default())},
+		"is being read":           {Out: own[0]},
 	} {
 		if _, err := export(t, c, o); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -3,7 +3,6 @@ package export
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"strconv"
@@ -25,16 +24,6 @@ func document(v *outputs.Visit) []byte {
 	}
 	return fmt.Appendf(b, "title: %s\nfetched_at: %s\n---\n\n%s\n", strconv.Quote(v.Title),
 		v.FetchedAt.UTC().Format(time.RFC3339), strings.TrimRight(outputs.Text(v.Markdown), "\n"))
-}
-
-// writeDocuments writes one document after another.
-func writeDocuments(w io.Writer, visits source) error {
-	return visits(func(v *outputs.Visit) (err error) {
-		if text := document(v); text != nil {
-			_, err = w.Write(append(text, '\n'))
-		}
-		return err
-	})
 }
 
 // writeTree goes through an os.Root, so not even a link in the folder leads out of it.

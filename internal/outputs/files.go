@@ -2,7 +2,7 @@
 // that work offline.
 //
 // It finds each URL's visits in bounded memory, and parses stored responses through
-// package fetch. It never writes to a folder, and takes a record that a running or
+// package fetch. It never changes an output file, and takes a record that a running or
 // crashed crawl has only begun as not there. Start with [Open] and [Crawl.Each].
 package outputs
 
@@ -22,7 +22,7 @@ import (
 const (
 	jsonlSuffix = ".jsonl"
 	warcSuffix  = ".warc.gz"
-	readBuffer  = 64 << 10
+	bufferSize  = 64 << 10
 )
 
 // find lists the output files in dirs, each once.
@@ -77,7 +77,7 @@ type line struct {
 
 // eachLine visits the lines that are not blank.
 func eachLine(f io.Reader, visit func(line) error) error {
-	r := bufio.NewReaderSize(f, readBuffer)
+	r := bufio.NewReaderSize(f, bufferSize)
 	var buf []byte
 	var offset int64
 	for number := 1; ; number++ {

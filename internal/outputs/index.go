@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -186,20 +185,6 @@ func (c *Crawl) eachEntry(all bool, visit func(url string, e entry, kept *entry)
 		return err
 	}
 	return flush()
-}
-
-// Reads reports whether path is one of the files that the index covers.
-func (c *Crawl) Reads(path string) bool {
-	target, err := os.Stat(path)
-	if err != nil {
-		return false
-	}
-	for _, path := range c.paths {
-		if info, err := os.Stat(path); err == nil && os.SameFile(info, target) {
-			return true
-		}
-	}
-	return false
 }
 
 // HasWARC reports whether the folders hold any WARC file.

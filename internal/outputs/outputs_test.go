@@ -128,7 +128,7 @@ func TestATornTailIsLeftOutAndOtherDamageIsNamed(t *testing.T) {
 
 func TestLinesAsAnEditorSavesThem(t *testing.T) {
 	dir := t.TempDir()
-	long := strings.Repeat("x", 2*readBuffer)
+	long := strings.Repeat("x", 2*bufferSize)
 	text := "\uFEFF{\"url\":\"http://a/\",\"title\":\"" + long + "\"}\r\n\r\n{\"url\":\"http://b/\"}"
 	ok(t, os.WriteFile(filepath.Join(dir, "a.jsonl"), []byte(text), 0o600))
 	if got, err := list(t, false, dir); err != nil || got != "http://a/ 0 "+long+"\nhttp://b/ 0\n" {

@@ -6,10 +6,8 @@
 package report
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"time"
 
@@ -37,7 +35,8 @@ const (
 type Options struct {
 	Dirs   []string // crawls' folders, or their output folders
 	Format Format
-	Out    io.Writer
+	Out    string // a file, or "" for Stdout
+	Stdout io.Writer
 	Slow   time.Duration // an answer that took at least this long is listed
 	Large  int64         // so is a body of at least this many bytes
 }
@@ -45,10 +44,6 @@ type Options struct {
 // Run reports on the latest outcome of each URL, and returns the number of faults:
 // broken URLs and redirect loops.
 func Run(ctx context.Context, o Options) (faults int, err error) {
-	write, known := map[Format]func(io.Writer, *audit) error{Text: writeText, CSV: writeCSV, HTML: writeHTML}[cmp.Or(o.Format, Text)]
-	if !known {
-		return 0, fmt.Errorf("there is no report format %q; use text, csv or html", o.Format)
-	}
 	crawl, err := outputs.Open(ctx, o.Dirs)
 	if err != nil {
 		return 0, err
@@ -61,9 +56,17 @@ func Run(ctx context.Context, o Options) (faults int, err error) {
 	defer parser.Close()
 	a := newAudit(crawl, parser, cmp.Or(o.Slow, DefaultSlow), cmp.Or(o.Large, DefaultLarge))
 	defer a.close()
-	if err := a.run(ctx); err != nil {
-		return 0, err
-	}
-	w := bufio.NewWriter(o.Out)
-	return a.faults(), cmp.Or(write(w, a), w.Flush())
+	err = crawl.Save(o.Out, o.Stdout, func(w io.Writer) error {
+		switch err := a.run(ctx); {
+		case err != nil:
+			return err
+		case o.Format == CSV:
+			return writeCSV(w, a)
+		case o.Format == HTML:
+			return writeHTML(w, a)
+		default:
+			return writeText(w, a)
+		}
+	})
+	return a.faults(), err
 }

@@ -21,7 +21,7 @@ type answer = outputstest.Page
 func report(t *testing.T, c *outputstest.Crawl, o Options, wantFaults int) string {
 	t.Helper()
 	var out bytes.Buffer
-	o.Dirs, o.Out = []string{c.Dir}, &out
+	o.Dirs, o.Stdout = []string{c.Dir}, &out
 	if faults, err := Run(t.Context(), o); err != nil || faults != wantFaults {
 		t.Fatalf("got %d faults and %v, want %d, in\n%s", faults, err, wantFaults, &out)
 	}

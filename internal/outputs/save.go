@@ -1,0 +1,64 @@
+package outputs
+
+import (
+	"bufio"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Save puts what write makes into the file at path, or into stdout if path is "".
+// An earlier file stays as it is until write has succeeded, and one that the index
+// covers is refused.
+func (c *Crawl) Save(path string, stdout io.Writer, write func(io.Writer) error) error {
+	if path == "" {
+		return buffered(stdout, write)
+	}
+	if c.reads(path) {
+		return fmt.Errorf("%s is in the crawl's output, which is being read; write to another folder", path)
+	}
+	earlier, err := os.Lstat(path)
+	if err == nil && !earlier.Mode().IsRegular() {
+		// A link, a pipe or /dev/stdout is to be written through, not replaced.
+		f, err := os.Create(path)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(buffered(f, write), f.Close())
+	}
+	f, err := os.Create(filepath.Join(filepath.Dir(path), ".troupe-"+rand.Text()))
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	defer os.Remove(f.Name())
+	if earlier != nil {
+		_ = f.Chmod(earlier.Mode()) // not every file system has modes
+	}
+	if err := cmp.Or(buffered(f, write), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
+}
+
+// buffered spares write the checks: Flush reports the first error.
+func buffered(out io.Writer, write func(io.Writer) error) error {
+	w := bufio.NewWriterSize(out, bufferSize)
+	return cmp.Or(write(w), w.Flush())
+}
+
+func (c *Crawl) reads(path string) bool {
+	target, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	for _, path := range c.paths {
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, target) {
+			return true
+		}
+	}
+	return false
+}
