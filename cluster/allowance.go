@@ -1,17 +1,13 @@
 package cluster
 
-import (
-	"math"
-
-	"github.com/troupe-crawler/troupe/internal/wire"
-)
+import "github.com/troupe-crawler/troupe/internal/wire"
 
 // starved reports whether an idle node only waits for its share of max_pages, which may be on its way.
 func (l *Leader) starved(reports map[string]*wire.Report) bool {
 	left, waits := l.limits.Crawl.MaxPages, false
 	for _, r := range reports {
 		left -= r.Pages
-		if queued := Counts(r).Queued > 0; queued && r.Broke {
+		if queued := r.Totals().Queued > 0; queued && r.Broke {
 			waits = true
 		} else if queued {
 			left-- // it keeps one for its parked hosts
@@ -25,24 +21,19 @@ func (l *Leader) unallowed(reports map[string]*wire.Report, except string) int64
 	left := l.limits.Crawl.MaxPages
 	for id, r := range reports {
 		if left -= r.Pages; id != except {
-			left -= max(l.nodes[id].allowance-r.Spent, Counts(r).InFlight)
+			left -= max(l.nodes[id].allowance-r.Spent, r.Totals().InFlight)
 		}
 	}
 	return left
 }
 
-// Unlimited is the allowance without max_pages. It leaves room above, since a retry gives pages back.
-const Unlimited = math.MaxInt64 / 2
-
 // allow gives a node its share of the pages that max_pages still permits. Every
 // permit carries one, so a share that has been taken back lasts no longer than a permit.
 func (l *Leader) allow(m *member, grant *wire.Grant) {
-	own := m.beat.GetReport()
 	if l.limits.Crawl.MaxPages == 0 {
-		grant.Frontier, grant.Allowance = own.GetFrontier(), Unlimited
 		return
 	}
-	reports := l.reports()
+	own, reports := m.beat.GetReport(), l.reports()
 	if reports == nil || own == nil {
 		grant.Frontier, grant.Allowance = own.GetFrontier(), m.allowance
 		return
@@ -50,7 +41,7 @@ func (l *Leader) allow(m *member, grant *wire.Grant) {
 	runners := int64(max(1, len(l.group.runners())))
 	share := (max(0, l.unallowed(reports, m.beat.Node)) + runners - 1) / runners
 	switch {
-	case Counts(own).Queued == 0:
+	case own.Totals().Queued == 0:
 		share = 0
 	case own.Idle && !own.Broke:
 		share = min(share, 1) // what it has queued is parked

@@ -20,7 +20,7 @@ type Assignment struct {
 	Heir     string // the owner to be
 	// The versions in which the learner was named, and the owner was told to let go.
 	// A report counts only if its sender had seen them.
-	LearnsSince uint64
+	learnsSince uint64
 	YieldsSince uint64
 }
 
@@ -28,7 +28,7 @@ type Assignment struct {
 type Assignments [model.Partitions]Assignment
 
 func (a *Assignment) fields() ([4]*string, [3]*uint64) {
-	return [...]*string{&a.Owner, &a.Follower, &a.Learner, &a.Heir}, [...]*uint64{&a.Epoch, &a.LearnsSince, &a.YieldsSince}
+	return [...]*string{&a.Owner, &a.Follower, &a.Learner, &a.Heir}, [...]*uint64{&a.Epoch, &a.learnsSince, &a.YieldsSince}
 }
 
 // pack returns varints, in which a node is its place in nodes. As JSON they would

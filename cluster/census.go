@@ -38,20 +38,10 @@ func (l *Leader) reports() map[string]*wire.Report {
 	return reports
 }
 
-// Counts reads the totals of a report.
-func Counts(r *wire.Report) (c model.Counts) {
-	for i, n := range model.Numbers(&c) {
-		if i < len(r.GetCounts()) {
-			*n = r.Counts[i]
-		}
-	}
-	return c
-}
-
 func (l *Leader) counts() (sum model.Counts) {
 	for _, s := range l.group.Seats {
 		if !s.Gone {
-			c := Counts(l.report(s.ID))
+			c := l.report(s.ID).Totals()
 			model.AddCounts(&sum, &c)
 		}
 	}

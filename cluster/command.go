@@ -10,14 +10,14 @@ import (
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
-// ErrBusy asks for a command to be given again.
-var ErrBusy = errors.New("the leader is not ready")
+var errBusy = errors.New("the leader is not ready")
 
 // Command takes an operator's command. It has taken effect once the group state reaches the returned version.
+// After an error other than model.ErrNotFound or model.ErrInvalid, give it again.
 func (l *Leader) Command(ask *wire.Ask) (version uint64, err error) {
 	latest := cmp.Or(l.wanted, l.proposal, l.group)
 	if l.group == nil || latest.End != nil && !l.over() && ask.Verb != wire.Ask_STOP {
-		return 0, ErrBusy
+		return 0, errBusy
 	}
 	if latest.End != nil {
 		return latest.Version, nil

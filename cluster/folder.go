@@ -3,19 +3,27 @@ package cluster
 import (
 	"os"
 	"path/filepath"
+
+	"github.com/troupe-crawler/troupe/cluster/internal/agree"
 )
 
-// Recovered is the file in Dir that Recover leaves, until the group has no other node.
-const Recovered = "recovered"
+func meshDir(crawl string) string { return filepath.Join(crawl, "state", "cluster") }
 
-// Dir is the Mesh's folder within a crawl's.
-func Dir(crawl string) string { return filepath.Join(crawl, "state", "cluster") }
+// recoveredFile is left by Recover, until the group has no other node.
+func recoveredFile(dir string) string { return filepath.Join(dir, "recovered") }
 
-// Recover makes a stopped node the only one of its cluster. When it next starts it
-// forgets the others, and takes over the partitions that they had.
+// Recover makes the stopped node in a crawl's folder the only one of its cluster. When
+// it next starts it forgets the others, and takes over the partitions that they had.
 func Recover(crawl, id string) error {
-	if err := recoverMesh(Dir(crawl), id); err != nil {
+	dir := meshDir(crawl)
+	if err := agree.Recover(dir, id); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(Dir(crawl), Recovered), nil, 0o600)
+	return os.WriteFile(recoveredFile(dir), nil, 0o600)
+}
+
+// Alone reports that [Recover] has declared every other node lost.
+func (m *Mesh) Alone() bool {
+	_, err := os.Stat(recoveredFile(m.dir))
+	return err == nil
 }

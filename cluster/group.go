@@ -15,14 +15,11 @@ const groupFormat = 1
 
 // Group is all that the nodes agree on. One that has been shared is never changed.
 type Group struct {
-	Format       int             `json:"format"`
 	Version      uint64          `json:"version"`
 	Crawl        string          `json:"crawl"`
 	Settings     settings.Shared `json:"settings"`
 	SettingsHash string          `json:"settings_hash"`
 	Permit       time.Duration   `json:"permit"` // no permit in force is longer
-	Runners      int             `json:"runners"`
-	Backups      int             `json:"backups"`
 
 	Seeded bool    `json:"seeded"`
 	Paused bool    `json:"paused"`
@@ -30,6 +27,14 @@ type Group struct {
 
 	Seats []Seat      `json:"seats"`
 	Parts Assignments `json:"-"`
+
+	wants places
+}
+
+// places are how many nodes should be alive in each role.
+type places struct {
+	Runners int `json:"runners"`
+	Backups int `json:"backups"`
 }
 
 // Ending is how a run ended.
@@ -51,18 +56,20 @@ type Seat struct {
 
 // head is the line of JSON with which an encoded Group starts. The packed assignments follow it.
 type head struct {
+	Format int `json:"format"`
 	*Group
+	*places
 	Nodes []string `json:"nodes"`
 }
 
-// DecodeGroup is the inverse of Encode.
+// DecodeGroup reads a state as a [Leader] proposes it and grants it.
 func DecodeGroup(data []byte) (*Group, error) {
 	g := new(Group)
-	h := head{Group: g}
+	h := head{Group: g, places: &g.wants}
 	line, packed, _ := bytes.Cut(data, []byte{'\n'})
 	err := json.Unmarshal(line, &h)
-	if g.Format > groupFormat {
-		return nil, fmt.Errorf("the cluster's state has format %d and this release reads up to %d; upgrade this node", g.Format, groupFormat)
+	if h.Format > groupFormat {
+		return nil, fmt.Errorf("the cluster's state has format %d and this release reads up to %d; upgrade this node", h.Format, groupFormat)
 	}
 	if err == nil {
 		err = g.Parts.unpack(h.Nodes, packed)
@@ -73,10 +80,10 @@ func DecodeGroup(data []byte) (*Group, error) {
 	return g, nil
 }
 
-// Encode returns the form that is stored and sent.
-func (g *Group) Encode() []byte {
+// encode returns the form that is stored and sent.
+func (g *Group) encode() []byte {
 	nodes, packed := g.Parts.pack()
-	line, _ := json.Marshal(head{g, nodes}) // plain values
+	line, _ := json.Marshal(head{groupFormat, g, &g.wants, nodes}) // plain values
 	return slices.Concat(line, []byte{'\n'}, packed)
 }
 
@@ -88,9 +95,9 @@ func (g *Group) next(draft *Group) *Group {
 	return draft
 }
 
-// rules reports whether two states are the same but for their versions, seats and assignments.
-func (g *Group) rules(as *Group) bool {
-	return g.SettingsHash == as.SettingsHash && g.Permit == as.Permit && g.Runners == as.Runners && g.Backups == as.Backups &&
+// sameRules reports whether two states are the same but for their versions, seats and assignments.
+func (g *Group) sameRules(as *Group) bool {
+	return g.SettingsHash == as.SettingsHash && g.Permit == as.Permit && g.wants == as.wants &&
 		g.Seeded == as.Seeded && g.Paused == as.Paused && g.End == as.End
 }
 

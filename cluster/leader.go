@@ -50,9 +50,9 @@ type member struct {
 
 // Decisions are what a Leader wants done.
 type Decisions struct {
-	Verify  bool   // check that this node still leads, then call Verified
-	Propose *Group // commit it, then call Committed
-	Voters  []string
+	Verify  bool     // check that this node still leads, then call Verified
+	Propose []byte   // an encoded Group: commit it, then call Committed
+	Voters  []string // if not nil, make these raft's members
 	Grants  []Addressed[*wire.Grant]
 }
 
@@ -76,7 +76,7 @@ func (l *Leader) adopt(g *Group) {
 	if l.group == nil || l.group.SettingsHash != g.SettingsHash {
 		l.limits, _ = g.Settings.Apply(l.opts.Config) // the node reports settings that it cannot read
 	}
-	l.group, l.encoded, l.settled = g, g.Encode(), false
+	l.group, l.encoded, l.settled = g, g.encode(), false
 	l.census.restart()
 	if !l.opts.Alone {
 		l.out.Voters = nil
@@ -195,8 +195,9 @@ func (l *Leader) fresh(now time.Time, id string) bool {
 // Decide looks at the group after any event, and every fraction of a heartbeat.
 func (l *Leader) Decide(now time.Time) Decisions {
 	if l.proposal == nil {
-		l.proposal = l.plan(now)
-		l.out.Propose = l.proposal
+		if l.proposal = l.plan(now); l.proposal != nil {
+			l.out.Propose = l.proposal.encode()
+		}
 	}
 	switch {
 	case l.group == nil || len(l.asking) == 0:

@@ -56,9 +56,9 @@ func (c *council) pass(d time.Duration) {
 	}
 }
 
-func (c *council) commit(proposal *Group) {
-	g, err := DecodeGroup(proposal.Encode())
-	if err != nil || !reflect.DeepEqual(g, proposal) {
+func (c *council) commit(proposal []byte) {
+	g, err := DecodeGroup(proposal)
+	if err != nil || !reflect.DeepEqual(g, c.leader.proposal) {
 		c.t.Fatalf("a state does not survive its encoding: %v", err)
 	}
 	for p := range g.Parts {
@@ -211,7 +211,7 @@ func TestSettingsChangeOnceEveryNodeHasThem(t *testing.T) {
 }
 
 func TestADamagedStateIsRefused(t *testing.T) {
-	whole := newCouncil(t, 0, "a", "b", "c").group.Encode()
+	whole := newCouncil(t, 0, "a", "b", "c").group.encode()
 	for _, size := range []int{0, 10, len(whole) - 1} {
 		if _, err := DecodeGroup(whole[:size]); err == nil {
 			t.Errorf("%d of %d bytes pass for a state", size, len(whole))

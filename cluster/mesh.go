@@ -23,14 +23,10 @@ import (
 // perhaps before [OpenMesh] has returned, and must not block.
 type MeshOptions struct {
 	// ID is the node's random id, 16 hex digits.
-	ID       string
-	Settings settings.Cluster
-	// Dir is a folder for raft's files and the addresses of other nodes.
-	Dir string
+	ID     string
+	Config settings.Config
 	// Crawl is the id of the crawl that the folder belongs to, or "" if none yet.
 	Crawl string
-	// Digest has a short hash of each setting that must agree, by its dotted key.
-	Digest map[string]string
 	// System must have no actor yet, and serves one Mesh.
 	System *actor.ActorSystem
 	Logger *slog.Logger
@@ -43,16 +39,12 @@ type MeshOptions struct {
 	OnLead func(leading bool)
 }
 
-// Peer is a node that gossip finds alive.
-type Peer struct {
-	ID, Name   string
-	WorkerOnly bool
-}
-
 // Mesh is a node's sockets: gossip for who is there, messages between nodes,
 // and raft for the group's state. It is safe for concurrent use.
 type Mesh struct {
 	o       MeshOptions
+	dir     string            // has raft's files and the addresses of other nodes
+	digest  map[string]string // a short hash of each setting that must agree, by its dotted key
 	gossip  *gossip.Gossip
 	carrier *carrier.Carrier
 	raft    *agree.Node // nil on a node that only lends Workers
@@ -69,25 +61,26 @@ type Mesh struct {
 
 // OpenMesh takes the node's ports and returns. Finding the others goes on behind.
 func OpenMesh(o MeshOptions) (*Mesh, error) {
-	if o.Logger == nil {
-		o.Logger = slog.New(slog.DiscardHandler)
-	}
+	cfg, dir := o.Config.Cluster, meshDir(o.Config.Crawl.Dir)
 	// The group would take it for the runner that it was, and trust it with partitions.
-	if o.Settings.WorkerOnly && agree.Used(o.Dir) {
+	if cfg.WorkerOnly && agree.Used(dir) {
 		return nil, errors.New("cluster.worker_only is set, but crawl.dir is the folder of a runner or backup; give a worker a folder of its own")
 	}
-	keys, err := secure.ReadKeys(o.Settings.SecretFile)
+	keys, err := secure.ReadKeys(cfg.SecretFile)
 	if err != nil {
 		return nil, err
 	}
-	bind, public, err := gossip.Addresses(o.Settings.Listen, o.Settings.Advertise, o.Settings.Join)
+	bind, public, err := gossip.Addresses(cfg.Listen, cfg.Advertise, cfg.Join)
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(o.Dir, 0o700); err != nil {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	m := &Mesh{o: o, stop: make(chan struct{}), wake: make(chan struct{}, 1), planner: forming.Planner{Size: max(o.Settings.Size, 1)}}
+	m := &Mesh{
+		o: o, dir: dir, digest: settings.Share(o.Config).Digest(),
+		stop: make(chan struct{}), wake: make(chan struct{}, 1), planner: forming.Planner{Size: max(cfg.Size, 1)},
+	}
 	m.close = sync.OnceValue(m.shutDown)
 	if err := m.open(keys, bind, public); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the cluster at %s and the next two ports (cluster.listen): %w", bind, err), m.Close())
@@ -100,21 +93,21 @@ func OpenMesh(o MeshOptions) (*Mesh, error) {
 }
 
 func (m *Mesh) open(keys secure.Keys, bind, public netip.AddrPort) (err error) {
-	o := m.o
+	o, cfg := m.o, m.o.Config.Cluster
 	m.gossip, err = gossip.Open(gossip.Options{
 		Self: gossip.Card{
-			ID: o.ID, Name: o.Settings.Name, Address: public, Started: time.Now().UnixNano(),
-			WorkerOnly: o.Settings.WorkerOnly, Crawl: o.Crawl, Settings: gossip.Hash(o.Digest),
+			ID: o.ID, Name: cfg.Name, Address: public, Started: time.Now().UnixNano(),
+			WorkerOnly: cfg.WorkerOnly, Crawl: o.Crawl, Settings: gossip.Hash(m.digest),
 		},
-		Bind: bind, Join: o.Settings.Join, Dir: o.Dir, Digest: o.Digest, Keys: keys, Logger: o.Logger,
+		Bind: bind, Join: cfg.Join, Dir: m.dir, Digest: m.digest, Keys: keys, Logger: o.Logger,
 		Lost: func(id string) { m.carrier.Reset(id) }, Pledge: m.answerFounder,
 	})
 	if err != nil {
 		return err
 	}
-	if !o.Settings.WorkerOnly {
+	if !cfg.WorkerOnly {
 		m.raft, err = agree.Open(agree.Options{
-			ID: o.ID, Bind: gossip.RaftPort.Of(bind).String(), Dir: o.Dir, Keys: keys, Logger: o.Logger,
+			ID: o.ID, Bind: gossip.RaftPort.Of(bind).String(), Dir: m.dir, Keys: keys, Logger: o.Logger,
 			Warn: m.gossip.Warn, Locate: m.gossip.Locate(gossip.RaftPort), OnState: o.OnState, OnLead: m.onLead,
 		})
 		if err != nil {
@@ -133,14 +126,14 @@ func (m *Mesh) open(keys secure.Keys, bind, public netip.AddrPort) (err error) {
 	return m.gossip.Start()
 }
 
-// Peers gives the live nodes of this crawl, this one included, by id.
-func (m *Mesh) Peers() []Peer {
-	members := m.gossip.Members()
-	peers := make([]Peer, len(members))
-	for i, card := range members {
-		peers[i] = Peer{ID: card.ID, Name: card.Name, WorkerOnly: card.WorkerOnly}
+// Peers gives the ids of the live nodes that may lead, this one among them if it may.
+func (m *Mesh) Peers() (ids []string) {
+	for _, card := range m.gossip.Members() {
+		if !card.WorkerOnly {
+			ids = append(ids, card.ID)
+		}
 	}
-	return peers
+	return ids
 }
 
 // Send takes a message of up to 512 MB to the node with that id: at most once,
@@ -180,8 +173,9 @@ func (m *Mesh) Propose(state []byte) error {
 func (m *Mesh) Verify() error { return m.withRaft((*agree.Node).Verify) }
 
 // Seat makes raft's members exactly ids. Up to five vote, each from when it has
-// caught up. A removal that would leave no live majority is refused.
+// caught up. A removal that would leave no live majority is refused. It ends [Mesh.Alone].
 func (m *Mesh) Seat(ids []string) error {
+	_ = os.Remove(recoveredFile(m.dir)) // mostly there is none
 	return m.withRaft(func(n *agree.Node) error { return n.Seat(ids) })
 }
 
@@ -218,7 +212,3 @@ func (m *Mesh) shutDown() (err error) {
 	m.tending.Wait()
 	return err
 }
-
-// recoverMesh makes a stopped node the only member of its cluster, after a
-// majority is lost for good. Dir and id are those of its [MeshOptions].
-func recoverMesh(dir, id string) error { return agree.Recover(dir, id) }

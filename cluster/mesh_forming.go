@@ -141,7 +141,7 @@ func (m *Mesh) compareSettings(view forming.View) {
 			continue
 		}
 		if answer, err := m.gossip.Ask(card.Address, gossip.Describe); err == nil && gossip.Hash(answer.Digest) == card.Settings {
-			differing[card.Settings] = forming.Differences(m.o.Digest, answer.Digest)
+			differing[card.Settings] = forming.Differences(m.digest, answer.Digest)
 		}
 	}
 	m.mu.Lock()

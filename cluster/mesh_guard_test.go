@@ -59,7 +59,7 @@ func TestMeshRefusesAPeerWithoutTheSecret(t *testing.T) {
 	lab := newMeshLab(t, 2, 1)
 	home, stranger := lab.nodes[0], lab.nodes[1]
 	wrong := strings.ToUpper(meshSecret)
-	stranger.options.Settings.SecretFile = meshSecretFile(t, wrong)
+	stranger.options.Config.Cluster.SecretFile = meshSecretFile(t, wrong)
 	lab.start(home, stranger)
 	lab.awaitWaiting(stranger, "secret of the node at "+meshAddress(home.port), "does not match")
 	for _, n := range lab.nodes {

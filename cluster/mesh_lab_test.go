@@ -83,25 +83,22 @@ func newMeshLab(t *testing.T, count, size int) *meshLab {
 	var join []string
 	for i := range count {
 		n := &meshNode{t: t, port: meshFreePorts(t)}
-		n.options = MeshOptions{
-			Settings: settings.Cluster{Name: fmt.Sprintf("n%d", i+1), Listen: meshAddress(n.port), SecretFile: secret, Size: size},
-			Digest:   map[string]string{"politeness.delay": "a", "scope.depth": "b"},
-		}
+		n.options.Config.Cluster = settings.Cluster{Name: fmt.Sprintf("n%d", i+1), Listen: meshAddress(n.port), SecretFile: secret, Size: size}
 		n.wipe()
 		lab.nodes = append(lab.nodes, n)
 		if i < min(size, 3) {
-			join = append(join, n.options.Settings.Listen)
+			join = append(join, n.options.Config.Cluster.Listen)
 		}
 	}
 	for _, n := range lab.nodes {
-		n.options.Settings.Join = join
+		n.options.Config.Cluster.Join = join
 	}
 	return lab
 }
 
 // wipe makes the stopped node a new one under the same name and address.
 func (n *meshNode) wipe() {
-	n.options.ID, n.options.Dir = fmt.Sprintf("%016x", rand.Uint64()), n.t.TempDir()
+	n.options.ID, n.options.Config.Crawl.Dir = fmt.Sprintf("%016x", rand.Uint64()), n.t.TempDir()
 }
 
 func (n *meshNode) id() string { return n.options.ID }
@@ -239,7 +236,7 @@ func (l *meshLab) awaitState(state string, nodes ...*meshNode) {
 func (l *meshLab) awaitPeers(count int, nodes ...*meshNode) {
 	l.t.Helper()
 	for _, n := range nodes {
-		l.until(fmt.Sprint(count, " peers"), func() bool { return len(n.Peers()) == count })
+		l.until(fmt.Sprint(count, " peers"), func() bool { return len(n.gossip.Members()) == count })
 	}
 }
 

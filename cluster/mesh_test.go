@@ -17,8 +17,8 @@ func TestMeshFormsInAnyOrderAndSaysWhomItAwaits(t *testing.T) {
 	t.Parallel()
 	lab := newMeshLab(t, 4, 3)
 	n := lab.nodes
-	n[3].options.Settings.WorkerOnly = true
-	n[1].options.Settings.Join = []string{fmt.Sprint("localhost:", n[2].port)}
+	n[3].options.Config.Cluster.WorkerOnly = true
+	n[1].options.Config.Cluster.Join = []string{fmt.Sprint("localhost:", n[2].port)}
 	lab.start(n[2])
 	lab.awaitWaiting(n[2], "1 of 3", "no answer from "+meshAddress(n[0].port)+", "+meshAddress(n[1].port))
 	lab.start(n[3], n[1])
@@ -31,8 +31,8 @@ func TestMeshFormsInAnyOrderAndSaysWhomItAwaits(t *testing.T) {
 	if n[3].Propose([]byte("two")) == nil || n[3].Verify() == nil || len(n[3].seenStates()) > 0 {
 		t.Error("a node that only lends Workers took part in raft")
 	}
-	if want := (Peer{ID: n[3].id(), Name: "n4", WorkerOnly: true}); !slices.Contains(n[2].Peers(), want) {
-		t.Errorf("%v is not among %v", want, n[2].Peers())
+	if peers := n[2].Peers(); slices.Contains(peers, n[3].id()) || !slices.Contains(peers, n[1].id()) {
+		t.Errorf("the nodes that may lead are %v", peers)
 	}
 	lab.stop(n...)
 	for _, node := range n {
@@ -68,7 +68,7 @@ func TestMeshRestartsWithOnlyTheLatestStateAndNoJoin(t *testing.T) {
 		if got := slices.Compact(n.seenStates()); !slices.Equal(got, []string{"one", "two", "three"}) {
 			t.Errorf("a node saw the states %q", got)
 		}
-		n.options.Settings.Join = nil
+		n.options.Config.Cluster.Join = nil
 	}
 	lab.stop(lab.nodes...)
 	lab.start(lab.nodes[0])
@@ -117,7 +117,7 @@ func TestMeshSurvivesItsLeaderAndCatchesItUp(t *testing.T) {
 		t.Error("a closed node took a proposal")
 	}
 	first.port = meshFreePorts(t)
-	first.options.Settings.Listen = meshAddress(first.port)
+	first.options.Config.Cluster.Listen = meshAddress(first.port)
 	lab.start(first)
 	lab.awaitState("last", first)
 	if got := first.seenStates(); got[0] != "last" {
@@ -189,21 +189,25 @@ func TestMeshRecoversFromALostMajority(t *testing.T) {
 	lab.agreeOn("one", lab.nodes...)
 	lab.agreeOn("two", lab.nodes...)
 	survivor := lab.nodes[0]
-	if err := recoverMesh(survivor.options.Dir, survivor.id()); err == nil || !strings.Contains(err.Error(), "stop the node") {
+	if err := Recover(survivor.options.Config.Crawl.Dir, survivor.id()); err == nil || !strings.Contains(err.Error(), "stop the node") {
 		t.Errorf("recovering a running node gave %v", err)
 	}
-	if err := recoverMesh(t.TempDir(), survivor.id()); err == nil || !strings.Contains(err.Error(), "no cluster state") {
+	if err := Recover(t.TempDir(), survivor.id()); err == nil || !strings.Contains(err.Error(), "no cluster state") {
 		t.Errorf("recovering an empty folder gave %v", err)
 	}
 	lab.stop(lab.nodes...)
-	lab.must(recoverMesh(survivor.options.Dir, survivor.id()))
+	lab.must(Recover(survivor.options.Config.Crawl.Dir, survivor.id()))
 	lab.start(survivor)
 	if got := lab.leader(survivor).seenStates(); !slices.Equal(got, []string{"two"}) {
 		t.Errorf("the survivor leads with the states %q", got)
 	}
+	alone := survivor.Alone()
 	lab.nodes[1].wipe()
 	lab.start(lab.nodes[1])
 	lab.asLeader(lab.nodes[:2], func(leader *meshNode) error { return leader.Seat(meshIDs(lab.nodes[:2]...)) })
+	if !alone || survivor.Alone() {
+		t.Errorf("it is alone before it seats others: %t, and after: %t", alone, survivor.Alone())
+	}
 	lab.awaitState("two", lab.nodes[1])
 }
 
@@ -266,12 +270,13 @@ func TestMeshNamesWhatKeepsItFromForming(t *testing.T) {
 	t.Parallel()
 	lab := newMeshLab(t, 3, 3)
 	n := lab.nodes
-	n[1].options.Digest = map[string]string{"politeness.delay": "other", "scope.depth": "b", "fetch.timeout": "c"}
-	n[2].options.Settings.Name = "n1"
+	other := &n[1].options.Config
+	other.Politeness.Delay, other.Fetch.Timeout = 1, 1
+	n[2].options.Config.Cluster.Name = "n1"
 	lab.start(n...)
 	lab.awaitWaiting(n[0], "1 of 3", "settings of node n2", "in fetch.timeout, politeness.delay", `both named "n1"`)
 	lab.stop(n[1:]...)
-	n[1].options.Digest, n[2].options.Settings.Name = n[0].options.Digest, "n3"
+	other.Politeness.Delay, other.Fetch.Timeout, n[2].options.Config.Cluster.Name = 0, 0, "n3"
 	lab.start(n[1:]...)
 	lab.leader(n...)
 }

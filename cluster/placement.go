@@ -140,8 +140,8 @@ func (g *Group) copyOut() {
 			copies[learner]++
 		}
 		if learner != a.Learner {
-			if a.Learner, a.LearnsSince = learner, g.Version; learner == "" {
-				a.LearnsSince = 0
+			if a.Learner, a.learnsSince = learner, g.Version; learner == "" {
+				a.learnsSince = 0
 			}
 		}
 	}
@@ -150,8 +150,8 @@ func (g *Group) copyOut() {
 // advance takes an owner's word, as of a version, that learners have caught up and partitions are let go.
 func (g *Group) advance(owner string, version uint64, synced, yielded []uint32) {
 	for _, p := range synced {
-		if a := &g.Parts[p%model.Partitions]; a.Owner == owner && version >= a.LearnsSince && g.alive(a.Learner) {
-			a.Follower, a.Learner, a.LearnsSince = a.Learner, "", 0
+		if a := &g.Parts[p%model.Partitions]; a.Owner == owner && version >= a.learnsSince && g.alive(a.Learner) {
+			a.Follower, a.Learner, a.learnsSince = a.Learner, "", 0
 		}
 	}
 	for _, p := range yielded {

@@ -48,7 +48,7 @@ func (l *Leader) plan(now time.Time) *Group {
 	}
 	l.dismiss(g)
 	l.agree(now, g)
-	if l.settled && slices.Equal(g.Seats, l.group.Seats) && g.rules(l.group) && !l.conclude(now, g) {
+	if l.settled && slices.Equal(g.Seats, l.group.Seats) && g.sameRules(l.group) && !l.conclude(now, g) {
 		return nil
 	}
 	proposal := *g
@@ -60,8 +60,8 @@ func (l *Leader) plan(now time.Time) *Group {
 func (l *Leader) found(now time.Time) *Group {
 	shared, cfg := settings.Share(l.opts.Config), l.opts.Config.Cluster
 	g := &Group{
-		Format: groupFormat, Version: 1, Crawl: l.opts.ID, Settings: shared, SettingsHash: shared.Hash(),
-		Permit: cfg.Permit, Backups: cfg.Backups,
+		Version: 1, Crawl: l.opts.ID, Settings: shared, SettingsHash: shared.Hash(),
+		Permit: cfg.Permit, wants: places{Backups: cfg.Backups},
 	}
 	var founders []*wire.Beat
 	for id, m := range l.nodes {
@@ -83,7 +83,7 @@ func (l *Leader) found(now time.Time) *Group {
 		}
 		g.Seats = append(g.Seats, Seat{ID: b.Node, Name: b.Name, Role: role, Incarnation: b.Incarnation})
 	}
-	g.Runners = len(g.runners())
+	g.wants.Runners = len(g.runners())
 	g.namePrimary()
 	if first := founders[0]; first.Crawl != "" {
 		g.Crawl = first.Crawl
@@ -155,7 +155,7 @@ func (l *Leader) agree(now time.Time, g *Group) {
 	if own.Permit > g.Permit || now.Sub(l.electedAt) > Outlast(g.Permit) {
 		g.Permit = own.Permit
 	}
-	g.Backups = own.Backups
+	g.wants.Backups = own.Backups
 	seeded := true
 	var common *wire.Beat
 	unanimous := true

@@ -26,7 +26,7 @@ type Replicator struct {
 	durable   uint64 // the last ticket that is on this node's disk
 	lag       int64
 	snapshots int
-	out       Shipment
+	out       shipment
 }
 
 // stream is an owned partition.
@@ -69,11 +69,10 @@ const (
 	streaming              // it follows the log
 )
 
-// Shipment is what a Replicator wants done.
-type Shipment struct {
-	Messages []Addressed[*wire.Replicate]
-	Reads    []*Snapshot // call Read on each, in order with the commits, then pass it to Ship
-	Closes   []*Snapshot // call Close on each, likewise
+// shipment collects what Take returns.
+type shipment struct {
+	messages      []Addressed[*wire.Replicate]
+	reads, closes []*Snapshot
 }
 
 // NewReplicator starts from the store's positions. No earlier Replicator of this node may have used firstAttempt or above.
@@ -91,7 +90,7 @@ func (r *Replicator) Own(p model.Partition, a Assignment, ticket uint64) (openin
 		r.streams[p] = s
 	}
 	s.copies = slices.DeleteFunc(s.copies, func(c *replica) bool {
-		keep := c.node == a.Follower || c.node == a.Learner && c.since == a.LearnsSince
+		keep := c.node == a.Follower || c.node == a.Learner && c.since == a.learnsSince
 		if !keep {
 			r.reset(c)
 		}
@@ -102,7 +101,7 @@ func (r *Replicator) Own(p model.Partition, a Assignment, ticket uint64) (openin
 			// An earlier process may have reported this learner in sync.
 			c := &replica{node: node, required: starts || node == a.Follower}
 			if node == a.Learner {
-				c.since, c.syncAt = a.LearnsSince, ticket
+				c.since, c.syncAt = a.learnsSince, ticket
 			}
 			r.reset(c)
 			s.copies = append(s.copies, c)
@@ -212,8 +211,9 @@ func (r *Replicator) continues(s *stream, at Position) bool {
 	return at == r.positions[s.partition] || slices.ContainsFunc(s.log, func(c commit) bool { return c.after == at })
 }
 
-// Take returns what is to be sent and read now. Call it after each event, and a few times a second.
-func (r *Replicator) Take(now time.Time) Shipment {
+// Take returns what is to be done now. Call it after each event, and a few times a second.
+// In order with the commits, Read each of reads and pass it to Ship, and Close each of closes.
+func (r *Replicator) Take(now time.Time) (messages []Addressed[*wire.Replicate], reads, closes []*Snapshot) {
 	for _, s := range r.streams {
 		if s != nil {
 			for _, c := range s.copies {
@@ -222,8 +222,8 @@ func (r *Replicator) Take(now time.Time) Shipment {
 		}
 	}
 	out := r.out
-	r.out = Shipment{}
-	return out
+	r.out = shipment{}
+	return out.messages, out.reads, out.closes
 }
 
 func (r *Replicator) drive(now time.Time, s *stream, c *replica) {
@@ -257,12 +257,12 @@ func (r *Replicator) drive(now time.Time, s *stream, c *replica) {
 
 func (r *Replicator) send(s *stream, c *replica, piece *wire.Piece) {
 	piece.Partition, piece.Epoch, piece.Attempt = uint32(s.partition), s.epoch, c.attempt
-	i := slices.IndexFunc(r.out.Messages, func(m Addressed[*wire.Replicate]) bool { return m.To == c.node })
+	i := slices.IndexFunc(r.out.messages, func(m Addressed[*wire.Replicate]) bool { return m.To == c.node })
 	if i < 0 {
-		i = len(r.out.Messages)
-		r.out.Messages = append(r.out.Messages, Addressed[*wire.Replicate]{c.node, &wire.Replicate{Node: r.id}})
+		i = len(r.out.messages)
+		r.out.messages = append(r.out.messages, Addressed[*wire.Replicate]{c.node, &wire.Replicate{Node: r.id}})
 	}
-	m := r.out.Messages[i].Message
+	m := r.out.messages[i].Message
 	m.Pieces = append(m.Pieces, piece)
 }
 

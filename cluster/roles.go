@@ -37,13 +37,13 @@ func (g *Group) seat(s Seat, workerOnly bool) {
 	switch owns, _ := g.Holds(s.ID); {
 	case workerOnly:
 		s.Role = model.Worker
-	case owns == 0 && len(g.runners()) > 0 && len(g.backups()) < g.Backups:
+	case owns == 0 && len(g.runners()) > 0 && len(g.backups()) < g.wants.Backups:
 		s.Role = model.SecondaryBackup
 	default:
 		s.Role = model.Runner
 	}
 	g.Seats = append(g.Seats, s)
-	g.Runners = max(g.Runners, len(g.runners()))
+	g.wants.Runners = max(g.wants.Runners, len(g.runners()))
 	g.namePrimary()
 }
 
@@ -97,7 +97,7 @@ func (g *Group) pruneWorkers() {
 // forget removes a seat. A partition of which it had the last copy starts again on a runner.
 func (g *Group) forget(id string) {
 	if g.Seat(id).Role == model.DeadRunner {
-		g.Runners = max(len(g.runners()), g.Runners-1)
+		g.wants.Runners = max(len(g.runners()), g.wants.Runners-1)
 	}
 	g.Seats = slices.DeleteFunc(g.Seats, func(s Seat) bool { return s.ID == id })
 	runners := g.runners()
@@ -111,4 +111,25 @@ func (g *Group) forget(id string) {
 			*a = Assignment{Owner: runners[p%len(runners)], Epoch: a.Epoch + 1}
 		}
 	}
+}
+
+// Headcount counts the nodes by role.
+func (g *Group) Headcount() *model.GroupCounts {
+	counts := &model.GroupCounts{Runners: model.RoleCounts{Wanted: g.wants.Runners}, Backups: model.RoleCounts{Wanted: g.wants.Backups}}
+	for _, seat := range g.Seats {
+		role := &counts.Backups
+		switch seat.Role {
+		case model.Runner, model.DeadRunner:
+			role = &counts.Runners
+		case model.Worker:
+			role = &counts.Workers
+		}
+		if seat.Gone {
+			role.Dead++
+		} else {
+			role.Alive++
+		}
+	}
+	counts.Workers.Wanted = counts.Workers.Alive
+	return counts
 }

@@ -18,7 +18,7 @@ type Snapshot struct {
 	partition model.Partition
 	position  Position
 
-	// Between Shipment.Reads and Ship, these belong to the reader.
+	// Between Take and Ship, these belong to the reader.
 	source model.Snapshot
 	ops    model.Ops
 	last   bool
@@ -57,12 +57,12 @@ func (r *Replicator) startSnapshot(s *stream, c *replica) {
 func (r *Replicator) readPart(s *Snapshot) {
 	s.part++
 	s.reading = true
-	r.out.Reads = append(r.out.Reads, s)
+	r.out.reads = append(r.out.reads, s)
 }
 
 func (r *Replicator) endSnapshot(c *replica) {
 	if c.snapshot != nil {
-		r.out.Closes = append(r.out.Closes, c.snapshot)
+		r.out.closes = append(r.out.closes, c.snapshot)
 		r.snapshots--
 		c.snapshot = nil
 	}

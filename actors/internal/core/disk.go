@@ -160,14 +160,14 @@ func (k *Keeper) replicate(now time.Time, msg Message) {
 }
 
 func (k *Keeper) ship(now time.Time) {
-	shipment := k.replicator.Take(now)
-	for _, m := range shipment.Messages {
+	messages, reads, closes := k.replicator.Take(now)
+	for _, m := range messages {
 		k.out.send(ToFrontier, m.To, m.Message)
 	}
-	for _, s := range shipment.Reads {
+	for _, s := range reads {
 		k.out.local(ToDisk, snapshotJob{snapshot: s})
 	}
-	for _, s := range shipment.Closes {
+	for _, s := range closes {
 		k.out.local(ToDisk, snapshotJob{snapshot: s, close: true})
 	}
 }

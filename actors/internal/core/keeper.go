@@ -92,8 +92,8 @@ func NewKeeper(now time.Time, o KeeperOptions) (*Keeper, error) {
 	if k.cfg.Cluster.Listen != "" {
 		k.replicator = cluster.NewReplicator(o.Node, o.Folder.Positions, o.Incarnation)
 	}
-	if f.Allow(cluster.Unlimited); k.cfg.Crawl.MaxPages > 0 {
-		f.Allow(0)
+	if k.cfg.Crawl.MaxPages > 0 {
+		f.Allow(0) // until it is known how much is left
 	}
 	return k, nil
 }

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -93,12 +92,9 @@ func (p *Pulse) command(ask *wire.Ask) {
 		p.out = append(p.out, refuse(ask, errElsewhere))
 		return
 	}
-	switch version, err := p.lead.leader.Command(ask); {
-	case errors.Is(err, cluster.ErrBusy):
-		p.out = append(p.out, refuse(ask, errElsewhere))
-	case err != nil:
+	if version, err := p.lead.leader.Command(ask); err != nil {
 		p.out = append(p.out, refuse(ask, err))
-	default:
+	} else {
 		p.lead.commands = append(p.lead.commands, command{ask, version})
 	}
 }
@@ -116,7 +112,7 @@ func (p *Pulse) decide(now time.Time) {
 		p.out.local(ToRaft, Verify{Reign: p.lead.reign, asker: p.lead.leader})
 	}
 	if d.Propose != nil {
-		p.out.local(ToRaft, Propose{Reign: p.lead.reign, State: d.Propose.Encode()})
+		p.out.local(ToRaft, Propose{Reign: p.lead.reign, State: d.Propose})
 	}
 	if d.Voters != nil {
 		p.out.local(ToRaft, Seat(d.Voters))

@@ -69,9 +69,7 @@ func (k *Keeper) report(now time.Time) {
 	k.reporter.last, k.reporter.nextAt = latest, now.Add(k.cfg.Cluster.Heartbeat)
 	totals := k.frontier.Totals()
 	r.Pages, r.Spent, r.Outbox = totals.Pages, totals.Spent, totals.Outbox
-	for _, n := range model.Numbers(&totals.Counts) {
-		r.Counts = append(r.Counts, *n)
-	}
+	r.SetTotals(totals.Counts)
 	r.Due = k.outstanding > 0 || k.commits > 0 || k.due(now) && k.mayLease
 	k.out.local(ToHeartbeat, r)
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -22,7 +21,7 @@ func (w *watchdog) hear(now time.Time, r *wire.Report) {
 	if !r.Due || r.Progress != w.progress {
 		w.movedAt = now
 	}
-	w.heardAt, w.progress, w.waitsOnSite = now, r.Progress, cluster.Counts(r).InFlight > 0
+	w.heardAt, w.progress, w.waitsOnSite = now, r.Progress, r.Totals().InFlight > 0
 }
 
 // Health is nil while the node does what it should.

@@ -2,10 +2,6 @@ package tree
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,7 +10,6 @@ import (
 
 	"github.com/troupe-crawler/troupe/actors/internal/core"
 	"github.com/troupe-crawler/troupe/cluster"
-	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -42,8 +37,7 @@ func (t *Tree) connect(crawl string) (err error) {
 	l := &link{tree: t, changes: make(chan core.Message, 16), reseat: make(chan struct{}, 1)}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	l.mesh, err = cluster.OpenMesh(cluster.MeshOptions{
-		ID: t.opts.ID, Settings: t.opts.Config.Cluster, Dir: cluster.Dir(t.opts.Config.Crawl.Dir), Crawl: crawl,
-		Digest: settings.Share(t.opts.Config).Digest(), System: t.system, Logger: t.opts.Logger, Deliver: l.receive,
+		ID: t.opts.ID, Config: t.opts.Config, Crawl: crawl, System: t.system, Logger: t.opts.Logger, Deliver: l.receive,
 		OnState: func(state []byte) {
 			l.state.Store(&state)
 			t.send(core.ToHeartbeat, core.Agreed(state))
@@ -76,26 +70,7 @@ func (l *link) close(abdicate bool) error {
 	return err
 }
 
-func (l *link) join(crawl string) { l.mesh.SetCrawl(crawl) }
-
-func (l *link) marker() string {
-	return filepath.Join(cluster.Dir(l.tree.opts.Config.Crawl.Dir), cluster.Recovered)
-}
-
-// alone reports that `troupe recover` has declared every other node lost.
-func (l *link) alone() bool {
-	_, err := os.Stat(l.marker())
-	return err == nil
-}
-
-func (l *link) peers() (leader string, all []string) {
-	for _, peer := range l.mesh.Peers() {
-		if !peer.WorkerOnly {
-			all = append(all, peer.ID)
-		}
-	}
-	return l.mesh.Leader(), all
-}
+func (l *link) peers() (leader string, all []string) { return l.mesh.Leader(), l.mesh.Peers() }
 
 func (l *link) send(to string, e *wire.Envelope) {
 	message, err := proto.Marshal(e)
@@ -190,7 +165,7 @@ func (l *link) seat() {
 		}
 		if seats := l.seats.Load(); seats == nil || l.reign.Load() == 0 {
 			l.seats.CompareAndSwap(seats, nil)
-		} else if err := errors.Join(l.mesh.Seat(*seats), os.Remove(l.marker())); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		} else if err := l.mesh.Seat(*seats); err != nil {
 			l.tree.opts.Logger.Debug("raft's members are not yet the group's", "error", err)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/actors/internal/core"
-	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/internal/model"
 )
 
@@ -50,26 +49,6 @@ func (t *Tree) roster(answered []model.NodeStatus, view core.View) (nodes []mode
 	return nodes
 }
 
-func groupCounts(g *cluster.Group) *model.GroupCounts {
-	counts := &model.GroupCounts{Runners: model.RoleCounts{Wanted: g.Runners}, Backups: model.RoleCounts{Wanted: g.Backups}}
-	for _, seat := range g.Seats {
-		role := &counts.Backups
-		switch seat.Role {
-		case model.Runner, model.DeadRunner:
-			role = &counts.Runners
-		case model.Worker:
-			role = &counts.Workers
-		}
-		if seat.Gone {
-			role.Dead++
-		} else {
-			role.Alive++
-		}
-	}
-	counts.Workers.Wanted = counts.Workers.Alive
-	return counts
-}
-
 // clusterNotes says what keeps this node, or the cluster, from its work.
 func (t *Tree) clusterNotes(view core.View) (notes []string) {
 	l := t.link.Load()
@@ -88,11 +67,11 @@ func (t *Tree) clusterNotes(view core.View) (notes []string) {
 	}
 	for _, seat := range g.Seats {
 		unheard := view.Permitted && !seat.Gone && seat.Role != model.Worker && view.HeardAt[seat.ID].IsZero()
-		if unheard && !slices.ContainsFunc(l.mesh.Peers(), func(p cluster.Peer) bool { return p.ID == seat.ID }) {
+		if unheard && !slices.Contains(l.mesh.Peers(), seat.ID) {
 			notes = append(notes, "waiting for "+seat.Name+": when a whole cluster starts, each node has a minute to appear before others take its place")
 		}
 	}
-	if owns, _ := g.Holds(t.opts.ID); owns > 0 && t.opts.Config.Workers.Count == 0 && groupCounts(g).Workers.Alive == 0 {
+	if owns, _ := g.Holds(t.opts.ID); owns > 0 && t.opts.Config.Workers.Count == 0 && g.Headcount().Workers.Alive == 0 {
 		notes = append(notes, "this node has no Worker to fetch for it: start a node with --worker-only, or raise workers.count")
 	}
 	if lost := g.Lost(); lost > 0 {

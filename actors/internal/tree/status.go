@@ -183,7 +183,7 @@ func (t *Tree) complete(s *model.Status, view core.View) {
 	}
 	s.Nodes = t.roster(s.Nodes, view)
 	if view.Group != nil {
-		s.State, s.Group, s.LostPartitions = view.Group.State(), groupCounts(view.Group), view.Group.Lost()
+		s.State, s.Group, s.LostPartitions = view.Group.State(), view.Group.Headcount(), view.Group.Lost()
 	}
 	s.Notes = append(t.clusterNotes(view), frontier.Notes(s, cfg)...)
 }
@@ -222,7 +222,7 @@ func (t *Tree) sample() (metrics.Sample, error) {
 	}
 	sample := metrics.Sample{Own: s, Healthy: t.Healthy() == nil, Permitted: view.Permitted || !t.clustered(), Cluster: t.roster(nil, view)}
 	if sample.Wanted.Runners.Wanted = 1; view.Group != nil {
-		sample.Wanted, sample.Lost = *groupCounts(view.Group), view.Group.Lost()
+		sample.Wanted, sample.Lost = *view.Group.Headcount(), view.Group.Lost()
 	}
 	sample.Depths, err = t.depths(ctx, c)
 	return sample, err

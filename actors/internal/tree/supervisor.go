@@ -101,7 +101,7 @@ func (s *supervisor) Receive(ctx actor.Context) {
 	case core.Seeded:
 		s.seeds = nil
 	case core.Joined:
-		t.link.Load().join(m.Crawl)
+		t.link.Load().mesh.SetCrawl(m.Crawl)
 	case core.Masters:
 		s.masters = m
 		s.tellWorkers(m)
@@ -137,7 +137,7 @@ func (s *supervisor) spawnHeartbeat(ctx actor.Context) {
 	}
 	t.spawn(ctx, "node/heartbeat", shell{kind: heartbeat, place: &t.heartbeat, build: func(now time.Time) core.Machine {
 		if l := t.link.Load(); l != nil {
-			opts.Peers, opts.Alone = l.peers, l.alone()
+			opts.Peers, opts.Alone = l.peers, l.mesh.Alone()
 			l.consult(announce{})
 		}
 		return core.NewPulse(now, opts)
