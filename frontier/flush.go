@@ -56,6 +56,7 @@ func (f *Frontier) Flush() (c model.Commit, ticket uint64) {
 	f.records = make([]model.Record, 0, min(len(c.Records)*5/4, 4096))
 	f.flushes++
 	f.evict()
+	f.startPacking()
 	return c, f.flushes
 }
 
@@ -80,7 +81,7 @@ func (f *Frontier) flushShard(s *Shard) model.Ops {
 		h.dirty = false
 		f.weigh(h)
 	}
-	ops = s.seen.Flush(ops, keySeen)
+	ops = s.ledger.Flush(s.seen.Flush(ops, keySeen))
 	ops = s.outbox.Flush(ops, append(key, keyOutbox), outboxHead)
 	f.buffer = s.appendMeta(f.buffer[:0])
 	ops = ops.Put(append(key, keyMeta), f.buffer)

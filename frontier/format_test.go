@@ -5,9 +5,11 @@ import (
 	"flag"
 	"io/fs"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"
@@ -43,6 +45,12 @@ func TestRecordPartition(t *testing.T) {
 		if len(r.requests) < 6 {
 			r.Finish(r.clock, r.web.answer(l))
 		}
+		if len(r.requests) == 2 { // the first page is packed, and the later ones are loose
+			filler := finished{entry: queue.Entry{URL: long("a/filler")}, status: 200, error: strings.Repeat("x", 256<<10)}
+			r.remember(r.parts[urls.PartitionOf("a.test")], &filler)
+			r.commit()
+			r.doReads()
+		}
 	}
 	r.commit()
 	ops, _, err := r.store.Snapshot(urls.PartitionOf("a.test")).Next(1 << 20)
@@ -50,8 +58,14 @@ func TestRecordPartition(t *testing.T) {
 }
 
 // If this fails, a user's crawl no longer resumes after an upgrade.
-func TestFirstStoredFormatResumes(t *testing.T) {
-	ops, err := os.ReadFile("testdata/partition-1.bin")
+func TestEveryStoredFormatResumes(t *testing.T) {
+	for _, file := range []string{"partition-1.bin", "partition-2.bin"} {
+		t.Run(file, func(t *testing.T) { resumeStored(t, "testdata/"+file) })
+	}
+}
+
+func resumeStored(t *testing.T, file string) {
+	ops, err := os.ReadFile(file)
 	r := newRig(t, web{"a/d/target": ifCookie(page("a/d/", "a/d/new", "a/out"), status(403))}, nil)
 	r.must(err)
 	partition := urls.PartitionOf("a.test")
@@ -64,8 +78,12 @@ func TestFirstStoredFormatResumes(t *testing.T) {
 	if why, err := r.Why(r.clock, long("a/d/gone"))(r.store); err != nil || why.Status != 404 || why.Chain[0] != long("a/d/") {
 		t.Errorf("got %+v, %v", why, err)
 	}
+	r.expectWhy("a/d/", model.FateFinished, 200)
 	r.run()
 	r.expect("requests", r.requests, "1m0s b/robots.txt, 1m1s b/i, 1m3s a/d/target, 1m6s a/d/flaky, 1m9s a/d/?x=1&y=2, 1m12s a/d/new")
 	r.expect("outcomes", r.outcomes(),
 		"a/d/?x=1&y=2 200, a/d/flaky 200, a/d/moved 302, a/d/new 200, a/d/no 0 robots, a/d/target 200, b/i 200 requisite")
+	r.Retry("")
+	r.run()
+	r.expectWhy("a/d/gone", model.FateFinished, 200)
 }

@@ -75,6 +75,7 @@ type Frontier struct {
 	round   []share   // the links that are out for delivery
 	mailAt  int       // the partition with which the next round starts
 
+	packing  int  // reads that pack a ledger's segment
 	sweeping bool // a partition may have a sweep
 	retried  int64
 	recent   []model.Outcome // the last errors
@@ -128,7 +129,7 @@ func (f *Frontier) Adopt(now time.Time, s *Shard, epoch uint64) {
 		f.schedule(h)
 	}
 	if s.unscheduled && f.cfg.Recrawl.Enabled {
-		s.sweep, f.sweeping = &sweep{kind: sweepUnscheduled}, true
+		f.startSweep(s, sweepUnscheduled, "")
 	}
 	f.survey = survey{}
 }

@@ -1,12 +1,9 @@
 package frontier
 
 import (
-	"encoding/binary"
 	"encoding/json"
-	"slices"
 	"time"
 
-	"github.com/troupe-crawler/troupe/frontier/internal/pack"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -39,9 +36,7 @@ func (f *Frontier) conclude(h *host, e *queue.Entry, r *wire.Result) {
 	} else if r.Visit != nil {
 		done.entry.Extend().Last = encodeVisit(r.Visit)
 	}
-	f.buffer = done.append(f.buffer[:0])
-	key := doneKey(fingerprint(e))
-	f.put(h.shard, key[:], f.buffer)
+	f.remember(h.shard, &done)
 
 	if done.failed() {
 		f.recent = append(f.recent[max(0, len(f.recent)+1-recentErrors):], out)
@@ -119,74 +114,4 @@ func (f *Frontier) count(h *host, e *queue.Entry, done *finished) {
 		h.shard.pages++
 		f.spent++
 	}
-}
-
-// finished is the small record that each URL leaves, for why, retry and recrawl.
-type finished struct {
-	entry     queue.Entry
-	status    int
-	at        int64
-	node      string
-	errorKind model.ErrorKind
-	error     string
-	scheduled bool   // a revisit is queued
-	outcome   []byte // a task's, as JSON
-}
-
-// withheld reports that the request was left out by choice: it is no failure, and no page of a budget.
-func (d *finished) withheld() bool {
-	return d.errorKind == model.ErrRobots || d.errorKind == model.ErrSkipped
-}
-
-func (d *finished) failed() bool { return d.status >= 400 || d.errorKind != "" && !d.withheld() }
-
-// tally adds d to the totals n times.
-func (d *finished) tally(c *model.Counts, n int64) {
-	if d.entry.Kind == model.KindTask {
-		if d.failed() || d.status == 0 {
-			c.Tasks.Error += n
-		} else {
-			c.Tasks.Done += n
-		}
-	}
-	class := &c.Outcomes.ServerError
-	switch {
-	case d.errorKind == model.ErrRobots:
-		c.Skipped.Robots += n
-		return
-	case d.errorKind == model.ErrSkipped:
-		c.Skipped.Pipeline += n
-		return
-	case d.status == 0:
-		class = &c.Outcomes.NoAnswer
-	case d.status < 300 || d.status == 304:
-		class = &c.Outcomes.Success
-	case d.status < 400:
-		class = &c.Outcomes.Redirect
-	case d.status < 500:
-		class = &c.Outcomes.ClientError
-	}
-	*class += n
-	c.Done += n
-}
-
-func doneKey(fingerprint uint64) (key [9]byte) {
-	key[0] = keyDone
-	binary.BigEndian.PutUint64(key[1:], fingerprint)
-	return key
-}
-
-func (d *finished) append(b []byte) []byte {
-	b = new(queue.Codec).Append(b, &d.entry)
-	b = pack.Bool(pack.Int(pack.Int(b, int64(d.status)), d.at), d.scheduled)
-	return pack.Text(pack.Text(pack.Text(pack.Text(b, d.node), string(d.errorKind)), d.error), d.outcome)
-}
-
-func readFinished(value []byte) (finished, error) {
-	r := pack.Reader{Rest: value}
-	d := finished{
-		entry: new(queue.Codec).Read(&r), status: int(r.Int()), at: r.Int(), scheduled: r.Bool(),
-		node: r.Text(), errorKind: model.ErrorKind(r.Text()), error: r.Text(), outcome: slices.Clone(r.Bytes()),
-	}
-	return d, r.Err
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
@@ -95,14 +96,18 @@ func (f *Frontier) explain(now time.Time, e queue.Entry) func(model.Reader) (mod
 	why := f.prospect(s, &e, u)
 	h, token := s.byName[u.Host], f.token
 	hasRules := h != nil && h.obeysRobots() && h.find(u.Origin) != nil && h.find(u.Origin).hasRules
+	cursor := s.ledger.Cursor
+	known := slices.DeleteFunc([]uint64{urls.FingerprintString(url), scope.Checked.Of(url)}, func(n uint64) bool { return !s.seen.Has(n) })
 
-	return func(store model.Reader) (model.Why, error) {
-		done, err := lookUp(store, s.id, urls.FingerprintString(url), scope.Checked.Of(url))
-		if err != nil {
-			return why, err
-		}
-		if done != nil {
-			done.explain(&why)
+	return func(store model.Reader) (_ model.Why, err error) {
+		var done *finished
+		for _, fingerprint := range known {
+			if done, err = recall(store, s.id, &cursor, fingerprint); err != nil {
+				return why, err
+			} else if done != nil {
+				done.explain(&why)
+				break
+			}
 		}
 		if hasRules && why.Fate != model.FateExcluded && (done == nil || done.errorKind == model.ErrRobots) {
 			rules, err := readRules(store, s.id, u.Origin, token)
@@ -154,21 +159,6 @@ func awaits(h *model.HostInfo) string {
 		time.Duration(h.DelayMS)*time.Millisecond, h.Queued)
 }
 
-func lookUp(store model.Reader, p model.Partition, fingerprints ...uint64) (*finished, error) {
-	for _, fingerprint := range fingerprints {
-		key := doneKey(fingerprint)
-		value, err := store.Get(p, key[:])
-		if err != nil {
-			return nil, err
-		}
-		if value != nil {
-			done, err := readFinished(value)
-			return &done, err
-		}
-	}
-	return nil, nil
-}
-
 func (d *finished) explain(why *model.Why) {
 	why.Fate, why.Status, why.Node = model.FateFinished, d.status, d.node
 	why.FetchedAt, why.Reason = time.Unix(0, d.at).UTC(), d.error
@@ -197,7 +187,7 @@ func (f *Frontier) Task(id string) (func(model.Reader) (model.TaskInfo, error), 
 			continue
 		}
 		return func(store model.Reader) (model.TaskInfo, error) {
-			done, err := lookUp(store, s.id, fingerprint)
+			done, err := recall(store, s.id, nil, fingerprint)
 			if done == nil || err != nil {
 				return info, err
 			}

@@ -108,6 +108,12 @@ func TestRandomWebWithCrashesGivesEveryURLOnce(t *testing.T) {
 		if totals := r.Totals(); totals.Queued != 0 || int(totals.Done+totals.Skipped.Robots) != len(want) {
 			t.Errorf("seed %d: the totals of %d URLs are %+v", seed, len(want), totals)
 		}
+		r.Retry("n1")
+		r.run()
+		if n, _ := r.Retried(); int(n) != len(want) {
+			t.Errorf("seed %d: %d of %d URLs were queued again", seed, n, len(want))
+		}
+		r.expectLedgerOnce()
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/troupe-crawler/troupe/frontier/internal/ledger"
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/frontier/internal/scope"
@@ -13,7 +14,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/model"
 )
 
-// The first byte of each key in a partition. Upper-case letters belong to replication.
+// The first byte of each key in a partition. The ledger has i, l and p, and replication the upper-case letters.
 const (
 	keyCookies = 'c' // + domain
 	keyDone    = 'd' // + fingerprint
@@ -41,7 +42,10 @@ type Shard struct {
 
 	outbox        queue.Lane
 	readingOutbox bool
-	sweep         *sweep
+
+	ledger  ledger.Ledger
+	packing bool
+	sweep   *sweep
 
 	counts      model.Counts
 	pages       int64 // outcomes that count towards max_pages
@@ -73,6 +77,9 @@ func (s *Shard) load(store model.Reader) error {
 	for _, n := range numbers[:min(r.Count(), len(numbers))] { // a release may add some at the end
 		*n = r.Int()
 	}
+	if len(r.Rest) > 0 { // format 1 has no ledger
+		s.ledger = ledger.ReadCursor(&r)
+	}
 	if s.seen, err = seen.Load(store, s.id, keySeen, size); err != nil || r.Err != nil {
 		return errors.Join(err, r.Err)
 	}
@@ -99,7 +106,7 @@ func (s *Shard) appendMeta(b []byte) []byte {
 	for _, n := range numbers {
 		b = pack.Int(b, *n)
 	}
-	return b
+	return s.ledger.AppendCursor(b)
 }
 
 func mustGet(store model.Reader, p model.Partition, key []byte) ([]byte, error) {

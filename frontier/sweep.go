@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 
+	"github.com/troupe-crawler/troupe/frontier/internal/ledger"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/urls"
@@ -11,13 +12,20 @@ import (
 
 const sweepStep = 2000 // finished URLs in one read
 
-// sweep walks a partition's finished URLs and queues some of them again.
+// sweep walks a partition's finished URLs and queues some of them again. It takes the
+// keys of their own before the ledger, so a URL that it has queued is not met twice.
 type sweep struct {
-	kind    sweepKind
-	node    string
-	from    []byte
-	ticket  uint64 // its first read waits for this flush
-	reading bool
+	kind          sweepKind
+	node          string
+	from          []byte // the next key; nil once it is in the ledger
+	segment, stop int64
+	ticket        uint64 // its first read waits for this flush
+	reading       bool
+}
+
+func (f *Frontier) startSweep(s *Shard, kind sweepKind, node string) {
+	s.sweep = &sweep{kind: kind, node: node, from: []byte{keyDone}, stop: s.ledger.Segments(), ticket: f.Ticket()}
+	f.sweeping = true
 }
 
 type sweepKind uint8
@@ -45,12 +53,12 @@ func (f *Frontier) Retry(node string) bool {
 	if _, done := f.Retried(); !done {
 		return false
 	}
-	f.retried, f.sweeping = 0, true
+	kind := sweepFailed
+	if f.retried = 0; node != "" {
+		kind = sweepNode
+	}
 	for s := range f.shards {
-		s.sweep = &sweep{kind: sweepFailed, node: node, ticket: f.Ticket()}
-		if node != "" {
-			s.sweep.kind = sweepNode
-		}
+		f.startSweep(s, kind, node)
 	}
 	return true
 }
@@ -78,20 +86,27 @@ func (f *Frontier) advanceSweeps() {
 	}
 }
 
+// sweepRead moves its copy of the sweep one step on.
 type sweepRead struct {
 	shard *Shard
 	sweep sweep
 	found []finished
-	next  []byte // nil at the end
 }
 
 func (r *sweepRead) Do(store model.Reader) error {
+	if r.sweep.from == nil {
+		return r.readSegment(store)
+	}
 	var bad error
-	steps := 0
-	err := store.Scan(r.shard.id, []byte{keyDone}, r.sweep.from, func(key, value []byte) bool {
+	from, steps := r.sweep.from, 0
+	r.sweep.from = nil
+	err := store.Scan(r.shard.id, []byte{keyDone}, from, func(key, value []byte) bool {
 		if steps++; steps > sweepStep {
-			r.next = bytes.Clone(key)
+			r.sweep.from = bytes.Clone(key)
 			return false
+		}
+		if len(value) == 0 {
+			return true
 		}
 		var d finished
 		if d, bad = readFinished(value); bad == nil && r.sweep.wants(&d) {
@@ -100,6 +115,26 @@ func (r *sweepRead) Do(store model.Reader) error {
 		return bad == nil
 	})
 	return errors.Join(err, bad)
+}
+
+func (r *sweepRead) readSegment(store model.Reader) error {
+	segment, err := ledger.Read(store, r.shard.id, r.sweep.segment)
+	r.sweep.segment++
+	for fingerprint, record := range segment.All {
+		d, err := readFinished(record)
+		if err != nil {
+			return err
+		}
+		if !r.sweep.wants(&d) {
+			continue
+		}
+		if later, err := store.Get(r.shard.id, doneKey(fingerprint)); err != nil {
+			return err
+		} else if later == nil {
+			r.found = append(r.found, d)
+		}
+	}
+	return err
 }
 
 func (r *sweepRead) apply(f *Frontier) {
@@ -116,7 +151,7 @@ func (r *sweepRead) apply(f *Frontier) {
 			f.requeue(h, d)
 		}
 	}
-	if s.sweep.from = r.next; r.next == nil {
+	if s.sweep.from, s.sweep.segment = r.sweep.from, r.sweep.segment; s.sweep.segment == s.sweep.stop {
 		if s.sweep = nil; r.sweep.kind == sweepUnscheduled {
 			s.unscheduled = false
 			f.touchShard(s)
@@ -131,14 +166,13 @@ func (f *Frontier) scheduleLate(h *host, d *finished) {
 	}
 	f.queueRevisit(h, &d.entry, more, instant(d.at))
 	d.scheduled = true
-	key := doneKey(fingerprint(&d.entry))
-	f.put(h.shard, key[:], d.append(nil))
+	f.put(h.shard, doneKey(fingerprint(&d.entry)), d.append(nil))
 }
 
 func (f *Frontier) requeue(h *host, d *finished) {
 	s, old := h.shard, d.entry.Extra()
 	e := d.entry
-	e.Flags &= queue.Seed | queue.SeedHop
+	e.Flags = queue.Again | e.Flags&(queue.Seed|queue.SeedHop)
 	e.More = &queue.More{Priority: old.Priority, TaskID: old.TaskID, Payload: old.Payload}
 	d.tally(&s.counts, -1)
 	if d.scheduled {
@@ -148,8 +182,7 @@ func (f *Frontier) requeue(h *host, d *finished) {
 		s.pages--
 		f.spent--
 	}
-	key := doneKey(fingerprint(&e))
-	s.ops = s.ops.Delete(key[:])
+	f.put(s, doneKey(fingerprint(&e)), nil)
 	o := h.origin(urls.Split(e.URL).Origin)
 	o.verdict, o.probeAt = nil, 0
 	f.enqueue(h, o, &e)

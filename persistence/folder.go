@@ -28,7 +28,7 @@ var (
 )
 
 const (
-	formatVersion = 1
+	formatVersion = 2
 	idBytes       = 6
 	// A killed process keeps its lock until the kernel has torn it down.
 	lockPatience = 500 * time.Millisecond
@@ -113,6 +113,8 @@ func checkFormat(state string) error {
 	case version > formatVersion:
 		return fmt.Errorf("%w: %s has format %d, and this troupe reads format %d; upgrade troupe, or use another folder (crawl.dir)",
 			ErrNewerFormat, state, version, formatVersion)
+	case version < formatVersion: // it reads as it is, but what is added would be lost on its own release
+		return disk.WriteFile(path, 0o600, []byte(strconv.Itoa(formatVersion)+"\n"))
 	}
 	return nil
 }

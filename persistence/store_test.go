@@ -34,10 +34,23 @@ func TestIdentityIsLastingAndPrivate(t *testing.T) {
 	}
 }
 
+func TestAnOlderFormatOpensAndIsThenClosedToItsRelease(t *testing.T) {
+	o := Options{Dir: t.TempDir()}
+	path := filepath.Join(o.Dir, "state", "format")
+	ok(t, os.Mkdir(filepath.Dir(path), 0o700))
+	ok(t, os.WriteFile(path, []byte("1\n"), 0o600))
+	s, err := Open(o)
+	ok(t, err)
+	ok(t, s.Close())
+	if text, err := os.ReadFile(path); string(text) != "2\n" {
+		t.Errorf("the format is %q, %v", text, err)
+	}
+}
+
 func TestANewerFormatIsRefused(t *testing.T) {
 	o := testOptions(t.TempDir())
 	ok(t, open(t, o).Close())
-	ok(t, os.WriteFile(filepath.Join(o.Dir, "state", "format"), []byte("2\n"), 0o600))
+	ok(t, os.WriteFile(filepath.Join(o.Dir, "state", "format"), []byte("3\n"), 0o600))
 	if _, err := Open(o); !errors.Is(err, ErrNewerFormat) || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("got %v", err)
 	}

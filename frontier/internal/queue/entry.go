@@ -36,6 +36,7 @@ const (
 	Failed                       // its last try failed
 	Nested                       // a requisite of a requisite that turned out to be a page
 	Asked                        // a program asked for it, so it need not be in scope
+	Again                        // it had finished, and was queued again
 )
 
 // More is what only some entries need.
