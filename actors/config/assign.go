@@ -11,6 +11,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/units"
 )
 
@@ -69,7 +70,7 @@ func assignTable(to reflect.Value, value any, key string) *Error {
 		to.Set(reflect.MakeMap(to.Type()))
 	}
 	for _, name := range slices.Sorted(maps.Keys(table)) {
-		inner := joinKey(key, toml.Key{name}.String())
+		inner := settings.JoinKey(key, toml.Key{name}.String())
 		if to.Kind() == reflect.Map {
 			entry := reflect.New(to.Type().Elem()).Elem()
 			if problem := assign(entry, table[name], inner); problem != nil {
@@ -78,12 +79,12 @@ func assignTable(to reflect.Value, value any, key string) *Error {
 			to.SetMapIndex(reflect.ValueOf(name), entry)
 			continue
 		}
-		fields := fieldsOf(to.Type())
-		at := slices.IndexFunc(fields, func(f field) bool { return f.name == name })
+		fields := settings.Keys(to.Type())
+		at := slices.IndexFunc(fields, func(f settings.Key) bool { return f.Name == name })
 		if at < 0 {
 			return &Error{Key: inner, Problem: "is not a setting", Remedy: nearestKey(withoutIndexes(key), name)}
 		}
-		if problem := assign(to.Field(fields[at].index), table[name], inner); problem != nil {
+		if problem := assign(to.Field(fields[at].Index), table[name], inner); problem != nil {
 			return problem
 		}
 	}

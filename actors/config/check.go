@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/seeds"
+	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/units"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
@@ -32,8 +34,8 @@ func check(c Config) *Error {
 	k.extract(c.Extract)
 	k.recrawl(c.Recrawl)
 	k.admin(c.Admin)
-	oneOf(&k, "log.format", c.Log.Format, LogText, LogJSON)
-	oneOf(&k, "log.level", c.Log.Level, LogDebug, LogInfo, LogWarn, LogError)
+	oneOf(&k, "log.format", c.Log.Format, settings.LogText, settings.LogJSON)
+	oneOf(&k, "log.level", c.Log.Level, settings.LogDebug, settings.LogInfo, settings.LogWarn, settings.LogError)
 	k.cluster(c.Cluster)
 	k.hosts(c.Hosts)
 	k.tasks(c.Tasks)
@@ -103,7 +105,7 @@ func (k *checker) pattern(key, pattern string) {
 	}
 }
 
-func (k *checker) crawl(c Crawl) {
+func (k *checker) crawl(c settings.Crawl) {
 	for i, seed := range c.Seeds {
 		if _, err := urls.ParseTyped(seed); err != nil {
 			k.fail(indexed("crawl.seeds", i), fmt.Sprintf("is %q (%v)", withoutPassword(seed), err), "use a URL such as https://example.org/")
@@ -131,7 +133,7 @@ func (k *checker) crawl(c Crawl) {
 	}
 }
 
-func (k *checker) politeness(p Politeness) {
+func (k *checker) politeness(p settings.Politeness) {
 	k.notNegative("politeness.delay", p.Delay)
 	if !(p.LatencyFactor >= 0 && p.LatencyFactor <= 1000) {
 		k.fail("politeness.latency_factor", is(p.LatencyFactor), "use a number from 0 to 1000")
@@ -142,7 +144,7 @@ func (k *checker) politeness(p Politeness) {
 	k.positive("politeness.robots_ttl", p.RobotsTTL)
 }
 
-func (k *checker) limits(l Limits) {
+func (k *checker) limits(l settings.Limits) {
 	atLeast(k, "limits.page_size", l.PageSize, 1)
 	atLeast(k, "limits.download_size", l.DownloadSize, 0)
 	atLeast(k, "limits.head_size", l.HeadSize, 1000)
@@ -163,7 +165,7 @@ func (k *checker) limits(l Limits) {
 	}
 }
 
-func (k *checker) workers(w Workers, cluster Cluster) {
+func (k *checker) workers(w settings.Workers, cluster settings.Cluster) {
 	k.between("workers.count", w.Count, 0, 4096)
 	if w.Count == 0 && (cluster.Listen == "" || cluster.WorkerOnly) {
 		k.fail("workers.count", "is 0, so nothing would fetch", "use 1 or more; 0 is for a cluster's runner that has remote Workers")
@@ -175,7 +177,7 @@ func (k *checker) workers(w Workers, cluster Cluster) {
 	}
 }
 
-func (k *checker) output(o Output) {
+func (k *checker) output(o settings.Output) {
 	if len(o.Formats) == 0 {
 		k.fail("output.formats", "is empty, so nothing would be kept", `use ["jsonl"], ["warc"] or both`)
 	}
@@ -189,14 +191,14 @@ func (k *checker) output(o Output) {
 	atLeast(k, "output.min_free", o.MinFree, 0)
 }
 
-func (k *checker) recrawl(r Recrawl) {
+func (k *checker) recrawl(r settings.Recrawl) {
 	k.positive("recrawl.min_interval", r.MinInterval)
 	if r.MaxInterval < r.MinInterval {
 		k.fail("recrawl.max_interval", is(r.MaxInterval), "use at least recrawl.min_interval, which "+is(r.MinInterval))
 	}
 }
 
-func (k *checker) tasks(tasks []Task) {
+func (k *checker) tasks(tasks []model.Task) {
 	named := make(map[string]int)
 	for i, task := range tasks {
 		if _, err := seeds.Normalize(task); err != nil {

@@ -10,9 +10,11 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
-func (k *checker) admin(a Admin) {
+func (k *checker) admin(a settings.Admin) {
 	if a.Listen == "" {
 		return
 	}
@@ -25,7 +27,7 @@ func (k *checker) admin(a Admin) {
 	}
 }
 
-func (k *checker) cluster(c Cluster) {
+func (k *checker) cluster(c settings.Cluster) {
 	if len(c.Join) == 0 {
 		c.Join = nil
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
-func (k *checker) extract(e Extract) {
+func (k *checker) extract(e settings.Extract) {
 	for i, fact := range e.Facts {
 		oneOf(k, indexed("extract.facts", i), fact, FactDescription, FactLanguage, FactCanonical, FactRobots, FactJSONLD, FactLinks)
 	}
@@ -58,7 +58,7 @@ func (k *checker) selector(key, selector string) {
 func entries[V any](table string, m map[string]V) iter.Seq2[string, string] {
 	return func(yield func(key, name string) bool) {
 		for _, name := range slices.Sorted(maps.Keys(m)) {
-			if !yield(joinKey(table, toml.Key{name}.String()), name) {
+			if !yield(settings.JoinKey(table, toml.Key{name}.String()), name) {
 				return
 			}
 		}

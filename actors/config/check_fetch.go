@@ -16,7 +16,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
-func (k *checker) fetch(f Fetch) {
+func (k *checker) fetch(f settings.Fetch) {
 	if !regexp.MustCompile(`^[A-Za-z][ -~]*$`).MatchString(f.UserAgent) {
 		k.fail("fetch.user_agent", is(f.UserAgent),
 			`use ASCII text that starts with your crawler's name, such as "mybot/1.0 (+https://example.org/bot)"`)

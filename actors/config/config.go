@@ -5,34 +5,21 @@
 // certificates are read by the node that uses them.
 package config
 
-import (
-	"github.com/troupe-crawler/troupe/internal/model"
-	"github.com/troupe-crawler/troupe/internal/settings"
-)
+import "github.com/troupe-crawler/troupe/internal/settings"
 
-// Config is one TOML file.
+// Config is one TOML file. Each table and key of docs/configuration.md is a field:
+// crawl.max_pages is Crawl.MaxPages. The lists [[host]], [[task]] and [[extract.rule]]
+// are Hosts, Tasks (of actors.Task) and Extract.Rules.
 type Config = settings.Config
 
-// The tables of a [Config]. docs/configuration.md describes their keys.
+// The types that it takes to fill in a [Config].
 type (
-	Crawl      = settings.Crawl
-	Politeness = settings.Politeness
-	Fetch      = settings.Fetch
-	Limits     = settings.Limits
-	Workers    = settings.Workers
-	Output     = settings.Output
-	Extract    = settings.Extract
-	Items      = settings.Items
-	Rule       = settings.Rule
-	Recrawl    = settings.Recrawl
-	Admin      = settings.Admin
-	Log        = settings.Log
-	Cluster    = settings.Cluster
-	Host       = settings.Host
-	Task       = model.Task
-)
-
-type (
+	// Host is one [[host]].
+	Host = settings.Host
+	// Rule is one [[extract.rule]].
+	Rule = settings.Rule
+	// Items turns a repeated element into rows.
+	Items = settings.Items
 	// Size is a number of bytes.
 	Size = settings.Size
 	// Secret says where a secret is kept, as "env:NAME" or "file:PATH".
@@ -43,13 +30,9 @@ type (
 	Format = settings.Format
 	// Fact is something that a page says of itself.
 	Fact = settings.Fact
-	// LogFormat is the form of log lines.
-	LogFormat = settings.LogFormat
-	// LogLevel is the least severity that is logged.
-	LogLevel = settings.LogLevel
 )
 
-// The values of [Scope], [Format], [Fact], [LogFormat] and [LogLevel].
+// The values of [Scope], [Format] and [Fact].
 const (
 	ScopePrefix = settings.ScopePrefix
 	ScopeHost   = settings.ScopeHost
@@ -65,14 +48,6 @@ const (
 	FactRobots      = settings.FactRobots
 	FactJSONLD      = settings.FactJSONLD
 	FactLinks       = settings.FactLinks
-
-	LogText = settings.LogText
-	LogJSON = settings.LogJSON
-
-	LogDebug = settings.LogDebug
-	LogInfo  = settings.LogInfo
-	LogWarn  = settings.LogWarn
-	LogError = settings.LogError
 )
 
 // Default returns the settings of a run without a file.

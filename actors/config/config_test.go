@@ -12,6 +12,9 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
 func saved(t testing.TB, dir, text string) string {
@@ -84,7 +87,7 @@ func TestLoadReadsEveryKindOfValue(t *testing.T) {
 		Match: "xn--bcher-kva.example", Delay: new(time.Duration(0)),
 		Token: Secret("file:" + filepath.Join(dir, "token.txt")), SecretHeaders: map[string]Secret{"X-Key": "env:KEY"},
 	}}
-	want.Tasks = []Task{{URL: "https://example.org/api", Method: "post", Data: []byte(`{"row":1}`)}}
+	want.Tasks = []model.Task{{URL: "https://example.org/api", Method: "post", Data: []byte(`{"row":1}`)}}
 
 	crlf := strings.ReplaceAll(sample, "\n", "\r\n")
 	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
@@ -112,7 +115,7 @@ func TestMistakesNameFileKeyAndRemedy(t *testing.T) {
 		{"[[hosts]]", "hosts", "did you mean [[host]]?"},
 		{"[[host]]\n[[host]]\ndelya = '1s'", "host[2].delya", "did you mean host.delay?"},
 		{"log.colour = true", "log.colour", "use one of format, level"},
-		{"admin.MayMove = true", "admin.MayMove", "is not a setting"},
+		{"admin.'' = 'x'", `admin.""`, "is not a setting"},
 		{"[host]", "host", "[[host]], in double brackets"},
 		{"[[crawl]]", "crawl", "under the heading [crawl]"},
 		{"politeness.delay = 2", "politeness.delay", `write "2s"`},
@@ -205,11 +208,15 @@ func TestSettingsThatAreAllowed(t *testing.T) {
 }
 
 func TestAdminMayMoveUntilAnAddressIsNamed(t *testing.T) {
-	if !loaded(t, t.TempDir(), "admin.pprof = true").Admin.MayMove {
+	if !settings.MayMove(loaded(t, t.TempDir(), "admin.pprof = true").Admin) {
 		t.Error("the default address may not move")
 	}
-	if loaded(t, t.TempDir(), "admin.listen = '127.0.0.1:9464'").Admin.MayMove {
-		t.Error("a named address may move")
+	if settings.MayMove(loaded(t, t.TempDir(), "admin.listen = '127.0.0.1:9464'").Admin) {
+		t.Error("an address from the file may move")
+	}
+	c := Default()
+	if c.Admin.Listen = "127.0.0.1:9000"; settings.MayMove(c.Admin) {
+		t.Error("an address from Go may move")
 	}
 }
 
@@ -233,20 +240,20 @@ func TestTemplateGivesTheDefaults(t *testing.T) {
 	dir := t.TempDir()
 	want := Default()
 	want.Crawl.Dir, want.Extract.Fields = filepath.Join(dir, "crawl"), map[string]string{}
-	if got := loaded(t, dir, Template()); !reflect.DeepEqual(got, want) {
+	if got := loaded(t, dir, settings.Template()); !reflect.DeepEqual(got, want) {
 		t.Errorf("\n got %+v\nwant %+v", got, want)
 	}
 }
 
 func TestTemplateHasEveryKeyInAFormThatLoads(t *testing.T) {
-	text := regexp.MustCompile(`(?m)^# `).ReplaceAllString(Template(), "")
+	text := regexp.MustCompile(`(?m)^# `).ReplaceAllString(settings.Template(), "")
 	c := loaded(t, t.TempDir(), text)
 	if len(c.Hosts) != 1 || len(c.Tasks) != 1 || len(c.Extract.Rules) != 1 || len(c.Extract.Fields) != 1 {
 		t.Errorf("the examples are not all there: %+v", c)
 	}
 	for _, p := range places(reflect.TypeFor[Config](), "", "") {
-		if p.table() == nil && (p.doc == "" || !strings.Contains(text, p.doc) || !strings.Contains(text, p.name)) {
-			t.Errorf("the template lacks %s.%s", p.parent, p.name)
+		if p.Table() == nil && (p.Doc == "" || !strings.Contains(text, p.Doc) || !strings.Contains(text, p.Name)) {
+			t.Errorf("the template lacks %s.%s", p.parent, p.Name)
 		}
 	}
 }
@@ -279,5 +286,17 @@ func TestMissingFile(t *testing.T) {
 func TestServiceExampleIsValid(t *testing.T) {
 	if c, err := Load("../../examples/service/troupe.toml"); err != nil || !c.Crawl.Daemon {
 		t.Errorf("daemon = %v, error %v", c.Crawl.Daemon, err)
+	}
+}
+
+func TestExamplesOfTheManualLoad(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/configuration.md")
+	blocks := strings.Split(string(manual), "```toml\n")[1:]
+	if err != nil || len(blocks) == 0 {
+		t.Fatal("found no example:", err)
+	}
+	for _, block := range blocks {
+		example, _, _ := strings.Cut(block, "```")
+		loaded(t, t.TempDir(), example)
 	}
 }

@@ -5,58 +5,23 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
+
+	"github.com/troupe-crawler/troupe/internal/settings"
 )
-
-// field is one key of a table.
-type field struct {
-	name, doc string
-	index     int
-	typ       reflect.Type
-}
-
-func fieldsOf(table reflect.Type) []field {
-	var fields []field
-	for i := range table.NumField() {
-		if f := table.Field(i); f.Tag.Get("toml") != "-" {
-			fields = append(fields, field{f.Tag.Get("toml"), f.Tag.Get("doc"), i, f.Type})
-		}
-	}
-	return fields
-}
-
-// table returns the type of the table that f holds, or holds a list of, or else nil.
-func (f field) table() reflect.Type {
-	typ := f.typ
-	if typ.Kind() == reflect.Slice {
-		typ = typ.Elem()
-	}
-	if typ.Kind() != reflect.Struct {
-		return nil
-	}
-	return typ
-}
-
-// heading is the line that opens f's table.
-func (f field) heading(key string) string {
-	if f.typ.Kind() == reflect.Slice {
-		return "[[" + key + "]]"
-	}
-	return "[" + key + "]"
-}
 
 // place is where a key belongs.
 type place struct {
-	field
+	settings.Key
 	parent, under string // the enclosing table's key and heading
 }
 
 func places(table reflect.Type, parent, under string) []place {
 	var all []place
-	for _, f := range fieldsOf(table) {
+	for _, f := range settings.Keys(table) {
 		all = append(all, place{f, parent, under})
-		if inner := f.table(); inner != nil {
-			key := joinKey(parent, f.name)
-			all = append(all, places(inner, key, f.heading(key))...)
+		if inner := f.Table(); inner != nil {
+			key := settings.JoinKey(parent, f.Name)
+			all = append(all, places(inner, key, f.Heading(key))...)
 		}
 	}
 	return all
@@ -70,9 +35,9 @@ func nearestKey(parent, name string) string {
 	least := 2*max(1, len(name)/3) + 1
 	for _, p := range places(reflect.TypeFor[Config](), "", "") {
 		// A key of the same table wins a tie.
-		cost := 2 * distance(name, p.name)
+		cost := 2 * distance(name, p.Name)
 		if p.parent == parent {
-			siblings = append(siblings, p.name)
+			siblings = append(siblings, p.Name)
 		} else {
 			cost++
 		}
@@ -88,9 +53,9 @@ func nearestKey(parent, name string) string {
 	}
 	var keys, headings []string
 	for _, p := range nearest {
-		key := joinKey(p.parent, p.name)
-		if p.table() != nil {
-			key = p.heading(key)
+		key := settings.JoinKey(p.parent, p.Name)
+		if p.Table() != nil {
+			key = p.Heading(key)
 		} else if p.parent != parent {
 			headings = append(headings, p.under)
 		}
@@ -127,13 +92,6 @@ func distance(a, b string) int {
 		}
 	}
 	return d[len(a)][len(b)]
-}
-
-func joinKey(parent, name string) string {
-	if parent == "" {
-		return name
-	}
-	return parent + "." + name
 }
 
 // indexed names a list's entry, counting from one as a reader of the file does.

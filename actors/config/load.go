@@ -13,6 +13,8 @@ import (
 	"github.com/BurntSushi/toml"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
 // maxFileSize stops a wrong file, such as an archive, from being read whole.
@@ -56,7 +58,9 @@ func read(path string) (Config, *Error) {
 	if problem := assign(reflect.ValueOf(&c).Elem(), tables, ""); problem != nil {
 		return c, problem
 	}
-	c.Admin.MayMove = !meta.IsDefined("admin", "listen")
+	if meta.IsDefined("admin", "listen") {
+		settings.LetMove(&c.Admin, false)
+	}
 	for i := range c.Hosts {
 		if pattern, ok := hostPattern(c.Hosts[i].Match); ok {
 			c.Hosts[i].Match = pattern

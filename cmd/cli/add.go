@@ -17,7 +17,7 @@ func (a *app) addCommand() *cobra.Command {
 		Long:              "Give a running crawl more seeds or tasks. It returns once they are committed, and prints the tasks' ids.",
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	settings := crawlFlags(command)
+	flags := crawlFlags(command)
 	seedsFile := command.Flags().String("seeds-file", "", "a text or CSV `FILE` of seeds; - is standard input")
 	tasksFile := command.Flags().String("tasks", "", "a JSONL `FILE` of tasks; - is standard input")
 	command.RunE = func(command *cobra.Command, seeds []string) error {
@@ -35,7 +35,7 @@ func (a *app) addCommand() *cobra.Command {
 		if len(seeds)+len(tasks) == 0 {
 			return usagef("there is nothing to add; give URLs, or a file that has some with --seeds-file or --tasks")
 		}
-		control, err := settings.control()
+		control, err := flags.control()
 		if err != nil {
 			return err
 		}

@@ -5,13 +5,15 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-crawler/troupe/actors/config"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
+	"github.com/troupe-crawler/troupe/fetch"
+	"github.com/troupe-crawler/troupe/internal/admin"
+	"github.com/troupe-crawler/troupe/internal/cookies"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/seeds"
 )
@@ -23,82 +25,88 @@ func (a *app) checkCommand() *cobra.Command {
 		Long:  "Check a config, by default " + usualFile + ", and the files and secrets that it names, without any request.",
 		Args:  cobra.MaximumNArgs(1),
 	}
-	settings := fileFlag(command).clusterFlags()
+	flags := fileFlag(command).clusterFlags()
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		if len(args) == 1 && settings.file != "" {
+		if len(args) == 1 && flags.file != "" {
 			return usagef("name one file, either alone or with -c")
 		}
-		settings.file = cmp.Or(append(args, settings.file, usualFile)...)
-		cfg, err := settings.checked(nil)
-		if err == nil {
-			err = settings.blame(checkReferences(cfg))
-		}
+		flags.file = cmp.Or(append(args, flags.file, usualFile)...)
+		cfg, err := flags.checked(nil)
 		if err != nil {
 			return err
 		}
-		seedCount, taskCount := len(cfg.Crawl.Seeds), len(cfg.Tasks)
-		if name := cfg.Crawl.SeedsFile; name != "" && name != "-" {
-			if err := a.readSeeds(name, func(string) { seedCount++ }); err != nil {
-				return err
-			}
+		seedCount, taskCount, err := a.readLists(cfg)
+		if err == nil {
+			err = checkFiles(cfg)
 		}
-		if name := cfg.Crawl.TasksFile; name != "" && name != "-" {
-			tasks, err := a.readTasks(name)
-			if err != nil {
-				return err
-			}
-			taskCount += len(tasks)
+		if err != nil {
+			return usagef("%s: %w", flags.file, err)
+		}
+		if a.hasNoWork(cfg) {
+			fmt.Fprintln(a.stderr, "warning: there is no seed; put URLs in crawl.seeds, or give them to run")
 		}
 		for _, warning := range warnings(cfg) {
 			fmt.Fprintln(a.stderr, "warning:", warning)
 		}
-		_, err = fmt.Fprintf(a.stdout, "%s is valid: %s, %s.\n", settings.file, render.Count(seedCount, "seed"), render.Count(taskCount, "task"))
+		_, err = fmt.Fprintf(a.stdout, "%s is valid: %s, %s.\n", flags.file, render.Count(seedCount, "seed"), render.Count(taskCount, "task"))
 		return err
 	}
 	return command
 }
 
-// checkReferences makes sure that the files and variables which cfg names are there.
-func checkReferences(cfg config.Config) error {
-	type reference struct {
-		key   string
-		where config.Secret
-	}
-	file := func(path string) config.Secret { return config.Secret("file:" + path) }
-	references := []reference{
-		{"crawl.seeds_file", file(cfg.Crawl.SeedsFile)}, {"crawl.tasks_file", file(cfg.Crawl.TasksFile)},
-		{"fetch.cookies_file", file(cfg.Fetch.CookiesFile)}, {"fetch.ca_file", file(cfg.Fetch.CAFile)},
-		{"admin.token_file", file(cfg.Admin.TokenFile)}, {"cluster.secret_file", file(cfg.Cluster.SecretFile)},
-	}
-	for i, host := range cfg.Hosts {
-		key := fmt.Sprintf("host[%d].", i+1)
-		references = append(references, reference{key + "password", host.Password}, reference{key + "token", host.Token})
-		for name, secret := range host.SecretHeaders {
-			references = append(references, reference{key + "secret_headers." + name, secret})
+// readLists counts cfg's seeds and tasks, but for those of standard input.
+func (a *app) readLists(cfg config.Config) (seedCount, taskCount int, err error) {
+	seedCount, taskCount = len(cfg.Crawl.Seeds), len(cfg.Tasks)
+	if name := cfg.Crawl.SeedsFile; name != "" && name != "-" {
+		if err := a.readSeeds(name, func(string) { seedCount++ }); err != nil {
+			return 0, 0, fmt.Errorf("crawl.seeds_file: %w", err)
 		}
 	}
-	for _, r := range references {
-		switch kind, name, _ := strings.Cut(string(r.where), ":"); {
-		case name == "" || name == "-":
-		case kind == "env" && os.Getenv(name) == "":
-			return &config.Error{Key: r.key, Problem: "names the variable " + name + ", which is not set", Remedy: "set it, or name another"}
-		case kind == "file":
-			opened, err := os.Open(name)
-			if err != nil {
-				return &config.Error{Key: r.key, Problem: fmt.Sprintf("cannot be read (%v)", err), Remedy: "paths are relative to the config"}
-			}
-			opened.Close()
+	if name := cfg.Crawl.TasksFile; name != "" && name != "-" {
+		tasks, err := a.readTasks(name)
+		if err != nil {
+			return 0, 0, fmt.Errorf("crawl.tasks_file: %w", err)
+		}
+		taskCount += len(tasks)
+	}
+	return seedCount, taskCount, nil
+}
+
+// checkFiles reads cfg's other files and its secrets with the code that a run uses.
+func checkFiles(cfg config.Config) error {
+	if name := cfg.Fetch.CookiesFile; name != "" {
+		if _, err := cookies.ReadFile(name); err != nil {
+			return fmt.Errorf("fetch.cookies_file: %w", err)
 		}
 	}
-	return nil
+	if name := cfg.Cluster.SecretFile; name != "" {
+		file, err := os.Open(name)
+		if err != nil {
+			return fmt.Errorf("cluster.secret_file: %w", err)
+		}
+		file.Close()
+	}
+	fetcher, err := fetch.New(fetch.Options{Config: cfg})
+	if err != nil {
+		return err
+	}
+	fetcher.Close()
+	return admin.Check(cfg.Admin)
 }
 
 // readSeeds reads a list, and warns of each line that is no URL.
 func (a *app) readSeeds(name string, seed func(url string)) error {
 	return a.readFile(name, func(r io.Reader) error {
-		problems, err := seeds.Read(r, name, seed)
+		found := false
+		problems, err := seeds.Read(r, name, func(url string) {
+			found = true
+			seed(url)
+		})
 		for _, problem := range problems {
 			fmt.Fprintf(a.stderr, "warning: %s line %d is left out: %q: %s\n", name, problem.Line, problem.Text, console.Clean(problem.Reason))
+		}
+		if err == nil && !found && len(problems) > 0 {
+			return fmt.Errorf("%s has no line that is a URL", name)
 		}
 		return err
 	})

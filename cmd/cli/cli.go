@@ -173,7 +173,11 @@ func takes(names ...string) cobra.PositionalArgs {
 		case len(args) < len(names):
 			return fmt.Errorf("%s needs %s", command.Name(), names[len(args)])
 		case len(args) > len(names):
-			return fmt.Errorf("%s does not expect %q", command.Name(), args[len(names)])
+			var hint string
+			if command.Flags().Lookup("dir") != nil {
+				hint = "; name a crawl's folder with --dir, or its file with -c"
+			}
+			return fmt.Errorf("%s does not expect %q%s", command.Name(), args[len(names)], hint)
 		}
 		return nil
 	}

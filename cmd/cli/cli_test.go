@@ -17,6 +17,7 @@ import (
 	"github.com/troupe-crawler/troupe/actors/config"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
 // childVariable makes the test binary the troupe command, for tests that send signals.
@@ -78,11 +79,11 @@ func TestMistakesExitWith2AndLeaveNothing(t *testing.T) {
 		"run --listen 127.0.0.1:7946":       "cluster.secret_file",
 		"check":                             "troupe.toml: there is no such file",
 		"check secret.toml":                 "TROUPE_TEST_UNSET",
-		"check -c seeds.toml":               "crawl.seeds_file cannot be read",
+		"check -c seeds.toml":               "seeds.toml: crawl.seeds_file: open gone.txt",
 		"init typo.toml":                    "exists already",
 		"demo --nodes 0":                    "--nodes",
 		"why":                               "needs a URL",
-		"status now":                        `does not expect "now"`,
+		"status now":                        `does not expect "now"; name a crawl's folder with --dir`,
 		"add":                               "nothing to add",
 		"host a.invalid --block --unblock":  "unblock",
 		"host a.invalid --delay -1s":        "zero or more",
@@ -125,12 +126,12 @@ cluster = { name = "file", advertise = "file:1", secret_file = "s" }`)
 	t.Setenv("TROUPE_LISTEN", "127.0.0.1:1")
 	t.Setenv("TROUPE_JOIN", "a:1, b:2")
 	command := new(cobra.Command)
-	settings := crawlFlags(command).runFlags()
+	flags := crawlFlags(command).runFlags()
 	if err := command.ParseFlags(strings.Fields(
 		"-c c.toml --max-pages 0 --text=false --exclude a{1,2} --exclude b --format warc --delay 1d --listen 127.0.0.1:2")); err != nil {
 		t.Fatal(err)
 	}
-	got, err := settings.checked([]string{"b.invalid"})
+	got, err := flags.checked([]string{"b.invalid"})
 	want := config.Default()
 	want.Crawl.Seeds, want.Crawl.MaxDepth, want.Crawl.Exclude = []string{"a.invalid", "b.invalid"}, 7, []string{"a{1,2}", "b"}
 	want.Output.Formats, want.Politeness.Delay = []config.Format{config.WARC}, 24*time.Hour
@@ -143,11 +144,11 @@ cluster = { name = "file", advertise = "file:1", secret_file = "s" }`)
 	if err := command.ParseFlags([]string{"--admin", want.Admin.Listen}); err != nil {
 		t.Fatal(err)
 	}
-	if got, _ := settings.checked(nil); got.Admin.MayMove {
+	if got, _ := flags.checked(nil); settings.MayMove(got.Admin) {
 		t.Error("an admin address that was named may move")
 	}
 	t.Setenv("TROUPE_ADVERTISE", "nonsense")
-	_, err = settings.checked(nil)
+	_, err = flags.checked(nil)
 	mentions(t, fmt.Sprint(err), "TROUPE_ADVERTISE: cluster.advertise")
 }
 
@@ -160,6 +161,28 @@ func TestInitThenCheck(t *testing.T) {
 	stdout, stderr := troupe(t, exitOK, "check")
 	mentions(t, stdout, "troupe.toml is valid: 2 seeds, 0 tasks")
 	mentions(t, stderr, "seeds.txt line 2", `robots.txt is not obeyed for "staging.invalid"`)
+}
+
+func TestCheckRefusesTheFilesThatARunWould(t *testing.T) {
+	t.Chdir(t.TempDir())
+	save(t, "junk", "just some words\nand some more\n")
+	save(t, "empty", "")
+	for line, says := range map[string]string{
+		"crawl.seeds_file = 'junk'":                             "no line that is a URL",
+		"crawl.tasks_file = 'junk'":                             "crawl.tasks_file",
+		"fetch.ca_file = 'junk'":                                "fetch.ca_file",
+		"fetch.cookies_file = 'junk'":                           "fetch.cookies_file",
+		"admin.token_file = 'empty'":                            "admin.token_file",
+		"host = [{match = 'a.invalid', token = 'file:empty'}]":  "token",
+		"cluster = {listen = '127.0.0.1:1', secret_file = 'x'}": "cluster.secret_file",
+	} {
+		save(t, usualFile, line)
+		_, log := troupe(t, exitUsage, "check")
+		mentions(t, log, usualFile+": ", says)
+	}
+	save(t, usualFile, "")
+	_, log := troupe(t, exitOK, "check")
+	mentions(t, log, "there is no seed")
 }
 
 func TestSecret(t *testing.T) {

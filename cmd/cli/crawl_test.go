@@ -117,7 +117,11 @@ func TestRunResumesAndAnswersWhenStopped(t *testing.T) {
 	mentions(t, host, "127.0.0.1", "3 done")
 	retried, _ := troupe(t, exitOK, "retry")
 	mentions(t, retried, "Queued 0 URLs")
-	troupe(t, exitOK, "run", "--admin", "")
+	_, log = troupe(t, exitOK, "run", "--admin", "")
+	mentions(t, log, "keys=politeness.delay\n")
+	if _, log = troupe(t, exitOK, "run", "--admin", ""); strings.Contains(log, "differ") {
+		t.Errorf("a run with the same settings logs:\n%s", log)
+	}
 	other, _ := site(t)
 	if _, log = troupe(t, exitUsage, "run", other, "--admin", ""); strings.Contains(log, "Outcomes") {
 		t.Errorf("a refused run has a summary:\n%s", log)
@@ -213,6 +217,10 @@ func TestASignalDrains(t *testing.T) {
 	url, requests := site(t)
 	run := child(t, "run", url, "--delay", "1h", "--admin", "")
 	until(t, "a request", func() bool { return requests.Load() > 0 })
+	for _, command := range []string{"status", "stop"} {
+		_, log := troupe(t, exitFailed, command)
+		mentions(t, log, "an empty admin.listen")
+	}
 	send(t, run, syscall.SIGTERM)
 	exits(t, run, exitOK)
 	mentions(t, logged(), "Stopped after", "queued for the next run")

@@ -20,13 +20,13 @@ func (a *app) exportCommand() *cobra.Command {
 			"For a cluster, name every node's folder.",
 		Example: fmt.Sprintf("  %[1]s export --format csv --out pages.csv\n  %[1]s export --extract -c new-fields.toml", a.name),
 	}
-	settings := crawlFlags(command)
+	flags := crawlFlags(command)
 	format := newChoice(command, "jsonl", "csv", "markdown")
 	out := command.Flags().StringP("out", "o", "", "the `PATH` of the file, or of the folder for Markdown; by default standard output")
 	all := command.Flags().Bool("all", false, "keep every visit, not only the latest of each URL")
 	extract := command.Flags().Bool("extract", false, "apply the [extract] settings of -c to the stored WARC files, with no request")
 	command.RunE = func(command *cobra.Command, dirs []string) error {
-		cfg, err := settings.forPages()
+		cfg, err := flags.forPages()
 		if err != nil {
 			return err
 		}
@@ -39,7 +39,7 @@ func (a *app) exportCommand() *cobra.Command {
 			return usagef("--format markdown writes a tree of files; name its folder with --out")
 		case o.Format == export.JSONL && format.chosen == "" && meantForMarkdown(o.Out):
 			return usagef("%s would get JSONL; for a tree of Markdown files, give --format markdown and a folder, or else name a file such as pages.jsonl", o.Out)
-		case *extract && settings.file == "":
+		case *extract && flags.file == "":
 			return usagef("--extract needs the file with the [extract] settings; name it with -c")
 		case *extract:
 			o.Extract = &cfg

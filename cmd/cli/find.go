@@ -21,7 +21,7 @@ func (s *settingFlags) control() (model.Control, error) {
 	}
 	control, err := admin.Find(cfg)
 	if errors.Is(err, admin.ErrNotRunning) {
-		return nil, fmt.Errorf("%w (in %q); run it first, or name another with --dir or -c", err, cfg.Crawl.Dir)
+		return nil, fmt.Errorf("%w in %q, or runs with an empty admin.listen; run it, or name another with --dir or -c", err, cfg.Crawl.Dir)
 	}
 	return control, err
 }
@@ -53,10 +53,10 @@ func (s *settingFlags) reach(running func(model.Control) error, stopped func(*in
 
 // question is a command that asks a crawl, running or not, for one value.
 type question[T any] struct {
-	settings *settingFlags
-	asJSON   *bool
-	stdout   io.Writer
-	text     func(T) string
+	flags  *settingFlags
+	asJSON *bool
+	stdout io.Writer
+	text   func(T) string
 }
 
 func newQuestion[T any](a *app, command *cobra.Command, text func(T) string) question[T] {
@@ -70,7 +70,7 @@ func (q question[T]) ask(get func(model.Inspector) (T, error)) error {
 		answer, err = get(crawl)
 		return err
 	}
-	err := q.settings.reach(func(c model.Control) error { return put(c) }, func(c *inspect.Crawl) error { return put(c) })
+	err := q.flags.reach(func(c model.Control) error { return put(c) }, func(c *inspect.Crawl) error { return put(c) })
 	if err != nil {
 		return err
 	}

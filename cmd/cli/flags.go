@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-crawler/troupe/actors/config"
+	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/units"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
@@ -108,7 +109,7 @@ func (s *settingFlags) runFlags() *settingFlags {
 		func(c *config.Config) *bool { return &c.Crawl.Daemon })
 	bind(s, f.StringVar, "admin", "admin.listen", "the `ADDRESS` of the status page, API and metrics; \"\" is none",
 		func(c *config.Config) *string {
-			c.Admin.MayMove = false
+			settings.LetMove(&c.Admin, false)
 			return &c.Admin.Listen
 		})
 	bind(s, f.StringVar, "log-format", "log.format", "the log's `FORMAT`: text or json",

@@ -13,9 +13,9 @@ func (a *app) forgetCommand() *cobra.Command {
 		Long:  "Remove a node that is dead or has left for good. Partitions of which it held the last copy start again, empty.",
 		Args:  takes("a node's name"),
 	}
-	settings := crawlFlags(command)
+	flags := crawlFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		control, err := settings.control()
+		control, err := flags.control()
 		if err == nil {
 			err = control.Forget(command.Context(), args[0])
 		}

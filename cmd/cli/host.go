@@ -38,7 +38,7 @@ func (a *app) hostCommand() *cobra.Command {
 		if change == (model.HostChange{}) {
 			return q.ask(func(crawl model.Inspector) (model.HostInfo, error) { return crawl.Host(command.Context(), name) })
 		}
-		control, err := q.settings.control()
+		control, err := q.flags.control()
 		if err != nil {
 			return err
 		}

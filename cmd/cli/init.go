@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/troupe-crawler/troupe/actors/config"
+	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -18,7 +18,7 @@ func (a *app) initCommand() *cobra.Command {
 		Short:   "Print a config with every key and its default, or write it to a new file",
 		Example: fmt.Sprintf("  %s init > troupe.toml", a.name),
 		Args:    cobra.MaximumNArgs(1),
-		RunE:    func(_ *cobra.Command, args []string) error { return a.printOrCreate(args, config.Template(), 0o644) },
+		RunE:    func(_ *cobra.Command, args []string) error { return a.printOrCreate(args, settings.Template(), 0o644) },
 	}
 }
 

@@ -18,15 +18,15 @@ func (a *app) recoverCommand() *cobra.Command {
 		Long:  "Go on from this node after a cluster has lost its majority.\n" + recoverWarning + ".",
 		Args:  takes(),
 	}
-	settings := crawlFlags(command).clusterFlags()
+	flags := crawlFlags(command).clusterFlags()
 	yes := command.Flags().Bool("yes", false, "confirm that the missing nodes are gone for good")
 	command.RunE = func(*cobra.Command, []string) error {
 		if !*yes {
 			return usagef("recover needs --yes.\n%s", recoverWarning)
 		}
-		cfg, err := settings.merged()
+		cfg, err := flags.merged()
 		if err == nil {
-			err = settings.blame(inspect.Recover(cfg))
+			err = flags.blame(inspect.Recover(cfg))
 		}
 		if err == nil {
 			fmt.Fprintln(a.stdout, "Recovered. Run this node: it forgets the others, which must start with empty folders to join it.")

@@ -20,14 +20,14 @@ func (a *app) reportCommand() *cobra.Command {
 			"It exits with 3 if it finds faults. To cover links to other sites, crawl with --check-links.",
 		Example: fmt.Sprintf("  %[1]s report\n  %[1]s report crawl --out report.html", a.name),
 	}
-	settings := crawlFlags(command)
+	flags := crawlFlags(command)
 	format := newChoice(command, "text", "csv", "html")
 	out := command.Flags().StringP("out", "o", "", "the `FILE` to write; by default standard output")
 	var slow time.Duration
 	durationVar(command)(&slow, "slow", report.DefaultSlow, "list pages that took this `TIME` or longer")
 	large := command.Flags().String("large", units.Size(report.DefaultLarge), "list pages of this `SIZE` or more")
 	command.RunE = func(command *cobra.Command, dirs []string) error {
-		cfg, err := settings.merged()
+		cfg, err := flags.merged()
 		if err != nil {
 			return err
 		}

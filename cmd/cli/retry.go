@@ -12,22 +12,22 @@ import (
 
 func (a *app) retryCommand() *cobra.Command {
 	command := &cobra.Command{Use: "retry", Short: "Queue the failed URLs again, whether the crawl runs or not", Args: takes()}
-	settings := crawlFlags(command)
+	flags := crawlFlags(command)
 	node := command.Flags().String("node", "", "instead, every URL whose outcome the node `NAME` wrote, after its disk was lost")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		var queued int64
 		var next string
-		err := settings.reach(func(control model.Control) (err error) {
+		err := flags.reach(func(control model.Control) (err error) {
 			queued, err = control.Retry(command.Context(), *node)
 			return err
 		}, func(crawl *inspect.Crawl) (err error) {
 			if queued, err = crawl.Retry(command.Context(), *node); queued > 0 {
-				next = " The next run fetches them."
+				next = ", for the next run"
 			}
 			return err
 		})
 		if err == nil {
-			fmt.Fprintf(a.stdout, "Queued %s again.%s\n", render.Count(queued, "URL"), next)
+			fmt.Fprintf(a.stdout, "Queued %s again%s.\n", render.Count(queued, "URL"), next)
 		}
 		return err
 	}

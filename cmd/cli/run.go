@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,7 +16,9 @@ import (
 	"github.com/troupe-crawler/troupe/actors"
 	"github.com/troupe-crawler/troupe/actors/config"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
+	"github.com/troupe-crawler/troupe/internal/inspect"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
 const usualFile = "troupe.toml"
@@ -30,10 +33,10 @@ func (a *app) runCommand() *cobra.Command {
 			"  %[1]s run --seeds-file sites.csv --scope host --max-pages 1000\n  %[1]s run -c troupe.toml", a.name),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	settings := crawlFlags(command).runFlags()
+	flags := crawlFlags(command).runFlags()
 	once := command.Flags().Bool("once", false, "with recrawl: visit what is due, then exit")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		cfg, err := settings.checked(args)
+		cfg, err := flags.checked(args)
 		if err != nil {
 			return err
 		}
@@ -45,7 +48,7 @@ func (a *app) runCommand() *cobra.Command {
 		opts.Logger, opts.Once = a.logger(cfg.Log), opts.Once || *once
 		ctx, release := a.interruptible(command.Context(), func() { announceStop(opts.Logger) })
 		defer release()
-		if _, err := os.Stat(usualFile); err == nil && settings.file == "" {
+		if _, err := os.Stat(usualFile); err == nil && flags.file == "" {
 			opts.Logger.Warn(usualFile + " is not used; give -c " + usualFile + " to use it")
 		}
 		for _, warning := range warnings(cfg) {
@@ -53,14 +56,15 @@ func (a *app) runCommand() *cobra.Command {
 		}
 		node, err := actors.New(cfg, opts)
 		if err != nil {
-			return settings.blame(err)
+			return flags.blame(err)
 		}
+		noteChanges(opts.Logger, cfg)
 		began := time.Now()
 		stopWatching := a.watch(node, opts.Logger)
 		err = node.Run(ctx)
 		stopWatching()
 		a.summarise(node, err, render.Run{Took: time.Since(began), Output: outputOf(cfg)})
-		return settings.blame(err)
+		return flags.blame(err)
 	}
 	return command
 }
@@ -71,6 +75,15 @@ func (a *app) hasNoWork(cfg config.Config) bool {
 	mayCome := cfg.Crawl.Daemon || cfg.Cluster.Listen != "" || a.opts.Source != nil || a.opts.AfterStart != nil
 	_, err := os.Stat(filepath.Join(cfg.Crawl.Dir, "state"))
 	return !given && !mayCome && errors.Is(err, fs.ErrNotExist)
+}
+
+// noteChanges names the settings that differ from those of the last run. Flags are
+// not remembered, so a run without the earlier --delay goes faster than was meant.
+func noteChanges(logger *slog.Logger, cfg config.Config) {
+	last, err := inspect.LastSettings(cfg)
+	if keys := settings.Share(cfg).Differences(settings.Share(last)); err == nil && len(keys) > 0 {
+		logger.Info("settings differ from those of the last run", "keys", strings.Join(keys, ","))
+	}
 }
 
 func announceStop(logger *slog.Logger) {
@@ -95,13 +108,13 @@ func outputOf(cfg config.Config) string {
 }
 
 // logger returns the program's own logger, or one to standard error.
-func (a *app) logger(settings config.Log) *slog.Logger {
+func (a *app) logger(log settings.Log) *slog.Logger {
 	if a.opts.Logger != nil {
 		return a.opts.Logger
 	}
 	var level slog.Level
-	_ = level.UnmarshalText([]byte(settings.Level)) // Check allows only slog's own names
-	if settings.Format == config.LogJSON {
+	_ = level.UnmarshalText([]byte(log.Level)) // Check allows only slog's own names
+	if log.Format == settings.LogJSON {
 		a.jsonLog = slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: level}))
 		return a.jsonLog
 	}

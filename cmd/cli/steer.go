@@ -23,9 +23,9 @@ func (a *app) stopCommand() *cobra.Command {
 
 func (a *app) steer(name, short, done string, do func(model.Control, context.Context) error) *cobra.Command {
 	command := &cobra.Command{Use: name, Short: short, Args: takes(), ValidArgsFunction: cobra.NoFileCompletions}
-	settings := crawlFlags(command)
+	flags := crawlFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		control, err := settings.control()
+		control, err := flags.control()
 		if err == nil {
 			err = do(control, command.Context())
 		}

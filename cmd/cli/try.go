@@ -15,9 +15,9 @@ func (a *app) tryCommand() *cobra.Command {
 		Args:              takes("a URL"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	settings := fileFlag(command).pageFlags()
+	flags := fileFlag(command).pageFlags()
 	command.RunE = func(command *cobra.Command, args []string) error {
-		cfg, err := settings.forPages()
+		cfg, err := flags.forPages()
 		if err == nil {
 			err = checkURLs(args)
 		}
@@ -26,7 +26,7 @@ func (a *app) tryCommand() *cobra.Command {
 		}
 		out := console.Cleaning(a.stdout)
 		defer out.Close()
-		return settings.blame(inspect.Try(command.Context(), cfg, args[0], out))
+		return flags.blame(inspect.Try(command.Context(), cfg, args[0], out))
 	}
 	return command
 }

@@ -136,7 +136,7 @@ func listen(wanted *net.TCPAddr, o Options) (*net.TCPListener, error) {
 	if err == nil {
 		return listener, nil
 	}
-	if o.Settings.MayMove {
+	if settings.MayMove(o.Settings) {
 		if other, err := net.ListenTCP("tcp", &net.TCPAddr{IP: wanted.IP, Zone: wanted.Zone}); err == nil {
 			o.Logger.Warn("the admin address is taken; using another port", "wanted", o.Settings.Listen, "address", other.Addr().String())
 			return other, nil

@@ -18,6 +18,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/troupe-crawler/troupe/internal/admin"
+	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
 func TestHealthAndMetrics(t *testing.T) {
@@ -70,7 +71,8 @@ func TestTakenAddress(t *testing.T) {
 	}
 
 	var log bytes.Buffer
-	o.Settings.MayMove, o.Logger = true, slog.New(slog.NewTextHandler(&log, nil))
+	settings.LetMove(&o.Settings, true)
+	o.Logger = slog.New(slog.NewTextHandler(&log, nil))
 	second := serve(t, o)
 	if !strings.Contains(log.String(), "WARN") || !strings.Contains(log.String(), second.address()) {
 		t.Errorf("logged %q", log.String())

@@ -32,7 +32,7 @@ type Crawl struct {
 
 func lock(dir string) (id string, _ io.Closer, _ error) {
 	if _, err := os.Stat(filepath.Join(dir, "state")); err != nil {
-		return "", nil, fmt.Errorf("%s holds no crawl; name its folder with --dir, or its file with -c", dir)
+		return "", nil, fmt.Errorf("there is no crawl in %q; name its folder with --dir, or its file with -c", dir)
 	}
 	return persistence.Identity(dir)
 }
@@ -43,7 +43,11 @@ func Open(cfg settings.Config) (_ *Crawl, err error) {
 	if c.frontier, err = frontier.New(time.Now(), frontier.Options{Config: cfg}); err != nil {
 		return nil, err
 	}
-	if _, c.lock, err = lock(cfg.Crawl.Dir); err != nil {
+	if _, c.lock, err = lock(cfg.Crawl.Dir); errors.Is(err, persistence.ErrLocked) {
+		// The error's own advice, `troupe stop`, would get no answer either.
+		return nil, fmt.Errorf("%w: a process holds %q and does not answer; if it runs with an empty admin.listen, ask once it has ended",
+			persistence.ErrLocked, cfg.Crawl.Dir)
+	} else if err != nil {
 		return nil, err
 	}
 	if c.store, err = persistence.OpenState(cfg.Crawl.Dir); err != nil {

@@ -44,7 +44,7 @@ func serve(t *testing.T) (url string, cfg settings.Config) {
 
 func TestStoppedCrawl(t *testing.T) {
 	url, cfg := serve(t)
-	if _, err := inspect.Open(cfg); err == nil || !strings.Contains(err.Error(), "holds no crawl") {
+	if _, err := inspect.Open(cfg); err == nil || !strings.Contains(err.Error(), "there is no crawl") {
 		t.Errorf("an empty folder gives %v", err)
 	}
 	cfg.Crawl.Seeds, cfg.Crawl.MaxPages = []string{url + "/docs/"}, 4

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/troupe-crawler/troupe/fetch"
 	"github.com/troupe-crawler/troupe/frontier"
@@ -33,7 +32,7 @@ type trial struct {
 
 // Try fetches one page as a crawl with cfg would, through robots.txt and redirects, and
 // prints its outcome and what would become of each link. It stores nothing. Where cfg has
-// no seed, the page stands for one.
+// no seed, the page stands for one. What it prints may hold a site's control characters.
 func Try(ctx context.Context, cfg settings.Config, typed string, w io.Writer) error {
 	url, err := urls.ParseTyped(typed)
 	if err != nil {
@@ -224,17 +223,9 @@ func (t *trial) judge(link model.Link, depth int) (_ verdict, reason string, _ e
 	foresee, checked := t.frontier.Foresee(time.Now(), link, depth)
 	switch why, err := foresee(t.store); {
 	case err != nil || why.Fate == model.FateExcluded:
-		return skip, strings.Map(printable, why.Reason), err
+		return skip, why.Reason, err
 	case checked:
 		return check, "it is outside the scope, so only its status is asked for", nil
 	}
 	return follow, "", nil
-}
-
-// printable keeps a line of a site's robots.txt from steering the terminal.
-func printable(r rune) rune {
-	if unicode.IsControl(r) {
-		return -1
-	}
-	return r
 }

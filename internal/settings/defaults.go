@@ -15,6 +15,7 @@ const (
 
 // Default returns the settings of a run without a file.
 func Default() Config {
+	const admin = "127.0.0.1:9464"
 	return Config{
 		Crawl: Crawl{Dir: "crawl", Scope: ScopePrefix, MaxDepth: 100, Sitemaps: true},
 		Politeness: Politeness{
@@ -34,7 +35,7 @@ func Default() Config {
 		Output:  Output{Formats: []Format{JSONL, WARC}, RotateSize: gb, MinFree: 200 * mb},
 		Extract: Extract{Timeout: 30 * time.Second},
 		Recrawl: Recrawl{MinInterval: time.Hour, MaxInterval: 720 * time.Hour},
-		Admin:   Admin{Listen: "127.0.0.1:9464", MayMove: true},
+		Admin:   Admin{Listen: admin, movable: admin},
 		Log:     Log{Format: LogText, Level: LogInfo},
 		Cluster: Cluster{Size: 3, Heartbeat: 500 * time.Millisecond, Permit: 3 * time.Second},
 	}

@@ -1,7 +1,7 @@
 // Package settings defines the tables and keys of the TOML file, and their defaults.
 //
 // It lies below the packages that read settings, so that none of them imports
-// actors/config, which loads, checks and publishes these types. A key's doc tag
+// actors/config, which loads and checks them. A key's doc tag
 // is the line that `troupe init` prints for it. A key tagged local:"true" belongs
 // to one node; all others are the crawl's, and a cluster must agree on them.
 package settings
@@ -130,9 +130,19 @@ type Admin struct {
 	TokenFile   string `toml:"token_file" doc:"A file with the token that any address but loopback needs; or TROUPE_ADMIN_TOKEN."`
 	OpenMetrics bool   `toml:"open_metrics" doc:"Serve /metrics without the token."`
 	Pprof       bool   `toml:"pprof" doc:"Serve /debug/pprof."`
-	// MayMove lets the server take another port when Listen is in use. It is true
-	// until the user names an address.
-	MayMove bool `toml:"-"`
+
+	movable string // the value of Listen that nobody has asked for
+}
+
+// MayMove reports whether the server may take another port when a.Listen is in use.
+// It may until the user names an address, be it in a file, a flag or Go.
+func MayMove(a Admin) bool { return a.Listen == a.movable }
+
+// LetMove sets what [MayMove] reports for as long as a.Listen stays the same.
+func LetMove(a *Admin, may bool) {
+	if a.movable = ""; may {
+		a.movable = a.Listen
+	}
 }
 
 // Log configures what goes to standard error.

@@ -1,4 +1,4 @@
-package config
+package settings
 
 import (
 	"fmt"
@@ -23,36 +23,36 @@ func Template() string {
 
 // writeTable writes a table's keys, and then the tables inside it.
 func writeTable(b *strings.Builder, table reflect.Value, parent string, off bool) {
-	fields := fieldsOf(table.Type())
+	fields := Keys(table.Type())
 	for _, f := range fields {
-		if f.table() != nil || isSection(parent, f) {
+		if f.Table() != nil || isSection(parent, f) {
 			continue
 		}
-		key := joinKey(parent, f.name)
-		value, example := literal(table.Field(f.index)), exampleOf(key)
+		key := JoinKey(parent, f.Name)
+		value, example := literal(table.Field(f.Index)), exampleOf(key)
 		if example != "" {
 			value = example
 		}
-		fmt.Fprintf(b, "## %s\n%s%s = %s\n", f.doc, mark(off || example != "" || isComputed(key)), f.name, value)
+		fmt.Fprintf(b, "## %s\n%s%s = %s\n", f.Doc, mark(off || example != "" || isComputed(key)), f.Name, value)
 	}
 	for _, f := range fields {
-		key := joinKey(parent, f.name)
-		switch inner := table.Field(f.index); {
+		key := JoinKey(parent, f.Name)
+		switch inner := table.Field(f.Index); {
 		case isSection(parent, f):
-			fmt.Fprintf(b, "\n[%s]\n## %s\n# %s\n", key, f.doc, exampleOf(key))
-		case f.table() != nil:
+			fmt.Fprintf(b, "\n[%s]\n## %s\n# %s\n", key, f.Doc, exampleOf(key))
+		case f.Table() != nil:
 			if inner.Kind() == reflect.Slice {
-				inner = reflect.Zero(f.table())
+				inner = reflect.Zero(f.Table())
 			}
 			optional := off || inner.IsZero() || key == "cluster"
-			fmt.Fprintf(b, "\n%s%s\n", mark(optional), f.heading(key))
+			fmt.Fprintf(b, "\n%s%s\n", mark(optional), f.Heading(key))
 			writeTable(b, inner, key, optional)
 		}
 	}
 }
 
 // isSection reports whether f is a table of the user's own names that gets a heading.
-func isSection(parent string, f field) bool { return parent == "extract" && f.name == "fields" }
+func isSection(parent string, f Key) bool { return parent == "extract" && f.Name == "fields" }
 
 // isComputed reports whether writing a key's default down would change what it does.
 func isComputed(key string) bool {

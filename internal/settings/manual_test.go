@@ -1,4 +1,4 @@
-package config
+package settings
 
 import (
 	"flag"
@@ -22,26 +22,22 @@ func TestManualHasEveryKey(t *testing.T) {
 	if *update {
 		err = os.WriteFile(path, []byte(prose+heading+want), 0o666)
 	} else if got != want {
-		t.Error("docs/configuration.md is out of step; run go test ./actors/config -update")
+		t.Error("docs/configuration.md is out of step; run go test ./internal/settings -update")
 	}
 	if err != nil {
 		t.Fatal(err)
-	}
-	for _, block := range strings.Split(prose, "```toml\n")[1:] {
-		example, _, _ := strings.Cut(block, "```")
-		loaded(t, t.TempDir(), example)
 	}
 }
 
 func keyTables(table reflect.Value, parent string) string {
 	var rows, tables string
-	for _, f := range fieldsOf(table.Type()) {
-		key, value := joinKey(parent, f.name), table.Field(f.index)
-		if f.table() != nil {
+	for _, f := range Keys(table.Type()) {
+		key, value := JoinKey(parent, f.Name), table.Field(f.Index)
+		if f.Table() != nil {
 			if value.Kind() == reflect.Slice {
-				value = reflect.Zero(f.table())
+				value = reflect.Zero(f.Table())
 			}
-			tables += fmt.Sprintf("\n### `%s`\n\n| Key | Default | Meaning |\n| --- | --- | --- |\n%s", f.heading(key), keyTables(value, key))
+			tables += fmt.Sprintf("\n### `%s`\n\n| Key | Default | Meaning |\n| --- | --- | --- |\n%s", f.Heading(key), keyTables(value, key))
 			continue
 		}
 		shown := "`" + literal(value) + "`"
@@ -53,7 +49,7 @@ func keyTables(table reflect.Value, parent string) string {
 		case value.Kind() == reflect.Pointer, key == "task.data":
 			shown = "not set"
 		}
-		rows += fmt.Sprintf("| `%s` | %s | %s |\n", f.name, shown, strings.ReplaceAll(f.doc, "*", `\*`))
+		rows += fmt.Sprintf("| `%s` | %s | %s |\n", f.Name, shown, strings.ReplaceAll(f.Doc, "*", `\*`))
 	}
 	return rows + tables
 }
