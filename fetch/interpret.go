@@ -65,7 +65,7 @@ func (x *exchange) decode() ([]byte, error) {
 	}
 	// The size of a coded body is unknown. One that outgrows a pooled buffer is
 	// measured and then decoded again, so that it waits once, for just what it needs.
-	room := x.size
+	room := x.size + 1 // so that the last read meets the end
 	if len(x.codings) > 0 {
 		room = max(hold.Pooled, 8*x.size)
 	}

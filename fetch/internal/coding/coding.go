@@ -44,14 +44,15 @@ const (
 func Parse(list []Coding, values [][]byte) []Coding {
 	for _, value := range values {
 		for name := range bytes.SplitSeq(value, []byte(",")) {
-			switch string(bytes.ToLower(bytes.TrimSpace(name))) {
-			case "gzip", "x-gzip":
+			is := func(word string) bool { return bytes.EqualFold(bytes.TrimSpace(name), []byte(word)) }
+			switch {
+			case is("gzip"), is("x-gzip"):
 				list = append(list, gzipCoding)
-			case "deflate":
+			case is("deflate"):
 				list = append(list, deflateCoding)
-			case "br":
+			case is("br"):
 				list = append(list, brotliCoding)
-			case "zstd":
+			case is("zstd"):
 				list = append(list, zstdCoding)
 			}
 		}

@@ -3,6 +3,7 @@ package page
 import (
 	"bytes"
 	"hash/maphash"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/text/encoding"
@@ -38,7 +39,7 @@ func (l *links) reset(url string, query encoding.Encoding, limit int) {
 	l.url = append(l.url[:0], url...)
 	l.self, l.origin, l.partition = urls.Fingerprint(l.url), urls.Split(url).Origin, l.partitions.of(l.url)
 	l.rebased, l.room, l.budget, l.truncated, l.packed = false, limit, maxResolved, false, l.packed[:0]
-	l.seen.reset()
+	l.seen.empty(setSize)
 }
 
 func (l *links) rebase(href []byte) {
@@ -94,15 +95,13 @@ func (l *links) take() model.Links {
 type set struct {
 	slots []uint64 // a power of two, at most half full; 0 is free
 	count int
+	old   []uint64 // the slots while they grow
 }
 
 const setSize = 512
 
-func (s *set) reset() {
-	if cap(s.slots) < setSize {
-		s.slots = make([]uint64, setSize)
-	}
-	s.slots, s.count = s.slots[:setSize], 0
+func (s *set) empty(size int) {
+	s.slots, s.count = slices.Grow(s.slots[:0], size)[:size], 0
 	clear(s.slots)
 }
 
@@ -118,9 +117,9 @@ func (s *set) add(key uint64) bool {
 	}
 	s.slots[i] = key
 	if s.count++; 2*s.count > len(s.slots) {
-		old := s.slots
-		s.slots, s.count = make([]uint64, 4*len(old)), 0
-		for _, key := range old {
+		s.old = append(s.old[:0], s.slots...)
+		s.empty(4 * len(s.old))
+		for _, key := range s.old {
 			if key != 0 {
 				s.add(key)
 			}

@@ -43,6 +43,13 @@ func TestAllocations(t *testing.T) {
 			t.Errorf("%s: %v allocations; want the title and the links", contentType, n)
 		}
 	}
+	index := html("<title>An index</title>")
+	for i := range 2000 {
+		index.Body = fmt.Appendf(index.Body, "<a href=/%d>", i)
+	}
+	if n := testing.AllocsPerRun(20, func() { p.Parse(index) }); n > 2 {
+		t.Errorf("many links: %v allocations; want the title and the links", n)
+	}
 }
 
 func BenchmarkParse(b *testing.B) {
