@@ -198,3 +198,24 @@ func BenchmarkHeader(b *testing.B) {
 		work()
 	}
 }
+
+// renewal sets a cookie that the jar has, as many sites do with every page.
+func renewal() func() {
+	var j Jar
+	now, lines := at(0), [][]byte{[]byte("session=0123456789abcdef; Path=/; Expires=Fri, 01 Jan 2100 00:00:00 GMT; Secure; HttpOnly")}
+	return func() { j.Set(now, "https://www.example.com/shop/item?id=1", lines) }
+}
+
+func TestSetAllocations(t *testing.T) {
+	if n := testing.AllocsPerRun(20, renewal()); n > 20 {
+		t.Errorf("%v allocations", n)
+	}
+}
+
+func BenchmarkSet(b *testing.B) {
+	work := renewal()
+	b.ReportAllocs()
+	for b.Loop() {
+		work()
+	}
+}

@@ -87,20 +87,23 @@ func parseDate(text string) (time.Time, bool) {
 		day, year = -1, -1
 	)
 	for word := range strings.FieldsFuncSeq(text, separatesDate) {
-		if t, err := time.Parse("15:4:5", leading(word, "0123456789:")); err == nil && !hasClock {
-			clock, hasClock = t, true
-			continue
+		// A parse that fails allocates its error, so each is tried only where it may fit.
+		if !hasClock && strings.Contains(word, ":") {
+			if t, err := time.Parse("15:4:5", leading(word, "0123456789:")); err == nil {
+				clock, hasClock = t, true
+				continue
+			}
 		}
 		digits := leading(word, "0123456789")
-		number, _ := strconv.Atoi(digits)
-		named, err := time.Parse("Jan", word[:min(3, len(word))])
 		switch n := len(digits); {
 		case day < 0 && 1 <= n && n <= 2:
-			day = number
-		case month == 0 && err == nil:
-			month = named.Month()
+			day, _ = strconv.Atoi(digits)
 		case year < 0 && 2 <= n && n <= 4:
-			year = number
+			year, _ = strconv.Atoi(digits)
+		case month == 0 && n == 0:
+			if t, err := time.Parse("Jan", word[:min(3, len(word))]); err == nil {
+				month = t.Month()
+			}
 		}
 	}
 	switch {

@@ -115,25 +115,39 @@ func commonWork() func() {
 	}
 }
 
-func TestHotPathDoesNotAllocate(t *testing.T) {
+type hotCase struct {
+	name        string
+	work        func()
+	allocations float64
+}
+
+func hotCases() []hotCase {
+	const url = "https://www.example.co.uk:81/docs/3/library/index.html?b"
 	filter, buffer := NewParamFilter([]string{"utm_*"}), make([]byte, 0, 64)
-	for name, work := range map[string]func(){
-		"Resolve": commonWork(),
-		"Parse":   func() { _, _ = Parse("https://www.example.co.uk:81/a?b") },
-		"Split":   func() { FingerprintString(Split("https://www.example.co.uk:81/a?b").Host) },
-		"Apply":   func() { filter.Apply(append(buffer, "http://h/a;b=1?utm_x=1&c"...)) },
-	} {
-		if n := testing.AllocsPerRun(20, work); n != 0 {
-			t.Errorf("%s allocates %v times", name, n)
+	return []hotCase{
+		{"Resolve", commonWork(), 0},
+		{"Parse", func() { _, _ = Parse(url) }, 0},
+		{"Split", func() { FingerprintString(Split(url).Host) }, 0},
+		{"Apply", func() { filter.Apply(append(buffer, "http://h/a;b=1?utm_x=1&c"...)) }, 0},
+		{"SURT", func() { SURT(url) }, 1},
+	}
+}
+
+func TestAllocations(t *testing.T) {
+	for _, c := range hotCases() {
+		if n := testing.AllocsPerRun(20, c.work); n > c.allocations {
+			t.Errorf("%s allocates %v times, want %v", c.name, n, c.allocations)
 		}
 	}
 }
 
-func BenchmarkResolve(b *testing.B) {
-	work := commonWork()
-	b.ReportAllocs()
-	for b.Loop() {
-		work()
+func BenchmarkHotPath(b *testing.B) {
+	for _, c := range hotCases() {
+		b.Run(c.name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				c.work()
+			}
+		})
 	}
-	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(commonLinks)), "ns/link")
 }

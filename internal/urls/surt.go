@@ -14,7 +14,7 @@ import (
 // query is sorted.
 func SURT(url string) string {
 	p := Split(url)
-	key := make([]byte, 0, len(url))
+	key := make([]byte, 0, 256) // on the stack
 
 	host := strings.Trim(strings.ReplaceAll(p.Host, "..", "."), ".[]")
 	if rest, ok := strings.CutPrefix(host, "www"); ok {
