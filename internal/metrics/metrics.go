@@ -78,6 +78,7 @@ func (m *Metrics) Committed(c model.Commit, took time.Duration) {
 			continue
 		case out.ErrorKind == model.ErrRobots:
 			m.refusals.Inc()
+		case out.ErrorKind == model.ErrSkipped: // in no class, as in the status
 		case out.Status == 304:
 			m.classes[1].Inc()
 		default:

@@ -72,3 +72,23 @@ func TestCountersOutlastActorsThatCannotAnswer(t *testing.T) {
 		t.Errorf("%v requests and %v failures, want 2 and 1", all, failed)
 	}
 }
+
+func TestARequestThatThePipelineSkippedIsNoFailure(t *testing.T) {
+	m := New(busyNode)
+	m.Committed(model.Commit{Records: []model.Record{
+		{Line: true, Outcome: model.Outcome{ErrorKind: model.ErrSkipped}},
+		{Line: true, Outcome: model.Outcome{ErrorKind: model.ErrTimeout}},
+	}}, time.Millisecond)
+	families, err := m.Registry.Gather()
+	var outcomes float64
+	for _, family := range families {
+		if family.GetName() == "troupe_outcomes_total" {
+			for _, class := range family.Metric {
+				outcomes += class.GetCounter().GetValue()
+			}
+		}
+	}
+	if err != nil || outcomes != 1 {
+		t.Errorf("got %v outcomes and %v, want only the timeout", outcomes, err)
+	}
+}
