@@ -1,6 +1,7 @@
 package core
 
 import (
+	"os"
 	"time"
 
 	"github.com/troupe-crawler/troupe/cluster"
@@ -81,6 +82,14 @@ func (j snapshotJob) Run(store model.Store) (Message, error) {
 		return nil, nil
 	}
 	return j.snapshot, j.snapshot.Read(store)
+}
+
+// unspoolJob removes the spool file of a result that came after its lease was taken back.
+type unspoolJob string
+
+func (j unspoolJob) Run(model.Store) (Message, error) {
+	_ = os.Remove(string(j)) // the folder is emptied at each start
+	return nil, nil
 }
 
 func (k *Keeper) note(ops model.Ops, then Message) {

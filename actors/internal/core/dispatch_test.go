@@ -1,6 +1,8 @@
 package core
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -111,7 +113,7 @@ func (b *bench) finish(s *station, i int) {
 	}
 }
 
-// In Frontera's pull request 281, a feeder that waited to be told "busy" emptied its queue into a quiet consumer.
+// A feeder that waits to be told "busy" empties its queue into a quiet consumer.
 func TestAQuietWorkerIsNotFlooded(t *testing.T) {
 	b := newBench(t, 2)
 	quiet, other := b.workers[0], b.workers[1]
@@ -132,7 +134,7 @@ func TestAQuietWorkerIsNotFlooded(t *testing.T) {
 	}
 }
 
-// And one that waited to be told "ready" left a consumer idle until the slowest request of its batch was done.
+// One that waits to be told "ready" leaves a consumer idle until the slowest request of its batch is done.
 func TestOneSlowRequestIdlesNoOtherSlot(t *testing.T) {
 	b := newBench(t, 1)
 	s := b.workers[0]
@@ -168,5 +170,20 @@ func TestAWorkersLeasesReturnOnlyOnceItsPermitHasLapsed(t *testing.T) {
 	}
 	if !returned(cluster.Outlast(permit)) {
 		t.Error("the lease is not back after the permit has lapsed")
+	}
+}
+
+func TestALateResultLeavesNoSpoolFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "download")
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, job := range diskJobs(NewMaster("runner", 1).Step(time.Unix(1e9, 0), &wire.Result{Lease: 7, Spool: path})) {
+		if _, err := job.Run(nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := os.Stat(path); err == nil {
+		t.Error("the file is still there")
 	}
 }

@@ -166,6 +166,9 @@ func (m *Master) answer(now time.Time, r *wire.Result) {
 			return
 		}
 	}
+	if r.Spool != "" {
+		m.out.local(ToDisk, unspoolJob(r.Spool))
+	}
 }
 
 func (m *Master) greet(now time.Time, hello *wire.Hello) {

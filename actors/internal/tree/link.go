@@ -57,6 +57,7 @@ func (t *Tree) connect(crawl string) (err error) {
 	l.running.Go(l.agree)
 	l.running.Go(l.seat)
 	l.running.Go(l.narrate)
+	l.running.Go(l.sweep)
 	return nil
 }
 
@@ -87,13 +88,13 @@ func (l *link) receive(from string, message []byte) {
 		return
 	}
 	if r := e.GetResult(); r.GetSpool() != "" {
-		r.Spool = l.spoolPath(from, r.Lease)
+		e = core.Seal(claimSpool(r, l.spoolPath(from, r.Lease)))
 	}
 	if piece := e.GetSpoolPiece(); piece != nil {
 		l.receivePiece(from, piece)
 	} else if ask := e.GetAsk(); ask != nil && ask.Verb == wire.Ask_STATUS {
 		go func() {
-			status, err := t.own(l.ctx)
+			status, _, err := t.own(l.ctx)
 			t.route(nil, core.Reply(ask, status, err))
 		}()
 	} else if effect, known := core.Unseal(e); known {

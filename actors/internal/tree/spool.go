@@ -16,6 +16,9 @@ const (
 	pieceSize  = 1 << 20
 	pieceWait  = 2 * time.Second
 	pieceTries = 10
+	// A file that arrives has this suffix until its result follows it, or for abandonAfter from its last piece.
+	partial      = ".part"
+	abandonAfter = 2 * pieceTries * pieceWait
 )
 
 func (l *link) spoolPath(from string, lease uint64) string {
@@ -92,7 +95,7 @@ func (l *link) receivePiece(from string, piece *wire.SpoolPiece) {
 		if piece.Offset == 0 {
 			flags |= os.O_CREATE
 		}
-		file, err := os.OpenFile(l.spoolPath(from, piece.Lease), flags, 0o600)
+		file, err := os.OpenFile(l.spoolPath(from, piece.Lease)+partial, flags, 0o600)
 		if err != nil {
 			return
 		}
@@ -100,4 +103,29 @@ func (l *link) receivePiece(from string, piece *wire.SpoolPiece) {
 			l.sendPiece(from, &wire.SpoolPiece{Node: l.tree.opts.ID, Lease: piece.Lease, Offset: piece.Offset})
 		}
 	}()
+}
+
+// claimSpool gives a result the file that was uploaded for it. Without that file it gives the lease back.
+func claimSpool(r *wire.Result, path string) *wire.Result {
+	if os.Rename(path+partial, path) != nil {
+		return &wire.Result{Lease: r.Lease, Cancelled: true}
+	}
+	r.Spool = path
+	return r
+}
+
+// sweepSpool removes the uploads that broke off, or whose results were lost.
+func sweepSpool(now time.Time, dir string) {
+	entries, _ := os.ReadDir(dir) // what is missed now goes the next time
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) == partial && now.Sub(info.ModTime()) > abandonAfter {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+func (l *link) sweep() {
+	for l.pause(abandonAfter / 4) {
+		sweepSpool(time.Now(), l.tree.spoolDir())
+	}
 }

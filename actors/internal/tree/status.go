@@ -19,16 +19,16 @@ import (
 // peerPatience is how long a status waits for a node that is not yet known to be dead.
 const peerPatience = 700 * time.Millisecond
 
-// own is this node's part of the status.
-func (t *Tree) own(ctx context.Context) (model.Status, error) {
+// own is this node's part of the status, and its Master's count of each Worker's unanswered leases, by name.
+func (t *Tree) own(ctx context.Context) (_ model.Status, depths map[string]int, _ error) {
 	c := t.crew.Load()
 	if c == nil {
-		return model.Status{}, ErrUnavailable
+		return model.Status{}, nil, ErrUnavailable
 	}
 	short := t.shortOfProcessor()
 	s, err := inspect(ctx, t, c.frontier.Load(), func(now time.Time, k *core.Keeper) model.Status { return k.Status(now) })
 	if err != nil {
-		return s, err
+		return s, nil, err
 	}
 	s.PagesPerSecond = t.meter.rate(t.start, time.Now(), t.Metrics.Outcomes.Load())
 	if short && (s.LimitedBy == model.ByPoliteness || s.LimitedBy == model.BySlots) {
@@ -36,18 +36,13 @@ func (t *Tree) own(ctx context.Context) (model.Status, error) {
 	}
 	node := &s.Nodes[0]
 	node.Successes, node.Failures = t.Metrics.Successes.Load(), t.Metrics.Failures.Load()
-	depths, err := t.depths(ctx, c)
-	node.Actors = t.actorRows(depths)
-	return s, err
-}
-
-// depths is the Master's count of each Worker's unanswered leases, by name.
-func (t *Tree) depths(ctx context.Context, c *crew) (map[string]int, error) {
-	return inspect(ctx, t, c.master.Load(), func(_ time.Time, m *core.Master) map[string]int {
-		depths := map[string]int{}
-		m.Depths(func(worker string, depth int) { depths[worker] = max(depths[worker], depth) })
-		return depths
+	depths, err = inspect(ctx, t, c.master.Load(), func(_ time.Time, m *core.Master) map[string]int {
+		byName := map[string]int{}
+		m.Depths(func(worker string, depth int) { byName[worker] = max(byName[worker], depth) })
+		return byName
 	})
+	node.Actors = t.actorRows(depths)
+	return s, depths, err
 }
 
 // actorRows lists the actors. A Worker's mailbox is counted by the Master that fills
@@ -118,7 +113,7 @@ func silence(nodes []model.NodeStatus) (notes []string) {
 }
 
 func (t *Tree) local(ctx context.Context) (model.Status, core.View, error) {
-	s, err := t.own(ctx)
+	s, _, err := t.own(ctx)
 	if err != nil {
 		return s, core.View{}, err
 	}
@@ -215,15 +210,17 @@ func (t *Tree) keepFinal(ctx context.Context, ended core.Ended) error {
 }
 
 func (t *Tree) sample() (metrics.Sample, error) {
-	ctx, c := context.Background(), t.crew.Load()
-	s, view, err := t.local(ctx)
-	if err != nil || c == nil {
-		return metrics.Sample{}, ErrUnavailable
+	s, depths, err := t.own(context.Background())
+	if err != nil {
+		return metrics.Sample{}, err
 	}
-	sample := metrics.Sample{Own: s, Healthy: t.Healthy() == nil, Permitted: view.Permitted || !t.clustered(), Cluster: t.roster(nil, view)}
+	view, err := t.view(context.Background())
+	if err != nil {
+		return metrics.Sample{}, err
+	}
+	sample := metrics.Sample{Own: s, Depths: depths, Healthy: t.Healthy() == nil, Permitted: view.Permitted || !t.clustered(), Cluster: t.roster(nil, view)}
 	if sample.Wanted.Runners.Wanted = 1; view.Group != nil {
 		sample.Wanted, sample.Lost = *view.Group.Headcount(), view.Group.Lost()
 	}
-	sample.Depths, err = t.depths(ctx, c)
-	return sample, err
+	return sample, nil
 }
