@@ -63,3 +63,25 @@ func TestACrawlWhoseSeedsWereAddedLaterIsBroughtToACluster(t *testing.T) {
 		t.Errorf("the folder holds the crawl %q (%v)", folder.Crawl, err)
 	}
 }
+
+// A node that was cut off can find that a partition has left it and come back. Its permit covers only the new epoch.
+func TestAPartitionThatComesBackInALaterEpochIsLoadedAgain(t *testing.T) {
+	now, cfg, store := time.Unix(1e9, 0), settings.Default(), memstore.New()
+	cfg.Cluster.Listen = ":7000"
+	k := newKeeper(t, now, cfg)
+	for _, epoch := range []uint64{1, 3} {
+		g := &cluster.Group{Version: epoch, SettingsHash: settings.Share(cfg).Hash(), Seeded: true}
+		g.Parts[0] = cluster.Assignment{Owner: "me", Epoch: epoch}
+		orders := Orders{Group: g, Permit: cluster.Permit{Until: now.Add(time.Second), Epochs: []uint64{epoch}}}
+		for jobs := diskJobs(k.Step(now, orders)); len(jobs) > 0; jobs = jobs[1:] {
+			if done, err := jobs[0].Run(store); err != nil {
+				t.Fatal(err)
+			} else if done != nil {
+				jobs = append(jobs, diskJobs(k.Step(now, done))...)
+			}
+		}
+		if h := k.parts[0]; h.epoch != epoch || !h.gate.Fetch {
+			t.Fatalf("in epoch %d it holds %+v", epoch, h)
+		}
+	}
+}
