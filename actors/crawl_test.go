@@ -200,3 +200,33 @@ func TestCrawlReportsEachLimitAndGoesOn(t *testing.T) {
 	const single, hops, nested, shop, ids, deep = 4, 4, 6, 1 + 2 + 5, 20, 9
 	l.expectTree(site, single+hops+nested+shop+ids+deep)
 }
+
+func TestARefusedRunDoesNotSayThatItStarted(t *testing.T) {
+	t.Parallel()
+	site := serveLab(t, nil)
+	l := newLab(t, site.url+"/29")
+	l.cfg.Admin.Listen = "127.0.0.1:0"
+	l.crawl()
+	l.cfg.Crawl.Seeds = []string{site.url + "/28"}
+	if err := l.run(t.Context()); !errors.Is(err, ErrOtherCrawl) || strings.Count(l.log.String(), "msg=started") != 1 {
+		t.Errorf("the second run gave %v, and the two logged:\n%s", err, &l.log)
+	}
+}
+
+func TestALostAnswerIsNotCalledUnreached(t *testing.T) {
+	t.Parallel()
+	site := serveLab(t, func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodPost {
+			panic(http.ErrAbortHandler)
+		}
+		return false
+	})
+	l := newLab(t)
+	l.cfg.Tasks = []Task{{Method: http.MethodPost, URL: site.url + "/order"}}
+	for range 2 {
+		err := l.run(t.Context())
+		if !errors.Is(err, ErrUnreachable) || strings.Contains(err.Error(), "reached") || site.requests("/order") != 1 {
+			t.Fatalf("got %v, after %d requests", err, site.requests("/order"))
+		}
+	}
+}

@@ -43,8 +43,8 @@ type (
 
 // Errors of [Node.Run].
 var (
-	// ErrUnreachable means that the crawl ended without an answer from any seed.
-	ErrUnreachable = errors.New("no seed could be reached")
+	// ErrUnreachable means that the crawl ended without an answer to any seed or task.
+	ErrUnreachable = errors.New("no request got an answer")
 	// ErrWaiting means that URLs are left for hosts that stopped answering. Run the crawl again.
 	ErrWaiting = errors.New("URLs are left waiting for hosts that stopped answering; run it again to try them")
 	// ErrOtherCrawl means that the folder holds a crawl that has none of the given seeds.
@@ -212,7 +212,7 @@ func (n *Node) run(ctx context.Context, show showing) (err error) {
 	if stop(); ended.Strange {
 		err = errors.Join(err, forget())
 	}
-	return cmp.Or(errors.Join(err, n.feeding.wait()), n.verdict(ended))
+	return cmp.Or(errors.Join(err, n.feeding.group.Wait()), n.verdict(ended))
 }
 
 func (n *Node) verdict(ended core.Ended) error {
@@ -224,10 +224,12 @@ func (n *Node) verdict(ended core.Ended) error {
 		return nil
 	case ended.Stranded > 0:
 		return fmt.Errorf("%d %w", ended.Stranded, ErrWaiting)
-	case frontier.Unreached(ended.Counts):
-		return ErrUnreachable
+	case !frontier.Unreached(ended.Counts):
+		return nil
+	case ended.Counts.Tasks.Error > 0:
+		return fmt.Errorf("%w; a task whose error_kind is %s may still have been acted on", ErrUnreachable, model.ErrAnswerLost)
 	}
-	return nil
+	return fmt.Errorf("no seed could be reached: %w", ErrUnreachable)
 }
 
 // limitDuration stops the whole crawl after crawl.max_duration.
@@ -245,14 +247,13 @@ func (n *Node) limitDuration(ctx context.Context, stop func()) {
 // Add queues tasks and returns their ids. While the node runs, it returns once they
 // are committed; before, they join the seeds. If one is invalid, none is queued.
 func (n *Node) Add(ctx context.Context, tasks ...Task) (ids []string, err error) {
-	if _, err := tree.Gather(new(frontier.Seeds), nil, tasks); err != nil {
-		return nil, err
-	}
 	var added model.Added
 	n.mu.Lock()
 	early := n.seeds != nil
 	if early {
-		added, err = tree.Gather(n.seeds, nil, tasks)
+		if _, err = tree.Gather(new(frontier.Seeds), nil, tasks); err == nil { // seeds cannot be taken back
+			added, err = tree.Gather(n.seeds, nil, tasks)
+		}
 	}
 	n.mu.Unlock()
 	if !early {

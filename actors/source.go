@@ -28,8 +28,6 @@ type feeding struct {
 	group errgroup.Group
 }
 
-func (f *feeding) wait() error { return f.group.Wait() }
-
 // feed holds the crawl open for the program's code, and returns the function that starts it.
 func (n *Node) feed(ctx context.Context, stop func()) (start func()) {
 	var steps []func() error

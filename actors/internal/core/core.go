@@ -51,7 +51,7 @@ const (
 	ToDisk   // runs each DiskJob in order, and sends its message to the Frontier
 	ToSlots  // of the Worker that sends: *Job, *Abort
 	ToRaft   // Verify, Propose, Seat
-	ToNode   // Ended, Drained, Joined, Masters, Seeded
+	ToNode   // Begun, Ended, Drained, Joined, Masters, Seeded
 	ToCaller // whoever waits for a *wire.Answer
 )
 

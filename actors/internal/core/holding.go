@@ -27,7 +27,7 @@ type holding struct {
 	gate   frontier.Gate
 
 	closedAt time.Time // since when its leases are being recalled
-	yields   uint64    // the group version that told it to let go
+	yields   bool      // it has been told to let go
 	frozenAt uint64    // the ticket of its last change
 }
 
@@ -167,7 +167,7 @@ func (k *Keeper) setGate(p model.Partition, a *cluster.Assignment, running bool)
 	if gate.Frozen && !h.gate.Frozen {
 		h.frozenAt = k.frontier.Ticket()
 	}
-	if h.yields = a.YieldsSince; gate != h.gate {
+	if h.yields = a.YieldsSince != 0; gate != h.gate {
 		h.gate = gate
 		k.frontier.SetGate(p, gate)
 	}
@@ -191,7 +191,7 @@ func (k *Keeper) recall(now time.Time) {
 			h.closedAt = time.Time{}
 			continue
 		}
-		if h.closedAt.IsZero() || h.yields == 0 && !k.stop.begun() {
+		if h.closedAt.IsZero() || !h.yields && !k.stop.begun() {
 			h.closedAt = now
 		}
 		urgency := 0

@@ -190,12 +190,12 @@ func (k *Keeper) lease(now time.Time) {
 
 // review does all that is not on the path of a page.
 func (k *Keeper) review(now time.Time) {
+	k.frontier.Secured(k.secured())
+	k.deliver(now)
 	if k.solo() {
 		k.referee(now)
 	}
 	k.hold(now)
-	k.frontier.Secured(k.secured())
-	k.deliver(now)
 	k.wake()
 	k.finishRetry()
 	if !k.solo() {

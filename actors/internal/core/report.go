@@ -13,6 +13,7 @@ type reporter struct {
 	nextAt   time.Time
 	last     news
 	progress uint64
+	outbox   int64 // as last reported
 
 	walkedAt uint64 // the ticket as of which stranded and hopeless hold
 	broke    bool   // and the budget
@@ -69,6 +70,7 @@ func (k *Keeper) report(now time.Time) {
 	k.reporter.last, k.reporter.nextAt = latest, now.Add(k.cfg.Cluster.Heartbeat)
 	totals := k.frontier.Totals()
 	r.Pages, r.Spent, r.Outbox = totals.Pages, totals.Spent, totals.Outbox
+	k.reporter.outbox = totals.Outbox
 	r.SetTotals(totals.Counts)
 	r.Due = k.outstanding > 0 || k.commits > 0 || k.due(now) && k.mayLease
 	k.out.local(ToHeartbeat, r)
@@ -82,7 +84,7 @@ func (k *Keeper) due(now time.Time) bool {
 // Status is this node's part of the crawl's. Its one NodeStatus has what only the Frontier knows.
 func (k *Keeper) Status(now time.Time) model.Status {
 	s := k.frontier.Report(now)
-	node := model.NodeStatus{ID: k.opts.Node, Outbox: k.frontier.Totals().Outbox}
+	node := model.NodeStatus{ID: k.opts.Node, Outbox: k.reporter.outbox}
 	if s.State = model.Forming; k.orders.Group != nil {
 		s.State = k.orders.Group.State()
 	}

@@ -23,7 +23,6 @@ func (k *Keeper) referee(now time.Time) {
 		k.orders = Orders{Group: g, Permit: permit}
 		k.out.local(ToMaster, Permitted{permit, soloPermit})
 	}
-	k.deliver(now)
 	g := k.orders.Group
 	if g.Seeded = k.courier.seeded(); k.stop.begun() || g.State() != model.Running {
 		return
@@ -42,13 +41,18 @@ func (k *Keeper) referee(now time.Time) {
 	}
 }
 
+// Begun tells a node on its own that its folder holds no other crawl, so the run goes ahead.
+type Begun struct{}
+
 // begin runs once a node on its own has loaded its partitions.
 func (k *Keeper) begin(now time.Time) {
 	totals := k.frontier.Totals()
-	if k.frontier.Strange(k.opts.Seeds) && !frontier.Unreached(totals.Counts) {
+	strange, unreached := k.frontier.Strange(k.opts.Seeds), frontier.Unreached(totals.Counts)
+	if strange && !unreached {
 		k.beginStop(now, Ended{Strange: true})
 		return
 	}
+	k.out.local(ToNode, Begun{})
 	if len(k.opts.Seeds) > 0 {
 		k.claim()
 	}
@@ -56,7 +60,7 @@ func (k *Keeper) begin(now time.Time) {
 		k.frontier.Allow(limit - totals.Pages)
 	}
 	// Whoever runs a crawl again that reached nothing has mended something, and expects another try.
-	if frontier.Unreached(totals.Counts) && !k.opts.Restarted && !k.frontier.Strange(k.opts.Seeds) {
+	if unreached && !strange && !k.opts.Restarted {
 		k.frontier.Retry("")
 	}
 	k.opts.Seeds = nil

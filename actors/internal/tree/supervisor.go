@@ -92,6 +92,10 @@ func (s *supervisor) Receive(ctx actor.Context) {
 		s.cfg = s.crew.cfg
 		s.spawnHeartbeat(ctx)
 		s.muster(ctx, false)
+		if t.clustered() {
+			s.started() // it may wait long for the others, and its status says why
+		}
+	case core.Begun:
 		s.started()
 	case interrupt:
 		s.interrupted = true

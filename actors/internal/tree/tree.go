@@ -98,7 +98,7 @@ func (t *Tree) clustered() bool { return t.opts.Config.Cluster.Listen != "" }
 var ErrClustered = errors.New("this folder is one node's share of a cluster's crawl; run it with its [cluster] table")
 
 // Run crawls until the run ends, or ctx does and the node has drained. started is
-// called once the actors are up.
+// called once the actors are up, unless the run is refused or stopped first.
 func (t *Tree) Run(ctx context.Context, seeds []*wire.Parcel, started func()) (core.Ended, error) {
 	defer close(t.done)
 	defer t.system.Shutdown()
@@ -116,7 +116,7 @@ func (t *Tree) Run(ctx context.Context, seeds []*wire.Parcel, started func()) (c
 	if err != nil {
 		return core.Ended{}, errors.Join(err, first.disband())
 	}
-	root := &supervisor{tree: t, crew: first, seeds: seeds, started: started, exit: make(chan error, 1)}
+	root := &supervisor{tree: t, crew: first, seeds: seeds, started: sync.OnceFunc(started), exit: make(chan error, 1)}
 	pid := t.system.Root.Spawn(actor.PropsFromProducer(func() actor.Actor { return root }, actor.WithSupervisor(root), t.mailbox("node")))
 	defer context.AfterFunc(ctx, func() { t.system.Root.Send(pid, interrupt{}) })()
 
