@@ -2,7 +2,7 @@
 
 // Bench measures a troupe binary against sites that it serves on loopback, and prints
 // the figures of docs/performance.md. Name the measurements to make; by default it
-// makes all but the ten-minute ones. Run it through `make bench`, on a quiet machine.
+// makes all but the long ones. Run it through `make bench`, on a quiet machine.
 package main
 
 import (
@@ -28,7 +28,8 @@ func main() {
 	flag.Parse()
 	all := []measurement{
 		{"speed", false, speed}, {"real", false, realPages}, {"warc", false, warc}, {"queue", false, queue},
-		{"hosts", false, manyHosts}, {"cluster", false, replicated}, {"soak", true, soakFresh}, {"recrawl", true, soakRecrawl},
+		{"hosts", false, manyHosts}, {"cluster", false, replicated}, {"drain", true, drain},
+		{"soak", true, soakFresh}, {"recrawl", true, soakRecrawl},
 	}
 	for _, name := range flag.Args() {
 		if !slices.ContainsFunc(all, func(m measurement) bool { return m.name == name }) {
@@ -44,7 +45,9 @@ func main() {
 		if err == nil {
 			err = errors.Join(m.run(l), l.close())
 		}
-		if err != nil {
+		if errors.Is(err, errNoManuals) {
+			l.say("%v", err)
+		} else if err != nil {
 			fmt.Fprintf(os.Stderr, "bench: %s: %v\n", m.name, err)
 			os.Exit(1)
 		}

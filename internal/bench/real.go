@@ -22,18 +22,24 @@ import (
 
 const realHosts = 16
 
-// realPages crawls Debian's manuals of Python and PostgreSQL behind nginx, each on half of the hosts.
-func realPages(l *lab) error {
+var errNoManuals = errors.New("skipped: real pages need Debian's nginx-light, python3.11-doc and postgresql-doc-15")
+
+// manuals are Debian's manuals of Python and PostgreSQL behind nginx, each on half of the hosts.
+type manuals struct {
+	seeds            map[string][]string // by scheme
+	certificate, log string
+}
+
+func (l *lab) newManuals() (*manuals, error) {
 	roots := []string{"/usr/share/doc/python3.11/html", "/usr/share/doc/postgresql-doc-15/html"}
 	_, noPython := os.Stat(roots[0])
 	_, noPostgres := os.Stat(roots[1])
 	if _, noNginx := exec.LookPath("nginx"); errors.Join(noPython, noPostgres, noNginx) != nil {
-		l.say("skipped: needs Debian's nginx-light, python3.11-doc and postgresql-doc-15")
-		return nil
+		return nil, errNoManuals
 	}
 	certificate, err := l.selfSigned()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var servers strings.Builder
 	port, seeds := freePorts(), map[string][]string{}
@@ -47,29 +53,38 @@ func realPages(l *lab) error {
 		http { types { text/html html; } log_format short '$status $uri'; access_log %[1]s short; keepalive_requests 100000;
 		ssl_protocols TLSv1.3; ssl_certificate %[2]s; ssl_certificate_key %[2]s; %[3]s }`, log, certificate, servers.String()))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	nginx, err := l.start("nginx", "-p", l.dir, "-c", conf)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if !nginx.running(time.Second) {
-		return nginx.wait()
+		return nil, errors.Join(errors.New("nginx has ended"), nginx.wait())
 	}
-	served := func() (pages int64) {
-		text, _ := os.ReadFile(log) // without it the runs show no pages, which race reports
-		for line := range bytes.Lines(text) {
-			if bytes.HasPrefix(line, []byte("200 ")) && bytes.HasSuffix(line, []byte(".html\n")) {
-				pages++
-			}
+	return &manuals{seeds, certificate, log}, nil
+}
+
+func (m *manuals) served() (pages int64) {
+	text, _ := os.ReadFile(m.log) // without it the runs show no pages, which race reports
+	for line := range bytes.Lines(text) {
+		if bytes.HasPrefix(line, []byte("200 ")) && bytes.HasSuffix(line, []byte(".html\n")) {
+			pages++
 		}
-		return pages
+	}
+	return pages
+}
+
+func realPages(l *lab) error {
+	m, err := l.newManuals()
+	if err != nil {
+		return err
 	}
 	for _, scheme := range []string{"http", "https"} {
-		troupe := l.troupeOn(seeds[scheme], fmt.Sprintf("fetch.ca_file = %q", certificate))
-		wget := l.wgetOn(seeds[scheme], "--no-check-certificate", "--no-ocsp", "--no-hsts", "--no-hpkp",
+		troupe := l.troupeOn(m.seeds[scheme], fmt.Sprintf("fetch.ca_file = %q", m.certificate))
+		wget := l.wgetOn(m.seeds[scheme], "--no-check-certificate", "--no-ocsp", "--no-hsts", "--no-hpkp",
 			"--ignore-tags=link,script,img,object,form")
-		if err := l.versusWget("manuals over "+scheme, served, troupe, wget); err != nil {
+		if err := l.versusWget("manuals over "+scheme, m.served, troupe, wget); err != nil {
 			return err
 		}
 	}

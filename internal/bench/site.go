@@ -15,10 +15,14 @@ import (
 	"syscall"
 )
 
+// texts is how many different bodies a site has. With only one, the processor learns
+// its branches, and scanning and gzip look faster than they are.
+const texts = 61
+
 // site is a generated web. Each host is an address in 127.0.0.0/8, and its pages form a tree.
 type site struct {
 	hosts, pages, children int
-	prose                  []byte
+	prose                  [][]byte
 
 	listener net.Listener
 	port     int
@@ -36,8 +40,11 @@ func (l *lab) newSite(hosts, pages, children, size int) (*site, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &site{hosts: hosts, pages: pages, children: children, prose: prose(size - 4000), listener: listener, port: listener.Addr().(*net.TCPAddr).Port}
+	s := &site{hosts: hosts, pages: pages, children: children, listener: listener, port: listener.Addr().(*net.TCPAddr).Port}
 	l.closers = append(l.closers, listener)
+	for n := range texts {
+		s.prose = append(s.prose, prose(uint64(n), size-4000))
+	}
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			go s.serve(conn)
@@ -57,8 +64,8 @@ func (s *site) seeds() (urls []string) {
 	return urls
 }
 
-func prose(size int) []byte {
-	random := rand.New(rand.NewPCG(1, 2))
+func prose(seed uint64, size int) []byte {
+	random := rand.New(rand.NewPCG(seed, 2))
 	words := make([]string, 800)
 	for i := range words {
 		for range 2 + random.IntN(7) {
@@ -85,7 +92,7 @@ func prose(size int) []byte {
 	return append(b, "</body></html>\n"...)
 }
 
-func (s *site) page(b []byte, n int) []byte {
+func (s *site) page(b []byte, n, text int) []byte {
 	link := func(prefix string, to int) {
 		b = strconv.AppendInt(append(append(b, `<li><a class="next" href="`...), prefix...), int64(to), 10)
 		b = append(b, ".html\">Go on to this page</a></li>\n"...)
@@ -101,13 +108,14 @@ func (s *site) page(b []byte, n int) []byte {
 	for range 5 {
 		link(fmt.Sprintf("http://%s:%d/p/", address(int(random.Uint64()%uint64(s.hosts))), s.port), int(random.Uint64()%uint64(n+1)))
 	}
-	return append(append(b, "</ul>\n"...), s.prose...)
+	return append(append(b, "</ul>\n"...), s.prose[text%texts]...)
 }
 
 // serve speaks just enough HTTP, so as to leave the processor to the crawler.
 func (s *site) serve(conn net.Conn) {
 	defer conn.Close()
 	in := bufio.NewReaderSize(conn, 1024)
+	host := int(conn.LocalAddr().(*net.TCPAddr).IP.To4()[3])
 	var body, reply []byte
 	for {
 		n, known := -1, false
@@ -128,7 +136,7 @@ func (s *site) serve(conn net.Conn) {
 		if body = body[:0]; n >= 0 && known && n%10 != 0 {
 			status = "304 Not Modified"
 		} else if n >= 0 {
-			status, body = "200 OK", s.page(body, n)
+			status, body = "200 OK", s.page(body, n, n+host)
 		}
 		if n >= 0 {
 			s.served.Add(1)

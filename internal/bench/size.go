@@ -93,6 +93,36 @@ func manyHosts(l *lab) error {
 	return nil
 }
 
+// drain queues two million URLs, fetches them all, and sees how much of the state stays.
+func drain(l *lab) error {
+	const hosts, pages, children = 100, 20_000, 200
+	s, err := l.newSite(hosts, pages, children, 5000)
+	if err != nil {
+		return err
+	}
+	c, err := l.newCrawl(s.seeds())
+	if err != nil {
+		return err
+	}
+	p, err := c.start("crawl.daemon = true")
+	if err != nil {
+		return err
+	}
+	var peak int64
+	for idle := 0; idle < 15; {
+		before := s.served.Load()
+		if !p.running(time.Second) {
+			return errors.Join(errors.New("it ended early"), p.wait())
+		}
+		if peak, idle = max(peak, c.stateSize()), idle+1; s.served.Load() > before {
+			idle = 0
+		}
+	}
+	l.say("%.2f million URLs queued and fetched: %.0f MB of state at the peak and %.0f at the end",
+		float64(s.served.Load())/1e6, megabytes(peak), megabytes(c.stateSize()))
+	return p.stop()
+}
+
 // soakFresh crawls hosts whose pages each bring one new page, so the queue stays short while chunks come and go.
 func soakFresh(l *lab) error {
 	s, err := l.newSite(100, 1<<40, 1, 30_000)
@@ -119,7 +149,7 @@ func (l *lab) watchSoak(s *site, keys ...string) error {
 	if err != nil {
 		return err
 	}
-	const samples = 5
+	const samples = 10
 	for i := range samples {
 		if p.peakAnon = 0; !p.running(l.soak / samples) {
 			return errors.Join(errors.New("it ended early"), p.wait())

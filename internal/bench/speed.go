@@ -4,20 +4,12 @@ package main
 
 import (
 	"crypto/rand"
-	"crypto/sha1"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
-	"runtime"
-	"slices"
 	"strings"
-	"sync"
-	"syscall"
 	"time"
-
-	"github.com/klauspost/compress/gzip"
 )
 
 // cost is the processor and wall time of one page, in microseconds.
@@ -27,6 +19,11 @@ type cost struct{ cpu, wall float64 }
 type contender func() ([]*process, error)
 
 func (l *lab) troupeOn(seeds []string, keys ...string) contender {
+	return l.troupeThen(func(*crawl) error { return nil }, seeds, keys...)
+}
+
+// troupeThen shows the finished crawl to look before it removes the folder.
+func (l *lab) troupeThen(look func(*crawl) error, seeds []string, keys ...string) contender {
 	return func() ([]*process, error) {
 		c, err := l.newCrawl(seeds)
 		if err != nil {
@@ -36,7 +33,7 @@ func (l *lab) troupeOn(seeds []string, keys ...string) contender {
 		if err != nil {
 			return nil, err
 		}
-		return []*process{p}, errors.Join(p.wait(), os.RemoveAll(c.dir))
+		return []*process{p}, errors.Join(p.wait(), look(c), os.RemoveAll(c.dir))
 	}
 }
 
@@ -117,61 +114,6 @@ func speed(l *lab) error {
 		return err
 	}
 	return l.versusWget("30 KB pages", s.served.Load, l.troupeOn(s.seeds()), l.wgetOn(s.seeds(), "--span-hosts"))
-}
-
-func warc(l *lab) error {
-	s, err := l.usualSite()
-	if err != nil {
-		return err
-	}
-	// The machine's pace drifts, so the three are measured in turn.
-	var alone []float64
-	archive := l.troupeOn(s.seeds(), `output.formats = ["jsonl", "warc"]`)
-	costs, err := l.race(s.served.Load, l.troupeOn(s.seeds()), func() ([]*process, error) {
-		alone = append(alone, packingCost(s))
-		return archive()
-	})
-	if err != nil {
-		return err
-	}
-	added := costs[1].cpu - costs[0].cpu
-	l.say("adds %.0f µs a page to %.0f; gzip and digests alone take %.0f: %.2fx", added, costs[0].cpu, median(alone), added/median(alone))
-	return nil
-}
-
-// packingCost is the work that no WARC writer can avoid: the digests of block and
-// payload, and a gzip member each for the response and the request. It keeps every
-// core busy, as the crawl does, since cores slow each other down.
-func packingCost(s *site) float64 {
-	const request, passes = 600, 20 // bytes in a request record; times over the site's pages
-	var pages [][]byte
-	for n := range s.pages {
-		pages = append(pages, s.page(nil, n))
-	}
-	var cores sync.WaitGroup
-	before := ownTime()
-	for range runtime.GOMAXPROCS(0) {
-		cores.Go(func() {
-			w, _ := gzip.NewWriterLevel(io.Discard, gzip.BestSpeed) // the level is valid
-			for _, page := range slices.Repeat(pages, passes) {
-				sha1.Sum(page)
-				for _, record := range [][]byte{page, page[:request]} {
-					sha1.Sum(record)
-					w.Reset(io.Discard)
-					_, _ = w.Write(record) // Discard does not fail
-					_ = w.Close()
-				}
-			}
-		})
-	}
-	cores.Wait()
-	return micros(ownTime()-before, int64(runtime.GOMAXPROCS(0)*passes*len(pages)))
-}
-
-func ownTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for a bad argument
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func replicated(l *lab) error {
