@@ -25,12 +25,17 @@ func Index(c *Capture) []byte {
 	return appendString(append(line, `","digest":`...), cmp.Or(strings.TrimPrefix(c.Digest, digestPrefix), "-"))
 }
 
-// appendString quotes text that is printable ASCII, as URLs and media types are. Go and JSON agree on that.
+// appendString quotes text that is printable ASCII, as URLs and media types are.
 func appendString(dst []byte, text string) []byte {
-	return strconv.AppendQuote(dst, strings.Map(func(r rune) rune {
-		if r < ' ' || r > '~' {
-			return '?'
+	dst = append(dst, '"')
+	for _, c := range text {
+		switch {
+		case c < ' ' || c > '~':
+			c = '?'
+		case c == '"' || c == '\\':
+			dst = append(dst, '\\')
 		}
-		return r
-	}, text))
+		dst = append(dst, byte(c))
+	}
+	return append(dst, '"')
 }
