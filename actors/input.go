@@ -10,12 +10,13 @@ import (
 	"github.com/troupe-crawler/troupe/actors/internal/tree"
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/cookies"
+	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/seeds"
 )
 
 // readInput reads the seeds, tasks and cookies that a config gives or names.
 func readInput(cfg config.Config, log *slog.Logger, into *frontier.Seeds) (jars map[string]*cookies.Jar, err error) {
-	if _, err := tree.Gather(into, cfg.Crawl.Seeds, cfg.Tasks); err != nil {
+	if _, err := tree.Gather(into, model.Addition{URLs: cfg.Crawl.Seeds, Tasks: cfg.Tasks}); err != nil {
 		return nil, err
 	}
 	err = readFile("crawl.seeds_file", cfg.Crawl.SeedsFile, func(r io.Reader, name string) error { return readSeeds(r, name, log, into) })
@@ -42,19 +43,8 @@ func unusable(key string, err error) error {
 	return &config.Error{Key: key, Problem: "cannot be used: " + err.Error(), Remedy: "correct the file or its path"}
 }
 
-func readFile(key, path string, read func(r io.Reader, name string) error) (err error) {
-	switch path {
-	case "":
-		return nil
-	case "-":
-		err = read(os.Stdin, "standard input")
-	default:
-		var file *os.File
-		if file, err = os.Open(path); err == nil {
-			err = errors.Join(read(file, path), file.Close())
-		}
-	}
-	if err != nil {
+func readFile(key, path string, read func(r io.Reader, name string) error) error {
+	if err := seeds.Open(path, os.Stdin, read); err != nil {
 		return unusable(key, err)
 	}
 	return nil

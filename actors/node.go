@@ -106,8 +106,8 @@ func New(cfg config.Config, opts Options) (*Node, error) {
 		name, _ := os.Hostname()
 		cfg.Cluster.Name = cmp.Or(name, "troupe")
 	}
-	if err := admin.Check(cfg.Admin); err != nil {
-		return nil, unusable("admin.token_file", err)
+	if err := cmp.Or(admin.Check(cfg.Admin), inspect.CheckSecrets(cfg)); err != nil {
+		return nil, &config.Error{Problem: err.Error()}
 	}
 	n := &Node{cfg: cfg, opts: opts, seeds: new(frontier.Seeds)}
 	jars, err := readInput(cfg, opts.Logger, n.seeds)
@@ -248,16 +248,17 @@ func (n *Node) limitDuration(ctx context.Context, stop func()) {
 // are committed; before, they join the seeds. If one is invalid, none is queued.
 func (n *Node) Add(ctx context.Context, tasks ...Task) (ids []string, err error) {
 	var added model.Added
+	addition := model.Addition{Tasks: tasks}
 	n.mu.Lock()
 	early := n.seeds != nil
 	if early {
-		if _, err = tree.Gather(new(frontier.Seeds), nil, tasks); err == nil { // seeds cannot be taken back
-			added, err = tree.Gather(n.seeds, nil, tasks)
+		if _, err = tree.Gather(new(frontier.Seeds), addition); err == nil { // seeds cannot be taken back
+			added, err = tree.Gather(n.seeds, addition)
 		}
 	}
 	n.mu.Unlock()
 	if !early {
-		added, err = whileUp(ctx, n, func(ctx context.Context) (model.Added, error) { return n.tree.Add(ctx, nil, tasks) })
+		added, err = whileUp(ctx, n, func(ctx context.Context) (model.Added, error) { return n.tree.Add(ctx, addition) })
 	}
 	return added.Tasks, err
 }

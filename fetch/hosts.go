@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/coding"
-	"github.com/troupe-crawler/troupe/fetch/internal/textfile"
 	"github.com/troupe-crawler/troupe/fetch/internal/transport"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/textfile"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
@@ -102,8 +102,9 @@ func readSecret(secret settings.Secret) (string, error) {
 		}
 		return "", fmt.Errorf("the environment variable %s is empty or not set", name)
 	case "file":
-		text, err := textfile.Read(name)
-		value := strings.Trim(string(text), "\r\n")
+		const maxSecret = 64 << 10
+		text, err := textfile.Read(name, maxSecret)
+		value := strings.Trim(text, "\r\n")
 		if err == nil && value == "" {
 			err = fmt.Errorf("the file %s is empty", name)
 		}

@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,10 +10,9 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/textfile"
 )
 
 // maxFileSize stops a wrong file, such as an archive, from being read whole.
@@ -71,23 +69,17 @@ func read(path string) (Config, *Error) {
 }
 
 func readText(path string) (string, *Error) {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	text, err := textfile.Read(path, maxFileSize)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return "", &Error{Problem: "there is no such file", Remedy: "`troupe init` prints one to start from"}
-	}
-	var data []byte
-	if err == nil {
-		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
-	}
-	if err != nil {
+	case errors.Is(err, textfile.ErrTooLarge):
+		return "", &Error{Problem: "the file is larger than 16 MiB", Remedy: "put long lists in crawl.seeds_file or crawl.tasks_file"}
+	case err != nil:
 		return "", &Error{Problem: err.Error(), Remedy: "name a TOML file that can be read"}
 	}
-	if len(data) > maxFileSize {
-		return "", &Error{Problem: "the file is larger than 16 MiB", Remedy: "put long lists in crawl.seeds_file or crawl.tasks_file"}
-	}
 	// A value that spans lines must not depend on the editor that saved it.
-	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
+	return strings.ReplaceAll(text, "\r\n", "\n"), nil
 }
 
 const literalRemedy = `put a Windows path or a regular expression in single quotes, as in 'C:\crawl' or '\.pdf$'`

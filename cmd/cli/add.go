@@ -21,32 +21,34 @@ func (a *app) addCommand() *cobra.Command {
 	seedsFile := command.Flags().String("seeds-file", "", "a text or CSV `FILE` of seeds; - is standard input")
 	tasksFile := command.Flags().String("tasks", "", "a JSONL `FILE` of tasks; - is standard input")
 	command.RunE = func(command *cobra.Command, seeds []string) error {
-		err := checkURLs(seeds)
-		if err == nil && *seedsFile != "" {
-			err = a.readSeeds(*seedsFile, func(url string) { seeds = append(seeds, url) })
+		listed, err := model.Addition{Listed: true}, checkURLs(seeds)
+		if err == nil {
+			err = a.readSeeds(*seedsFile, func(url string) { listed.URLs = append(listed.URLs, url) })
 		}
-		var tasks []model.Task
-		if err == nil && *tasksFile != "" {
-			tasks, err = a.readTasks(*tasksFile)
+		if err == nil {
+			listed.Tasks, err = a.readTasks(*tasksFile)
 		}
 		if err != nil {
 			return err
 		}
-		if len(seeds)+len(tasks) == 0 {
+		if len(seeds)+len(listed.URLs)+len(listed.Tasks) == 0 {
 			return usagef("there is nothing to add; give URLs, or a file that has some with --seeds-file or --tasks")
 		}
 		control, err := flags.control()
 		if err != nil {
 			return err
 		}
-		added, err := control.Add(command.Context(), seeds, tasks)
+		added, err := control.Add(command.Context(), listed)
 		if err != nil {
+			return err
+		}
+		if _, err := control.Add(command.Context(), model.Addition{URLs: seeds}); err != nil {
 			return err
 		}
 		for _, id := range added.Tasks {
 			fmt.Fprintln(a.stdout, console.Clean(id))
 		}
-		fmt.Fprintf(a.stderr, "Added %s and %s.\n", render.Count(added.URLs, "URL"), render.Count(len(added.Tasks), "task"))
+		fmt.Fprintf(a.stderr, "Added %s and %s.\n", render.Count(added.URLs+len(seeds), "URL"), render.Count(len(added.Tasks), "task"))
 		return nil
 	}
 	return command

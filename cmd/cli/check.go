@@ -4,16 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-crawler/troupe/actors/config"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
-	"github.com/troupe-crawler/troupe/fetch"
 	"github.com/troupe-crawler/troupe/internal/admin"
 	"github.com/troupe-crawler/troupe/internal/cookies"
+	"github.com/troupe-crawler/troupe/internal/inspect"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/seeds"
 )
@@ -79,24 +78,12 @@ func checkFiles(cfg config.Config) error {
 			return fmt.Errorf("fetch.cookies_file: %w", err)
 		}
 	}
-	if name := cfg.Cluster.SecretFile; name != "" {
-		file, err := os.Open(name)
-		if err != nil {
-			return fmt.Errorf("cluster.secret_file: %w", err)
-		}
-		file.Close()
-	}
-	fetcher, err := fetch.New(fetch.Options{Config: cfg})
-	if err != nil {
-		return err
-	}
-	fetcher.Close()
-	return admin.Check(cfg.Admin)
+	return cmp.Or(admin.Check(cfg.Admin), inspect.CheckSecrets(cfg))
 }
 
 // readSeeds reads a list, and warns of each line that is no URL.
-func (a *app) readSeeds(name string, seed func(url string)) error {
-	return a.readFile(name, func(r io.Reader) error {
+func (a *app) readSeeds(path string, seed func(url string)) error {
+	return a.readFile(path, func(r io.Reader, name string) error {
 		found := false
 		problems, err := seeds.Read(r, name, func(url string) {
 			found = true
@@ -112,26 +99,16 @@ func (a *app) readSeeds(name string, seed func(url string)) error {
 	})
 }
 
-func (a *app) readTasks(name string) (tasks []model.Task, err error) {
-	err = a.readFile(name, func(r io.Reader) (err error) {
+func (a *app) readTasks(path string) (tasks []model.Task, err error) {
+	err = a.readFile(path, func(r io.Reader, name string) (err error) {
 		tasks, err = seeds.ReadTasks(r, name)
 		return err
 	})
 	return tasks, err
 }
 
-// readFile reads a file that the user named; "-" is standard input.
-func (a *app) readFile(name string, read func(io.Reader) error) error {
-	r := a.stdin
-	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
-			return usageError{err}
-		}
-		defer file.Close()
-		r = file
-	}
-	if err := read(r); err != nil {
+func (a *app) readFile(path string, read func(r io.Reader, name string) error) error {
+	if err := seeds.Open(path, a.stdin, read); err != nil {
 		return usageError{err}
 	}
 	return nil

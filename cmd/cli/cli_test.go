@@ -163,22 +163,24 @@ func TestInitThenCheck(t *testing.T) {
 	mentions(t, stderr, "seeds.txt line 2", `robots.txt is not obeyed for "staging.invalid"`)
 }
 
-func TestCheckRefusesTheFilesThatARunWould(t *testing.T) {
+func TestCheckAndRunRefuseTheSameFiles(t *testing.T) {
 	t.Chdir(t.TempDir())
 	save(t, "junk", "just some words\nand some more\n")
 	save(t, "empty", "")
 	for line, says := range map[string]string{
-		"crawl.seeds_file = 'junk'":                             "no line that is a URL",
-		"crawl.tasks_file = 'junk'":                             "crawl.tasks_file",
-		"fetch.ca_file = 'junk'":                                "fetch.ca_file",
-		"fetch.cookies_file = 'junk'":                           "fetch.cookies_file",
-		"admin.token_file = 'empty'":                            "admin.token_file",
-		"host = [{match = 'a.invalid', token = 'file:empty'}]":  "token",
-		"cluster = {listen = '127.0.0.1:1', secret_file = 'x'}": "cluster.secret_file",
+		"crawl.seeds_file = 'junk'":                                "no line that is a URL",
+		"crawl.tasks_file = 'junk'":                                "crawl.tasks_file",
+		"fetch.ca_file = 'junk'":                                   "fetch.ca_file",
+		"fetch.cookies_file = 'junk'":                              "fetch.cookies_file",
+		"admin.token_file = 'empty'":                               "admin.token_file",
+		"host = [{match = 'a.invalid', token = 'file:empty'}]":     "token",
+		"cluster = {listen = '127.0.0.1:1', secret_file = 'junk'}": "cluster.secret_file",
 	} {
 		save(t, usualFile, line)
 		_, log := troupe(t, exitUsage, "check")
 		mentions(t, log, usualFile+": ", says)
+		_, log = troupe(t, exitUsage, "run", "-c", usualFile, "http://127.0.0.1:1/")
+		mentions(t, log, says)
 	}
 	save(t, usualFile, "")
 	_, log := troupe(t, exitOK, "check")

@@ -16,11 +16,6 @@ const apiRoot = "/api/v1"
 //go:embed openapi.json
 var openAPI string
 
-type addRequest struct {
-	URLs  []string     `json:"urls,omitempty"`
-	Tasks []model.Task `json:"tasks,omitempty"`
-}
-
 type retryRequest struct {
 	Node string `json:"node,omitempty"`
 }
@@ -110,11 +105,11 @@ func (a api) task(r *http.Request) (model.TaskInfo, error) {
 	return a.control.Task(r.Context(), r.PathValue("id"))
 }
 
-func (a api) add(r *http.Request, request addRequest) (model.Added, error) {
+func (a api) add(r *http.Request, request model.Addition) (model.Added, error) {
 	if len(request.URLs)+len(request.Tasks) == 0 {
 		return model.Added{}, fmt.Errorf("%w: give urls or tasks", model.ErrInvalid)
 	}
-	added, err := a.control.Add(r.Context(), request.URLs, request.Tasks)
+	added, err := a.control.Add(r.Context(), request)
 	added.Tasks = list(added.Tasks)
 	return added, err
 }

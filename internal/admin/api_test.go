@@ -39,14 +39,14 @@ func TestClientReachesEveryMethod(t *testing.T) {
 	same(host.Name, "[::1]", err)
 	host, err = c.SetHost(ctx, "a.test", model.HostChange{DelayMS: new(int64(-1)), Blocked: new(false)})
 	same(host, model.HostInfo{Name: "a.test", DelayMS: -1, State: model.HostIdle}, err)
-	added, err := c.Add(ctx, []string{url}, []model.Task{task})
+	added, err := c.Add(ctx, model.Addition{URLs: []string{url}, Tasks: []model.Task{task}})
 	same(added, model.Added{URLs: 1, Tasks: []string{"t"}}, err)
 	s.crawl.with(func() { same(s.crawl.tasks, []model.Task{task}, nil) })
 	queued, err := c.Retry(ctx, "n2")
 	same(queued, int64(7), err)
 	must(t, c.Forget(ctx, "n 3"))
 	must(t, c.Stop(ctx))
-	same(s.crawl.noted(), []string{"pause", "resume", "why " + url, "host [::1]", "set a.test", "add", "retry n2", "forget n 3", "stop"}, nil)
+	same(s.crawl.noted(), []string{"pause", "resume", "why " + url, "host [::1]", "set a.test", "add, listed false", "retry n2", "forget n 3", "stop"}, nil)
 
 	for _, id := range []string{"a/b", "..", "a/../b", "50% ?#", "żółw", "http://a.test//x"} {
 		info, err := c.Task(ctx, id)
@@ -153,8 +153,11 @@ func TestLargeAddArrivesWholeAndInOrder(t *testing.T) {
 		{ID: "large", Method: "POST", URL: "http://a.test/", Body: strings.Repeat("\n", 1<<20)},
 		{ID: "small", URL: "http://a.test/"},
 	}
-	added, err := s.client(t).Add(t.Context(), urls, tasks)
+	added, err := s.client(t).Add(t.Context(), model.Addition{URLs: urls, Tasks: tasks, Listed: true})
 	must(t, err)
+	if calls := s.crawl.noted(); len(calls) < 2 || slices.Contains(calls, "add, listed false") {
+		t.Errorf("want several parts, each of a list: %q", calls)
+	}
 	if added.URLs != len(urls) || !slices.Equal(added.Tasks, []string{"large", "small"}) {
 		t.Errorf("acknowledged %+v", added)
 	}
@@ -177,7 +180,7 @@ func TestOneBadItemKeepsAllOfALargeAddOut(t *testing.T) {
 		{append(longList(), "ftp://a.test/"), nil, "URL 1201"},
 		{[]string{"http://a.test/caf\xe9"}, nil, "UTF-8"},
 	} {
-		if _, err := s.client(t).Add(t.Context(), c.urls, c.tasks); !errors.Is(err, model.ErrInvalid) || !strings.Contains(err.Error(), c.words) {
+		if _, err := s.client(t).Add(t.Context(), model.Addition{URLs: c.urls, Tasks: c.tasks}); !errors.Is(err, model.ErrInvalid) || !strings.Contains(err.Error(), c.words) {
 			t.Errorf("got %v, want an invalid request that names %q", err, c.words)
 		}
 	}

@@ -94,9 +94,9 @@ func (c *client) Forget(ctx context.Context, node string) error {
 
 // Add sends a long list in several requests. If one of them fails, the answer
 // counts those before it.
-func (c *client) Add(ctx context.Context, urls []string, tasks []model.Task) (model.Added, error) {
+func (c *client) Add(ctx context.Context, a model.Addition) (model.Added, error) {
 	total := model.Added{Tasks: []string{}}
-	batches, err := split(urls, tasks)
+	batches, err := split(a)
 	if err != nil {
 		return total, err
 	}

@@ -65,12 +65,13 @@ func (f *fake) Task(_ context.Context, id string) (model.TaskInfo, error) {
 	return model.TaskInfo{ID: id, State: model.TaskDone}, f.note("task "+id, nil)
 }
 
-func (f *fake) Add(_ context.Context, urls []string, tasks []model.Task) (model.Added, error) {
+func (f *fake) Add(_ context.Context, a model.Addition) (model.Added, error) {
+	urls, tasks := a.URLs, a.Tasks
 	added := model.Added{URLs: len(urls)}
 	for _, task := range tasks {
 		added.Tasks = append(added.Tasks, task.ID)
 	}
-	return added, f.note("add", func() { f.urls, f.tasks = append(f.urls, urls...), append(f.tasks, tasks...) })
+	return added, f.note(fmt.Sprint("add, listed ", a.Listed), func() { f.urls, f.tasks = append(f.urls, urls...), append(f.tasks, tasks...) })
 }
 
 func (f *fake) Pause(context.Context) error {

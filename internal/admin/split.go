@@ -16,16 +16,16 @@ const batchBytes = 1 << 20
 // split packs URLs and tasks, in their order, into requests that the server takes.
 // It checks each item, since the crawl would find a bad one only after it had
 // queued the earlier requests.
-func split(addresses []string, tasks []model.Task) ([]addRequest, error) {
-	var p packer
-	for i, address := range addresses {
+func split(a model.Addition) ([]model.Addition, error) {
+	p := packer{listed: a.Listed}
+	for i, address := range a.URLs {
 		batch, err := place(&p, address, checkURL)
 		if err != nil {
 			return nil, fmt.Errorf("%w: URL %d: %w", model.ErrInvalid, i+1, err)
 		}
 		batch.URLs = append(batch.URLs, address)
 	}
-	for i, task := range tasks {
+	for i, task := range a.Tasks {
 		batch, err := place(&p, task, seeds.Normalize)
 		if err != nil {
 			return nil, fmt.Errorf("%w: task %d: %w", model.ErrInvalid, i+1, err)
@@ -43,12 +43,13 @@ func checkURL(address string) (string, error) {
 }
 
 type packer struct {
-	batches []addRequest
+	listed  bool
+	batches []model.Addition
 	used    int // bytes in the last batch
 }
 
 // place returns the batch that has room for item.
-func place[Item string | model.Task](p *packer, item Item, check func(Item) (Item, error)) (*addRequest, error) {
+func place[Item string | model.Task](p *packer, item Item, check func(Item) (Item, error)) (*model.Addition, error) {
 	if _, err := check(item); err != nil {
 		return nil, err
 	}
@@ -56,11 +57,11 @@ func place[Item string | model.Task](p *packer, item Item, check func(Item) (Ite
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > maxBody-len(`{"tasks":[]}`) {
+	if len(text) > maxBody-len(`{"tasks":[],"listed":true}`) {
 		return nil, fmt.Errorf("it is larger than %d MiB", maxBody>>20)
 	}
 	if len(p.batches) == 0 || p.used+len(text) > batchBytes {
-		p.batches, p.used = append(p.batches, addRequest{}), 0
+		p.batches, p.used = append(p.batches, model.Addition{Listed: p.listed}), 0
 	}
 	p.used += len(text)
 	return &p.batches[len(p.batches)-1], nil

@@ -4,13 +4,11 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/troupe-crawler/troupe/internal/textfile"
 )
 
 const (
@@ -23,21 +21,16 @@ const (
 func readToken(file string) (string, error) {
 	source, text := tokenVariable, os.Getenv(tokenVariable)
 	if file != "" {
-		f, err := os.Open(file)
-		if err != nil {
+		var err error
+		if text, err = textfile.Read(file, maxToken); err != nil {
 			return "", fmt.Errorf("admin.token_file: %w", err)
 		}
-		defer f.Close()
-		data, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxToken+1))
-		if err != nil {
-			return "", fmt.Errorf("admin.token_file: %w", err)
-		}
-		source, text = "admin.token_file: "+file, string(data)
+		source = "admin.token_file: " + file
 	} else if text == "" {
 		return "", nil
 	}
 	token := strings.TrimSpace(text)
-	if token == "" || len(text) > maxToken || strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
+	if token == "" || len(token) > maxToken || strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return "", fmt.Errorf("%s must hold one line of 1 to %d ASCII characters, such as `troupe secret` makes", source, maxToken)
 	}
 	return token, nil

@@ -123,36 +123,22 @@ func eachSeed(cfg settings.Config, seed func(url string)) error {
 		tasks = append(tasks, model.Task{URL: typed})
 	}
 	err := errors.Join(
-		readFile(cfg.Crawl.SeedsFile, func(r io.Reader, name string) error {
+		seeds.Open(cfg.Crawl.SeedsFile, os.Stdin, func(r io.Reader, name string) error {
 			_, err := seeds.Read(r, name, seed)
 			return err
 		}),
-		readFile(cfg.Crawl.TasksFile, func(r io.Reader, name string) error {
+		seeds.Open(cfg.Crawl.TasksFile, os.Stdin, func(r io.Reader, name string) error {
 			more, err := seeds.ReadTasks(r, name)
 			tasks = append(tasks, more...)
 			return err
 		}))
+	if err != nil {
+		return fmt.Errorf("%w: %w", model.ErrInvalid, err)
+	}
 	for _, task := range tasks {
 		if url, err := urls.ParseTyped(task.URL); err == nil { // the config has been checked
 			seed(url)
 		}
-	}
-	return err
-}
-
-func readFile(path string, read func(r io.Reader, name string) error) error {
-	switch path {
-	case "":
-		return nil
-	case "-":
-		return read(os.Stdin, "standard input")
-	}
-	file, err := os.Open(path)
-	if err == nil {
-		err = errors.Join(read(file, path), file.Close())
-	}
-	if err != nil {
-		return fmt.Errorf("%w: %w", model.ErrInvalid, err)
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ type Inspector interface {
 type Control interface {
 	Inspector
 	// Add queues seeds and tasks. If one is invalid, none is queued.
-	Add(ctx context.Context, urls []string, tasks []Task) (Added, error)
+	Add(ctx context.Context, a Addition) (Added, error)
 	Pause(ctx context.Context) error
 	Resume(ctx context.Context) error
 	Stop(ctx context.Context) error
@@ -36,6 +36,15 @@ type Control interface {
 	// Forget removes a node that is dead or has left for good. Partitions of which
 	// it held the last copy start again, empty.
 	Forget(ctx context.Context, node string) error
+}
+
+// Addition is more work for a crawl.
+type Addition struct {
+	URLs  []string `json:"urls,omitempty"`
+	Tasks []Task   `json:"tasks,omitempty"`
+	// Listed says that they come from a file. Long lists hold names that point
+	// inwards, so these are not trusted with a private address.
+	Listed bool `json:"listed,omitempty"`
 }
 
 // Added acknowledges an Add.

@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"net"
 	"strings"
 	"time"
 )
@@ -29,8 +28,8 @@ type Secret string
 func ForHost(hosts []Host, name string) int {
 	for i := range hosts {
 		pattern := hosts[i].Match
-		if _, port, err := net.SplitHostPort(pattern); err == nil {
-			pattern = strings.TrimSuffix(pattern, ":"+port) // an IPv6 address keeps its brackets
+		if port := strings.LastIndexByte(pattern, ':'); port > strings.LastIndexByte(pattern, ']') {
+			pattern = pattern[:port]
 		}
 		domain, wild := strings.CutPrefix(pattern, "*.")
 		under := wild && strings.HasSuffix(name, pattern[1:])

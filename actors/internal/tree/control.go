@@ -40,20 +40,20 @@ func (t *Tree) owners(ctx context.Context) ([]string, error) {
 	return ids, nil
 }
 
-// Gather checks seeds and tasks that the user names, and adds them to into.
-func Gather(into *frontier.Seeds, texts []string, tasks []model.Task) (model.Added, error) {
-	added := model.Added{URLs: len(texts), Tasks: []string{}}
-	for _, text := range texts {
+// Gather checks seeds and tasks, and adds them to into.
+func Gather(into *frontier.Seeds, a model.Addition) (model.Added, error) {
+	added := model.Added{URLs: len(a.URLs), Tasks: []string{}}
+	for _, text := range a.URLs {
 		url, err := urls.ParseTyped(text)
 		if err != nil {
 			return added, fmt.Errorf("%w: %w", model.ErrInvalid, err)
 		}
-		into.Add(url, true)
+		into.Add(url, !a.Listed)
 	}
-	for i, task := range tasks {
+	for i, task := range a.Tasks {
 		task, err := seeds.Normalize(task)
 		if err == nil {
-			err = into.AddTask(task, true)
+			err = into.AddTask(task, !a.Listed)
 		}
 		if err != nil {
 			return added, fmt.Errorf("%w: task %d: %w", model.ErrInvalid, i+1, err)
@@ -64,9 +64,9 @@ func Gather(into *frontier.Seeds, texts []string, tasks []model.Task) (model.Add
 }
 
 // Add implements model.Control.
-func (t *Tree) Add(ctx context.Context, texts []string, tasks []model.Task) (model.Added, error) {
+func (t *Tree) Add(ctx context.Context, a model.Addition) (model.Added, error) {
 	all := new(frontier.Seeds)
-	added, err := Gather(all, texts, tasks)
+	added, err := Gather(all, a)
 	if err == nil {
 		_, err = t.call(ctx, func(id uint64) { t.send(core.ToFrontier, core.Sow{ID: id, Parcels: all.Parcels()}) })
 	}

@@ -6,30 +6,21 @@
 package secure
 
 import (
-	"bytes"
 	"crypto/ed25519"
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
-	"fmt"
-	"io"
 	"math/big"
-	"os"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
 const (
-	minSecret = 32
-	maxSecret = 4096
-	keySize   = 32
-	tlsName   = "troupe"
-	remedy    = "make one with `troupe secret` and copy it to every node"
+	keySize = 32
+	tlsName = "troupe"
 )
 
 // Keys are what the secret yields.
@@ -41,31 +32,11 @@ type Keys struct {
 
 // ReadKeys derives the keys from the secret in a file.
 func ReadKeys(path string) (Keys, error) {
-	if path == "" {
-		return Keys{}, errors.New("cluster.secret_file is not set; " + remedy)
-	}
-	secret, err := readText(path)
-	switch {
-	case err != nil:
-		return Keys{}, fmt.Errorf("cluster.secret_file: %w; %s", err, remedy)
-	case len(secret) > maxSecret:
-		return Keys{}, fmt.Errorf("cluster.secret_file: %s is over %d bytes, too long for a secret; %s", path, maxSecret, remedy)
-	}
-	secret = bytes.TrimSpace(secret)
-	if n := len(bytes.Runes(secret)); n < minSecret {
-		return Keys{}, fmt.Errorf("cluster.secret_file: the secret in %s has %d characters and needs at least %d; %s", path, n, minSecret, remedy)
+	secret, err := settings.ReadSecret(path)
+	if err != nil {
+		return Keys{}, err
 	}
 	return Derive(secret)
-}
-
-func readText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	return io.ReadAll(io.LimitReader(text, maxSecret+1))
 }
 
 // Derive gives the same keys for the same secret on every node.

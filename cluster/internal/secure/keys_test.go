@@ -42,7 +42,7 @@ func TestAnUnfitSecretIsRefusedWithTheRemedy(t *testing.T) {
 	_, missing := ReadKeys(filepath.Join(t.TempDir(), "none"))
 	_, short := readFrom(t, secret[1:]+"\n\n")
 	_, long := readFrom(t, strings.Repeat(secret, 1000))
-	for cause, err := range map[string]error{"not set": unset, "none": missing, "31 characters": short, "too long": long} {
+	for cause, err := range map[string]error{"not set": unset, "none": missing, "31 characters": short, "too large": long} {
 		if err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), "troupe secret") {
 			t.Errorf("%s: got %v", cause, err)
 		}

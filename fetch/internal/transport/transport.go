@@ -16,9 +16,9 @@ import (
 
 	"code.dny.dev/ssrf"
 
-	"github.com/troupe-crawler/troupe/fetch/internal/textfile"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/textfile"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
@@ -28,6 +28,7 @@ const (
 	// Without max_connections, at most this many are open beyond one a slot:
 	// an idle TLS connection holds tens of kilobytes.
 	spareConnections = 4096
+	maxCAFile        = 16 << 20
 	tlsSessions      = 4096
 )
 
@@ -102,7 +103,7 @@ func readRoots(path string) (*x509.CertPool, error) {
 	if path == "" {
 		return nil, nil
 	}
-	text, err := textfile.Read(path)
+	text, err := textfile.Read(path, maxCAFile)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +111,7 @@ func readRoots(path string) (*x509.CertPool, error) {
 	if err != nil {
 		roots = x509.NewCertPool()
 	}
-	if !roots.AppendCertsFromPEM(text) {
+	if !roots.AppendCertsFromPEM([]byte(text)) {
 		return nil, fmt.Errorf("%s holds no certificate; give a PEM file, with -----BEGIN CERTIFICATE-----", path)
 	}
 	return roots, nil
