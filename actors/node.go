@@ -22,6 +22,7 @@ import (
 	"github.com/troupe-crawler/troupe/actors/internal/tree"
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/admin"
+	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/inspect"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/persistence"
@@ -224,7 +225,7 @@ func (n *Node) verdict(ended core.Ended) error {
 		return nil
 	case ended.Stranded > 0:
 		return fmt.Errorf("%d %w", ended.Stranded, ErrWaiting)
-	case !frontier.Unreached(ended.Counts):
+	case !explain.Unreached(ended.Counts):
 		return nil
 	case ended.Counts.Tasks.Error > 0:
 		return fmt.Errorf("%w; a task whose error_kind is %s may still have been acted on", ErrUnreachable, model.ErrAnswerLost)

@@ -54,7 +54,7 @@ func (f *Frontier) headSize() int { return min(maxHead, maxCached/2/(1+f.active)
 func (f *Frontier) ready(h *host, t turn) bool {
 	o, d := t.origin, h.domain
 	if d.jar == nil && !d.stored && f.opts.Cookies[d.name] != nil {
-		d.jar, _ = f.firstJar(d.name)
+		d.jar, d.from = f.firstJar(d.name)
 	}
 	needsLane := t.lane != nil && !t.lane.Loaded()
 	needsRules := o.hasRules && o.rules == nil
@@ -151,9 +151,9 @@ func (r *hostRead) apply(f *Frontier) {
 		o.rules = r.rules
 	}
 	if d.jar == nil && r.jar != nil {
-		d.jar = r.jar
+		d.jar, d.from = r.jar, r.jarFrom
 		if jar, from := f.firstJar(d.name); jar != nil && from != r.jarFrom {
-			d.jar = jar // the user has saved new cookies for this site
+			d.jar, d.from = jar, from // the user has saved new cookies for this site
 		}
 	}
 	f.weigh(h)

@@ -73,8 +73,7 @@ func (f *Frontier) flushShard(s *Shard) model.Ops {
 		f.buffer = h.append(f.buffer[:0])
 		ops = ops.Put(append(append(key, keyHost), h.name...), f.buffer)
 		if d := h.domain; d.dirty {
-			_, from := f.firstJar(d.name)
-			value := append(binary.BigEndian.AppendUint64(nil, from), d.jar.Encode()...)
+			value := append(binary.BigEndian.AppendUint64(nil, d.from), d.jar.Encode()...)
 			ops = ops.Put(append(append(key, keyCookies), d.name...), value)
 			d.dirty, d.stored = false, true
 		}

@@ -84,6 +84,7 @@ type domain struct {
 	name   string
 	hosts  int
 	jar    *cookies.Jar // nil until it is needed
+	from   uint64       // the fingerprint of the user's cookies that the jar started from
 	users  int          // leases and reads of its hosts; the jar stays while there are any
 	stored bool
 	dirty  bool

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troupe-crawler/troupe/internal/cookies"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -148,6 +149,23 @@ func TestOnlyASeedOpensAPrivateAddress(t *testing.T) {
 		r.Finish(r.clock, r.web.answer(l))
 	}
 	r.expect("outcomes", r.outcomes(), "a/ 302, b/ 200")
+}
+
+func TestTheUsersCookiesWinOnlyWhenTheyAreNew(t *testing.T) {
+	var sent []string
+	r := newRig(t, web{"*": func(l *wire.Lease) *wire.Result {
+		sent = append(sent, string(l.Cookie))
+		return &wire.Result{Status: 200, SetCookies: [][]byte{[]byte("k=site")}}
+	}}, nil)
+	for i, saved := range []string{"k=old", "k=old", "k=new", "k=new"} {
+		jar := new(cookies.Jar)
+		jar.Set(r.began, long("a/"), [][]byte{[]byte(saved)})
+		r.jars = map[string]*cookies.Jar{"a.test": jar}
+		r.crash()
+		r.sow(numbered("a/%d", i+1)...)
+		r.run()
+	}
+	r.expect("cookies", sent, "k=old, k=site, k=new, k=site")
 }
 
 func TestRetryQueuesFailuresAgain(t *testing.T) {

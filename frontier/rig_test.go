@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troupe-crawler/troupe/internal/cookies"
 	"github.com/troupe-crawler/troupe/internal/memstore"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -130,6 +131,7 @@ type rig struct {
 	*Frontier
 	cfg      settings.Config
 	web      web
+	jars     map[string]*cookies.Jar
 	store    *memstore.Store
 	began    time.Time
 	clock    time.Time
@@ -159,7 +161,7 @@ func (r *rig) crash() {
 	if r.Frontier != nil {
 		first = r.nextLease
 	}
-	f, err := New(r.clock, Options{Config: r.cfg, Node: "n1", FirstLease: first})
+	f, err := New(r.clock, Options{Config: r.cfg, Node: "n1", FirstLease: first, Cookies: r.jars})
 	r.must(err)
 	r.Frontier = f
 	for p := range model.Partition(model.Partitions) {

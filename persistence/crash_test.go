@@ -17,7 +17,7 @@ import (
 
 func TestAFailureAtEachStepLosesAndRepeatsNothing(t *testing.T) {
 	injected := errors.New("injected")
-	for _, step := range Steps() {
+	for _, step := range model.Steps() {
 		for _, nth := range []int{1, 2} {
 			t.Run(fmt.Sprint(step, nth), func(t *testing.T) {
 				t.Parallel()
@@ -28,7 +28,7 @@ func TestAFailureAtEachStepLosesAndRepeatsNothing(t *testing.T) {
 				abandon(t, s)
 
 				failing, calls := o, 0
-				failing.Fail = func(at Step) error {
+				failing.Fail = func(at model.Step) error {
 					if at == step {
 						if calls++; calls == nth {
 							return injected
@@ -37,7 +37,7 @@ func TestAFailureAtEachStepLosesAndRepeatsNothing(t *testing.T) {
 					return nil
 				}
 				s = open(t, failing)
-				big := step >= StepJournal && step <= StepClear
+				big := step >= model.StepJournal && step <= model.StepClear
 				acknowledged := 1
 				var err error
 				for ; err == nil && acknowledged < 10; acknowledged++ {
@@ -50,7 +50,7 @@ func TestAFailureAtEachStepLosesAndRepeatsNothing(t *testing.T) {
 
 				s = open(t, o)
 				want := acknowledged
-				if step >= StepApply { // past the journal's mark, or the transaction
+				if step >= model.StepApply { // past the journal's mark, or the transaction
 					want++
 				}
 				if got := rounds(t, s); got != want {
@@ -68,7 +68,7 @@ func TestAFailedTransactionIsCutFromTheOutput(t *testing.T) {
 	o := testOptions(t.TempDir())
 	s := open(t, o)
 	ok(t, s.Commit(round(0, false)))
-	s.db.fail = func(Step) error { return os.ErrInvalid }
+	s.db.fail = func(model.Step) error { return os.ErrInvalid }
 	if s.Commit(round(1, false)) == nil || len(outcomes(t, o.Dir)) != 6 {
 		t.Fatal("want a failure after the lines were written")
 	}

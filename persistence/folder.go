@@ -23,8 +23,8 @@ var (
 	ErrLocked = errors.New("the crawl's folder is in use")
 	// ErrDiskLow means that the disk has too little room to go on. Nothing was written.
 	ErrDiskLow = errors.New("the disk is low on space")
-	// ErrNewerFormat means that a later version of Troupe wrote the state.
-	ErrNewerFormat = errors.New("the crawl's state is in a newer format")
+
+	errNewerFormat = errors.New("the crawl's state is in a newer format")
 )
 
 const (
@@ -112,7 +112,7 @@ func checkFormat(state string) error {
 		return fmt.Errorf("%s is damaged; it must hold the state's format version, such as %d", path, formatVersion)
 	case version > formatVersion:
 		return fmt.Errorf("%w: %s has format %d, and this troupe reads format %d; upgrade troupe, or use another folder (crawl.dir)",
-			ErrNewerFormat, state, version, formatVersion)
+			errNewerFormat, state, version, formatVersion)
 	case version < formatVersion: // it reads as it is, but what is added would be lost on its own release
 		return disk.WriteFile(path, 0o600, []byte(strconv.Itoa(formatVersion)+"\n"))
 	}

@@ -75,7 +75,7 @@ func (d *database) write(changes []change) error {
 	defer b.reset()
 	var pieces uint64
 	journal := func() error {
-		if err := d.fail(StepJournal); err != nil {
+		if err := d.fail(model.StepJournal); err != nil {
 			return err
 		}
 		pieces++
@@ -93,7 +93,7 @@ func (d *database) write(changes []change) error {
 		}
 	}
 	if pieces == 0 {
-		if err := d.fail(StepApply); err != nil {
+		if err := d.fail(model.StepApply); err != nil {
 			return err
 		}
 		return d.apply(b.ops)
@@ -101,7 +101,7 @@ func (d *database) write(changes []change) error {
 	if err := journal(); err != nil {
 		return err
 	}
-	if err := d.fail(StepMark); err != nil {
+	if err := d.fail(model.StepMark); err != nil {
 		return err
 	}
 	if err := d.set([]byte(journalMark), numbered("", pieces)); err != nil {
@@ -126,14 +126,14 @@ func (d *database) finishJournal() error {
 			if piece == nil {
 				return fmt.Errorf("%w (piece %d of the journal)", errDamaged, n+1)
 			}
-			if err := d.fail(StepApply); err != nil {
+			if err := d.fail(model.StepApply); err != nil {
 				return err
 			}
 			if err := d.apply(piece); err != nil {
 				return err
 			}
 		}
-		if err := d.fail(StepClear); err != nil {
+		if err := d.fail(model.StepClear); err != nil {
 			return err
 		}
 		if err := d.set([]byte(journalMark), nil); err != nil {

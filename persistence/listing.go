@@ -192,7 +192,7 @@ func (o *output) seal(f *file) error {
 		}
 		b.add(nil, model.Op{Key: garbageKey(f.indexPrefix()), Value: []byte{}})
 	}
-	if err := o.fail(StepSeal); err != nil {
+	if err := o.fail(model.StepSeal); err != nil {
 		return err
 	}
 	f.Stage = sealed
@@ -209,7 +209,7 @@ func (o *output) seal(f *file) error {
 
 func (o *output) writeIndex(f *file) error {
 	defer f.index.Close()
-	if err := o.fail(StepIndex); err != nil {
+	if err := o.fail(model.StepIndex); err != nil {
 		return err
 	}
 	return disk.Replace(filepath.Join(o.dir, f.indexName()), 0o666, func(w io.Writer) error {
@@ -236,7 +236,7 @@ func (o *output) writeManifest() error {
 	if old, err := os.ReadFile(path); err == nil && string(old) == text {
 		return nil
 	}
-	if err := o.fail(StepManifest); err != nil {
+	if err := o.fail(model.StepManifest); err != nil {
 		return err
 	}
 	return disk.WriteFile(path, 0o666, []byte(text))

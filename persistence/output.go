@@ -32,7 +32,7 @@ type output struct {
 	settings settings.Output
 	db       *database
 	janitor  *janitor
-	fail     func(Step) error
+	fail     func(model.Step) error
 
 	last   uint64   // the newest file's number
 	files  []*file  // unsealed, oldest first
@@ -61,7 +61,7 @@ func (o *output) path(f *file) string { return filepath.Join(o.dir, f.Name) }
 
 // append writes and syncs the records, and returns the operations that commit them.
 func (o *output) append(records []model.Record) (model.Ops, error) {
-	if err := o.fail(StepAppend); err != nil {
+	if err := o.fail(model.StepAppend); err != nil {
 		return nil, err
 	}
 	o.ops = nil
@@ -177,7 +177,7 @@ func (o *output) sync(f *file) error {
 	if err := f.w.Flush(); err != nil {
 		return err
 	}
-	if err := o.fail(StepSync); err != nil {
+	if err := o.fail(model.StepSync); err != nil {
 		return err
 	}
 	if err := f.handle.Sync(); err != nil {
@@ -224,13 +224,13 @@ func (o *output) create(format settings.Format, now time.Time) (*file, error) {
 			return nil, err
 		}
 	}
-	if err := o.fail(StepList); err != nil {
+	if err := o.fail(model.StepList); err != nil {
 		return nil, err
 	}
 	if err := o.db.set(f.key(), f.encode()); err != nil {
 		return nil, err
 	}
-	if err := o.fail(StepCreate); err != nil {
+	if err := o.fail(model.StepCreate); err != nil {
 		return nil, err
 	}
 	if err := o.openFile(f, os.O_CREATE|os.O_EXCL); err != nil {

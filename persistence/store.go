@@ -19,9 +19,9 @@ type Options struct {
 	Dir    string // holds state/ and output/
 	Output settings.Output
 	Logger *slog.Logger
-	// Fail, if set, is called before each Step, which fails with the error that it
+	// Fail, if set, is called before each step, which fails with the error that it
 	// returns. It lets tests break a commit anywhere.
-	Fail func(Step) error
+	Fail func(model.Step) error
 }
 
 // Store is a node's durable state and output.
@@ -51,7 +51,7 @@ var (
 // brings the output files back to the last commit.
 func Open(o Options) (*Store, error) {
 	if o.Fail == nil {
-		o.Fail = func(Step) error { return nil }
+		o.Fail = func(model.Step) error { return nil }
 	}
 	s, err := openState(o)
 	if err != nil {
@@ -67,7 +67,7 @@ func Open(o Options) (*Store, error) {
 // OpenState opens the state alone, in a folder that [Identity] has locked. It
 // touches no output, and its commits cannot hold records.
 func OpenState(dir string) (*Store, error) {
-	return openState(Options{Dir: dir, Fail: func(Step) error { return nil }})
+	return openState(Options{Dir: dir, Fail: func(model.Step) error { return nil }})
 }
 
 func openState(o Options) (*Store, error) {

@@ -51,7 +51,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	o := testOptions(t.TempDir())
 	ok(t, open(t, o).Close())
 	ok(t, os.WriteFile(filepath.Join(o.Dir, "state", "format"), []byte("3\n"), 0o600))
-	if _, err := Open(o); !errors.Is(err, ErrNewerFormat) || !strings.Contains(err.Error(), "upgrade") {
+	if _, err := Open(o); !errors.Is(err, errNewerFormat) || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"
@@ -120,13 +121,13 @@ func (c *Crawl) Status(context.Context) (model.Status, error) {
 	} else if s.Queued == 0 && s.Done > 0 {
 		s.State = model.Finished
 	}
-	s.Notes = append(s.Notes, frontier.Notes(&s, c.cfg)...)
+	s.Notes = append(s.Notes, explain.Notes(&s, c.cfg)...)
 	return s, nil
 }
 
 // Why implements model.Inspector.
 func (c *Crawl) Why(_ context.Context, typed string) (model.Why, error) {
-	return frontier.Trace(typed, func(url string) (model.Why, error) {
+	return explain.Trace(typed, func(url string) (model.Why, error) {
 		if err := c.loadHost(urls.Split(url).Host); err != nil {
 			return model.Why{}, err
 		}
@@ -136,7 +137,7 @@ func (c *Crawl) Why(_ context.Context, typed string) (model.Why, error) {
 
 // Host implements model.Inspector.
 func (c *Crawl) Host(_ context.Context, typed string) (model.HostInfo, error) {
-	name, err := frontier.HostName(typed)
+	name, err := explain.HostName(typed)
 	if err == nil {
 		err = c.loadHost(name)
 	}

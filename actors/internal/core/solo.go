@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/cluster"
-	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/model"
 )
 
@@ -47,7 +47,7 @@ type Begun struct{}
 // begin runs once a node on its own has loaded its partitions.
 func (k *Keeper) begin(now time.Time) {
 	totals := k.frontier.Totals()
-	strange, unreached := k.frontier.Strange(k.opts.Seeds), frontier.Unreached(totals.Counts)
+	strange, unreached := k.frontier.Strange(k.opts.Seeds), explain.Unreached(totals.Counts)
 	if strange && !unreached {
 		k.beginStop(now, Ended{Strange: true})
 		return

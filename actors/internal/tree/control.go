@@ -10,6 +10,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/actors/internal/core"
 	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/seeds"
 	"github.com/troupe-crawler/troupe/internal/urls"
@@ -111,13 +112,13 @@ func (t *Tree) Stop(ctx context.Context) error {
 
 // Why implements model.Control.
 func (t *Tree) Why(ctx context.Context, text string) (model.Why, error) {
-	return frontier.Trace(text, func(url string) (model.Why, error) {
+	return explain.Trace(text, func(url string) (model.Why, error) {
 		return ask[model.Why](ctx, t, question{verb: wire.Ask_WHY, subject: url}, ownerOf(urls.Split(url).Host))
 	})
 }
 
 func (t *Tree) askHost(ctx context.Context, q question) (model.HostInfo, error) {
-	name, err := frontier.HostName(q.subject)
+	name, err := explain.HostName(q.subject)
 	if q.subject = name; err != nil {
 		return model.HostInfo{}, err
 	}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/actors/internal/core"
-	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/metrics"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -180,7 +180,7 @@ func (t *Tree) complete(s *model.Status, view core.View) {
 	if view.Group != nil {
 		s.State, s.Group, s.LostPartitions = view.Group.State(), view.Group.Headcount(), view.Group.Lost()
 	}
-	s.Notes = append(t.clusterNotes(view), frontier.Notes(s, cfg)...)
+	s.Notes = append(t.clusterNotes(view), explain.Notes(s, cfg)...)
 }
 
 // keepFinal takes the status that is given once the actors are gone.

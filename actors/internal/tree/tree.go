@@ -29,7 +29,6 @@ import (
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/wire"
-	"github.com/troupe-crawler/troupe/persistence"
 )
 
 // Options describe a node. Its folder is locked, and Config.Cluster.Name is filled in.
@@ -50,7 +49,7 @@ type Options struct {
 // Faults let tests break a node.
 type Faults struct {
 	Receive func(actor string, m core.Message) // may panic
-	Commit  func(persistence.Step) error
+	Commit  func(model.Step) error
 }
 
 // Tree is a node's actors. It is a model.Control while Run lasts.

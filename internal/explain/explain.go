@@ -1,4 +1,6 @@
-package frontier
+// Package explain puts what a crawl has done into answers for a person, the same for a
+// running crawl and a stopped one.
+package explain
 
 import (
 	"fmt"

@@ -1,6 +1,6 @@
-package persistence
+package model
 
-// Step is a point at which writing can fail. [Options.Fail] is called before each.
+// Step is a point at which a Store's writing can fail, and at which tests can make it.
 type Step uint8
 
 // The steps, in the order of a commit. A failure before StepApply, or before
