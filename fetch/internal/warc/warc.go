@@ -12,6 +12,7 @@ import (
 	"io"
 	"net/http"
 	"net/netip"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -79,6 +80,7 @@ type encoder struct {
 	block, body hash.Hash
 	sum         [sha1.Size]byte
 	header      []byte
+	common      []byte // the fields that both records have
 	memory      bytes.Buffer
 }
 
@@ -119,7 +121,8 @@ func (w *Writer) Bytes(c *Capture) (members []byte, responseLength int64, err er
 
 func (e *encoder) write(dst io.Writer, c *Capture) (responseLength int64, err error) {
 	e.out = counter{Writer: dst}
-	response, request := newID(), newID()
+	response, request := newIDs()
+	e.describe(c)
 	if c.Original.IsZero() {
 		err = e.response(c, response, request)
 	} else {
@@ -129,13 +132,13 @@ func (e *encoder) write(dst io.Writer, c *Capture) (responseLength int64, err er
 		return 0, err
 	}
 	responseLength = e.out.n
-	e.begin("request", c, request, response)
+	e.begin("request", request, response)
 	e.field("Content-Type", "application/http;msgtype=request")
 	return responseLength, e.finishBlock(c.Request)
 }
 
 func (e *encoder) response(c *Capture, own, other id) error {
-	e.begin("response", c, own, other)
+	e.begin("response", own, other)
 	e.field("Content-Type", "application/http;msgtype=response")
 	if c.Cut != "" {
 		e.field("WARC-Truncated", string(c.Cut))
@@ -159,7 +162,7 @@ func (e *encoder) response(c *Capture, own, other id) error {
 }
 
 func (e *encoder) revisit(c *Capture, own, other id) error {
-	e.begin("revisit", c, own, other)
+	e.begin("revisit", own, other)
 	e.field("Content-Type", "application/http;msgtype=response")
 	if c.Status == http.StatusNotModified {
 		e.field("WARC-Profile", profiles+"server-not-modified")
@@ -175,16 +178,21 @@ func (e *encoder) revisit(c *Capture, own, other id) error {
 	return e.finishBlock(c.Head)
 }
 
-func (e *encoder) begin(kind string, c *Capture, own, other id) {
-	e.header = append(e.header[:0], "WARC/1.1"...)
-	e.field("WARC-Type", kind)
-	e.header = own.append(e.name("WARC-Record-ID"))
+func (e *encoder) describe(c *Capture) {
+	e.header = e.header[:0]
 	e.header = c.Date.UTC().AppendFormat(e.name("WARC-Date"), dateLayout)
 	e.field("WARC-Target-URI", c.URL)
-	e.header = other.append(e.name("WARC-Concurrent-To"))
 	if c.Addr.IsValid() {
 		e.header = c.Addr.WithZone("").AppendTo(e.name("WARC-IP-Address"))
 	}
+	e.common, e.header = e.header, e.common
+}
+
+func (e *encoder) begin(kind string, own, other id) {
+	e.header = append(e.header[:0], "WARC/1.1"...)
+	e.field("WARC-Type", kind)
+	e.header = append(own.append(e.name("WARC-Record-ID")), e.common...)
+	e.header = other.append(e.name("WARC-Concurrent-To"))
 }
 
 // name returns the header with a new field begun.
@@ -229,10 +237,13 @@ func (e *encoder) finish(head []byte, body Body) error {
 // id is a random UUID.
 type id [16]byte
 
-func newID() (u id) {
-	rand.Read(u[:])
-	u[6], u[8] = u[6]&0x0f|0x40, u[8]&0x3f|0x80
-	return u
+func newIDs() (response, request id) {
+	var both [2 * len(id{})]byte
+	rand.Read(both[:])
+	for u := range slices.Chunk(both[:], len(id{})) {
+		u[6], u[8] = u[6]&0x0f|0x40, u[8]&0x3f|0x80
+	}
+	return id(both[:]), id(both[len(id{}):])
 }
 
 func (u id) append(dst []byte) []byte {
