@@ -26,6 +26,12 @@ func (f *Frontier) follow(from *Shard, e *queue.Entry, r *wire.Result) {
 	// A site that answers every missing image with a page would otherwise lead on from one to the next.
 	nested := e.Kind == model.KindRequisite && len(r.Links) > 0 && !strings.Contains(strings.ToLower(r.ContentType), "text/css")
 	for link := range model.Links(r.Links).All() {
+		if to := f.parts[link.Partition]; to != nil {
+			f.warmer.Add(&to.seen, link.Fingerprint)
+		}
+	}
+	f.warmer.Load()
+	for link := range model.Links(r.Links).All() {
 		if to := f.direct(from, link.Partition); to != nil && to.seen.Has(link.Fingerprint) && link.Kind != model.KindSitemap {
 			continue
 		}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/scope"
+	"github.com/troupe-crawler/troupe/frontier/internal/seen"
 	"github.com/troupe-crawler/troupe/internal/cookies"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/robots"
@@ -81,6 +82,7 @@ type Frontier struct {
 	recent   []model.Outcome // the last errors
 	survey   survey
 	buffer   []byte
+	warmer   seen.Warmer
 }
 
 // New returns a Frontier without partitions.
