@@ -97,7 +97,7 @@ func (f *Frontier) bounce(h *host, next *queue.Entry) bool {
 		if hop, r := unhold(held); hop.URL == next.URL {
 			f.archive(r)
 			next.Held = slices.Delete(next.Held, i, i+1)
-			next.Parent, next.Flags = hop.Parent, next.Flags|hop.Flags&(queue.Seed|queue.Again)
+			next.Kind, next.Parent, next.Flags = hop.Kind, hop.Parent, next.Flags|hop.Flags&(queue.Seed|queue.Again)
 			f.push(h, h.origin(urls.Split(next.URL).Origin), rankRedirect, next)
 			return true
 		}

@@ -118,6 +118,10 @@ func TestRedirects(t *testing.T) {
 		why: "a cookie bounce gives one outcome", web: web{"a/": ifCookie(page("a/2"), moved("a/1")), "a/1": moved("a/", "k=v")},
 		requests: "0s a/robots.txt, 1s a/, 2s a/1, 3s a/, 4s a/2", outcomes: "a/ 200, a/1 302, a/2 200",
 	}, {
+		why: "even by way of a link check", seeds: "a/d/", change: func(c *settings.Config) { c.Crawl.CheckLinks = true },
+		web:      web{"a/d/": page("a/d/1"), "a/d/1": ifCookie(page("a/d/2"), moved("a/login")), "a/login": moved("a/d/1", "k=v")},
+		outcomes: "a/d/ 200, a/d/1 200, a/d/2 200, a/login 302 check",
+	}, {
 		why: "a cookie that changes nothing ends a bounce", web: web{"a/": moved("a/", "k=v")},
 		requests: "0s a/robots.txt, 1s a/, 2s a/", outcomes: "a/ 302",
 	}, {
