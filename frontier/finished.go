@@ -115,22 +115,22 @@ func recall(store model.Reader, p model.Partition, first *ledger.Cursor, fingerp
 // startPacking asks for full segments of the ledgers. It runs right after a flush, when the store has all of them.
 func (f *Frontier) startPacking() {
 	for s := range f.shards {
-		if n, full := s.ledger.Full(); full && !s.packing && !s.gate.Frozen && f.packing < packsAtOnce {
+		if s.ledger.Full() && !s.packing && !s.gate.Frozen && f.packing < packsAtOnce {
 			s.packing = true
 			f.packing++
-			f.read(&packRead{shard: s, segment: n})
+			f.read(&packRead{shard: s, cursor: s.ledger.Cursor})
 		}
 	}
 }
 
 type packRead struct {
 	shard   *Shard
-	segment int64
-	ops     model.Ops
+	cursor  ledger.Cursor
+	packing ledger.Packing
 }
 
 func (r *packRead) Do(store model.Reader) (err error) {
-	r.ops, err = ledger.Pack(store, r.shard.id, r.segment)
+	r.packing, err = r.cursor.Pack(store, r.shard.id)
 	return err
 }
 
@@ -140,8 +140,8 @@ func (r *packRead) apply(f *Frontier) {
 	if s.packing = false; s.released || s.gate.Frozen {
 		return
 	}
-	s.ledger.Packed()
-	s.ops = append(s.ops, r.ops...)
-	f.pending += len(r.ops)
+	ops := s.ledger.Apply(r.packing)
+	s.ops = append(s.ops, ops...)
+	f.pending += len(ops)
 	f.touchShard(s)
 }

@@ -28,7 +28,7 @@ func longRig(t *testing.T) *rig {
 	w["a/"] = page(links...)
 	r := newRig(t, w, nil, "a/")
 	r.run()
-	if _, loose := r.parts[urls.PartitionOf("a.test")].ledger.Full(); loose || r.keys('i') < 2 {
+	if loose := r.parts[urls.PartitionOf("a.test")].ledger.Full(); loose || r.keys('i') < 2 {
 		t.Fatalf("%d segments are packed, and a full one is loose: %v", r.keys('i'), loose)
 	}
 	return r

@@ -74,8 +74,10 @@ func (s *Shard) load(store model.Reader) error {
 	size := int(r.Int())
 	s.pages, s.unscheduled, s.outbox = r.Int(), r.Bool(), queue.ReadCursor(&r)
 	numbers := model.Numbers(&s.counts)
-	for _, n := range numbers[:min(r.Count(), len(numbers))] { // a release may add some at the end
-		*n = r.Int()
+	for i := range r.Count() {
+		if n := r.Int(); i < len(numbers) { // a release may add some at the end
+			*numbers[i] = n
+		}
 	}
 	if len(r.Rest) > 0 { // format 1 has no ledger
 		s.ledger = ledger.ReadCursor(&r)

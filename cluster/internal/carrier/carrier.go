@@ -27,7 +27,7 @@ const MaxMessage = 512 << 20
 
 const (
 	inboxName      = "cluster-inbox"
-	protocolPrefix = "troupe-actors/1/"
+	protocolPrefix = "troupe-actors/2/" // the state's format, since replicas cross in it
 	flushTimeout   = 200 * time.Millisecond
 )
 

@@ -171,25 +171,38 @@ func (s Segment) All(yield func(uint64, []byte) bool) {
 	}
 }
 
-// Full returns the oldest segment that is full and still loose.
-func (c Cursor) Full() (n int64, ok bool) { return c.packed, c.packed < c.open }
+// Full reports that a full segment is still loose.
+func (c Cursor) Full() bool { return c.packed < c.open }
 
-// Pack reads a full segment, and returns the operations that replace its pieces.
-// They go into the commit in which Packed is called.
-func Pack(store model.Reader, p model.Partition, n int64) (ops model.Ops, err error) {
-	s, err := Read(store, p, n)
-	if err != nil {
-		return nil, err
-	}
-	if s.pieces == 0 {
-		return nil, fmt.Errorf("segment %d of the finished URLs is missing from partition %d", n, p)
-	}
-	ops = ops.Put(key(keyRecords, n), s2.Encode(nil, s.records)).Put(key(keyIndex, n), s.index)
-	for piece := range s.pieces {
-		ops = ops.Delete(pieceKey(n, piece))
-	}
-	return ops, nil
+// Packing is what replaces the pieces of some full segments.
+type Packing struct {
+	ops  model.Ops
+	next int64
 }
 
-// Packed moves past the segment that Full gave.
-func (l *Ledger) Packed() { l.packed++ }
+// Pack reads the oldest full segments. It takes several, since one commit may fill several.
+func (c Cursor) Pack(store model.Reader, p model.Partition) (Packing, error) {
+	const most = 16
+	var ops model.Ops
+	end := min(c.open, c.packed+most)
+	for n := c.packed; n < end; n++ {
+		s, err := Read(store, p, n)
+		if err != nil {
+			return Packing{}, err
+		}
+		if s.pieces == 0 {
+			return Packing{}, fmt.Errorf("segment %d of the finished URLs is missing from partition %d", n, p)
+		}
+		ops = ops.Put(key(keyRecords, n), s2.Encode(nil, s.records)).Put(key(keyIndex, n), s.index)
+		for piece := range s.pieces {
+			ops = ops.Delete(pieceKey(n, piece))
+		}
+	}
+	return Packing{ops, end}, nil
+}
+
+// Apply returns the operations of a Packing, which must go into the next commit.
+func (l *Ledger) Apply(p Packing) model.Ops {
+	l.packed = p.next
+	return p.ops
+}

@@ -40,14 +40,10 @@ func (b *book) commit() {
 
 func (b *book) pack() bool {
 	b.commit()
-	n, full := b.Full()
-	if full {
-		var err error
-		b.ops, err = Pack(b.store, 0, n)
-		b.must(err)
-		b.Packed()
-	}
-	return full
+	packing, err := b.Pack(b.store, 0)
+	b.must(err)
+	b.ops = b.Apply(packing)
+	return len(b.ops) > 0
 }
 
 func TestRecordsSurvivePackingAndCrashes(t *testing.T) {
@@ -113,10 +109,20 @@ func TestPackingLeavesTwoKeysASegment(t *testing.T) {
 	}
 }
 
+func TestPackingKeepsUpWithLargeCommits(t *testing.T) {
+	b := &book{TB: t, store: memstore.New()}
+	for range 16 {
+		b.add(make([]byte, segmentBytes))
+	}
+	if b.pack(); b.Full() {
+		t.Errorf("%d of %d segments are packed", b.packed, b.open)
+	}
+}
+
 func TestALostSegmentIsAnError(t *testing.T) {
 	b := &book{TB: t, store: memstore.New()}
 	b.add(make([]byte, segmentBytes))
-	if _, err := Pack(b.store, 0, 0); err == nil {
+	if _, err := b.Pack(b.store, 0); err == nil {
 		t.Error("a segment that the store lacks was packed")
 	}
 	b.pack()
