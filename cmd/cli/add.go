@@ -38,11 +38,12 @@ func (a *app) addCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		added, err := control.Add(command.Context(), listed)
-		if err != nil {
+		// The typed seeds go first: they may open a private host that the list names too.
+		if _, err := control.Add(command.Context(), model.Addition{URLs: seeds}); err != nil {
 			return err
 		}
-		if _, err := control.Add(command.Context(), model.Addition{URLs: seeds}); err != nil {
+		added, err := control.Add(command.Context(), listed)
+		if err != nil {
 			return err
 		}
 		for _, id := range added.Tasks {

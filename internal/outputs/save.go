@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Save puts what write makes into the file at path, or into stdout if path is "".
@@ -21,9 +22,12 @@ func (c *Crawl) Save(path string, stdout io.Writer, write func(io.Writer) error)
 	if c.reads(path) {
 		return fmt.Errorf("%s is in the crawl's output, which is being read; write to another folder", path)
 	}
+	if target, err := filepath.EvalSymlinks(path); err == nil && !strings.HasPrefix(path, "/dev/") {
+		path = target
+	}
 	earlier, err := os.Lstat(path)
 	if err == nil && !earlier.Mode().IsRegular() {
-		// A link, a pipe or /dev/stdout is to be written through, not replaced.
+		// A pipe or /dev/stdout is to be written through, not replaced.
 		f, err := os.Create(path)
 		if err != nil {
 			return err

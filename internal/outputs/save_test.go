@@ -20,6 +20,7 @@ func TestSaveReplacesAFileOnlyWithAWholeOne(t *testing.T) {
 	}{
 		{path, "torn", failure, "earlier"},
 		{path, "whole", nil, "whole"},
+		{link, "torn too", failure, "whole"},
 		{link, "linked", nil, "linked"},
 	} {
 		err := new(Crawl).Save(step.to, nil, func(w io.Writer) error {
