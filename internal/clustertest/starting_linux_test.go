@@ -153,7 +153,7 @@ func TestRestartOfAllAtOnceChangesSettingsAndRepeatsNothing(t *testing.T) {
 	}
 	l.keys["politeness.delay"] = "200ms"
 	start(l.nodes[1:]...)
-	l.nodes[1].notes("waiting for n1: when a whole cluster starts")
+	l.nodes[1].notes("waiting for n1: the leader has not heard from it")
 	l.nodes[0].address = l.newNode().address // as a container may
 	start(l.nodes[0])
 	l.runsWithDelay(200 * time.Millisecond)

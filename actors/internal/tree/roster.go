@@ -68,7 +68,8 @@ func (t *Tree) clusterNotes(view core.View) (notes []string) {
 	for _, seat := range g.Seats {
 		unheard := view.Permitted && !seat.Gone && seat.Role != model.Worker && view.HeardAt[seat.ID].IsZero()
 		if unheard && !slices.Contains(l.mesh.Peers(), seat.ID) {
-			notes = append(notes, "waiting for "+seat.Name+": when a whole cluster starts, each node has a minute to appear before others take its place")
+			notes = append(notes, "waiting for "+seat.Name+": the leader has not heard from it; "+
+				"others take its place in seconds, or after a minute if the whole cluster has just started")
 		}
 	}
 	if owns, _ := g.Holds(t.opts.ID); owns > 0 && t.opts.Config.Workers.Count == 0 && g.Headcount().Workers.Alive == 0 {
