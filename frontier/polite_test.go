@@ -1,10 +1,6 @@
 package frontier
 
 import (
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -166,12 +162,10 @@ func TestCrowdedAddressCostsNoTryAndBacksOff(t *testing.T) {
 	r.expect("outcomes", r.outcomes(), "a/ 200")
 }
 
-func TestUnknownResultIsDroppedWithItsFile(t *testing.T) {
-	r, spool := newRig(t, nil, nil), filepath.Join(t.TempDir(), "spool")
-	r.must(os.WriteFile(spool, nil, 0o600))
-	known := r.Finish(r.clock, &wire.Result{Lease: 7, Status: 200, Spool: spool})
-	r.run()
-	if _, err := os.Stat(spool); known || !errors.Is(err, fs.ErrNotExist) || len(r.store.Records()) > 0 {
-		t.Errorf("known: %v; file: %v; records: %v", known, err, r.store.Records())
+func TestUnknownResultIsDropped(t *testing.T) {
+	r := newRig(t, nil, nil)
+	known := r.Finish(r.clock, &wire.Result{Lease: 7, Status: 200, Spool: "spool"})
+	if r.run(); known || len(r.store.Records()) > 0 {
+		t.Errorf("known: %v; records: %v", known, r.store.Records())
 	}
 }

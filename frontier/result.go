@@ -3,7 +3,6 @@ package frontier
 import (
 	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -22,13 +21,11 @@ const (
 	verdictLasts = 10 * time.Minute
 )
 
-// Finish takes a lease's result, and reports whether the lease was known.
+// Finish takes a lease's result, and reports whether the lease was known. If not,
+// the result's spool file stays the caller's.
 func (f *Frontier) Finish(now time.Time, r *wire.Result) bool {
 	l := f.leases[r.Lease]
 	if l == nil {
-		if r.Spool != "" {
-			f.read(orphan(r.Spool))
-		}
 		return false
 	}
 	f.tick(now)
@@ -80,17 +77,6 @@ func (f *Frontier) makeWay(h *host, r *wire.Result) {
 	spread := float64((urls.FingerprintString(h.name)^r.Lease)%256) / 512
 	h.readyAt = max(h.readyAt, f.now.add(time.Duration(float64(wait)*(0.5+spread))))
 }
-
-// orphan is the spool file of a result that nothing waits for. It leaves as a Read,
-// since that is how work on the disk is asked for.
-type orphan string
-
-func (o orphan) Do(model.Reader) error {
-	_ = os.Remove(string(o)) // the folder is emptied at each start
-	return nil
-}
-
-func (orphan) apply(*Frontier) {}
 
 func answerLost(r *wire.Result) string {
 	const lost = "the request may have been sent, and may not be repeated, but its answer was lost"

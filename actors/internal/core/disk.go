@@ -84,7 +84,13 @@ func (j snapshotJob) Run(store model.Store) (Message, error) {
 	return j.snapshot, j.snapshot.Read(store)
 }
 
-// unspoolJob removes the spool file of a result that came after its lease was taken back.
+// unspool removes the spool file of a result that came after its lease was taken back.
+func (e *effects) unspool(r *wire.Result) {
+	if r.Spool != "" {
+		e.local(ToDisk, unspoolJob(r.Spool))
+	}
+}
+
 type unspoolJob string
 
 func (j unspoolJob) Run(model.Store) (Message, error) {

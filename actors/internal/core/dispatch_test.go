@@ -1,6 +1,8 @@
 package core
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,7 +10,9 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/internal/memstore"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -174,16 +178,18 @@ func TestAWorkersLeasesReturnOnlyOnceItsPermitHasLapsed(t *testing.T) {
 }
 
 func TestALateResultLeavesNoSpoolFile(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "download")
-	if err := os.WriteFile(path, nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	for _, job := range diskJobs(NewMaster("runner", 1).Step(time.Unix(1e9, 0), &wire.Result{Lease: 7, Spool: path})) {
-		if _, err := job.Run(nil); err != nil {
+	now, path := time.Unix(1e9, 0), filepath.Join(t.TempDir(), "download")
+	for _, m := range []Machine{NewMaster("runner", 1), newKeeper(t, now, settings.Default())} {
+		if err := os.WriteFile(path, nil, 0o600); err != nil {
 			t.Fatal(err)
 		}
-	}
-	if _, err := os.Stat(path); err == nil {
-		t.Error("the file is still there")
+		for _, job := range diskJobs(m.Step(now, &wire.Result{Lease: 7, Status: 200, Spool: path})) {
+			if _, err := job.Run(memstore.New()); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("%T: the file is still there, or %v", m, err)
+		}
 	}
 }

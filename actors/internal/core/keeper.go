@@ -121,7 +121,9 @@ func (k *Keeper) take(now time.Time, msg Message) bool {
 	case *wire.Result:
 		k.outstanding--
 		k.reporter.progress++
-		k.frontier.Finish(now, msg)
+		if !k.frontier.Finish(now, msg) {
+			k.out.unspool(msg)
+		}
 		return false
 	case readJob:
 		k.frontier.Loaded(now, msg.read)

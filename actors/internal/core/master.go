@@ -166,9 +166,7 @@ func (m *Master) answer(now time.Time, r *wire.Result) {
 			return
 		}
 	}
-	if r.Spool != "" {
-		m.out.local(ToDisk, unspoolJob(r.Spool))
-	}
+	m.out.unspool(r)
 }
 
 func (m *Master) greet(now time.Time, hello *wire.Hello) {
