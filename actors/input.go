@@ -52,20 +52,13 @@ func readFile(key, path string, read func(r io.Reader, name string) error) error
 
 func readSeeds(r io.Reader, name string, log *slog.Logger, into *frontier.Seeds) error {
 	const shown = 20
-	count := 0
 	// Long lists hold names that point inwards, so these are not trusted with a private address.
-	problems, err := seeds.Read(r, name, func(url string) {
-		into.Add(url, false)
-		count++
-	})
+	problems, err := seeds.ReadSome(r, name, func(url string) { into.Add(url, false) })
 	for _, p := range problems[:min(len(problems), shown)] {
 		log.Warn("skipped a line of the seed list", "file", name, "line", p.Line, "text", p.Text, "reason", p.Reason)
 	}
 	if len(problems) > shown {
 		log.Warn("skipped more lines of the seed list", "file", name, "count", len(problems)-shown)
-	}
-	if err == nil && count == 0 && len(problems) > 0 {
-		return errors.New(name + " has no line that is a URL")
 	}
 	return err
 }

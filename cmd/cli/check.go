@@ -84,16 +84,9 @@ func checkFiles(cfg config.Config) error {
 // readSeeds reads a list, and warns of each line that is no URL.
 func (a *app) readSeeds(path string, seed func(url string)) error {
 	return a.readFile(path, func(r io.Reader, name string) error {
-		found := false
-		problems, err := seeds.Read(r, name, func(url string) {
-			found = true
-			seed(url)
-		})
+		problems, err := seeds.ReadSome(r, name, seed)
 		for _, problem := range problems {
 			fmt.Fprintf(a.stderr, "warning: %s line %d is left out: %q: %s\n", name, problem.Line, problem.Text, console.Clean(problem.Reason))
-		}
-		if err == nil && !found && len(problems) > 0 {
-			return fmt.Errorf("%s has no line that is a URL", name)
 		}
 		return err
 	})

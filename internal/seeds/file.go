@@ -2,6 +2,7 @@ package seeds
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 )
@@ -19,4 +20,17 @@ func Open(path string, stdin io.Reader, read func(r io.Reader, name string) erro
 		return err
 	}
 	return errors.Join(read(file, path), file.Close())
+}
+
+// ReadSome is [Read] that refuses a list whose every line is a problem: that is the wrong file.
+func ReadSome(r io.Reader, name string, seed func(url string)) ([]Problem, error) {
+	found := false
+	problems, err := Read(r, name, func(url string) {
+		found = true
+		seed(url)
+	})
+	if err == nil && !found && len(problems) > 0 {
+		err = fmt.Errorf("%s has no line that is a URL", name)
+	}
+	return problems, err
 }
