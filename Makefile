@@ -19,7 +19,7 @@ test:
 
 # Cuts a real cluster apart in network namespaces; needs Linux, root, iproute2 and nftables.
 test-network:
-	$(GO) test -count=1 -tags network -run '^TestNetwork' ./internal/clustertest
+	$(GO) test -count=1 -tags network -run '^TestNetwork' ./cmd/internal/clustertest
 
 # Runs the simulator: make simulate SEEDS=20000 FIRST=1
 SEEDS ?= 2000
@@ -29,7 +29,7 @@ simulate:
 
 # The figures of docs/performance.md; needs Linux. BENCH="soak recrawl" chooses measurements.
 bench: build
-	$(GO) run ./internal/bench $(BENCH)
+	$(GO) run ./cmd/internal/bench $(BENCH)
 
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
@@ -44,7 +44,7 @@ generate:
 # Archives, .deb packages and checksums in dist/.
 dist:
 	rm -rf dist
-	$(GO) run ./internal/dist -out dist $(PLATFORMS)
+	$(GO) run ./cmd/internal/dist -out dist $(PLATFORMS)
 
 clean:
 	rm -rf troupe dist

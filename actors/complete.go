@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // Results runs the node like [Node.Run], and yields each outcome that it commits.
@@ -91,7 +91,7 @@ func (c *completer) behind() bool {
 
 // backlog is a store that keeps outcomes until they have been given out.
 type backlog struct {
-	model.Store
+	storage.Store
 	written, given atomic.Uint64 // commits, counting what was there at the start as one
 	last           uint64
 	more           chan struct{}
@@ -101,16 +101,16 @@ type backlog struct {
 	committing sync.Mutex // the store's commits must not overlap
 
 	mu       sync.Mutex
-	finished model.Ops // for the next commit
+	finished storage.Ops // for the next commit
 }
 
-func (c *completer) wrap(store model.Store) model.Store {
+func (c *completer) wrap(store storage.Store) storage.Store {
 	if c.complete == nil && c.show == nil {
 		return store
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	b := &backlog{Store: store, more: make(chan struct{}, 1), cancel: cancel, done: make(chan error, 1)}
-	err := store.Scan(model.Local, []byte(keyBacklog), nil, func(key, _ []byte) bool {
+	err := store.Scan(storage.Local, []byte(keyBacklog), nil, func(key, _ []byte) bool {
 		b.last = binary.BigEndian.Uint64(key[len(keyBacklog):])
 		return true
 	})
@@ -137,7 +137,7 @@ func (b *backlog) announce() {
 	}
 }
 
-func (b *backlog) Commit(c model.Commit) error {
+func (b *backlog) Commit(c storage.Commit) error {
 	const valueSize, maxContent = 1 << 20, 60 << 20 // the store refuses a value of 63 MiB
 	b.committing.Lock()
 	defer b.committing.Unlock()
@@ -165,7 +165,7 @@ func (b *backlog) Commit(c model.Commit) error {
 		}
 	}
 	if len(ops) > 0 {
-		c.Writes = append(c.Writes, model.Write{Partition: model.Local, Ops: ops})
+		c.Writes = append(c.Writes, storage.Write{Partition: storage.Local, Ops: ops})
 	}
 	err := b.Store.Commit(c)
 	if err == nil && b.last != before {
@@ -208,7 +208,7 @@ func (c *completer) follow(ctx context.Context, b *backlog) error {
 		written := b.written.Load()
 		for {
 			var key, value []byte
-			err := b.Scan(model.Local, []byte(keyBacklog), from, func(k, v []byte) bool {
+			err := b.Scan(storage.Local, []byte(keyBacklog), from, func(k, v []byte) bool {
 				key, value = bytes.Clone(k), bytes.Clone(v)
 				return false
 			})
@@ -247,7 +247,7 @@ func (b *backlog) keep(key, rest []byte) {
 
 // settle commits what keep has noted. If the store has failed, the crawl's own commit
 // finds that out, and the outcomes are given again.
-func (b *backlog) settle() { _ = b.Commit(model.Commit{}) }
+func (b *backlog) settle() { _ = b.Commit(storage.Commit{}) }
 
 // give hands out the outcomes in value, and returns those that it did not get to.
 func (c *completer) give(ctx context.Context, value []byte) (rest []byte, err error) {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/actors/internal/core"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
 	"github.com/troupe-crawler/troupe/persistence"
 )
@@ -142,11 +142,11 @@ func TestActorThatKeepsFailingEndsTheRun(t *testing.T) {
 
 func TestFailureAtEachStepOfACommitLosesNothing(t *testing.T) {
 	const longLinks = 1200 // with their 7 KB each, more than one transaction holds
-	for _, step := range model.Steps() {
+	for _, step := range storage.Steps() {
 		t.Run(step.String(), func(t *testing.T) {
 			t.Parallel()
 			others := 0
-			if step == model.StepJournal || step == model.StepMark || step == model.StepClear {
+			if step == storage.StepJournal || step == storage.StepMark || step == storage.StepClear {
 				others = longLinks
 			}
 			site := serveLab(t, func(w http.ResponseWriter, r *http.Request) bool {
@@ -164,7 +164,7 @@ func TestFailureAtEachStepOfACommitLosesNothing(t *testing.T) {
 				l.cfg.Output.RotateSize = 4000
 			}
 			var fired atomic.Bool
-			l.faults.Commit = func(s model.Step) error {
+			l.faults.Commit = func(s storage.Step) error {
 				if s == step && site.requests("/3") > 0 && fired.CompareAndSwap(false, true) {
 					return errors.New("a planted fault")
 				}
@@ -185,8 +185,8 @@ func TestFailureAtEachStepOfACommitLosesNothing(t *testing.T) {
 func TestLowDiskStopsTheRunAndLosesNothing(t *testing.T) {
 	site := serveLab(t, nil)
 	l := newLab(t, site.url+"/")
-	l.faults.Commit = func(s model.Step) error {
-		if s == model.StepAppend && site.requests("/20") > 0 {
+	l.faults.Commit = func(s storage.Step) error {
+		if s == storage.StepAppend && site.requests("/20") > 0 {
 			return persistence.ErrDiskLow
 		}
 		return nil

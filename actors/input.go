@@ -9,14 +9,14 @@ import (
 	"github.com/troupe-crawler/troupe/actors/config"
 	"github.com/troupe-crawler/troupe/actors/internal/tree"
 	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/cookies"
-	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/seeds"
 )
 
 // readInput reads the seeds, tasks and cookies that a config gives or names.
 func readInput(cfg config.Config, log *slog.Logger, into *frontier.Seeds) (jars map[string]*cookies.Jar, err error) {
-	if _, err := tree.Gather(into, model.Addition{URLs: cfg.Crawl.Seeds, Tasks: cfg.Tasks}); err != nil {
+	if _, err := tree.Gather(into, api.Addition{URLs: cfg.Crawl.Seeds, Tasks: cfg.Tasks}); err != nil {
 		return nil, err
 	}
 	err = readFile("crawl.seeds_file", cfg.Crawl.SeedsFile, func(r io.Reader, name string) error { return readSeeds(r, name, log, into) })

@@ -22,9 +22,11 @@ import (
 	"github.com/troupe-crawler/troupe/actors/internal/tree"
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/admin"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/explain"
-	"github.com/troupe-crawler/troupe/internal/inspect"
+	"github.com/troupe-crawler/troupe/internal/lastrun"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/persistence"
 )
 
@@ -39,7 +41,7 @@ type (
 	// Outcome is how a visit ended: one line of the JSONL output.
 	Outcome = model.Outcome
 	// Status covers the whole crawl.
-	Status = model.Status
+	Status = status.Status
 )
 
 // Errors of [Node.Run].
@@ -53,7 +55,7 @@ var (
 )
 
 // ErrNotFound means that no task has the id that [Node.Task] was given.
-var ErrNotFound = model.ErrNotFound
+var ErrNotFound = api.ErrNotFound
 
 var errSpent = errors.New("this node has already run, or is closed; make a new one")
 
@@ -107,7 +109,7 @@ func New(cfg config.Config, opts Options) (*Node, error) {
 		name, _ := os.Hostname()
 		cfg.Cluster.Name = cmp.Or(name, "troupe")
 	}
-	if err := cmp.Or(admin.Check(cfg.Admin), inspect.CheckSecrets(cfg)); err != nil {
+	if err := cmp.Or(admin.Check(cfg.Admin), checkSecrets(cfg)); err != nil {
 		return nil, &config.Error{Problem: err.Error()}
 	}
 	n := &Node{cfg: cfg, opts: opts, seeds: new(frontier.Seeds)}
@@ -196,7 +198,7 @@ func (n *Node) run(ctx context.Context, show showing) (err error) {
 			err = errors.Join(err, failure)
 		}
 	}()
-	forget, err := inspect.Remember(n.cfg)
+	forget, err := lastrun.Save(n.cfg)
 	if err != nil {
 		return err
 	}
@@ -248,8 +250,8 @@ func (n *Node) limitDuration(ctx context.Context, stop func()) {
 // Add queues tasks and returns their ids. While the node runs, it returns once they
 // are committed; before, they join the seeds. If one is invalid, none is queued.
 func (n *Node) Add(ctx context.Context, tasks ...Task) (ids []string, err error) {
-	var added model.Added
-	addition := model.Addition{Tasks: tasks}
+	var added api.Added
+	addition := api.Addition{Tasks: tasks}
 	n.mu.Lock()
 	early := n.seeds != nil
 	if early {
@@ -259,7 +261,7 @@ func (n *Node) Add(ctx context.Context, tasks ...Task) (ids []string, err error)
 	}
 	n.mu.Unlock()
 	if !early {
-		added, err = whileUp(ctx, n, func(ctx context.Context) (model.Added, error) { return n.tree.Add(ctx, addition) })
+		added, err = whileUp(ctx, n, func(ctx context.Context) (api.Added, error) { return n.tree.Add(ctx, addition) })
 	}
 	return added.Tasks, err
 }

@@ -7,7 +7,7 @@ func (l *Leader) starved(reports map[string]*wire.Report) bool {
 	left, waits := l.limits.Crawl.MaxPages, false
 	for _, r := range reports {
 		left -= r.Pages
-		if queued := r.Totals().Queued > 0; queued && r.Broke {
+		if queued := r.Totals().Queued > 0; queued && r.BudgetExhausted {
 			waits = true
 		} else if queued {
 			left-- // it keeps one for its parked hosts
@@ -43,7 +43,7 @@ func (l *Leader) allow(m *member, grant *wire.Grant) {
 	switch {
 	case own.Totals().Queued == 0:
 		share = 0
-	case own.Idle && !own.Broke:
+	case own.Idle && !own.BudgetExhausted:
 		share = min(share, 1) // what it has queued is parked
 	}
 	m.allowance = own.Spent + share

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -38,11 +38,11 @@ func (l *Leader) reports() map[string]*wire.Report {
 	return reports
 }
 
-func (l *Leader) counts() (sum model.Counts) {
+func (l *Leader) counts() (sum status.Counts) {
 	for _, s := range l.group.Seats {
 		if !s.Gone {
 			c := l.report(s.ID).Totals()
-			model.AddCounts(&sum, &c)
+			status.AddCounts(&sum, &c)
 		}
 	}
 	sum.InFlight = 0
@@ -56,7 +56,7 @@ func (l *Leader) conclude(now time.Time, g *Group) bool {
 		return true
 	}
 	reports := l.reports()
-	if reports == nil || g.State() != model.Running || !g.whole() {
+	if reports == nil || g.State() != status.Running || !g.whole() {
 		return false
 	}
 	var stranded int64
@@ -65,8 +65,8 @@ func (l *Leader) conclude(now time.Time, g *Group) bool {
 		if !r.Idle || r.Round != l.census.round {
 			return false
 		}
-		stranded += r.Stranded
-		hopeless, once = hopeless || r.Hopeless, once || l.nodes[id].beat.Once
+		stranded += r.ParkedUrls
+		hopeless, once = hopeless || r.NeverAnswered, once || l.nodes[id].beat.Once
 		changes[id] = [2]uint64{r.Frontier, r.Changes}
 	}
 	if l.starved(reports) {

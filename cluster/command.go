@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
 var errBusy = errors.New("the leader is not ready")
 
 // Command takes an operator's command. It has taken effect once the group state reaches the returned version.
-// After an error other than model.ErrNotFound or model.ErrInvalid, give it again.
+// After an error other than api.ErrNotFound or api.ErrInvalid, give it again.
 func (l *Leader) Command(ask *wire.Ask) (version uint64, err error) {
 	latest := cmp.Or(l.wanted, l.proposal, l.group)
 	if l.group == nil || latest.End != nil && !l.over() && ask.Verb != wire.Ask_STOP {
@@ -44,11 +44,11 @@ func (g *Group) forgetNamed(name string) error {
 	i := slices.IndexFunc(g.Seats, func(s Seat) bool { return named(s) && s.Gone })
 	switch {
 	case !slices.ContainsFunc(g.Seats, named):
-		return fmt.Errorf("%w: no node is called %q", model.ErrNotFound, name)
+		return fmt.Errorf("%w: no node is called %q", api.ErrNotFound, name)
 	case i < 0:
-		return fmt.Errorf("%w: %s is alive; stop it first", model.ErrInvalid, name)
+		return fmt.Errorf("%w: %s is alive; stop it first", api.ErrInvalid, name)
 	case len(g.runners()) == 0:
-		return fmt.Errorf("%w: no runner is alive to take the partitions of %s", model.ErrInvalid, name)
+		return fmt.Errorf("%w: no runner is alive to take the partitions of %s", api.ErrInvalid, name)
 	}
 	g.forget(g.Seats[i].ID)
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 const groupFormat = 1
@@ -39,19 +40,19 @@ type places struct {
 
 // Ending is how a run ended.
 type Ending struct {
-	Finished bool         `json:"finished"` // else it was stopped
-	Stranded int64        `json:"stranded"`
-	Counts   model.Counts `json:"counts"`
+	Finished bool          `json:"finished"` // else it was stopped
+	Stranded int64         `json:"stranded"`
+	Counts   status.Counts `json:"counts"`
 }
 
 // Seat is a node's place in the group.
 type Seat struct {
-	ID          string     `json:"id"`
-	Name        string     `json:"name"`
-	Role        model.Role `json:"role"`
-	Incarnation uint64     `json:"incarnation"`
-	Leaving     bool       `json:"leaving,omitempty"` // or, if it is Gone, it left in good order
-	Gone        bool       `json:"gone,omitempty"`
+	ID          string      `json:"id"`
+	Name        string      `json:"name"`
+	Role        status.Role `json:"role"`
+	Incarnation uint64      `json:"incarnation"`
+	Leaving     bool        `json:"leaving,omitempty"` // or, if it is Gone, it left in good order
+	Gone        bool        `json:"gone,omitempty"`
 }
 
 // head is the line of JSON with which an encoded Group starts. The packed assignments follow it.
@@ -118,22 +119,22 @@ func (g *Group) alive(id string) bool {
 
 // orphans reports whether a node that is gone still has a seat. Without one, every assignment names live nodes.
 func (g *Group) orphans() bool {
-	return slices.ContainsFunc(g.Seats, func(s Seat) bool { return s.Gone && s.Role != model.Worker })
+	return slices.ContainsFunc(g.Seats, func(s Seat) bool { return s.Gone && s.Role != status.Worker })
 }
 
 // State is the crawl's.
-func (g *Group) State() model.State {
+func (g *Group) State() status.State {
 	switch {
 	case g.End != nil && g.End.Finished:
-		return model.Finished
+		return status.Finished
 	case g.End != nil:
-		return model.Stopping
+		return status.Stopping
 	case g.Paused:
-		return model.Paused
+		return status.Paused
 	case !g.Seeded:
-		return model.Forming
+		return status.Forming
 	}
-	return model.Running
+	return status.Running
 }
 
 // Lost counts the partitions that no live node has a copy of.

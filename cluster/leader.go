@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -81,7 +81,7 @@ func (l *Leader) adopt(g *Group) {
 	if !l.opts.Alone {
 		l.out.Voters = nil
 		for _, s := range g.Seats {
-			if s.Role != model.Worker {
+			if s.Role != status.Worker {
 				l.out.Voters = append(l.out.Voters, s.ID)
 			}
 		}

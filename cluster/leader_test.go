@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -79,7 +80,7 @@ func (c *council) beat(id string) *wire.Beat {
 	r := &wire.Report{Seeded: true}
 	for p := 0; c.group != nil && p < model.Partitions; p++ {
 		if r.Version = c.group.Version; c.group.Parts[p].Owner == id {
-			r.Synced, r.Yielded = append(r.Synced, uint32(p)), append(r.Yielded, uint32(p))
+			r.Synced, r.HandedOver = append(r.Synced, uint32(p)), append(r.HandedOver, uint32(p))
 		}
 	}
 	return &wire.Beat{
@@ -155,10 +156,10 @@ func TestOnlyThePartitionsThatMustMoveDo(t *testing.T) {
 
 func TestForget(t *testing.T) {
 	c := newCouncil(t, 0, "a", "b", "c")
-	if err := c.forget("b"); !errors.Is(err, model.ErrInvalid) {
+	if err := c.forget("b"); !errors.Is(err, api.ErrInvalid) {
 		t.Errorf("forgetting a live node: %v", err)
 	}
-	if err := c.forget("z"); !errors.Is(err, model.ErrNotFound) {
+	if err := c.forget("z"); !errors.Is(err, api.ErrNotFound) {
 		t.Errorf("forgetting a stranger: %v", err)
 	}
 	c.up = c.up[:1]

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -37,8 +37,8 @@ func (l *Leader) plan(now time.Time) *Group {
 	stirred := g.repair(func(id string) bool { return l.fresh(now, id) })
 	for _, s := range g.Seats {
 		if r := l.report(s.ID); r != nil && !s.Gone && !now.Before(l.gatherTill) {
-			g.advance(s.ID, r.Version, r.Synced, r.Yielded)
-			stirred = stirred || len(r.Synced)+len(r.Yielded) > 0
+			g.advance(s.ID, r.Version, r.Synced, r.HandedOver)
+			stirred = stirred || len(r.Synced)+len(r.HandedOver) > 0
 		}
 	}
 	if stirred || !l.settled || !slices.Equal(g.Seats, l.group.Seats) {
@@ -77,9 +77,9 @@ func (l *Leader) found(now time.Time) *Group {
 		return cmp.Or(cmp.Compare(b.Crawl, a.Crawl), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Node, b.Node))
 	})
 	for i, b := range founders {
-		role := model.Runner
+		role := status.Runner
 		if i >= max(1, len(founders)-cfg.Backups) {
-			role = model.SecondaryBackup
+			role = status.SecondaryBackup
 		}
 		g.Seats = append(g.Seats, Seat{ID: b.Node, Name: b.Name, Role: role, Incarnation: b.Incarnation})
 	}
@@ -108,7 +108,7 @@ func (l *Leader) roll(now time.Time, g *Group) {
 		case b.Leaving && s != nil && !s.Gone && !s.Leaving:
 			g.startLeaving(s)
 		case b.Leaving:
-		case s == nil || s.Gone || s.Leaving || s.Role == model.Worker && !b.WorkerOnly:
+		case s == nil || s.Gone || s.Leaving || s.Role == status.Worker && !b.WorkerOnly:
 			g.seat(Seat{ID: id, Name: b.Name, Incarnation: b.Incarnation}, b.WorkerOnly)
 		default:
 			s.Name, s.Incarnation = b.Name, b.Incarnation
@@ -117,7 +117,7 @@ func (l *Leader) roll(now time.Time, g *Group) {
 	for i := range g.Seats {
 		s := &g.Seats[i]
 		m := l.member(s.ID)
-		awaited := l.opts.Cold && !l.opts.Alone && m.beat == nil && s.Role != model.Worker && now.Sub(l.electedAt) < coldWait
+		awaited := l.opts.Cold && !l.opts.Alone && m.beat == nil && s.Role != status.Worker && now.Sub(l.electedAt) < coldWait
 		if !s.Gone && !awaited && now.After(m.lapsesAt) && !l.fresh(now, s.ID) {
 			g.bury(s, false)
 		}
@@ -138,7 +138,7 @@ func (l *Leader) dismiss(g *Group) {
 		if !s.Leaving || s.Gone {
 			continue
 		}
-		leaving = leaving || s.Role != model.Worker
+		leaving = leaving || s.Role != status.Worker
 		if !g.needs(s.ID) {
 			g.bury(s, true)
 		}
@@ -160,7 +160,7 @@ func (l *Leader) agree(now time.Time, g *Group) {
 	var common *wire.Beat
 	unanimous := true
 	for _, s := range g.Seats {
-		if s.Gone || s.Role == model.Worker {
+		if s.Gone || s.Role == status.Worker {
 			continue
 		}
 		b := l.member(s.ID).beat

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -23,7 +24,7 @@ func (p Position) wire() *wire.Position { return &wire.Position{Epoch: p.epoch, 
 
 func position(p *wire.Position) Position { return Position{p.GetEpoch(), p.GetNumber()} }
 
-func (p Position) put(ops model.Ops) model.Ops {
+func (p Position) put(ops storage.Ops) storage.Ops {
 	var value [16]byte
 	binary.BigEndian.PutUint64(value[:], p.epoch)
 	binary.BigEndian.PutUint64(value[8:], p.number)
@@ -34,7 +35,7 @@ func (p Position) put(ops model.Ops) model.Ops {
 type Positions [model.Partitions]Position
 
 // ReadPositions reads them from the store.
-func ReadPositions(store model.Reader) (*Positions, error) {
+func ReadPositions(store storage.Reader) (*Positions, error) {
 	positions := new(Positions)
 	for p := range positions {
 		value, err := store.Get(model.Partition(p), []byte(keyPosition))

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -40,7 +41,7 @@ type stream struct {
 type commit struct {
 	after, position Position
 	ticket          uint64
-	ops             model.Ops
+	ops             storage.Ops
 }
 
 // replica is what an owner knows of another node's copy.
@@ -82,7 +83,7 @@ func NewReplicator(id string, positions *Positions, firstAttempt uint64) *Replic
 
 // Own starts or continues to own a partition. On a start it returns the write that
 // opens the stream, which must be in the commit with the given ticket.
-func (r *Replicator) Own(p model.Partition, a Assignment, ticket uint64) (opening []model.Write) {
+func (r *Replicator) Own(p model.Partition, a Assignment, ticket uint64) (opening []storage.Write) {
 	s := r.streams[p]
 	starts := s == nil
 	if starts {
@@ -108,7 +109,7 @@ func (r *Replicator) Own(p model.Partition, a Assignment, ticket uint64) (openin
 		}
 	}
 	if starts {
-		opening = []model.Write{{Partition: p}}
+		opening = []storage.Write{{Partition: p}}
 		r.Stamp(opening, ticket)
 	}
 	r.trim(s)
@@ -143,7 +144,7 @@ func (r *Replicator) reset(c *replica) {
 }
 
 // Stamp numbers the writes of one commit, and keeps them for the copies.
-func (r *Replicator) Stamp(writes []model.Write, ticket uint64) {
+func (r *Replicator) Stamp(writes []storage.Write, ticket uint64) {
 	for i := range writes {
 		w := &writes[i]
 		s, after := r.streams[w.Partition], r.positions[w.Partition]

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -19,8 +20,8 @@ type Snapshot struct {
 	position  Position
 
 	// Between Take and Ship, these belong to the reader.
-	source model.Snapshot
-	ops    model.Ops
+	source storage.Snapshot
+	ops    storage.Ops
 	last   bool
 
 	part    uint32
@@ -29,7 +30,7 @@ type Snapshot struct {
 }
 
 // Read reads the next part. The first call freezes the partition.
-func (s *Snapshot) Read(store model.Store) (err error) {
+func (s *Snapshot) Read(store storage.Store) (err error) {
 	if s.source == nil {
 		s.source = store.Snapshot(s.partition)
 	}

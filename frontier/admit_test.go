@@ -126,7 +126,7 @@ func TestTraps(t *testing.T) {
 }
 
 func TestPageBudgetIsExactAndCanBeRaised(t *testing.T) {
-	w := web{"*": page("a/1", "a/2", "a/no", "b/1", "b/2"), "a/robots.txt": robotsFile("Disallow: /no"), "a/2": status(500)}
+	w := web{"*": page("a/1", "a/2", "a/no", "b/1", "b/2"), "a/robots.txt": robotsFile("Disallow: /no"), "a/2": withStatus(500)}
 	for _, host := range []string{"a", "b"} {
 		w[host+"/1"], w[host+"/3"] = moved(host+"/3"), moved(host+"/4")
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/cookies"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/robots"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
@@ -20,7 +21,7 @@ const (
 // Read is something that the Frontier needs from the store. Do may run on any
 // goroutine; then the Read goes back through Loaded.
 type Read interface {
-	Do(store model.Reader) error
+	Do(store storage.Reader) error
 	apply(f *Frontier)
 }
 
@@ -109,7 +110,7 @@ type hostRead struct {
 	jarFrom  uint64
 }
 
-func (r *hostRead) Do(store model.Reader) (err error) {
+func (r *hostRead) Do(store storage.Reader) (err error) {
 	p := r.host.shard.id
 	if r.lane != nil {
 		if r.chunks, err = r.span.Read(store, p, r.prefix, r.limit); err != nil {
@@ -133,7 +134,7 @@ func (r *hostRead) Do(store model.Reader) (err error) {
 	return nil
 }
 
-func readRules(store model.Reader, p model.Partition, origin, token string) (*robots.Rules, error) {
+func readRules(store storage.Reader, p model.Partition, origin, token string) (*robots.Rules, error) {
 	body, err := mustGet(store, p, append([]byte{keyRobots}, origin...))
 	return robots.Parse(body, token), err
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // packsAtOnce bounds what packing adds to one commit.
@@ -38,7 +40,7 @@ func (d *finished) withheld() bool {
 func (d *finished) failed() bool { return d.status >= 400 || d.errorKind != "" && !d.withheld() }
 
 // tally adds d to the totals n times.
-func (d *finished) tally(c *model.Counts, n int64) {
+func (d *finished) tally(c *status.Counts, n int64) {
 	if d.entry.Kind == model.KindTask {
 		if d.failed() || d.status == 0 {
 			c.Tasks.Error += n
@@ -100,7 +102,7 @@ func (f *Frontier) remember(s *Shard, d *finished) {
 }
 
 // recall gives a URL's latest record, or nil if it has none. Without a ledger it reads only the URL's own key.
-func recall(store model.Reader, p model.Partition, first *ledger.Cursor, fingerprint uint64) (*finished, error) {
+func recall(store storage.Reader, p model.Partition, first *ledger.Cursor, fingerprint uint64) (*finished, error) {
 	value, err := store.Get(p, doneKey(fingerprint))
 	if value == nil && err == nil && first != nil {
 		value, err = first.Find(store, p, fingerprint)
@@ -129,7 +131,7 @@ type packRead struct {
 	packing ledger.Packing
 }
 
-func (r *packRead) Do(store model.Reader) (err error) {
+func (r *packRead) Do(store storage.Reader) (err error) {
 	r.packing, err = r.cursor.Pack(store, r.shard.id)
 	return err
 }

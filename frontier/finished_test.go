@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/ledger"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
@@ -22,7 +22,7 @@ func longRig(t *testing.T) *rig {
 	w, links := web{}, []string{}
 	for n := range longPages {
 		if links = append(links, longPage(n)); n%10 == 0 {
-			w[longPage(n)] = inTurn(status(404), status(404), page())
+			w[longPage(n)] = inTurn(withStatus(404), withStatus(404), page())
 		}
 	}
 	w["a/"] = page(links...)
@@ -39,7 +39,7 @@ func (r *rig) keys(kind byte) (n int) {
 	return n
 }
 
-func (r *rig) expectWhy(url string, fate model.Fate, status int) {
+func (r *rig) expectWhy(url string, fate api.Fate, status int) {
 	r.Helper()
 	if why, err := r.Why(r.clock, long(url))(r.store); err != nil || why.Fate != fate || why.Status != status {
 		r.Errorf("%.20s is %s with status %d, want %s with %d; %v", url, why.Fate, why.Status, fate, status, err)
@@ -69,10 +69,10 @@ func TestFirstOutcomesTakeNoKeys(t *testing.T) {
 	if r.crash(); r.keys(keyDone) != 0 {
 		t.Errorf("%d URLs have a key", r.keys(keyDone))
 	}
-	r.expectWhy(longPage(0), model.FateFinished, 404)
-	r.expectWhy(longPage(longPages/2+1), model.FateFinished, 200)
-	r.expectWhy(longPage(longPages-1), model.FateFinished, 200)
-	r.expectWhy(longPage(longPages), model.FateUnknown, 0)
+	r.expectWhy(longPage(0), api.FateFinished, 404)
+	r.expectWhy(longPage(longPages/2+1), api.FateFinished, 200)
+	r.expectWhy(longPage(longPages-1), api.FateFinished, 200)
+	r.expectWhy(longPage(longPages), api.FateUnknown, 0)
 }
 
 func TestALaterOutcomeOverrulesTheLedger(t *testing.T) {
@@ -87,10 +87,10 @@ func TestALaterOutcomeOverrulesTheLedger(t *testing.T) {
 		}
 		r.commit()
 		if r.crash(); want.retried > 0 {
-			r.expectWhy(longPage(10), model.FateQueued, 0)
+			r.expectWhy(longPage(10), api.FateQueued, 0)
 		}
 		r.run()
-		r.expectWhy(longPage(10), model.FateFinished, want.status)
+		r.expectWhy(longPage(10), api.FateFinished, want.status)
 	}
 	if c := r.Totals(); c.Done != longPages+1 || c.Outcomes.Success != c.Done {
 		t.Errorf("the totals are %+v", c)

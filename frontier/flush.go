@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // touch marks a host for the next flush.
@@ -44,23 +44,23 @@ func (f *Frontier) Ticket() uint64 {
 // Flush takes all changes since the last one, as a commit with one Write for each
 // partition. Outcomes, the links that they brought and the cursors that they moved
 // are always in the same one.
-func (f *Frontier) Flush() (c model.Commit, ticket uint64) {
-	c = model.Commit{Records: f.records, Writes: make([]model.Write, 0, len(f.dirty))}
+func (f *Frontier) Flush() (c storage.Commit, ticket uint64) {
+	c = storage.Commit{Records: f.records, Writes: make([]storage.Write, 0, len(f.dirty))}
 	for _, s := range f.dirty {
 		if !s.released {
-			c.Writes = append(c.Writes, model.Write{Partition: s.id, Ops: f.flushShard(s)})
+			c.Writes = append(c.Writes, storage.Write{Partition: s.id, Ops: f.flushShard(s)})
 		}
 	}
 	clear(f.dirty)
 	f.dirty, f.pending = f.dirty[:0], 0
-	f.records = make([]model.Record, 0, min(len(c.Records)*5/4, 4096))
+	f.records = make([]storage.Record, 0, min(len(c.Records)*5/4, 4096))
 	f.flushes++
 	f.evict()
 	f.startPacking()
 	return c, f.flushes
 }
 
-func (f *Frontier) flushShard(s *Shard) model.Ops {
+func (f *Frontier) flushShard(s *Shard) storage.Ops {
 	var space [128]byte
 	key, ops := space[:0], s.ops
 	for _, h := range s.dirtyHosts {

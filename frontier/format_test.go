@@ -10,8 +10,9 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
@@ -22,7 +23,7 @@ func storedWeb() web {
 	return web{
 		"a/robots.txt": robotsFile("Disallow: /d/no", "Crawl-delay: 3"),
 		"a/d/":         page("a/d/gone", "a/d/flaky", "a/d/moved", "a/d/?x=1&y=2", "a/d/no", "a/out", "img:b/i"),
-		"a/d/gone":     status(404), "a/d/flaky": status(500), "a/d/moved": moved("a/d/target", "k=v"),
+		"a/d/gone":     withStatus(404), "a/d/flaky": withStatus(500), "a/d/moved": moved("a/d/target", "k=v"),
 	}
 }
 
@@ -66,10 +67,10 @@ func TestEveryStoredFormatResumes(t *testing.T) {
 
 func resumeStored(t *testing.T, file string) {
 	ops, err := os.ReadFile(file)
-	r := newRig(t, web{"a/d/target": ifCookie(page("a/d/", "a/d/new", "a/out"), status(403))}, nil)
+	r := newRig(t, web{"a/d/target": ifCookie(page("a/d/", "a/d/new", "a/out"), withStatus(403))}, nil)
 	r.must(err)
 	partition := urls.PartitionOf("a.test")
-	r.must(r.store.Commit(model.Commit{Writes: []model.Write{{Partition: partition, Ops: ops}}}))
+	r.must(r.store.Commit(storage.Commit{Writes: []storage.Write{{Partition: partition, Ops: ops}}}))
 	r.clock = r.clock.Add(time.Minute)
 	r.crash()
 	if c := r.Totals(); c.Queued != 5 || c.Done != 2 || c.Retries != 1 || c.Outcomes.ClientError != 1 || c.Skipped.Scope != 1 || c.Outbox != 1 {
@@ -78,12 +79,12 @@ func resumeStored(t *testing.T, file string) {
 	if why, err := r.Why(r.clock, long("a/d/gone"))(r.store); err != nil || why.Status != 404 || why.Chain[0] != long("a/d/") {
 		t.Errorf("got %+v, %v", why, err)
 	}
-	r.expectWhy("a/d/", model.FateFinished, 200)
+	r.expectWhy("a/d/", api.FateFinished, 200)
 	r.run()
 	r.expect("requests", r.requests, "1m0s b/robots.txt, 1m1s b/i, 1m3s a/d/target, 1m6s a/d/flaky, 1m9s a/d/?x=1&y=2, 1m12s a/d/new")
 	r.expect("outcomes", r.outcomes(),
 		"a/d/?x=1&y=2 200, a/d/flaky 200, a/d/moved 302, a/d/new 200, a/d/no 0 robots, a/d/target 200, b/i 200 requisite")
 	r.Retry("")
 	r.run()
-	r.expectWhy("a/d/gone", model.FateFinished, 200)
+	r.expectWhy("a/d/gone", api.FateFinished, 200)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/robots"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // instant is a time in Unix nanoseconds that advances with the monotonic clock.
@@ -66,7 +67,7 @@ type Frontier struct {
 
 	flushes uint64
 	dirty   []*Shard
-	records []model.Record
+	records []storage.Record
 	pending int // bytes that the next flush will take, roughly
 
 	reads   []Read

@@ -8,6 +8,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/frontier/internal/scope"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
@@ -20,15 +21,15 @@ const (
 
 // parcels sorts entries by the partition that they are for.
 type parcels struct {
-	all    []*wire.Parcel
-	open   [model.Partitions]*wire.Parcel
+	all    []*wire.LinkBatch
+	open   [model.Partitions]*wire.LinkBatch
 	codecs [model.Partitions]queue.Codec
 }
 
 func (ps *parcels) add(e *queue.Entry) model.Partition {
 	p := urls.PartitionOf(urls.Split(e.URL).Host)
 	if ps.open[p] == nil || len(ps.open[p].Entries) >= parcelSize {
-		ps.open[p], ps.codecs[p] = &wire.Parcel{Partition: uint32(p)}, queue.Codec{}
+		ps.open[p], ps.codecs[p] = &wire.LinkBatch{Partition: uint32(p)}, queue.Codec{}
 		ps.all = append(ps.all, ps.open[p])
 	}
 	ps.open[p].Entries = ps.codecs[p].Append(ps.open[p].Entries, e)
@@ -62,11 +63,11 @@ func (s *Seeds) add(e queue.Entry, trusted bool) {
 }
 
 // Parcels returns what was added, for Receive.
-func (s *Seeds) Parcels() []*wire.Parcel { return s.parcels.all }
+func (s *Seeds) Parcels() []*wire.LinkBatch { return s.parcels.all }
 
 // Strange reports that the partitions hold a crawl, and that none of the given seeds is one of its.
 // Tasks alone are never strange: a new batch is what they are for.
-func (f *Frontier) Strange(seeds []*wire.Parcel) bool {
+func (f *Frontier) Strange(seeds []*wire.LinkBatch) bool {
 	pages := false
 	for _, parcel := range seeds {
 		entries, _ := queue.Decode(parcel.Entries) // Seeds wrote it
@@ -87,7 +88,7 @@ func (f *Frontier) Strange(seeds []*wire.Parcel) bool {
 
 // Receive admits a parcel, unless its partition is not here to take it. The sender may
 // forget the parcel once Ticket is secured.
-func (f *Frontier) Receive(now time.Time, parcel *wire.Parcel) bool {
+func (f *Frontier) Receive(now time.Time, parcel *wire.LinkBatch) bool {
 	if parcel.Partition >= model.Partitions {
 		return false
 	}
@@ -116,7 +117,7 @@ type share struct {
 
 // Mail starts a round of deliveries from the outboxes; Settle ends it. One round is
 // out at a time, so a slow or absent node makes queues grow only on disk.
-func (f *Frontier) Mail() []*wire.Parcel {
+func (f *Frontier) Mail() []*wire.LinkBatch {
 	var out *parcels
 	size := 0
 	for range model.Partitions {
@@ -189,7 +190,7 @@ type outboxRead struct {
 	chunks [][]byte
 }
 
-func (r *outboxRead) Do(store model.Reader) (err error) {
+func (r *outboxRead) Do(store storage.Reader) (err error) {
 	r.chunks, err = r.span.Read(store, r.shard.id, []byte{keyOutbox}, parcelSize)
 	return err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -41,7 +42,7 @@ func (f *Frontier) conclude(h *host, e *queue.Entry, r *wire.Result) {
 	if done.failed() {
 		f.recent = append(f.recent[max(0, len(f.recent)+1-recentErrors):], out)
 	}
-	f.emit(model.Record{
+	f.emit(storage.Record{
 		Outcome: out, Line: true, Extracted: r.Extracted,
 		WARC: r.Warc, Spool: r.Spool, ResponseLength: r.ResponseLength, CDXJ: r.Cdxj,
 	})
@@ -82,11 +83,11 @@ func taskOutcome(out model.Outcome, extracted []byte) []byte {
 // archive keeps an answer that is no URL's outcome: robots.txt, or a try that failed.
 func (f *Frontier) archive(r *wire.Result) {
 	if len(r.Warc) > 0 || r.Spool != "" {
-		f.emit(model.Record{WARC: r.Warc, Spool: r.Spool, ResponseLength: r.ResponseLength, CDXJ: r.Cdxj})
+		f.emit(storage.Record{WARC: r.Warc, Spool: r.Spool, ResponseLength: r.ResponseLength, CDXJ: r.Cdxj})
 	}
 }
 
-func (f *Frontier) emit(r model.Record) {
+func (f *Frontier) emit(r storage.Record) {
 	const line = 400
 	f.records = append(f.records, r)
 	f.pending += line + len(r.Extracted) + len(r.WARC)

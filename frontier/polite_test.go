@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -40,14 +41,14 @@ func TestRobots(t *testing.T) {
 		requests: "0s a/robots.txt", outcomes: "a/ 0 limit",
 	}, {
 		why: "it expires", change: func(c *settings.Config) { c.Politeness.RobotsTTL = 3 * time.Second },
-		web:      web{"a/robots.txt": inTurn(status(404), robotsFile("Disallow: /2")), "a/": page("a/1", "a/2", "a/3")},
+		web:      web{"a/robots.txt": inTurn(withStatus(404), robotsFile("Disallow: /2")), "a/": page("a/1", "a/2", "a/3")},
 		requests: "0s a/robots.txt, 1s a/, 2s a/1, 3s a/robots.txt, 4s a/3", outcomes: "a/ 200, a/1 200, a/2 0 robots, a/3 200",
 	}, {
-		why: "a new host whose file keeps failing is given up", web: web{"a/robots.txt": status(503)},
+		why: "a new host whose file keeps failing is given up", web: web{"a/robots.txt": withStatus(503)},
 		requests: "0s a/robots.txt, 2s a/robots.txt, 6s a/robots.txt, 14s a/robots.txt", outcomes: "a/ 0 gave_up",
 	}, {
 		why: "a known one keeps its queue", change: func(c *settings.Config) { c.Politeness.RobotsTTL = 2 * time.Second },
-		web: web{"a/robots.txt": inTurn(status(404), status(500)), "a/": page("a/1")}, outcomes: "a/ 200", stranded: 1,
+		web: web{"a/robots.txt": inTurn(withStatus(404), withStatus(500)), "a/": page("a/1")}, outcomes: "a/ 200", stranded: 1,
 	}, {
 		why: "a name that does not exist is final", seeds: "a/ a/1", web: web{"a/robots.txt": failure(model.ErrNoSuchHost)},
 		requests: "0s a/robots.txt", outcomes: "a/ 0 no_such_host, a/1 0 no_such_host",
@@ -78,18 +79,18 @@ func repeat(a answer, n int) (all []answer) {
 }
 
 func TestRobotsThatCameByAnotherWayOutlastsAFailure(t *testing.T) {
-	r := newRig(t, web{"a/robots.txt": moved("b/robots.txt"), "b/robots.txt": inTurn(status(503), robotsFile(), status(503))}, nil, "a/", "b/")
+	r := newRig(t, web{"a/robots.txt": moved("b/robots.txt"), "b/robots.txt": inTurn(withStatus(503), robotsFile(), withStatus(503))}, nil, "a/", "b/")
 	r.run()
 	r.expect("outcomes", r.outcomes(), "a/ 200, b/ 200")
 }
 
 func TestBlockedHostIsSentNoRobotsHop(t *testing.T) {
 	r := newRig(t, web{"a/robots.txt": moved("b/robots.txt")}, nil, "a/", "b/")
-	r.SetHost(r.clock, "b.test", model.HostChange{Blocked: new(true)})
+	r.SetHost(r.clock, "b.test", api.HostChange{Blocked: new(true)})
 	r.run()
 	r.expect("requests", r.requests, "0s a/robots.txt")
 	r.expect("outcomes", r.outcomes(), "a/ 0 gave_up")
-	r.SetHost(r.clock, "b.test", model.HostChange{Blocked: new(false)})
+	r.SetHost(r.clock, "b.test", api.HostChange{Blocked: new(false)})
 	r.run()
 	r.expect("outcomes", r.outcomes(), "a/ 0 gave_up, b/ 200")
 }
@@ -97,7 +98,7 @@ func TestBlockedHostIsSentNoRobotsHop(t *testing.T) {
 func TestRestartKeepsRulesHoldsAndCookies(t *testing.T) {
 	r := newRig(t, web{
 		"a/robots.txt": robotsFile("Disallow: /2", "Crawl-delay: 5"), "a/": moved("a/1", "k=v"),
-		"a/1": inTurn(retryAfter(time.Minute), ifCookie(page("a/2", "a/3"), status(403))),
+		"a/1": inTurn(retryAfter(time.Minute), ifCookie(page("a/2", "a/3"), withStatus(403))),
 	}, nil, "a/")
 	for r.step(1) {
 		r.commit()

@@ -9,22 +9,25 @@ import (
 
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/frontier/internal/scope"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
 // Host describes a host of an owned partition.
-func (f *Frontier) Host(now time.Time, name string) (model.HostInfo, error) {
+func (f *Frontier) Host(now time.Time, name string) (status.HostInfo, error) {
 	f.tick(now)
 	h := f.parts[urls.PartitionOf(name)].byName[name]
 	if h == nil {
-		return model.HostInfo{}, fmt.Errorf("%w: the crawl has no URL of the host %q", model.ErrNotFound, name)
+		return status.HostInfo{}, fmt.Errorf("%w: the crawl has no URL of the host %q", api.ErrNotFound, name)
 	}
 	return f.describeHost(h), nil
 }
 
 // SetHost applies an operator's change to a host of an owned partition, known yet or not.
-func (f *Frontier) SetHost(now time.Time, name string, change model.HostChange) model.HostInfo {
+func (f *Frontier) SetHost(now time.Time, name string, change api.HostChange) status.HostInfo {
 	f.tick(now)
 	h := f.host(f.parts[urls.PartitionOf(name)], name)
 	if change.Blocked != nil {
@@ -45,12 +48,12 @@ func (f *Frontier) SetHost(now time.Time, name string, change model.HostChange) 
 // Why takes what memory knows of a URL in an owned partition. The function that it
 // returns completes the answer from the store, once Ticket is on disk; its Chain has
 // the parent only.
-func (f *Frontier) Why(now time.Time, url string) func(model.Reader) (model.Why, error) {
+func (f *Frontier) Why(now time.Time, url string) func(storage.Reader) (api.Why, error) {
 	return f.explain(now, queue.Entry{URL: url, Parent: url})
 }
 
 // Foresee is Why for a link at a depth. checked says that it would be requested only as a link check.
-func (f *Frontier) Foresee(now time.Time, link model.Link, depth int) (why func(model.Reader) (model.Why, error), checked bool) {
+func (f *Frontier) Foresee(now time.Time, link model.Link, depth int) (why func(storage.Reader) (api.Why, error), checked bool) {
 	e := queue.Entry{URL: string(link.URL), Kind: link.Kind, Depth: depth}
 	u := urls.Split(e.URL)
 	s := f.parts[urls.PartitionOf(u.Host)]
@@ -59,8 +62,8 @@ func (f *Frontier) Foresee(now time.Time, link model.Link, depth int) (why func(
 	}
 	why = f.explain(now, e)
 	if refusal := f.judge(s, &e, u); refusal != scope.None {
-		why = func(model.Reader) (model.Why, error) {
-			return model.Why{URL: e.URL, Fate: model.FateExcluded, Reason: f.rules.Explain(refusal, e.URL)}, nil
+		why = func(storage.Reader) (api.Why, error) {
+			return api.Why{URL: e.URL, Fate: api.FateExcluded, Reason: f.rules.Explain(refusal, e.URL)}, nil
 		}
 	}
 	return why, e.Kind == model.KindCheck
@@ -89,7 +92,7 @@ func (f *Frontier) Probe(now time.Time, url string) (depth int) {
 	return e.Depth
 }
 
-func (f *Frontier) explain(now time.Time, e queue.Entry) func(model.Reader) (model.Why, error) {
+func (f *Frontier) explain(now time.Time, e queue.Entry) func(storage.Reader) (api.Why, error) {
 	f.tick(now)
 	url, u := e.URL, urls.Split(e.URL)
 	s := f.parts[urls.PartitionOf(u.Host)]
@@ -99,7 +102,7 @@ func (f *Frontier) explain(now time.Time, e queue.Entry) func(model.Reader) (mod
 	cursor := s.ledger.Cursor
 	known := slices.DeleteFunc([]uint64{urls.FingerprintString(url), scope.Checked.Of(url)}, func(n uint64) bool { return !s.seen.Has(n) })
 
-	return func(store model.Reader) (_ model.Why, err error) {
+	return func(store storage.Reader) (_ api.Why, err error) {
 		var done *finished
 		for _, fingerprint := range known {
 			if done, err = recall(store, s.id, &cursor, fingerprint); err != nil {
@@ -109,13 +112,13 @@ func (f *Frontier) explain(now time.Time, e queue.Entry) func(model.Reader) (mod
 				break
 			}
 		}
-		if hasRules && why.Fate != model.FateExcluded && (done == nil || done.errorKind == model.ErrRobots) {
+		if hasRules && why.Fate != api.FateExcluded && (done == nil || done.errorKind == model.ErrRobots) {
 			rules, err := readRules(store, s.id, u.Origin, token)
 			if err != nil {
 				return why, err
 			}
 			if line, text := rules.Explain(u.Target); !rules.Allows(u.Target) {
-				why.Fate, why.Reason = model.FateExcluded, fmt.Sprintf("robots.txt forbids it, in line %d: %s", line, text)
+				why.Fate, why.Reason = api.FateExcluded, fmt.Sprintf("robots.txt forbids it, in line %d: %s", line, text)
 			}
 		}
 		return why, nil
@@ -123,9 +126,9 @@ func (f *Frontier) explain(now time.Time, e queue.Entry) func(model.Reader) (mod
 }
 
 // prospect says what will happen to a URL that has not finished.
-func (f *Frontier) prospect(s *Shard, e *queue.Entry, u urls.Parts) model.Why {
+func (f *Frontier) prospect(s *Shard, e *queue.Entry, u urls.Parts) api.Why {
 	url := e.URL
-	why := model.Why{URL: url, Fate: model.FateQueued}
+	why := api.Why{URL: url, Fate: api.FateQueued}
 	h := s.byName[u.Host]
 	if h != nil {
 		info := f.describeHost(h)
@@ -136,31 +139,31 @@ func (f *Frontier) prospect(s *Shard, e *queue.Entry, u urls.Parts) model.Why {
 		return why
 	}
 	refusal := f.judge(s, e, u)
-	if why.Fate, why.Reason = model.FateExcluded, f.rules.Explain(refusal, url); refusal == scope.None {
-		why.Fate = model.FateUnknown
+	if why.Fate, why.Reason = api.FateExcluded, f.rules.Explain(refusal, url); refusal == scope.None {
+		why.Fate = api.FateUnknown
 	}
 	return why
 }
 
-func awaits(h *model.HostInfo) string {
+func awaits(h *status.HostInfo) string {
 	switch h.State {
-	case model.HostBlocked:
+	case status.HostBlocked:
 		return "its host is blocked"
-	case model.HostParked:
+	case status.HostParked:
 		return "its host has stopped answering: " + h.LastError
-	case model.HostSpent:
+	case status.HostSpent:
 		return "the page budget is used up: raise max_pages or max_pages_per_host"
-	case model.HostFetching:
+	case status.HostFetching:
 		return fmt.Sprintf("its host is answering a request, with %d URLs waiting", h.Queued)
-	case model.HostReady:
+	case status.HostReady:
 		return fmt.Sprintf("its host is due and waits for a slot, with %d URLs waiting", h.Queued)
 	}
 	return fmt.Sprintf("its host waits out its delay of %v, a hold or its robots.txt, with %d URLs waiting",
 		time.Duration(h.DelayMS)*time.Millisecond, h.Queued)
 }
 
-func (d *finished) explain(why *model.Why) {
-	why.Fate, why.Status, why.Node = model.FateFinished, d.status, d.node
+func (d *finished) explain(why *api.Why) {
+	why.Fate, why.Status, why.Node = api.FateFinished, d.status, d.node
 	why.FetchedAt, why.Reason = time.Unix(0, d.at).UTC(), d.error
 	if d.status != 0 {
 		why.Reason = fmt.Sprintf("it was fetched: %d %s", d.status, http.StatusText(d.status))
@@ -174,7 +177,7 @@ func (d *finished) explain(why *model.Why) {
 }
 
 // Task is like Why, for the id of a task in any owned partition.
-func (f *Frontier) Task(id string) (func(model.Reader) (model.TaskInfo, error), error) {
+func (f *Frontier) Task(id string) (func(storage.Reader) (model.TaskInfo, error), error) {
 	fingerprint := scope.Task.Of(id)
 	info := model.TaskInfo{ID: id, State: model.TaskQueued}
 	for _, l := range f.leases {
@@ -186,7 +189,7 @@ func (f *Frontier) Task(id string) (func(model.Reader) (model.TaskInfo, error), 
 		if !s.seen.Has(fingerprint) {
 			continue
 		}
-		return func(store model.Reader) (model.TaskInfo, error) {
+		return func(store storage.Reader) (model.TaskInfo, error) {
 			done, err := recall(store, s.id, nil, fingerprint)
 			if done == nil || err != nil {
 				return info, err
@@ -197,5 +200,5 @@ func (f *Frontier) Task(id string) (func(model.Reader) (model.TaskInfo, error), 
 			return info, json.Unmarshal(done.outcome, &info.Outcome)
 		}, nil
 	}
-	return nil, fmt.Errorf("%w: no task has the id %q", model.ErrNotFound, id)
+	return nil, fmt.Errorf("%w: no task has the id %q", api.ErrNotFound, id)
 }

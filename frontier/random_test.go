@@ -31,9 +31,9 @@ func randomWeb(random *rand.Rand) (web, []string) {
 				w[name] = inTurn(failure(model.ErrNetwork), w[name])
 			}
 		case dice == 0:
-			w[name], ends[name] = status(500), "500"
+			w[name], ends[name] = withStatus(500), "500"
 		case dice == 1:
-			w[name], ends[name] = status(404), "404"
+			w[name], ends[name] = withStatus(404), "404"
 		default:
 			leads[name] = []string{pick()}
 			if dice < 4 {
@@ -123,7 +123,7 @@ func TestCacheStaysBoundedWithManyHosts(t *testing.T) {
 	w := web{}
 	for _, host := range numbered("h%d/", hosts) {
 		w[host+"robots.txt"], w[host] = rules, moved(host+"1", "k=v")
-		w[host+"1"], w[host+"2"] = page(host+"no", host+"2"), ifCookie(page(), status(403))
+		w[host+"1"], w[host+"2"] = page(host+"no", host+"2"), ifCookie(page(), withStatus(403))
 	}
 	r, most := newRig(t, w, nil, numbered("h%d/", hosts)...), 0
 	for r.step(50) {

@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 // Totals are a Frontier's counts, cheap enough for every heartbeat.
 type Totals struct {
-	model.Counts
+	status.Counts
 	Pages  int64 // outcomes that count towards max_pages
 	Spent  int64 // those of them since New: the unit of Allow
 	Outbox int64
@@ -21,7 +22,7 @@ type Totals struct {
 func (f *Frontier) Totals() Totals {
 	t := Totals{Spent: f.spent}
 	for s := range f.shards {
-		model.AddCounts(&t.Counts, &s.counts)
+		status.AddCounts(&t.Counts, &s.counts)
 		t.Pages += s.pages
 		t.Outbox += s.outbox.Len()
 	}
@@ -52,18 +53,18 @@ func (f *Frontier) Stranded() (urls int64, hopeless bool) {
 // survey is what takes a walk over every host to find out.
 type survey struct {
 	until                     instant
-	hosts                     model.HostCounts
-	busiest, slowest, failing []model.HostInfo
+	hosts                     status.HostCounts
+	busiest, slowest, failing []status.HostInfo
 	left                      time.Duration
 }
 
 // Report fills in the part of a status that comes from this Frontier.
-func (f *Frontier) Report(now time.Time) model.Status {
+func (f *Frontier) Report(now time.Time) status.Status {
 	f.tick(now)
 	if f.now >= f.survey.until {
 		f.survey = f.walk()
 	}
-	return model.Status{
+	return status.Status{
 		Counts: f.Totals().Counts, Hosts: maps.Clone(f.survey.hosts), SecondsLeft: f.survey.left.Seconds(),
 		Busiest: f.survey.busiest, Slowest: f.survey.slowest, Failing: f.survey.failing,
 		RecentErrors: slices.Clone(f.recent),
@@ -71,7 +72,7 @@ func (f *Frontier) Report(now time.Time) model.Status {
 }
 
 func (f *Frontier) walk() survey {
-	s := survey{until: f.now, hosts: model.HostCounts{}}
+	s := survey{until: f.now, hosts: status.HostCounts{}}
 	var busiest, slowest, failing ranking
 	for h := range f.hosts {
 		// A survey is kept so long that walking takes a fixed small share of the time.
@@ -80,7 +81,7 @@ func (f *Frontier) walk() survey {
 		s.hosts[state]++
 		busiest.offer(h, queued)
 		slowest.offer(h, int64(h.latency))
-		if state == model.HostParked {
+		if state == status.HostParked {
 			failing.offer(h, h.errors+queued)
 		} else {
 			failing.offer(h, h.errors)
@@ -103,15 +104,15 @@ type ranked struct {
 }
 
 func (r *ranking) offer(h *host, score int64) {
-	if score == 0 || len(*r) == model.TopHosts && score <= (*r)[model.TopHosts-1].score {
+	if score == 0 || len(*r) == status.TopHosts && score <= (*r)[status.TopHosts-1].score {
 		return
 	}
 	i, _ := slices.BinarySearchFunc(*r, score, func(e ranked, score int64) int { return cmp.Compare(score, e.score) })
 	*r = slices.Insert(*r, i, ranked{h, score})
-	*r = (*r)[:min(len(*r), model.TopHosts)]
+	*r = (*r)[:min(len(*r), status.TopHosts)]
 }
 
-func (f *Frontier) describeAll(r ranking) (infos []model.HostInfo) {
+func (f *Frontier) describeAll(r ranking) (infos []status.HostInfo) {
 	for _, e := range r {
 		infos = append(infos, f.describeHost(e.host))
 	}
@@ -125,28 +126,28 @@ func (h *host) queued() (n int64) {
 	return n
 }
 
-func (f *Frontier) state(h *host) model.HostState {
+func (f *Frontier) state(h *host) status.HostState {
 	switch {
 	case h.blocked:
-		return model.HostBlocked
+		return status.HostBlocked
 	case h.leased > 0:
-		return model.HostFetching
+		return status.HostFetching
 	case h.active && h.wake <= f.now:
-		return model.HostReady
+		return status.HostReady
 	case h.active:
-		return model.HostWaiting
+		return status.HostWaiting
 	case h.queued() == 0:
-		return model.HostIdle
+		return status.HostIdle
 	case f.budget(h) <= 0:
-		return model.HostSpent
+		return status.HostSpent
 	case slices.ContainsFunc(h.origins, func(o *origin) bool { return o.parkedAt != 0 }):
-		return model.HostParked
+		return status.HostParked
 	}
-	return model.HostWaiting
+	return status.HostWaiting
 }
 
-func (f *Frontier) describeHost(h *host) model.HostInfo {
-	info := model.HostInfo{
+func (f *Frontier) describeHost(h *host) status.HostInfo {
+	info := status.HostInfo{
 		Name: h.name, State: f.state(h), Node: f.opts.Node, Queued: h.queued(), Pages: h.pages, Errors: h.errors,
 		DelayMS: f.delay(h).Milliseconds(), LatencyMS: h.latency.Milliseconds(),
 	}

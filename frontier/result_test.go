@@ -15,13 +15,13 @@ import (
 func TestOutcomes(t *testing.T) {
 	stale := func(*wire.Lease) *wire.Result { return &wire.Result{Stale: true, ErrorKind: string(model.ErrNetwork)} }
 	tell(t, []story{{
-		why: "4xx and a bad certificate are final", seeds: "a/ a/1", web: web{"a/": status(404), "a/1": failure(model.ErrTLS)},
+		why: "4xx and a bad certificate are final", seeds: "a/ a/1", web: web{"a/": withStatus(404), "a/1": failure(model.ErrTLS)},
 		requests: "0s a/robots.txt, 1s a/, 2s a/1", outcomes: "a/ 404, a/1 0 tls",
 	}, {
-		why: "500 is tried again, and holds no other page up", seeds: "a/ a/1", web: web{"a/": status(500)},
+		why: "500 is tried again, and holds no other page up", seeds: "a/ a/1", web: web{"a/": withStatus(500)},
 		requests: "0s a/robots.txt, 1s a/, 2s a/1, 3s a/, 5s a/, 7s a/", outcomes: "a/ 500, a/1 200",
 	}, {
-		why: "503 doubles the host's wait", web: web{"a/": status(503)},
+		why: "503 doubles the host's wait", web: web{"a/": withStatus(503)},
 		requests: "0s a/robots.txt, 1s a/, 3s a/, 7s a/, 15s a/", outcomes: "a/ 503",
 	}, {
 		why: "so does hanging up", web: web{"a/": failure(model.ErrNetwork)},
@@ -30,10 +30,10 @@ func TestOutcomes(t *testing.T) {
 		why: "a connection that died while idle costs no try", change: func(c *settings.Config) { c.Fetch.Retries = 0 },
 		web: web{"a/": inTurn(stale, page())}, outcomes: "a/ 200",
 	}, {
-		why: "a last try ends its URL, though it parks the host", web: web{"a/": page("a/1", "a/2"), "*": status(503)},
+		why: "a last try ends its URL, though it parks the host", web: web{"a/": page("a/1", "a/2"), "*": withStatus(503)},
 		outcomes: "a/ 200, a/1 503, a/2 503",
 	}, {
-		why: "a host that never served a page is given up", seeds: "a/1 a/2 a/3", web: web{"*": status(503)},
+		why: "a host that never served a page is given up", seeds: "a/1 a/2 a/3", web: web{"*": withStatus(503)},
 		outcomes: "a/1 0 gave_up, a/2 0 gave_up, a/3 0 gave_up",
 	}})
 }
@@ -50,7 +50,7 @@ func (r *rig) count(suffix string) (n int) {
 func TestPagesThatAlwaysFailDoNotParkTheirHost(t *testing.T) {
 	w := web{"a/": page(numbered("a/%d", 60)...)}
 	for i := 0; i < 50; i += 5 {
-		w[fmt.Sprint("a/", i)] = []answer{status(503), status(429), failure(model.ErrNetwork)}[i%3]
+		w[fmt.Sprint("a/", i)] = []answer{withStatus(503), withStatus(429), failure(model.ErrNetwork)}[i%3]
 	}
 	r := newRig(t, w, nil, "a/")
 	r.run()
@@ -61,7 +61,7 @@ func TestPagesThatAlwaysFailDoNotParkTheirHost(t *testing.T) {
 }
 
 func TestOutageCostsNothing(t *testing.T) {
-	for name, down := range map[string]answer{"refused": failure(model.ErrConnect), "gone": failure(model.ErrNoSuchHost), "503": status(503)} {
+	for name, down := range map[string]answer{"refused": failure(model.ErrConnect), "gone": failure(model.ErrNoSuchHost), "503": withStatus(503)} {
 		for _, pages := range []int{1, 5, 20} {
 			if pages == 1 && name == "503" {
 				continue // nothing tells that from one bad page
@@ -94,7 +94,7 @@ func TestParkedHostIsProbedWhileThereIsOtherWork(t *testing.T) {
 }
 
 func TestHostIsGivenUpAfterThreeDays(t *testing.T) {
-	r := newRig(t, web{"a/": page("a/1", "a/2"), "a/robots.txt": inTurn(status(404), failure(model.ErrConnect)), "*": failure(model.ErrConnect)}, nil, "a/")
+	r := newRig(t, web{"a/": page("a/1", "a/2"), "a/robots.txt": inTurn(withStatus(404), failure(model.ErrConnect)), "*": failure(model.ErrConnect)}, nil, "a/")
 	r.run()
 	r.clock = r.clock.Add(giveUpAfter)
 	r.crash()
@@ -173,7 +173,7 @@ func TestTheUsersCookiesWinOnlyWhenTheyAreNew(t *testing.T) {
 }
 
 func TestRetryQueuesFailuresAgain(t *testing.T) {
-	r := newRig(t, web{"a/": page("a/1", "a/2"), "a/1": inTurn(status(404), page("a/3"))}, nil, "a/")
+	r := newRig(t, web{"a/": page("a/1", "a/2"), "a/1": inTurn(withStatus(404), page("a/3"))}, nil, "a/")
 	r.run()
 	r.Retry("")
 	r.run()

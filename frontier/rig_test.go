@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/cookies"
-	"github.com/troupe-crawler/troupe/internal/memstore"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage/memstore"
 	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
@@ -31,7 +31,7 @@ func short(url string) string {
 // answer is how the web of a test replies to one request.
 type answer func(l *wire.Lease) *wire.Result
 
-func status(code uint32) answer {
+func withStatus(code uint32) answer {
 	return func(*wire.Lease) *wire.Result { return &wire.Result{Status: code} }
 }
 
@@ -113,7 +113,7 @@ func (w web) answer(l *wire.Lease) *wire.Result {
 	switch {
 	case a != nil:
 	case strings.HasSuffix(l.Url, "/robots.txt"):
-		a = status(404)
+		a = withStatus(404)
 	case w["*"] != nil:
 		a = w["*"]
 	default:

@@ -12,6 +12,8 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/scope"
 	"github.com/troupe-crawler/troupe/frontier/internal/seen"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // The first byte of each key in a partition. The ledger has i, l and p, and replication the upper-case letters.
@@ -47,17 +49,17 @@ type Shard struct {
 	packing bool
 	sweep   *sweep
 
-	counts      model.Counts
+	counts      status.Counts
 	pages       int64 // outcomes that count towards max_pages
 	unscheduled bool  // some URLs finished while recrawl was off
 
 	dirty      bool
 	dirtyHosts []*host
-	ops        model.Ops
+	ops        storage.Ops
 }
 
 // Load reads a partition. It touches no Frontier, so it may run on any goroutine.
-func Load(store model.Reader, p model.Partition) (*Shard, error) {
+func Load(store storage.Reader, p model.Partition) (*Shard, error) {
 	s := &Shard{id: p, byName: map[string]*host{}, domains: map[string]*domain{}}
 	if err := s.load(store); err != nil {
 		return nil, fmt.Errorf("reading partition %d: %w", p, err)
@@ -65,7 +67,7 @@ func Load(store model.Reader, p model.Partition) (*Shard, error) {
 	return s, nil
 }
 
-func (s *Shard) load(store model.Reader) error {
+func (s *Shard) load(store storage.Reader) error {
 	meta, err := store.Get(s.id, []byte{keyMeta})
 	if err != nil || meta == nil {
 		return err
@@ -73,7 +75,7 @@ func (s *Shard) load(store model.Reader) error {
 	r := pack.Reader{Rest: meta}
 	size := int(r.Int())
 	s.pages, s.unscheduled, s.outbox = r.Int(), r.Bool(), queue.ReadCursor(&r)
-	numbers := model.Numbers(&s.counts)
+	numbers := status.Numbers(&s.counts)
 	for i := range r.Count() {
 		if n := r.Int(); i < len(numbers) { // a release may add some at the end
 			*numbers[i] = n
@@ -103,7 +105,7 @@ func (s *Shard) load(store model.Reader) error {
 
 func (s *Shard) appendMeta(b []byte) []byte {
 	b = s.outbox.AppendCursor(pack.Bool(pack.Int(pack.Int(b, int64(s.seen.Len())), s.pages), s.unscheduled))
-	numbers := model.Numbers(&s.counts)
+	numbers := status.Numbers(&s.counts)
 	b = pack.Int(b, int64(len(numbers)))
 	for _, n := range numbers {
 		b = pack.Int(b, *n)
@@ -111,7 +113,7 @@ func (s *Shard) appendMeta(b []byte) []byte {
 	return s.ledger.AppendCursor(b)
 }
 
-func mustGet(store model.Reader, p model.Partition, key []byte) ([]byte, error) {
+func mustGet(store storage.Reader, p model.Partition, key []byte) ([]byte, error) {
 	value, err := store.Get(p, key)
 	if err == nil && value == nil {
 		err = fmt.Errorf("%q is missing from partition %d", key, p)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/frontier/internal/ledger"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
@@ -93,7 +93,7 @@ type sweepRead struct {
 	found []finished
 }
 
-func (r *sweepRead) Do(store model.Reader) error {
+func (r *sweepRead) Do(store storage.Reader) error {
 	if r.sweep.from == nil {
 		return r.readSegment(store)
 	}
@@ -117,7 +117,7 @@ func (r *sweepRead) Do(store model.Reader) error {
 	return errors.Join(err, bad)
 }
 
-func (r *sweepRead) readSegment(store model.Reader) error {
+func (r *sweepRead) readSegment(store storage.Reader) error {
 	segment, err := ledger.Read(store, r.shard.id, r.sweep.segment)
 	r.sweep.segment++
 	for fingerprint, record := range segment.All {

@@ -9,19 +9,19 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/troupe-crawler/troupe/internal/memstore"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/storage/memstore"
 )
 
 // reopener closes the store that it returned last, and opens it again.
-type reopener func() model.Store
+type reopener func() storage.Store
 
 func TestContract(t *testing.T) {
 	stores := map[string]func(*testing.T) reopener{
 		"badger": func(t *testing.T) reopener {
 			dir := t.TempDir()
 			var s *Store
-			return func() model.Store {
+			return func() storage.Store {
 				if s != nil {
 					ok(t, s.Close())
 				}
@@ -31,7 +31,7 @@ func TestContract(t *testing.T) {
 		},
 		"memory": func(t *testing.T) reopener {
 			s := memstore.New()
-			return func() model.Store {
+			return func() storage.Store {
 				ok(t, s.Close())
 				return s
 			}
@@ -47,7 +47,7 @@ func TestContract(t *testing.T) {
 	}
 }
 
-func mode(m model.Mode, w model.Write) model.Write {
+func mode(m storage.Mode, w storage.Write) storage.Write {
 	w.Mode = m
 	return w
 }
@@ -56,7 +56,7 @@ func contractReads(t *testing.T, reopen reopener) {
 	s := reopen()
 	w := put(7, "a", "old", "b1", "", "b2", "2", "b3", "3", "c", "4", "", "root", "a", "new")
 	w.Ops = w.Ops.Delete([]byte("c"))
-	commit(t, s, w, put(8, "b0", "other"), put(model.Local, "b", "mine"))
+	commit(t, s, w, put(8, "b0", "other"), put(storage.Local, "b", "mine"))
 	clear(w.Ops)
 	for _, c := range [][3]string{
 		{"", "", "=root a=new b1= b2=2 b3=3"},
@@ -78,7 +78,7 @@ func contractReads(t *testing.T, reopen reopener) {
 	visits := 0
 	ok(t, s.Scan(7, nil, nil, func(_, _ []byte) bool {
 		visits++
-		return string(must(s.Get(model.Local, []byte("b")))) != "mine"
+		return string(must(s.Get(storage.Local, []byte("b")))) != "mine"
 	}))
 	if visits != 1 {
 		t.Errorf("a scan that was told to stop made %d visits", visits)
@@ -86,10 +86,10 @@ func contractReads(t *testing.T, reopen reopener) {
 }
 
 func contractRefusals(t *testing.T, reopen reopener) {
-	for _, bad := range []model.Write{
-		{Mode: model.Stage}, {Mode: model.Switch}, {Mode: 9}, {Partition: model.Local + 1}, mode(model.Drop, put(0, "k", "v")),
+	for _, bad := range []storage.Write{
+		{Mode: storage.Stage}, {Mode: storage.Switch}, {Mode: 9}, {Partition: storage.Local + 1}, mode(storage.Drop, put(0, "k", "v")),
 	} {
-		if reopen().Commit(model.Commit{Writes: []model.Write{put(1, "k", "v"), bad}}) == nil {
+		if reopen().Commit(storage.Commit{Writes: []storage.Write{put(1, "k", "v"), bad}}) == nil {
 			t.Errorf("%+v was accepted", bad)
 		}
 	}
@@ -105,8 +105,8 @@ func contractSnapshot(t *testing.T, reopen reopener) {
 	defer snapshot.Close()
 	var pieces []string
 	for last := false; !last; {
-		commit(t, s, put(3, "b", "late"), model.Write{Partition: 3, Mode: model.Drop})
-		var ops model.Ops
+		commit(t, s, put(3, "b", "late"), storage.Write{Partition: 3, Mode: storage.Drop})
+		var ops storage.Ops
 		var err error
 		ops, last, err = snapshot.Next(1)
 		ok(t, err)
@@ -129,24 +129,24 @@ func contractRandom(t *testing.T, reopen reopener) {
 	s := reopen()
 	live, staged := map[string]string{}, map[string]string(nil)
 	for step := range 150 {
-		var writes []model.Write
+		var writes []storage.Write
 		for range 1 + r.IntN(3) {
-			w := model.Write{Partition: model.Local, Mode: model.Mode(max(0, r.IntN(9)-4))}
-			if staged == nil && (w.Mode == model.Stage || w.Mode == model.Switch) {
-				w.Mode = model.Begin
+			w := storage.Write{Partition: storage.Local, Mode: storage.Mode(max(0, r.IntN(9)-4))}
+			if staged == nil && (w.Mode == storage.Stage || w.Mode == storage.Switch) {
+				w.Mode = storage.Begin
 			}
 			var target map[string]string
 			switch w.Mode {
-			case model.Live:
+			case storage.Live:
 				target = live
-			case model.Begin:
+			case storage.Begin:
 				staged = map[string]string{}
 				target = staged
-			case model.Stage:
+			case storage.Stage:
 				target = staged
-			case model.Switch:
+			case storage.Switch:
 				live, staged = staged, nil
-			case model.Drop:
+			case storage.Drop:
 				live, staged = map[string]string{}, nil
 			}
 			for i := 0; target != nil && i < 12; i++ {
@@ -169,7 +169,7 @@ func contractRandom(t *testing.T, reopen reopener) {
 		for _, key := range slices.Sorted(maps.Keys(live)) {
 			want = append(want, key+"="+live[key])
 		}
-		if dump(t, s, model.Local, "", "") != strings.Join(want, " ") {
+		if dump(t, s, storage.Local, "", "") != strings.Join(want, " ") {
 			t.Fatalf("the store differs after commit %d", step)
 		}
 	}
@@ -196,6 +196,6 @@ func contractSwitches(t *testing.T, reopen reopener) {
 		}
 	})
 	for range 40 {
-		commit(t, s, mode(model.Begin, put(5, "k", "v")), mode(model.Switch, put(5)))
+		commit(t, s, mode(storage.Begin, put(5, "k", "v")), mode(storage.Switch, put(5)))
 	}
 }

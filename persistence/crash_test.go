@@ -12,12 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 func TestAFailureAtEachStepLosesAndRepeatsNothing(t *testing.T) {
 	injected := errors.New("injected")
-	for _, step := range model.Steps() {
+	for _, step := range storage.Steps() {
 		for _, nth := range []int{1, 2} {
 			t.Run(fmt.Sprint(step, nth), func(t *testing.T) {
 				t.Parallel()
@@ -28,7 +28,7 @@ func TestAFailureAtEachStepLosesAndRepeatsNothing(t *testing.T) {
 				abandon(t, s)
 
 				failing, calls := o, 0
-				failing.Fail = func(at model.Step) error {
+				failing.Fail = func(at storage.Step) error {
 					if at == step {
 						if calls++; calls == nth {
 							return injected
@@ -37,7 +37,7 @@ func TestAFailureAtEachStepLosesAndRepeatsNothing(t *testing.T) {
 					return nil
 				}
 				s = open(t, failing)
-				big := step >= model.StepJournal && step <= model.StepClear
+				big := step >= storage.StepJournal && step <= storage.StepClear
 				acknowledged := 1
 				var err error
 				for ; err == nil && acknowledged < 10; acknowledged++ {
@@ -50,7 +50,7 @@ func TestAFailureAtEachStepLosesAndRepeatsNothing(t *testing.T) {
 
 				s = open(t, o)
 				want := acknowledged
-				if step >= model.StepApply { // past the journal's mark, or the transaction
+				if step >= storage.StepApply { // past the journal's mark, or the transaction
 					want++
 				}
 				if got := rounds(t, s); got != want {
@@ -68,7 +68,7 @@ func TestAFailedTransactionIsCutFromTheOutput(t *testing.T) {
 	o := testOptions(t.TempDir())
 	s := open(t, o)
 	ok(t, s.Commit(round(0, false)))
-	s.db.fail = func(model.Step) error { return os.ErrInvalid }
+	s.db.fail = func(storage.Step) error { return os.ErrInvalid }
 	if s.Commit(round(1, false)) == nil || len(outcomes(t, o.Dir)) != 6 {
 		t.Fatal("want a failure after the lines were written")
 	}
@@ -158,7 +158,7 @@ func TestDiscardedCopiesAreDeletedAfterARestart(t *testing.T) {
 	s := open(t, o)
 	s.janitor.stop()
 	ok(t, s.Commit(round(0, true)))
-	commit(t, s, model.Write{Partition: 2, Mode: model.Drop}, put(2, "k", "v"))
+	commit(t, s, storage.Write{Partition: 2, Mode: storage.Drop}, put(2, "k", "v"))
 	stored := func(prefix string) (n int) {
 		ok(t, s.db.each([]byte(prefix), func(_, _ []byte) error { n++; return nil }))
 		return n

@@ -13,7 +13,7 @@ import (
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/persistence/internal/disk"
 )
 
@@ -33,12 +33,12 @@ const (
 type database struct {
 	badger *badger.DB
 	dir    string
-	fail   func(model.Step) error
+	fail   func(storage.Step) error
 	rest   rest
 	batch  batch // reused by write, whose calls do not overlap
 }
 
-func openDatabase(dir string, log *slog.Logger, fail func(model.Step) error) (*database, error) {
+func openDatabase(dir string, log *slog.Logger, fail func(storage.Step) error) (*database, error) {
 	if err := disk.MakeDir(dir, 0o700); err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 func must[T any](v T, err error) T {
@@ -52,20 +53,20 @@ func abandon(t testing.TB, s *Store) {
 	ok(t, s.Close())
 }
 
-func put(p model.Partition, pairs ...string) model.Write {
-	w := model.Write{Partition: p}
+func put(p model.Partition, pairs ...string) storage.Write {
+	w := storage.Write{Partition: p}
 	for pair := range slices.Chunk(pairs, 2) {
 		w.Ops = w.Ops.Put([]byte(pair[0]), []byte(pair[1]))
 	}
 	return w
 }
 
-func commit(t testing.TB, s model.Store, writes ...model.Write) {
+func commit(t testing.TB, s storage.Store, writes ...storage.Write) {
 	t.Helper()
-	ok(t, s.Commit(model.Commit{Writes: writes}))
+	ok(t, s.Commit(storage.Commit{Writes: writes}))
 }
 
-func dump(t testing.TB, s model.Reader, p model.Partition, prefix, from string) string {
+func dump(t testing.TB, s storage.Reader, p model.Partition, prefix, from string) string {
 	t.Helper()
 	var pairs []string
 	ok(t, s.Scan(p, []byte(prefix), []byte(from), func(key, value []byte) bool {
@@ -75,7 +76,7 @@ func dump(t testing.TB, s model.Reader, p model.Partition, prefix, from string) 
 	return strings.Join(pairs, " ")
 }
 
-func count(t testing.TB, s model.Reader, p model.Partition) (n int) {
+func count(t testing.TB, s storage.Reader, p model.Partition) (n int) {
 	t.Helper()
 	ok(t, s.Scan(p, nil, nil, func(_, _ []byte) bool { n++; return true }))
 	return n
@@ -101,10 +102,10 @@ func member(kind, url string) []byte {
 func pageURL(n int) string { return fmt.Sprintf("http://a.test/%d", n) }
 
 // page is the record of page n. Index keys do not come in order.
-func page(n int) model.Record {
+func page(n int) storage.Record {
 	url := pageURL(n)
 	response := member("response", url)
-	return model.Record{
+	return storage.Record{
 		Outcome: model.Outcome{URL: url, Status: 200}, Line: true,
 		WARC: append(response, member("request", url)...), ResponseLength: int64(len(response)),
 		CDXJ: fmt.Appendf(nil, `test,a)/%d 20260101000000 {"url":%q`, n*7919%1009, url),
@@ -113,17 +114,17 @@ func page(n int) model.Record {
 
 // round is a commit of three pages and a counter of rounds. A big one also fills a
 // new copy of partition 2 with more than a transaction holds.
-func round(n int, big bool) model.Commit {
-	c := model.Commit{
-		Records: []model.Record{page(3 * n), page(3*n + 1), page(3*n + 2)},
-		Writes:  []model.Write{put(1, "rounds", strconv.Itoa(n+1))},
+func round(n int, big bool) storage.Commit {
+	c := storage.Commit{
+		Records: []storage.Record{page(3 * n), page(3*n + 1), page(3*n + 2)},
+		Writes:  []storage.Write{put(1, "rounds", strconv.Itoa(n+1))},
 	}
 	if big {
-		fill := model.Write{Partition: 2, Mode: model.Begin}
+		fill := storage.Write{Partition: 2, Mode: storage.Begin}
 		for i := range bigKeys {
 			fill.Ops = fill.Ops.Put(fmt.Appendf(nil, "%0480d", i), fmt.Appendf(nil, "%05d", n))
 		}
-		c.Writes = append(c.Writes, fill, model.Write{Partition: 2, Mode: model.Switch}, put(1, "big", strconv.Itoa(n)))
+		c.Writes = append(c.Writes, fill, storage.Write{Partition: 2, Mode: storage.Switch}, put(1, "big", strconv.Itoa(n)))
 	}
 	return c
 }

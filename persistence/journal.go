@@ -7,7 +7,7 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // Badger takes a transaction of up to 15% of a memtable, at about 100 bytes an
@@ -22,16 +22,16 @@ const (
 // change is operations on the keys behind one prefix.
 type change struct {
 	prefix []byte
-	ops    model.Ops
+	ops    storage.Ops
 }
 
 // batch is one transaction's operations, with whole keys and checksummed values.
 type batch struct {
-	ops             model.Ops
+	ops             storage.Ops
 	entries, weight int
 }
 
-func weigh(prefix []byte, op model.Op) int {
+func weigh(prefix []byte, op storage.Op) int {
 	weight := len(prefix) + len(op.Key) + entryOverhead
 	if len(op.Value) < valueThreshold {
 		weight += len(op.Value)
@@ -39,13 +39,13 @@ func weigh(prefix []byte, op model.Op) int {
 	return weight
 }
 
-func (b *batch) fits(prefix []byte, op model.Op) bool {
+func (b *batch) fits(prefix []byte, op storage.Op) bool {
 	return b.entries == 0 ||
 		b.entries < batchEntries && b.weight+weigh(prefix, op) <= batchWeight && len(b.ops)+len(op.Value) <= batchBytes
 }
 
-// add encodes as [model.Ops.Put] does, without first joining the key and the value.
-func (b *batch) add(prefix []byte, op model.Op) {
+// add encodes as [storage.Ops.Put] does, without first joining the key and the value.
+func (b *batch) add(prefix []byte, op storage.Op) {
 	b.entries++
 	b.weight += weigh(prefix, op)
 	keyLen, valueCode := len(prefix)+len(op.Key), 0
@@ -75,7 +75,7 @@ func (d *database) write(changes []change) error {
 	defer b.reset()
 	var pieces uint64
 	journal := func() error {
-		if err := d.fail(model.StepJournal); err != nil {
+		if err := d.fail(storage.StepJournal); err != nil {
 			return err
 		}
 		pieces++
@@ -93,7 +93,7 @@ func (d *database) write(changes []change) error {
 		}
 	}
 	if pieces == 0 {
-		if err := d.fail(model.StepApply); err != nil {
+		if err := d.fail(storage.StepApply); err != nil {
 			return err
 		}
 		return d.apply(b.ops)
@@ -101,7 +101,7 @@ func (d *database) write(changes []change) error {
 	if err := journal(); err != nil {
 		return err
 	}
-	if err := d.fail(model.StepMark); err != nil {
+	if err := d.fail(storage.StepMark); err != nil {
 		return err
 	}
 	if err := d.set([]byte(journalMark), numbered("", pieces)); err != nil {
@@ -126,14 +126,14 @@ func (d *database) finishJournal() error {
 			if piece == nil {
 				return fmt.Errorf("%w (piece %d of the journal)", errDamaged, n+1)
 			}
-			if err := d.fail(model.StepApply); err != nil {
+			if err := d.fail(storage.StepApply); err != nil {
 				return err
 			}
 			if err := d.apply(piece); err != nil {
 				return err
 			}
 		}
-		if err := d.fail(model.StepClear); err != nil {
+		if err := d.fail(storage.StepClear); err != nil {
 			return err
 		}
 		if err := d.set([]byte(journalMark), nil); err != nil {
@@ -146,12 +146,12 @@ func (d *database) finishJournal() error {
 // set writes one key, or deletes it if value is nil. It is safe beside write.
 func (d *database) set(key, value []byte) error {
 	var b batch
-	b.add(nil, model.Op{Key: key, Value: value})
+	b.add(nil, storage.Op{Key: key, Value: value})
 	return d.apply(b.ops)
 }
 
 // apply writes a batch's operations as one synced transaction.
-func (d *database) apply(ops model.Ops) error {
+func (d *database) apply(ops storage.Ops) error {
 	return d.update(func(txn *badger.Txn) (err error) {
 		for op := range ops.All() {
 			if op.Value == nil {

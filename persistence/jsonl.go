@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // lineEncoder turns records into JSONL lines. Its zero value is ready.
@@ -17,7 +18,7 @@ type lineEncoder struct {
 }
 
 // encode returns a line that is valid until the next call.
-func (e *lineEncoder) encode(r *model.Record) ([]byte, error) {
+func (e *lineEncoder) encode(r *storage.Record) ([]byte, error) {
 	if e.json == nil {
 		e.json = json.NewEncoder(&e.buf)
 		e.json.SetEscapeHTML(false)

@@ -9,6 +9,7 @@ import (
 	"github.com/dgraph-io/badger/v4"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // A caller's key is stored behind its partition (2 bytes) and the generation of
@@ -80,27 +81,27 @@ func decodeCopies(b []byte) copies {
 
 // step returns the copies after a Write, the generation that its Ops change, and
 // the generations that it discards.
-func (c copies) step(w model.Write) (next copies, target uint32, discarded []uint32, err error) {
+func (c copies) step(w storage.Write) (next copies, target uint32, discarded []uint32, err error) {
 	switch {
-	case w.Mode > model.Drop:
+	case w.Mode > storage.Drop:
 		return c, 0, nil, fmt.Errorf("unknown mode %d", w.Mode)
-	case (w.Mode == model.Switch || w.Mode == model.Drop) && len(w.Ops) > 0:
+	case (w.Mode == storage.Switch || w.Mode == storage.Drop) && len(w.Ops) > 0:
 		return c, 0, nil, errors.New("a Switch or Drop takes no Ops")
-	case (w.Mode == model.Stage || w.Mode == model.Switch) && c.staged == 0:
+	case (w.Mode == storage.Stage || w.Mode == storage.Switch) && c.staged == 0:
 		return c, 0, nil, errors.New("no copy is staged")
 	}
-	if (w.Mode == model.Begin || w.Mode == model.Drop) && c.staged != 0 {
+	if (w.Mode == storage.Begin || w.Mode == storage.Drop) && c.staged != 0 {
 		discarded = append(discarded, c.staged)
 	}
 	fresh := c.newest + 1
 	switch w.Mode {
-	case model.Begin:
+	case storage.Begin:
 		return copies{c.live, fresh, fresh}, fresh, discarded, nil
-	case model.Stage:
+	case storage.Stage:
 		return c, c.staged, nil, nil
-	case model.Switch:
+	case storage.Switch:
 		return copies{c.staged, 0, c.newest}, 0, []uint32{c.live}, nil
-	case model.Drop:
+	case storage.Drop:
 		return copies{fresh, 0, fresh}, 0, append(discarded, c.live), nil
 	default:
 		return c, c.live, nil, nil

@@ -13,9 +13,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/troupe-crawler/troupe/internal/model"
-	"github.com/troupe-crawler/troupe/internal/outputs/disksort"
+	"github.com/troupe-crawler/troupe/internal/disksort"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/persistence/internal/disk"
 )
 
@@ -190,13 +190,13 @@ func (o *output) seal(f *file) error {
 		if err := o.writeIndex(f); err != nil {
 			return err
 		}
-		b.add(nil, model.Op{Key: garbageKey(f.indexPrefix()), Value: []byte{}})
+		b.add(nil, storage.Op{Key: garbageKey(f.indexPrefix()), Value: []byte{}})
 	}
-	if err := o.fail(model.StepSeal); err != nil {
+	if err := o.fail(storage.StepSeal); err != nil {
 		return err
 	}
 	f.Stage = sealed
-	b.add(nil, model.Op{Key: f.key(), Value: f.encode()})
+	b.add(nil, storage.Op{Key: f.key(), Value: f.encode()})
 	if err := o.db.apply(b.ops); err != nil {
 		return err
 	}
@@ -209,7 +209,7 @@ func (o *output) seal(f *file) error {
 
 func (o *output) writeIndex(f *file) error {
 	defer f.index.Close()
-	if err := o.fail(model.StepIndex); err != nil {
+	if err := o.fail(storage.StepIndex); err != nil {
 		return err
 	}
 	return disk.Replace(filepath.Join(o.dir, f.indexName()), 0o666, func(w io.Writer) error {
@@ -236,7 +236,7 @@ func (o *output) writeManifest() error {
 	if old, err := os.ReadFile(path); err == nil && string(old) == text {
 		return nil
 	}
-	if err := o.fail(model.StepManifest); err != nil {
+	if err := o.fail(storage.StepManifest); err != nil {
 		return err
 	}
 	return disk.WriteFile(path, 0o666, []byte(text))

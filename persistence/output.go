@@ -12,9 +12,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/troupe-crawler/troupe/internal/model"
-	"github.com/troupe-crawler/troupe/internal/outputs/disksort"
+	"github.com/troupe-crawler/troupe/internal/disksort"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/persistence/internal/disk"
 )
 
@@ -32,13 +32,13 @@ type output struct {
 	settings settings.Output
 	db       *database
 	janitor  *janitor
-	fail     func(model.Step) error
+	fail     func(storage.Step) error
 
 	last   uint64   // the newest file's number
 	files  []*file  // unsealed, oldest first
 	sealed []string // the names in the manifest
 	lines  lineEncoder
-	ops    model.Ops // for the commit under way
+	ops    storage.Ops // for the commit under way
 }
 
 // file is an unsealed output file.
@@ -60,8 +60,8 @@ type file struct {
 func (o *output) path(f *file) string { return filepath.Join(o.dir, f.Name) }
 
 // append writes and syncs the records, and returns the operations that commit them.
-func (o *output) append(records []model.Record) (model.Ops, error) {
-	if err := o.fail(model.StepAppend); err != nil {
+func (o *output) append(records []storage.Record) (storage.Ops, error) {
+	if err := o.fail(storage.StepAppend); err != nil {
 		return nil, err
 	}
 	o.ops = nil
@@ -90,7 +90,7 @@ func (o *output) append(records []model.Record) (model.Ops, error) {
 	return o.ops, nil
 }
 
-func (o *output) appendLine(r *model.Record) error {
+func (o *output) appendLine(r *storage.Record) error {
 	line, err := o.lines.encode(r)
 	if err != nil {
 		return err
@@ -105,7 +105,7 @@ func (o *output) appendLine(r *model.Record) error {
 	return o.rotate(f)
 }
 
-func (o *output) appendWARC(r *model.Record) error {
+func (o *output) appendWARC(r *storage.Record) error {
 	f, err := o.current(settings.WARC)
 	if err != nil {
 		return err
@@ -142,7 +142,7 @@ func copyFile(w io.Writer, path string) error {
 }
 
 // appendCDXJ completes a record's index line. pywb writes the numbers as strings.
-func appendCDXJ(b []byte, r *model.Record) []byte {
+func appendCDXJ(b []byte, r *storage.Record) []byte {
 	b = strconv.AppendInt(append(append(b, r.CDXJ...), `,"length":"`...), r.Outcome.WARCLength, 10)
 	b = strconv.AppendInt(append(b, `","offset":"`...), r.Outcome.WARCOffset, 10)
 	return append(append(append(b, `","filename":"`...), r.Outcome.WARCFile...), "\"}\n"...)
@@ -177,7 +177,7 @@ func (o *output) sync(f *file) error {
 	if err := f.w.Flush(); err != nil {
 		return err
 	}
-	if err := o.fail(model.StepSync); err != nil {
+	if err := o.fail(storage.StepSync); err != nil {
 		return err
 	}
 	if err := f.handle.Sync(); err != nil {
@@ -224,13 +224,13 @@ func (o *output) create(format settings.Format, now time.Time) (*file, error) {
 			return nil, err
 		}
 	}
-	if err := o.fail(model.StepList); err != nil {
+	if err := o.fail(storage.StepList); err != nil {
 		return nil, err
 	}
 	if err := o.db.set(f.key(), f.encode()); err != nil {
 		return nil, err
 	}
-	if err := o.fail(model.StepCreate); err != nil {
+	if err := o.fail(storage.StepCreate); err != nil {
 		return nil, err
 	}
 	if err := o.openFile(f, os.O_CREATE|os.O_EXCL); err != nil {

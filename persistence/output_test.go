@@ -18,6 +18,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 func TestOnlyWhatIsWrittenMakesAFile(t *testing.T) {
@@ -26,7 +27,7 @@ func TestOnlyWhatIsWrittenMakesAFile(t *testing.T) {
 	s := open(t, o)
 	robots := page(0)
 	robots.Line = false
-	ok(t, s.Commit(model.Commit{Records: []model.Record{robots}, Writes: []model.Write{put(0, "k", "v")}}))
+	ok(t, s.Commit(storage.Commit{Records: []storage.Record{robots}, Writes: []storage.Write{put(0, "k", "v")}}))
 	ok(t, s.Close())
 	if got := files(o.Dir, "*"); len(got) > 0 {
 		t.Errorf("got %q", got)
@@ -123,7 +124,7 @@ func TestSpoolIsCopiedAndRemoved(t *testing.T) {
 
 func TestAnIndexLargerThanMemorySurvivesARestart(t *testing.T) {
 	o := testOptions(t.TempDir())
-	var c model.Commit
+	var c storage.Commit
 	for n := range 60 {
 		r := page(n)
 		r.CDXJ = fmt.Appendf(r.CDXJ, `,"pad":"%050000d"`, 0)
@@ -172,7 +173,7 @@ func TestLines(t *testing.T) {
 		{"[1,\n2]", "{\"text\":\n\"a\"}\n", `"data":[1,2],"text":"a"}`},
 		{"", "{\"json_ld\":[\"\xff\"]}", "\"json_ld\":[\"\uFFFD\"]}"},
 	} {
-		r := model.Record{Outcome: typicalOutcome(), Extracted: []byte(c.extracted)}
+		r := storage.Record{Outcome: typicalOutcome(), Extracted: []byte(c.extracted)}
 		r.Outcome.Data = model.Data(c.data)
 		if got := string(must(e.encode(&r))); !strings.HasPrefix(got, head) || !strings.HasSuffix(got, c.tail+"\n") || !json.Valid([]byte(got)) {
 			t.Errorf("%+v: got %s", c, got)
@@ -180,7 +181,7 @@ func TestLines(t *testing.T) {
 	}
 	for _, broken := range []string{`{"text":`, `[1]`, ` `} {
 		var got model.Outcome
-		ok(t, json.Unmarshal(must(e.encode(&model.Record{Outcome: typicalOutcome(), Extracted: []byte(broken)})), &got))
+		ok(t, json.Unmarshal(must(e.encode(&storage.Record{Outcome: typicalOutcome(), Extracted: []byte(broken)})), &got))
 		if got.ErrorKind != model.ErrExtract || got.Status != 200 {
 			t.Errorf("%q: got %+v", broken, got)
 		}
@@ -198,7 +199,7 @@ func TestTheManualNamesEveryField(t *testing.T) {
 
 func TestLineAllocations(t *testing.T) {
 	var e lineEncoder
-	r := model.Record{Outcome: typicalOutcome()}
+	r := storage.Record{Outcome: typicalOutcome()}
 	// The race detector makes encoding/json's pool drop items, so take the best run.
 	least := 100.0
 	for range 20 {
@@ -211,7 +212,7 @@ func TestLineAllocations(t *testing.T) {
 
 func BenchmarkLine(b *testing.B) {
 	var e lineEncoder
-	r := model.Record{Outcome: typicalOutcome()}
+	r := storage.Record{Outcome: typicalOutcome()}
 	b.ReportAllocs()
 	for b.Loop() {
 		must(e.encode(&r))

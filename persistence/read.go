@@ -7,6 +7,7 @@ import (
 	"github.com/dgraph-io/badger/v4"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // enter keeps the store open until readers.Done, unless it is closed already.
@@ -22,7 +23,7 @@ func (s *Store) enter() bool {
 // view returns a transaction and the prefix of p's live copy in it. The caller has
 // entered the store.
 func (s *Store) view(p model.Partition) (*badger.Txn, []byte, error) {
-	if p > model.Local {
+	if p > storage.Local {
 		return nil, nil, fmt.Errorf("there is no partition %d", p)
 	}
 	for {
@@ -77,7 +78,7 @@ func (s *Store) Scan(p model.Partition, prefix, from []byte, visit func(key, val
 
 // Snapshot freezes a partition as of the last Commit. Until it is closed, the
 // space of what is deleted meanwhile does not come back.
-func (s *Store) Snapshot(p model.Partition) model.Snapshot {
+func (s *Store) Snapshot(p model.Partition) storage.Snapshot {
 	if !s.enter() {
 		return &snapshot{err: errClosed}
 	}
@@ -94,7 +95,7 @@ type snapshot struct {
 	err   error // set whenever txn is unusable
 }
 
-func (n *snapshot) Next(limit int) (ops model.Ops, last bool, err error) {
+func (n *snapshot) Next(limit int) (ops storage.Ops, last bool, err error) {
 	if n.err != nil {
 		return nil, false, n.err
 	}

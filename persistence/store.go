@@ -12,6 +12,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // Options configure [Open].
@@ -21,7 +22,7 @@ type Options struct {
 	Logger *slog.Logger
 	// Fail, if set, is called before each step, which fails with the error that it
 	// returns. It lets tests break a commit anywhere.
-	Fail func(model.Step) error
+	Fail func(storage.Step) error
 }
 
 // Store is a node's durable state and output.
@@ -42,7 +43,7 @@ type Store struct {
 }
 
 var (
-	_ model.Store = (*Store)(nil)
+	_ storage.Store = (*Store)(nil)
 
 	errClosed = errors.New("the store is closed")
 )
@@ -51,7 +52,7 @@ var (
 // brings the output files back to the last commit.
 func Open(o Options) (*Store, error) {
 	if o.Fail == nil {
-		o.Fail = func(model.Step) error { return nil }
+		o.Fail = func(storage.Step) error { return nil }
 	}
 	s, err := openState(o)
 	if err != nil {
@@ -67,7 +68,7 @@ func Open(o Options) (*Store, error) {
 // OpenState opens the state alone, in a folder that [Identity] has locked. It
 // touches no output, and its commits cannot hold records.
 func OpenState(dir string) (*Store, error) {
-	return openState(Options{Dir: dir, Fail: func(model.Step) error { return nil }})
+	return openState(Options{Dir: dir, Fail: func(storage.Step) error { return nil }})
 }
 
 func openState(o Options) (*Store, error) {
@@ -117,7 +118,7 @@ func (s *Store) explain(err error) error {
 // its records' outcomes. After an error the store must be closed and opened
 // again, and only its content tells which of the two happened. A key may have
 // 60,000 bytes and a value 63 MiB.
-func (s *Store) Commit(c model.Commit) error {
+func (s *Store) Commit(c storage.Commit) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	defer removeSpools(c.Records)
@@ -131,7 +132,7 @@ func (s *Store) Commit(c model.Commit) error {
 	return s.failed
 }
 
-func (s *Store) commit(c model.Commit) error {
+func (s *Store) commit(c storage.Commit) error {
 	if len(c.Records) == 0 && len(c.Writes) == 0 {
 		return nil
 	}
@@ -173,9 +174,9 @@ type plan struct {
 
 // plan refuses whatever Badger would, since a journal that cannot be applied
 // would keep the store from ever opening.
-func (s *Store) plan(writes []model.Write) (plan, error) {
+func (s *Store) plan(writes []storage.Write) (plan, error) {
 	p := plan{copies: s.copies, changes: make([]change, 0, len(writes)+2)}
-	var own model.Ops
+	var own storage.Ops
 	for _, w := range writes {
 		if err := checkWrite(w); err != nil {
 			return p, fmt.Errorf("writing partition %d: %w", w.Partition, err)
@@ -200,8 +201,8 @@ func (s *Store) plan(writes []model.Write) (plan, error) {
 	return p, nil
 }
 
-func checkWrite(w model.Write) error {
-	if w.Partition > model.Local {
+func checkWrite(w storage.Write) error {
+	if w.Partition > storage.Local {
 		return errors.New("there is no such partition")
 	}
 	if len(w.Ops) <= maxKey {
@@ -217,7 +218,7 @@ func checkWrite(w model.Write) error {
 }
 
 // checkRoom asks both folders for room for the whole commit, as they mostly share a disk.
-func (s *Store) checkRoom(records []model.Record, stateSize int64) error {
+func (s *Store) checkRoom(records []storage.Record, stateSize int64) error {
 	size := 3 * stateSize // the journal, the log and the tables
 	if len(records) > 0 {
 		if s.output == nil {
@@ -231,7 +232,7 @@ func (s *Store) checkRoom(records []model.Record, stateSize int64) error {
 	return checkRoom(s.state, s.minFree, size)
 }
 
-func sizeOf(records []model.Record) (size int64) {
+func sizeOf(records []storage.Record) (size int64) {
 	const line = 512
 	for i := range records {
 		r := &records[i]
@@ -245,7 +246,7 @@ func sizeOf(records []model.Record) (size int64) {
 	return size
 }
 
-func removeSpools(records []model.Record) {
+func removeSpools(records []storage.Record) {
 	for i := range records {
 		if records[i].Spool != "" {
 			_ = os.Remove(records[i].Spool)

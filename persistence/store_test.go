@@ -16,6 +16,7 @@ import (
 	"github.com/dgraph-io/badger/v4"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 func TestIdentityIsLastingAndPrivate(t *testing.T) {
@@ -110,7 +111,7 @@ func TestCommitsOfAnyShapeFit(t *testing.T) {
 	for p, c := range []struct{ keys, keyLen, valueLen int }{
 		{batchEntries + 10, 4, 0}, {30, maxKey, 1}, {3000, 4, valueThreshold - sumLen - 1}, {3, 4, batchBytes / 2},
 	} {
-		w := model.Write{Partition: model.Partition(p)}
+		w := storage.Write{Partition: model.Partition(p)}
 		key, value := make([]byte, c.keyLen), make([]byte, c.valueLen)
 		for i := range c.keys {
 			binary.BigEndian.PutUint32(key, uint32(i))
@@ -122,7 +123,7 @@ func TestCommitsOfAnyShapeFit(t *testing.T) {
 			t.Errorf("%+v: %d keys are stored", c, got)
 		}
 	}
-	if err := s.Commit(model.Commit{Writes: []model.Write{put(0, strings.Repeat("k", maxKey+1), "")}}); err == nil {
+	if err := s.Commit(storage.Commit{Writes: []storage.Write{put(0, strings.Repeat("k", maxKey+1), "")}}); err == nil {
 		t.Error("a key over the limit was accepted")
 	}
 }
@@ -134,7 +135,7 @@ func TestAClosedStoreAnswersWithErrors(t *testing.T) {
 	_, getErr := s.Get(0, nil)
 	_, _, nextErr := snapshot.Next(1)
 	snapshot.Close()
-	for _, err := range []error{getErr, nextErr, s.Scan(0, nil, nil, nil), s.Commit(model.Commit{})} {
+	for _, err := range []error{getErr, nextErr, s.Scan(0, nil, nil, nil), s.Commit(storage.Commit{})} {
 		if !errors.Is(err, errClosed) {
 			t.Errorf("got %v", err)
 		}
@@ -171,7 +172,7 @@ func TestTheSpaceOfDeletedValuesComesBack(t *testing.T) {
 	t.Parallel()
 	o := testOptions(t.TempDir())
 	chunk := put(1, "chunk", strings.Repeat("x", 1<<20))
-	for _, w := range []model.Write{chunk, chunk, {Partition: 1, Ops: model.Ops{}.Delete([]byte("chunk"))}, put(1, "k", "v")} {
+	for _, w := range []storage.Write{chunk, chunk, {Partition: 1, Ops: storage.Ops{}.Delete([]byte("chunk"))}, put(1, "k", "v")} {
 		s := open(t, o)
 		commit(t, s, w)
 		ok(t, s.Close())
@@ -186,9 +187,9 @@ func TestTheSpaceOfDeletedValuesComesBack(t *testing.T) {
 // BenchmarkCommit commits a thousand finished URLs, spread over the partitions.
 func BenchmarkCommit(b *testing.B) {
 	s := open(b, testOptions(b.TempDir()))
-	c := model.Commit{Writes: make([]model.Write, 250)}
+	c := storage.Commit{Writes: make([]storage.Write, 250)}
 	for range 1000 {
-		c.Records = append(c.Records, model.Record{Outcome: typicalOutcome(), Line: true})
+		c.Records = append(c.Records, storage.Record{Outcome: typicalOutcome(), Line: true})
 	}
 	r, key, value := rand.New(rand.NewPCG(1, 1)), make([]byte, 9), make([]byte, 150)
 	b.ReportAllocs()

@@ -7,7 +7,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
 )
 
 func (a *app) addCommand() *cobra.Command {
@@ -21,7 +21,7 @@ func (a *app) addCommand() *cobra.Command {
 	seedsFile := command.Flags().String("seeds-file", "", "a text or CSV `FILE` of seeds; - is standard input")
 	tasksFile := command.Flags().String("tasks", "", "a JSONL `FILE` of tasks; - is standard input")
 	command.RunE = func(command *cobra.Command, seeds []string) error {
-		listed, err := model.Addition{Listed: true}, checkURLs(seeds)
+		listed, err := api.Addition{Listed: true}, checkURLs(seeds)
 		if err == nil {
 			err = a.readSeeds(*seedsFile, func(url string) { listed.URLs = append(listed.URLs, url) })
 		}
@@ -39,7 +39,7 @@ func (a *app) addCommand() *cobra.Command {
 			return err
 		}
 		// The typed seeds go first: they may open a private host that the list names too.
-		if _, err := control.Add(command.Context(), model.Addition{URLs: seeds}); err != nil {
+		if _, err := control.Add(command.Context(), api.Addition{URLs: seeds}); err != nil {
 			return err
 		}
 		added, err := control.Add(command.Context(), listed)

@@ -10,9 +10,9 @@ import (
 	"github.com/troupe-crawler/troupe/actors/config"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
+	"github.com/troupe-crawler/troupe/cmd/internal/inspect"
 	"github.com/troupe-crawler/troupe/internal/admin"
 	"github.com/troupe-crawler/troupe/internal/cookies"
-	"github.com/troupe-crawler/troupe/internal/inspect"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/seeds"
 )

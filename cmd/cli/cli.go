@@ -21,7 +21,7 @@ import (
 	"github.com/troupe-crawler/troupe/actors"
 	"github.com/troupe-crawler/troupe/actors/config"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/version"
 )
 
@@ -124,7 +124,7 @@ type faultsError struct{ error }
 func exitCode(err error) int {
 	switch {
 	case errors.As(err, new(usageError)), errors.As(err, new(*config.Error)),
-		errors.Is(err, actors.ErrOtherCrawl), errors.Is(err, model.ErrInvalid):
+		errors.Is(err, actors.ErrOtherCrawl), errors.Is(err, api.ErrInvalid):
 		return exitUsage
 	case errors.As(err, new(faultsError)):
 		return exitFaults

@@ -16,7 +16,7 @@ import (
 	"github.com/troupe-crawler/troupe/actors"
 	"github.com/troupe-crawler/troupe/actors/config"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
@@ -108,7 +108,7 @@ func TestMistakesExitWith2AndLeaveNothing(t *testing.T) {
 
 func TestExitCodes(t *testing.T) {
 	for err, want := range map[error]int{
-		actors.ErrUnreachable: 1, actors.ErrOtherCrawl: 2, model.ErrInvalid: 2, model.ErrNotFound: 1, actors.ErrWaiting: 4,
+		actors.ErrUnreachable: 1, actors.ErrOtherCrawl: 2, api.ErrInvalid: 2, api.ErrNotFound: 1, actors.ErrWaiting: 4,
 	} {
 		if got := exitCode(fmt.Errorf("wrapped: %w", err)); got != want {
 			t.Errorf("%v exits with %d, want %d", err, got, want)

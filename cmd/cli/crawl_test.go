@@ -17,6 +17,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/actors/config"
 	"github.com/troupe-crawler/troupe/internal/admin"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
 )
 
@@ -185,7 +186,7 @@ func TestSteeringADaemon(t *testing.T) {
 	t.Chdir(t.TempDir())
 	url, _ := site(t)
 	daemon := child(t, "run", "--daemon", "--delay", "0s", "--admin", "127.0.0.1:0")
-	var control model.Control
+	var control api.Control
 	until(t, "the admin server", func() bool {
 		control, _ = admin.Find(config.Default())
 		return control != nil

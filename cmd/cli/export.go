@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/troupe-crawler/troupe/internal/export"
+	"github.com/troupe-crawler/troupe/cmd/internal/export"
 )
 
 func (a *app) exportCommand() *cobra.Command {

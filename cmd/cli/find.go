@@ -8,13 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/troupe-crawler/troupe/cmd/internal/inspect"
 	"github.com/troupe-crawler/troupe/internal/admin"
-	"github.com/troupe-crawler/troupe/internal/inspect"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/lastrun"
 )
 
 // control finds the crawl that runs in the settings' folder.
-func (s *settingFlags) control() (model.Control, error) {
+func (s *settingFlags) control() (api.Control, error) {
 	cfg, err := s.merged()
 	if err != nil {
 		return nil, err
@@ -27,7 +28,7 @@ func (s *settingFlags) control() (model.Control, error) {
 }
 
 // reach calls running with the crawl if it runs, and else stopped with its folder.
-func (s *settingFlags) reach(running func(model.Control) error, stopped func(*inspect.Crawl) error) error {
+func (s *settingFlags) reach(running func(api.Control) error, stopped func(*inspect.Crawl) error) error {
 	cfg, err := s.merged()
 	if err != nil {
 		return err
@@ -40,7 +41,7 @@ func (s *settingFlags) reach(running func(model.Control) error, stopped func(*in
 		return err
 	}
 	if s.file == "" {
-		if cfg, err = inspect.LastSettings(cfg); err != nil {
+		if cfg, err = lastrun.Settings(cfg); err != nil {
 			return err
 		}
 	}
@@ -64,13 +65,13 @@ func newQuestion[T any](a *app, command *cobra.Command, text func(T) string) que
 	return question[T]{crawlFlags(command), command.Flags().Bool("json", false, "print JSON, as the API gives it"), a.stdout, text}
 }
 
-func (q question[T]) ask(get func(model.Inspector) (T, error)) error {
+func (q question[T]) ask(get func(api.Inspector) (T, error)) error {
 	var answer T
-	put := func(crawl model.Inspector) (err error) {
+	put := func(crawl api.Inspector) (err error) {
 		answer, err = get(crawl)
 		return err
 	}
-	err := q.flags.reach(func(c model.Control) error { return put(c) }, func(c *inspect.Crawl) error { return put(c) })
+	err := q.flags.reach(func(c api.Control) error { return put(c) }, func(c *inspect.Crawl) error { return put(c) })
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/units"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
@@ -26,7 +27,7 @@ func (a *app) hostCommand() *cobra.Command {
 			return usagef("%w; give a host's name, such as example.org", err)
 		}
 		name := urls.Split(url).Host
-		var change model.HostChange
+		var change api.HostChange
 		if *block || *unblock {
 			change.Blocked = block
 		}
@@ -35,8 +36,8 @@ func (a *app) hostCommand() *cobra.Command {
 				return err
 			}
 		}
-		if change == (model.HostChange{}) {
-			return q.ask(func(crawl model.Inspector) (model.HostInfo, error) { return crawl.Host(command.Context(), name) })
+		if change == (api.HostChange{}) {
+			return q.ask(func(crawl api.Inspector) (status.HostInfo, error) { return crawl.Host(command.Context(), name) })
 		}
 		control, err := q.flags.control()
 		if err != nil {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/troupe-crawler/troupe/internal/inspect"
+	"github.com/troupe-crawler/troupe/cmd/internal/inspect"
 )
 
 const recoverWarning = "This makes one stopped node the cluster's only voter. Use it only when most nodes are gone for good:\n" +

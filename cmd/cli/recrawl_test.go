@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 func (j *job) expectLatest(want ...string) {
@@ -48,7 +48,7 @@ func TestRecrawlOfAFinishedCrawl(t *testing.T) {
 
 	j.configure(seed + `recrawl = {enabled = true, min_interval = "1h", max_interval = "30d"}`)
 	j.do("run", "--once")
-	if revisits := answer[model.Status](j, "status").Revisits; len(j.seen()) != 5 || revisits != 5 {
+	if revisits := answer[status.Status](j, "status").Revisits; len(j.seen()) != 5 || revisits != 5 {
 		t.Errorf("before anything is due, %d pages wait and the site has got %v", revisits, j.seen())
 	}
 
@@ -81,10 +81,10 @@ func TestRetryStoppedAndRunning(t *testing.T) {
 	mended.Add(1)
 	mentions(t, j.do("retry"), "Queued 2 URLs", "next run")
 	child, _ := j.start("--daemon")
-	until(t, "the second tries", func() bool { return answer[model.Status](j, "status").Done == 3 })
+	until(t, "the second tries", func() bool { return answer[status.Status](j, "status").Done == 3 })
 	mended.Add(1)
 	mentions(t, j.do("retry"), "Queued 1 URL")
-	until(t, "the third try", func() bool { return answer[model.Status](j, "status").Outcomes.Success == 3 })
+	until(t, "the third try", func() bool { return answer[status.Status](j, "status").Outcomes.Success == 3 })
 	j.stop(child)
 	j.expectLatest("/ 200 1", "/a 200 1", "/b 200 1")
 	if got, want := slices.Sorted(slices.Values(j.seen())), []string{"/", "/a", "/a", "/b", "/b", "/b"}; !slices.Equal(got, want) {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
-	"github.com/troupe-crawler/troupe/internal/report"
+	"github.com/troupe-crawler/troupe/cmd/internal/report"
 	"github.com/troupe-crawler/troupe/internal/units"
 )
 

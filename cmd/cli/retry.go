@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
-	"github.com/troupe-crawler/troupe/internal/inspect"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/cmd/internal/inspect"
+	"github.com/troupe-crawler/troupe/internal/api"
 )
 
 func (a *app) retryCommand() *cobra.Command {
@@ -17,7 +17,7 @@ func (a *app) retryCommand() *cobra.Command {
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		var queued int64
 		var next string
-		err := flags.reach(func(control model.Control) (err error) {
+		err := flags.reach(func(control api.Control) (err error) {
 			queued, err = control.Retry(command.Context(), *node)
 			return err
 		}, func(crawl *inspect.Crawl) (err error) {

@@ -16,9 +16,9 @@ import (
 	"github.com/troupe-crawler/troupe/actors"
 	"github.com/troupe-crawler/troupe/actors/config"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
-	"github.com/troupe-crawler/troupe/internal/inspect"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/lastrun"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 const usualFile = "troupe.toml"
@@ -80,7 +80,7 @@ func (a *app) hasNoWork(cfg config.Config) bool {
 // noteChanges names the settings that differ from those of the last run. Flags are
 // not remembered, so a run without the earlier --delay goes faster than was meant.
 func noteChanges(logger *slog.Logger, cfg config.Config) {
-	last, err := inspect.LastSettings(cfg)
+	last, err := lastrun.Settings(cfg)
 	if keys := settings.Share(cfg).Differences(settings.Share(last)); err == nil && len(keys) > 0 {
 		logger.Info("settings differ from those of the last run", "keys", strings.Join(keys, ","))
 	}
@@ -134,7 +134,7 @@ func (a *app) watch(node *actors.Node, logger *slog.Logger) (stop func()) {
 		defer close(stopped)
 		ticker := time.NewTicker(period)
 		defer ticker.Stop()
-		var logged model.Status
+		var logged status.Status
 		for {
 			select {
 			case <-ctx.Done():

@@ -4,14 +4,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 func (a *app) statusCommand() *cobra.Command {
 	command := &cobra.Command{Use: "status", Short: "Show how far a crawl has come, and what limits its rate", Args: takes()}
 	q := newQuestion(a, command, render.Status)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		return q.ask(func(crawl model.Inspector) (model.Status, error) { return crawl.Status(command.Context()) })
+		return q.ask(func(crawl api.Inspector) (status.Status, error) { return crawl.Status(command.Context()) })
 	}
 	return command
 }

@@ -6,22 +6,22 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
 )
 
 func (a *app) pauseCommand() *cobra.Command {
-	return a.steer("pause", "Start no more requests until resume; it lasts through restarts", "Paused.", model.Control.Pause)
+	return a.steer("pause", "Start no more requests until resume; it lasts through restarts", "Paused.", api.Control.Pause)
 }
 
 func (a *app) resumeCommand() *cobra.Command {
-	return a.steer("resume", "Go on after a pause", "Resumed.", model.Control.Resume)
+	return a.steer("resume", "Go on after a pause", "Resumed.", api.Control.Resume)
 }
 
 func (a *app) stopCommand() *cobra.Command {
-	return a.steer("stop", "Stop every node cleanly; run resumes the crawl", "Stopping.", model.Control.Stop)
+	return a.steer("stop", "Stop every node cleanly; run resumes the crawl", "Stopping.", api.Control.Stop)
 }
 
-func (a *app) steer(name, short, done string, do func(model.Control, context.Context) error) *cobra.Command {
+func (a *app) steer(name, short, done string, do func(api.Control, context.Context) error) *cobra.Command {
 	command := &cobra.Command{Use: name, Short: short, Args: takes(), ValidArgsFunction: cobra.NoFileCompletions}
 	flags := crawlFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {

@@ -20,6 +20,7 @@ import (
 	"github.com/troupe-crawler/troupe/actors/config"
 	"github.com/troupe-crawler/troupe/internal/admin"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 // job is a crawl with a file, and the site that it is pointed at.
@@ -170,7 +171,7 @@ data = {row = 1}
 {"method": "POST", "url": "SITE/same", "body": "1"}
 `)
 	child, log := j.start("--daemon")
-	until(t, "the last task", func() bool { return answer[model.Status](j, "status").Tasks.Error == 1 })
+	until(t, "the last task", func() bool { return answer[status.Status](j, "status").Tasks.Error == 1 })
 	more := j.write("more.jsonl", `{"id": "a/b c", "url": "SITE/added", "cookies": {"s": "hush-cookie"}, "headers": {"X-Api-Key": "hush-key"}}`)
 	mentions(t, j.do("add", "--tasks", more), "a/b c\n", "1 task")
 	until(t, "the added task", func() bool { return answer[model.TaskInfo](j, "task", "a/b c").State == model.TaskDone })
@@ -180,7 +181,7 @@ data = {row = 1}
 		mentions(t, j.do("task", "first"), "done", `{"row":1}`, "answer to PUT")
 		mentions(t, j.do("task", "last"), "error", "403")
 		troupe(t, exitFailed, "task", "unknown", "-c", j.file)
-		if got := answer[model.Status](j, "status").Tasks; got != (model.TaskCounts{Done: 4, Error: 1}) {
+		if got := answer[status.Status](j, "status").Tasks; got != (status.TaskCounts{Done: 4, Error: 1}) {
 			t.Errorf("the totals are %+v", got)
 		}
 		shown += j.do("status", "--json") + j.do("task", "last", "--json") + j.do("task", "a/b c", "--json")
@@ -216,7 +217,7 @@ func TestPostIsNeverSentTwice(t *testing.T) {
 ]`)
 	child, _ := j.start()
 	until(t, "the open request", func() bool { return slices.Contains(j.seen(), "/open") })
-	if got := answer[model.Status](j, "status").Tasks; got != (model.TaskCounts{Queued: 2, Processing: 1, Error: 2}) {
+	if got := answer[status.Status](j, "status").Tasks; got != (status.TaskCounts{Queued: 2, Processing: 1, Error: 2}) {
 		t.Errorf("the totals are %+v", got)
 	}
 	mentions(t, j.do("task", "open"), "processing")

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
-	"github.com/troupe-crawler/troupe/internal/inspect"
+	"github.com/troupe-crawler/troupe/cmd/internal/inspect"
 )
 
 func (a *app) tryCommand() *cobra.Command {

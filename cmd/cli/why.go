@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
 )
 
 func (a *app) whyCommand() *cobra.Command {
@@ -14,7 +14,7 @@ func (a *app) whyCommand() *cobra.Command {
 		if err := checkURLs(args); err != nil {
 			return err
 		}
-		return q.ask(func(crawl model.Inspector) (model.Why, error) { return crawl.Why(command.Context(), args[0]) })
+		return q.ask(func(crawl api.Inspector) (api.Why, error) { return crawl.Why(command.Context(), args[0]) })
 	}
 	return command
 }

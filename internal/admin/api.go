@@ -8,7 +8,9 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 const apiRoot = "/api/v1"
@@ -24,9 +26,9 @@ type retryAnswer struct {
 	Queued int64 `json:"queued"`
 }
 
-// api maps routes to the methods of a Control.
-type api struct {
-	control model.Control
+// handlers maps routes to the methods of a Control.
+type handlers struct {
+	control api.Control
 	history *history
 }
 
@@ -35,7 +37,7 @@ type route struct {
 	endpoint
 }
 
-func (a api) routes() []route {
+func (a handlers) routes() []route {
 	return []route{
 		{http.MethodGet, "/status", answering(a.status)},
 		{http.MethodGet, "/history", answering(func(*http.Request) ([]sample, error) { return a.history.all(), nil })},
@@ -53,7 +55,7 @@ func (a api) routes() []route {
 	}
 }
 
-func (a api) mount(mux *http.ServeMux) {
+func (a handlers) mount(mux *http.ServeMux) {
 	methods := map[string][]string{}
 	for _, route := range a.routes() {
 		methods[route.path] = append(methods[route.path], route.method)
@@ -72,54 +74,54 @@ func (a api) mount(mux *http.ServeMux) {
 	}
 }
 
-func (a api) status(r *http.Request) (model.Status, error) {
+func (a handlers) status(r *http.Request) (status.Status, error) {
 	s, err := a.control.Status(r.Context())
 	s.Busiest, s.Slowest, s.Failing = list(s.Busiest), list(s.Slowest), list(s.Failing)
 	s.RecentErrors, s.Nodes = list(s.RecentErrors), list(s.Nodes)
 	if s.Hosts == nil {
-		s.Hosts = model.HostCounts{}
+		s.Hosts = status.HostCounts{}
 	}
 	return s, err
 }
 
-func (a api) why(r *http.Request) (model.Why, error) {
+func (a handlers) why(r *http.Request) (api.Why, error) {
 	url := r.URL.Query().Get("url")
 	if url == "" {
-		return model.Why{}, fmt.Errorf("%w: give the URL, percent-encoded, as ?url=", model.ErrInvalid)
+		return api.Why{}, fmt.Errorf("%w: give the URL, percent-encoded, as ?url=", api.ErrInvalid)
 	}
 	return a.control.Why(r.Context(), url)
 }
 
-func (a api) host(r *http.Request) (model.HostInfo, error) {
+func (a handlers) host(r *http.Request) (status.HostInfo, error) {
 	return a.control.Host(r.Context(), r.PathValue("name"))
 }
 
-func (a api) setHost(r *http.Request, change model.HostChange) (model.HostInfo, error) {
-	if change == (model.HostChange{}) {
-		return model.HostInfo{}, fmt.Errorf("%w: give delay_ms or blocked", model.ErrInvalid)
+func (a handlers) setHost(r *http.Request, change api.HostChange) (status.HostInfo, error) {
+	if change == (api.HostChange{}) {
+		return status.HostInfo{}, fmt.Errorf("%w: give delay_ms or blocked", api.ErrInvalid)
 	}
 	return a.control.SetHost(r.Context(), r.PathValue("name"), change)
 }
 
-func (a api) task(r *http.Request) (model.TaskInfo, error) {
+func (a handlers) task(r *http.Request) (model.TaskInfo, error) {
 	return a.control.Task(r.Context(), r.PathValue("id"))
 }
 
-func (a api) add(r *http.Request, request model.Addition) (model.Added, error) {
+func (a handlers) add(r *http.Request, request api.Addition) (api.Added, error) {
 	if len(request.URLs)+len(request.Tasks) == 0 {
-		return model.Added{}, fmt.Errorf("%w: give urls or tasks", model.ErrInvalid)
+		return api.Added{}, fmt.Errorf("%w: give urls or tasks", api.ErrInvalid)
 	}
 	added, err := a.control.Add(r.Context(), request)
 	added.Tasks = list(added.Tasks)
 	return added, err
 }
 
-func (a api) retry(r *http.Request, request retryRequest) (retryAnswer, error) {
+func (a handlers) retry(r *http.Request, request retryRequest) (retryAnswer, error) {
 	queued, err := a.control.Retry(r.Context(), request.Node)
 	return retryAnswer{Queued: queued}, err
 }
 
-func (a api) forget(r *http.Request) error {
+func (a handlers) forget(r *http.Request) error {
 	return a.control.Forget(r.Context(), r.PathValue("name"))
 }
 

@@ -14,7 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 func TestClientReachesEveryMethod(t *testing.T) {
@@ -30,17 +32,17 @@ func TestClientReachesEveryMethod(t *testing.T) {
 	task := model.Task{ID: "t", URL: "http://a.test/", Data: model.Data(`{"n":12345678901234567890,"s":"<&>"}`)}
 
 	must(t, c.Pause(ctx))
-	status, err := c.Status(ctx)
-	same(status.State, model.Paused, err)
+	paused, err := c.Status(ctx)
+	same(paused.State, status.Paused, err)
 	must(t, c.Resume(ctx))
 	why, err := c.Why(ctx, url)
 	same(why.URL, url, err)
 	host, err := c.Host(ctx, "[::1]")
 	same(host.Name, "[::1]", err)
-	host, err = c.SetHost(ctx, "a.test", model.HostChange{DelayMS: new(int64(-1)), Blocked: new(false)})
-	same(host, model.HostInfo{Name: "a.test", DelayMS: -1, State: model.HostIdle}, err)
-	added, err := c.Add(ctx, model.Addition{URLs: []string{url}, Tasks: []model.Task{task}})
-	same(added, model.Added{URLs: 1, Tasks: []string{"t"}}, err)
+	host, err = c.SetHost(ctx, "a.test", api.HostChange{DelayMS: new(int64(-1)), Blocked: new(false)})
+	same(host, status.HostInfo{Name: "a.test", DelayMS: -1, State: status.HostIdle}, err)
+	added, err := c.Add(ctx, api.Addition{URLs: []string{url}, Tasks: []model.Task{task}})
+	same(added, api.Added{URLs: 1, Tasks: []string{"t"}}, err)
 	s.crawl.with(func() { same(s.crawl.tasks, []model.Task{task}, nil) })
 	queued, err := c.Retry(ctx, "n2")
 	same(queued, int64(7), err)
@@ -57,7 +59,7 @@ func TestClientReachesEveryMethod(t *testing.T) {
 func TestErrorsKeepTheirKindAndWords(t *testing.T) {
 	s := serve(t, options(t))
 	c := s.client(t)
-	for code, cause := range map[int]error{400: model.ErrInvalid, 404: model.ErrNotFound, 503: errors.New("no leader")} {
+	for code, cause := range map[int]error{400: api.ErrInvalid, 404: api.ErrNotFound, 503: errors.New("no leader")} {
 		sent := fmt.Errorf("host a.test: %w", cause)
 		s.crawl.with(func() { s.crawl.err = sent })
 		if got := s.ask(t, "GET /api/v1/hosts/a.test", ""); got.code != code {
@@ -65,7 +67,7 @@ func TestErrorsKeepTheirKindAndWords(t *testing.T) {
 		}
 		_, err := c.Host(t.Context(), "a.test")
 		if err == nil || err.Error() != sent.Error() ||
-			errors.Is(err, model.ErrInvalid) != (code == 400) || errors.Is(err, model.ErrNotFound) != (code == 404) {
+			errors.Is(err, api.ErrInvalid) != (code == 400) || errors.Is(err, api.ErrNotFound) != (code == 404) {
 			t.Errorf("%v came back as %#v", sent, err)
 		}
 	}
@@ -153,7 +155,7 @@ func TestLargeAddArrivesWholeAndInOrder(t *testing.T) {
 		{ID: "large", Method: "POST", URL: "http://a.test/", Body: strings.Repeat("\n", 1<<20)},
 		{ID: "small", URL: "http://a.test/"},
 	}
-	added, err := s.client(t).Add(t.Context(), model.Addition{URLs: urls, Tasks: tasks, Listed: true})
+	added, err := s.client(t).Add(t.Context(), api.Addition{URLs: urls, Tasks: tasks, Listed: true})
 	must(t, err)
 	if calls := s.crawl.noted(); len(calls) < 2 || slices.Contains(calls, "add, listed false") {
 		t.Errorf("want several parts, each of a list: %q", calls)
@@ -180,7 +182,7 @@ func TestOneBadItemKeepsAllOfALargeAddOut(t *testing.T) {
 		{append(longList(), "ftp://a.test/"), nil, "URL 1201"},
 		{[]string{"http://a.test/caf\xe9"}, nil, "UTF-8"},
 	} {
-		if _, err := s.client(t).Add(t.Context(), model.Addition{URLs: c.urls, Tasks: c.tasks}); !errors.Is(err, model.ErrInvalid) || !strings.Contains(err.Error(), c.words) {
+		if _, err := s.client(t).Add(t.Context(), api.Addition{URLs: c.urls, Tasks: c.tasks}); !errors.Is(err, api.ErrInvalid) || !strings.Contains(err.Error(), c.words) {
 			t.Errorf("got %v, want an invalid request that names %q", err, c.words)
 		}
 	}

@@ -13,8 +13,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 const (
@@ -27,7 +29,7 @@ var ErrNotRunning = errors.New("the crawl is not running")
 
 // Find returns a client of the crawl that runs in cfg.Crawl.Dir. Being able to read
 // that folder is enough: it needs neither the address nor the token from cfg.
-func Find(cfg settings.Config) (model.Control, error) {
+func Find(cfg settings.Config) (api.Control, error) {
 	found, err := readContact(cfg.Crawl.Dir)
 	if err != nil {
 		return nil, err
@@ -59,16 +61,16 @@ type remoteError struct {
 func (e *remoteError) Error() string { return e.message }
 func (e *remoteError) Unwrap() error { return e.kind }
 
-func (c *client) Status(ctx context.Context) (model.Status, error) {
-	return parse[model.Status](c.send(ctx, http.MethodGet, "/status", nil))
+func (c *client) Status(ctx context.Context) (status.Status, error) {
+	return parse[status.Status](c.send(ctx, http.MethodGet, "/status", nil))
 }
 
-func (c *client) Why(ctx context.Context, address string) (model.Why, error) {
-	return parse[model.Why](c.send(ctx, http.MethodGet, "/why?url="+url.QueryEscape(address), nil))
+func (c *client) Why(ctx context.Context, address string) (api.Why, error) {
+	return parse[api.Why](c.send(ctx, http.MethodGet, "/why?url="+url.QueryEscape(address), nil))
 }
 
-func (c *client) Host(ctx context.Context, name string) (model.HostInfo, error) {
-	return parse[model.HostInfo](c.send(ctx, http.MethodGet, "/hosts/"+segment(name), nil))
+func (c *client) Host(ctx context.Context, name string) (status.HostInfo, error) {
+	return parse[status.HostInfo](c.send(ctx, http.MethodGet, "/hosts/"+segment(name), nil))
 }
 
 func (c *client) Task(ctx context.Context, id string) (model.TaskInfo, error) {
@@ -79,8 +81,8 @@ func (c *client) Pause(ctx context.Context) error  { return c.do(ctx, http.Metho
 func (c *client) Resume(ctx context.Context) error { return c.do(ctx, http.MethodPost, "/resume") }
 func (c *client) Stop(ctx context.Context) error   { return c.do(ctx, http.MethodPost, "/stop") }
 
-func (c *client) SetHost(ctx context.Context, name string, change model.HostChange) (model.HostInfo, error) {
-	return exchange[model.HostInfo](ctx, c, http.MethodPatch, "/hosts/"+segment(name), change)
+func (c *client) SetHost(ctx context.Context, name string, change api.HostChange) (status.HostInfo, error) {
+	return exchange[status.HostInfo](ctx, c, http.MethodPatch, "/hosts/"+segment(name), change)
 }
 
 func (c *client) Retry(ctx context.Context, node string) (int64, error) {
@@ -94,14 +96,14 @@ func (c *client) Forget(ctx context.Context, node string) error {
 
 // Add sends a long list in several requests. If one of them fails, the answer
 // counts those before it.
-func (c *client) Add(ctx context.Context, a model.Addition) (model.Added, error) {
-	total := model.Added{Tasks: []string{}}
+func (c *client) Add(ctx context.Context, a api.Addition) (api.Added, error) {
+	total := api.Added{Tasks: []string{}}
 	batches, err := split(a)
 	if err != nil {
 		return total, err
 	}
 	for i, batch := range batches {
-		added, err := exchange[model.Added](ctx, c, http.MethodPost, "/add", batch)
+		added, err := exchange[api.Added](ctx, c, http.MethodPost, "/add", batch)
 		if err != nil {
 			if i > 0 {
 				err = fmt.Errorf("after queueing %d URLs and %d tasks: %w", total.URLs, len(total.Tasks), err)
@@ -156,9 +158,9 @@ func errorOf(response *http.Response, text []byte) error {
 	}
 	switch response.StatusCode {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge:
-		e.kind = model.ErrInvalid
+		e.kind = api.ErrInvalid
 	case http.StatusNotFound:
-		e.kind = model.ErrNotFound
+		e.kind = api.ErrNotFound
 	}
 	return e
 }

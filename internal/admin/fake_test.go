@@ -11,15 +11,17 @@ import (
 	"testing"
 
 	"github.com/troupe-crawler/troupe/internal/admin"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 // fake is a Control that notes what it is asked.
 type fake struct {
 	mu     sync.Mutex
-	status model.Status
-	host   model.HostInfo
+	status status.Status
+	host   status.HostInfo
 	err    error // every call's
 	calls  []string
 	urls   []string
@@ -48,26 +50,26 @@ func (f *fake) noted() (calls []string) {
 	return calls
 }
 
-func (f *fake) Status(context.Context) (s model.Status, err error) {
+func (f *fake) Status(context.Context) (s status.Status, err error) {
 	f.with(func() { s, err = f.status, f.err })
 	return s, err
 }
 
-func (f *fake) Why(_ context.Context, url string) (model.Why, error) {
-	return model.Why{URL: url, Fate: model.FateExcluded, Reason: "robots.txt forbids it"}, f.note("why "+url, nil)
+func (f *fake) Why(_ context.Context, url string) (api.Why, error) {
+	return api.Why{URL: url, Fate: api.FateExcluded, Reason: "robots.txt forbids it"}, f.note("why "+url, nil)
 }
 
-func (f *fake) Host(_ context.Context, name string) (model.HostInfo, error) {
-	return model.HostInfo{Name: name, State: model.HostIdle}, f.note("host "+name, nil)
+func (f *fake) Host(_ context.Context, name string) (status.HostInfo, error) {
+	return status.HostInfo{Name: name, State: status.HostIdle}, f.note("host "+name, nil)
 }
 
 func (f *fake) Task(_ context.Context, id string) (model.TaskInfo, error) {
 	return model.TaskInfo{ID: id, State: model.TaskDone}, f.note("task "+id, nil)
 }
 
-func (f *fake) Add(_ context.Context, a model.Addition) (model.Added, error) {
+func (f *fake) Add(_ context.Context, a api.Addition) (api.Added, error) {
 	urls, tasks := a.URLs, a.Tasks
-	added := model.Added{URLs: len(urls)}
+	added := api.Added{URLs: len(urls)}
 	for _, task := range tasks {
 		added.Tasks = append(added.Tasks, task.ID)
 	}
@@ -75,28 +77,28 @@ func (f *fake) Add(_ context.Context, a model.Addition) (model.Added, error) {
 }
 
 func (f *fake) Pause(context.Context) error {
-	return f.note("pause", func() { f.status.State = model.Paused })
+	return f.note("pause", func() { f.status.State = status.Paused })
 }
 
 func (f *fake) Resume(context.Context) error {
-	return f.note("resume", func() { f.status.State = model.Running })
+	return f.note("resume", func() { f.status.State = status.Running })
 }
 
 func (f *fake) Stop(context.Context) error {
 	if f.onStop != nil {
 		f.onStop()
 	}
-	return f.note("stop", func() { f.status.State = model.Stopping })
+	return f.note("stop", func() { f.status.State = status.Stopping })
 }
 
-func (f *fake) SetHost(_ context.Context, name string, change model.HostChange) (host model.HostInfo, err error) {
+func (f *fake) SetHost(_ context.Context, name string, change api.HostChange) (host status.HostInfo, err error) {
 	err = f.note("set "+name, func() {
 		f.host.Name = name
 		if change.DelayMS != nil {
 			f.host.DelayMS = *change.DelayMS
 		}
 		if change.Blocked != nil {
-			f.host.State = map[bool]model.HostState{true: model.HostBlocked, false: model.HostIdle}[*change.Blocked]
+			f.host.State = map[bool]status.HostState{true: status.HostBlocked, false: status.HostIdle}[*change.Blocked]
 		}
 		host = f.host
 	})
@@ -121,7 +123,7 @@ func options(t *testing.T) admin.Options {
 	return admin.Options{
 		Settings: settings.Admin{Listen: "127.0.0.1:0"},
 		Dir:      t.TempDir(),
-		Control:  &fake{status: model.Status{State: model.Running}},
+		Control:  &fake{status: status.Status{State: status.Running}},
 	}
 }
 
@@ -135,11 +137,11 @@ func serve(t *testing.T, o admin.Options) served {
 
 func (s served) address() string { return strings.TrimPrefix(s.URL(), "http://") }
 
-func find(dir string) (model.Control, error) {
+func find(dir string) (api.Control, error) {
 	return admin.Find(settings.Config{Crawl: settings.Crawl{Dir: dir}})
 }
 
-func (s served) client(t *testing.T) model.Control {
+func (s served) client(t *testing.T) api.Control {
 	t.Helper()
 	client, err := find(s.dir)
 	must(t, err)

@@ -38,8 +38,8 @@ func (s served) expect(t *testing.T, attempts []attempt) {
 }
 
 const (
-	pause  = "POST /api/v1/pause"
-	status = "GET /api/v1/status"
+	pause       = "POST /api/v1/pause"
+	statusRoute = "GET /api/v1/status"
 )
 
 func TestOtherSitesCannotDriveLoopback(t *testing.T) {
@@ -55,10 +55,10 @@ func TestOtherSitesCannotDriveLoopback(t *testing.T) {
 		{pause, []string{"Sec-Fetch-Site: same-site"}, 403},
 		{pause, []string{"Origin: http://other.test"}, 403},
 		{pause, []string{"Origin: null"}, 403},
-		{status, []string{"Sec-Fetch-Site: cross-site", "Sec-Fetch-Dest: image"}, 403},
+		{statusRoute, []string{"Sec-Fetch-Site: cross-site", "Sec-Fetch-Dest: image"}, 403},
 		{pause, []string{"Host: rebound.test", "Origin: http://rebound.test", "Sec-Fetch-Site: same-origin"}, 403},
-		{status, []string{"Host: localhost.rebound.test"}, 403},
-		{status, []string{"Host: 127.0.0.1.rebound.test:9464"}, 403},
+		{statusRoute, []string{"Host: localhost.rebound.test"}, 403},
+		{statusRoute, []string{"Host: 127.0.0.1.rebound.test:9464"}, 403},
 		{pause, []string{"Host: rebound.test", "Troupe-Run: guess"}, 421},
 		{pause, []string{"Host: rebound.test", "Authorization: Bearer"}, 403},
 	})
@@ -88,7 +88,7 @@ func TestTokenGuardsAllButHealthAndOpenMetrics(t *testing.T) {
 				{"GET /", nil, 401},
 				{"GET /debug/pprof/heap", nil, 401},
 				{"GET /healthz/../api/v1/status", nil, 401},
-				{status, nil, 401},
+				{statusRoute, nil, 401},
 				{pause, []string{"Authorization: Bearer sesam"}, 401},
 				{pause, []string{basic("sesame:")}, 401},
 				{pause, []string{"Authorization: bearer sesame", "Host: node1.test"}, 204},
@@ -122,7 +122,7 @@ func TestTokenFileAsPeopleSaveIt(t *testing.T) {
 	for _, text := range []string{"abc", " abc\r\n\r\n", "\uFEFFabc\n", "\xff\xfea\x00b\x00c\x00\r\x00\n\x00"} {
 		must(t, os.WriteFile(o.Settings.TokenFile, []byte(text), 0o600))
 		serve(t, o).expect(t, []attempt{
-			{status, []string{"Authorization: Bearer abc"}, 200},
+			{statusRoute, []string{"Authorization: Bearer abc"}, 200},
 			{status, []string{"Authorization: Bearer overruled"}, 401},
 		})
 	}

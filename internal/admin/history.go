@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
 )
 
 const (
@@ -33,7 +33,7 @@ type history struct {
 
 func newHistory() *history { return &history{stride: 1} }
 
-func (h *history) follow(ctx context.Context, crawl model.Inspector) {
+func (h *history) follow(ctx context.Context, crawl api.Inspector) {
 	ticker := time.NewTicker(sampleEvery)
 	defer ticker.Stop()
 	for {

@@ -8,20 +8,21 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 // pulsing has no status at first, and then a rate that swings around 10.
 type pulsing struct {
-	model.Inspector
+	api.Inspector
 	calls int64
 }
 
-func (p *pulsing) Status(context.Context) (model.Status, error) {
+func (p *pulsing) Status(context.Context) (status.Status, error) {
 	if p.calls++; p.calls == 1 {
-		return model.Status{}, errors.New("not ready")
+		return status.Status{}, errors.New("not ready")
 	}
-	return model.Status{PagesPerSecond: float64(20 * (p.calls % 2)), Counts: model.Counts{Queued: p.calls}}, nil
+	return status.Status{PagesPerSecond: float64(20 * (p.calls % 2)), Counts: status.Counts{Queued: p.calls}}, nil
 }
 
 func TestHistoryCoversADayInBoundedSpace(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"reflect"
 	"unicode/utf8"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
 )
 
 const maxBody = 4 << 20
@@ -73,19 +73,19 @@ func decode[Body any](w http.ResponseWriter, r *http.Request, body *Body) error 
 	}
 	text, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	if err != nil {
-		return fmt.Errorf("%w: reading the body: %w", model.ErrInvalid, err)
+		return fmt.Errorf("%w: reading the body: %w", api.ErrInvalid, err)
 	}
 	// The decoder would replace bad bytes in silence, and so queue another URL.
 	if !utf8.Valid(text) {
-		return fmt.Errorf("%w: the body is not UTF-8", model.ErrInvalid)
+		return fmt.Errorf("%w: the body is not UTF-8", api.ErrInvalid)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\uFEFF"))))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(body); err != nil && !errors.Is(err, io.EOF) {
-		return fmt.Errorf("%w: the body is not the JSON that %s/openapi.json describes: %w", model.ErrInvalid, apiRoot, err)
+		return fmt.Errorf("%w: the body is not the JSON that %s/openapi.json describes: %w", api.ErrInvalid, apiRoot, err)
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return fmt.Errorf("%w: the body holds more than one JSON value", model.ErrInvalid)
+		return fmt.Errorf("%w: the body holds more than one JSON value", api.ErrInvalid)
 	}
 	return nil
 }
@@ -104,9 +104,9 @@ func fail(w http.ResponseWriter, err error) {
 	case errors.As(err, &tooLarge):
 		w.Header().Set("Connection", "close") // or the server would read the rest first
 		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is larger than %d MiB; send it in parts", maxBody>>20))
-	case errors.Is(err, model.ErrInvalid):
+	case errors.Is(err, api.ErrInvalid):
 		refuse(w, http.StatusBadRequest, err.Error())
-	case errors.Is(err, model.ErrNotFound):
+	case errors.Is(err, api.ErrNotFound):
 		refuse(w, http.StatusNotFound, err.Error())
 	case errors.Is(err, context.DeadlineExceeded):
 		refuse(w, http.StatusGatewayTimeout, "the crawl did not answer in time: "+err.Error())

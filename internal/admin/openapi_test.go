@@ -43,7 +43,7 @@ func TestOpenAPIMatchesRoutesAndTypes(t *testing.T) {
 		t.Fatal(err)
 	}
 	var routes, described []string
-	for _, route := range (api{}).routes() {
+	for _, route := range (handlers{}).routes() {
 		routes = append(routes, route.method+" "+route.path)
 		operation := doc.Paths[route.path][strings.ToLower(route.method)]
 		doc.comparePayload(t, route.path+" body", operation.RequestBody, route.body)

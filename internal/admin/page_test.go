@@ -8,18 +8,19 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 func TestPageInChromium(t *testing.T) {
 	o := options(t)
 	t.Setenv("TROUPE_ADMIN_TOKEN", "sesame")
 	long := strings.Repeat("long", 60)
-	hosts := []model.HostInfo{{Name: "a.test"}, {Name: "b.test"}, {Name: long + ".test", LastError: markup}}
-	crawl := &fake{status: model.Status{
-		State: model.Running, LimitedBy: model.ByPoliteness, Notes: []string{markup}, Busiest: hosts, Failing: hosts,
+	hosts := []status.HostInfo{{Name: "a.test"}, {Name: "b.test"}, {Name: long + ".test", LastError: markup}}
+	crawl := &fake{status: status.Status{
+		State: status.Running, LimitedBy: status.ByPoliteness, Notes: []string{markup}, Busiest: hosts, Failing: hosts,
 		RecentErrors: []model.Outcome{{URL: "http://a.test/" + long, Status: 404, Title: markup, Parent: "javascript:void(0)"}},
-		Group:        &model.GroupCounts{Runners: model.RoleCounts{Wanted: 3, Alive: 2, Dead: 1}},
-		Nodes: []model.NodeStatus{{Name: markup, Role: model.PrimaryBackup, Health: model.Late, Leader: true, Actors: []model.ActorStatus{
+		Group:        &status.GroupCounts{Runners: status.RoleCounts{Wanted: 3, Alive: 2, Dead: 1}},
+		Nodes: []status.NodeStatus{{Name: markup, Role: status.PrimaryBackup, Health: status.Late, Leader: true, Actors: []status.ActorStatus{
 			{Path: "node/workers/worker-1", Mailbox: 321, Restarts: 2}, {Path: "node/workers"}, {Path: "node"},
 		}}},
 	}}
@@ -44,7 +45,7 @@ func TestPageInChromium(t *testing.T) {
 	b.press("#why-url", "http://a.test/?x=1")
 	b.do(chromedp.Focus(chromedp.CSS("#busiest [data-host='b.test']")))
 	crawl.with(func() {
-		crawl.status.Busiest, crawl.status.Queued = []model.HostInfo{hosts[1], hosts[2], hosts[0]}, 12345
+		crawl.status.Busiest, crawl.status.Queued = []status.HostInfo{hosts[1], hosts[2], hosts[0]}, 12345
 	})
 	b.shows("#totals", "12,345")
 	b.shows("#queue-reading", "12,345")
@@ -63,7 +64,7 @@ func TestPageInChromium(t *testing.T) {
 	b.press("#add-urls", "c.test\r\r d.test \t\r")
 	b.shows("#add-answer", "Added 2 URLs")
 	crawl.with(func() {
-		if want := (model.HostInfo{Name: "b.test", State: model.HostBlocked, DelayMS: 2500}); crawl.host != want {
+		if want := (status.HostInfo{Name: "b.test", State: status.HostBlocked, DelayMS: 2500}); crawl.host != want {
 			t.Errorf("the host is %+v, want %+v", crawl.host, want)
 		}
 		if !slices.Equal(crawl.urls, []string{"c.test", "d.test"}) || !slices.Contains(crawl.calls, "why http://a.test/?x=1") {

@@ -16,7 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
@@ -30,7 +30,7 @@ const (
 type Options struct {
 	Settings settings.Admin
 	Dir      string // the crawl's folder, which the caller has locked
-	Control  model.Control
+	Control  api.Control
 	Metrics  prometheus.Gatherer
 	Healthy  func() error
 	Logger   *slog.Logger
@@ -176,6 +176,6 @@ func newMux(o Options, past *history) *http.ServeMux {
 		mountProfiles(mux)
 	}
 	mountPage(mux)
-	api{control: o.Control, history: past}.mount(mux)
+	handlers{control: o.Control, history: past}.mount(mux)
 	return mux
 }

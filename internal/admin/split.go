@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/seeds"
 	"github.com/troupe-crawler/troupe/internal/urls"
@@ -16,19 +17,19 @@ const batchBytes = 1 << 20
 // split packs URLs and tasks, in their order, into requests that the server takes.
 // It checks each item, since the crawl would find a bad one only after it had
 // queued the earlier requests.
-func split(a model.Addition) ([]model.Addition, error) {
+func split(a api.Addition) ([]api.Addition, error) {
 	p := packer{listed: a.Listed}
 	for i, address := range a.URLs {
 		batch, err := place(&p, address, checkURL)
 		if err != nil {
-			return nil, fmt.Errorf("%w: URL %d: %w", model.ErrInvalid, i+1, err)
+			return nil, fmt.Errorf("%w: URL %d: %w", api.ErrInvalid, i+1, err)
 		}
 		batch.URLs = append(batch.URLs, address)
 	}
 	for i, task := range a.Tasks {
 		batch, err := place(&p, task, seeds.Normalize)
 		if err != nil {
-			return nil, fmt.Errorf("%w: task %d: %w", model.ErrInvalid, i+1, err)
+			return nil, fmt.Errorf("%w: task %d: %w", api.ErrInvalid, i+1, err)
 		}
 		batch.Tasks = append(batch.Tasks, task)
 	}
@@ -44,12 +45,12 @@ func checkURL(address string) (string, error) {
 
 type packer struct {
 	listed  bool
-	batches []model.Addition
+	batches []api.Addition
 	used    int // bytes in the last batch
 }
 
 // place returns the batch that has room for item.
-func place[Item string | model.Task](p *packer, item Item, check func(Item) (Item, error)) (*model.Addition, error) {
+func place[Item string | model.Task](p *packer, item Item, check func(Item) (Item, error)) (*api.Addition, error) {
 	if _, err := check(item); err != nil {
 		return nil, err
 	}
@@ -61,7 +62,7 @@ func place[Item string | model.Task](p *packer, item Item, check func(Item) (Ite
 		return nil, fmt.Errorf("it is larger than %d MiB", maxBody>>20)
 	}
 	if len(p.batches) == 0 || p.used+len(text) > batchBytes {
-		p.batches, p.used = append(p.batches, model.Addition{Listed: p.listed}), 0
+		p.batches, p.used = append(p.batches, api.Addition{Listed: p.listed}), 0
 	}
 	p.used += len(text)
 	return &p.batches[len(p.batches)-1], nil

@@ -6,17 +6,18 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
 // Trace explains a URL as a person typed it, following its parents back to the seed.
-func Trace(typed string, why func(url string) (model.Why, error)) (model.Why, error) {
+func Trace(typed string, why func(url string) (api.Why, error)) (api.Why, error) {
 	const longest = 200
 	url, err := urls.ParseTyped(typed)
 	if err != nil {
-		return model.Why{}, fmt.Errorf("%w: %w", model.ErrInvalid, err)
+		return api.Why{}, fmt.Errorf("%w: %w", api.ErrInvalid, err)
 	}
 	answer, err := why(url)
 	for next := answer.Chain; err == nil && len(next) > 0 && len(answer.Chain) < longest; {
@@ -33,18 +34,18 @@ func Trace(typed string, why func(url string) (model.Why, error)) (model.Why, er
 func HostName(typed string) (string, error) {
 	url, err := urls.ParseTyped(typed)
 	if err != nil {
-		return "", fmt.Errorf("%w: %w", model.ErrInvalid, err)
+		return "", fmt.Errorf("%w: %w", api.ErrInvalid, err)
 	}
 	return urls.Split(url).Host, nil
 }
 
 // Unreached reports that a crawl has outcomes, and not one answer.
-func Unreached(c model.Counts) bool {
+func Unreached(c status.Counts) bool {
 	return c.Done > 0 && c.Done == c.Outcomes.NoAnswer && c.Skipped.Robots == 0
 }
 
 // Notes says which limits hold a crawl, and why one that has ended fetched little.
-func Notes(s *model.Status, cfg settings.Config) (notes []string) {
+func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	switch limit := cfg.Crawl.MaxPages; {
 	case s.Queued == 0:
@@ -52,25 +53,25 @@ func Notes(s *model.Status, cfg settings.Config) (notes []string) {
 		note("crawl.max_pages (%d) is reached with %d URLs queued; raise it and run again to go on", limit, s.Queued)
 	case cfg.Crawl.MaxBytes > 0 && s.Bytes >= int64(cfg.Crawl.MaxBytes):
 		note("crawl.max_bytes is reached with %d URLs queued; raise it and run again to go on", s.Queued)
-	case s.Hosts[model.HostSpent] > 0:
-		note("%d hosts have used up their page budget; raise crawl.max_pages_per_host and run again to go on", s.Hosts[model.HostSpent])
+	case s.Hosts[status.HostSpent] > 0:
+		note("%d hosts have used up their page budget; raise crawl.max_pages_per_host and run again to go on", s.Hosts[status.HostSpent])
 	}
-	if s.State == model.Paused {
+	if s.State == status.Paused {
 		note("the crawl is paused; `troupe resume` goes on")
 	}
-	if n := s.Hosts[model.HostBlocked]; n > 0 {
+	if n := s.Hosts[status.HostBlocked]; n > 0 {
 		note("%d hosts are blocked; `troupe host NAME --unblock` lets one go on", n)
 	}
-	if i := slices.IndexFunc(s.Failing, func(h model.HostInfo) bool { return h.State == model.HostParked }); i >= 0 {
-		note("%d hosts have stopped answering and keep their queues, such as %s: %s", s.Hosts[model.HostParked], s.Failing[i].Name, s.Failing[i].LastError)
+	if i := slices.IndexFunc(s.Failing, func(h status.HostInfo) bool { return h.State == status.HostParked }); i >= 0 {
+		note("%d hosts have stopped answering and keep their queues, such as %s: %s", s.Hosts[status.HostParked], s.Failing[i].Name, s.Failing[i].LastError)
 	}
-	if few := s.Outcomes.Success <= 1 && s.Queued == 0 && s.Tasks.Done == 0; few && s.State == model.Finished {
+	if few := s.Outcomes.Success <= 1 && s.Queued == 0 && s.Tasks.Done == 0; few && s.State == status.Finished {
 		note("%s", whyFew(s))
 	}
 	return notes
 }
 
-func whyFew(s *model.Status) string {
+func whyFew(s *status.Status) string {
 	switch skipped := s.Skipped; {
 	case skipped.Pipeline > 0:
 		return "little was fetched, because the program's pipeline skipped requests"

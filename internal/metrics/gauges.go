@@ -5,18 +5,18 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 // Sample is a node's state at one scrape.
 type Sample struct {
 	// Own covers this node's partitions, and its one NodeStatus this node.
-	Own       model.Status
+	Own       status.Status
 	Depths    map[string]int // by Worker
 	Healthy   bool
 	Permitted bool
-	Cluster   []model.NodeStatus // as this node sees it
-	Wanted    model.GroupCounts
+	Cluster   []status.NodeStatus // as this node sees it
+	Wanted    status.GroupCounts
 	Lost      int
 }
 
@@ -66,14 +66,14 @@ func newGauges(sample func() (Sample, error)) *gauges {
 		}
 	})
 	g.labelled("troupe_hosts", "Hosts in this node's partitions.", []string{"state"}, func(s *Sample, emit emit) {
-		for _, state := range []model.HostState{
-			model.HostIdle, model.HostReady, model.HostWaiting, model.HostFetching, model.HostParked, model.HostBlocked, model.HostSpent,
+		for _, state := range []status.HostState{
+			status.HostIdle, status.HostReady, status.HostWaiting, status.HostFetching, status.HostParked, status.HostBlocked, status.HostSpent,
 		} {
 			emit(float64(s.Own.Hosts[state]), string(state))
 		}
 	})
 	g.labelled("troupe_state", "1 for the state that the crawl is in.", []string{"state"}, func(s *Sample, emit emit) {
-		for _, state := range []model.State{model.Forming, model.Running, model.Paused, model.Stopping, model.Finished} {
+		for _, state := range []status.State{status.Forming, status.Running, status.Paused, status.Stopping, status.Finished} {
 			emit(float64(flag(state == s.Own.State)), string(state))
 		}
 	})
@@ -95,7 +95,7 @@ func (g *gauges) addCluster() {
 		emit(float64(s.Wanted.Runners.Wanted), "runner")
 		emit(float64(s.Wanted.Backups.Wanted), "backup")
 	})
-	own := func(visit func(model.NodeStatus, emit)) func(*Sample, emit) {
+	own := func(visit func(status.NodeStatus, emit)) func(*Sample, emit) {
 		return func(s *Sample, emit emit) {
 			for _, node := range s.Cluster {
 				if node.ID == s.Own.Nodes[0].ID {
@@ -104,14 +104,14 @@ func (g *gauges) addCluster() {
 			}
 		}
 	}
-	g.labelled("troupe_partitions", "Partitions that this node owns or follows.", []string{"as"}, own(func(node model.NodeStatus, emit emit) {
+	g.labelled("troupe_partitions", "Partitions that this node owns or follows.", []string{"as"}, own(func(node status.NodeStatus, emit emit) {
 		emit(float64(node.Partitions), "owner")
 		emit(float64(node.Follows), "follower")
 	}))
-	g.labelled("troupe_leader", "1 on the node that leads the cluster.", nil, own(func(node model.NodeStatus, emit emit) {
+	g.labelled("troupe_leader", "1 on the node that leads the cluster.", nil, own(func(node status.NodeStatus, emit emit) {
 		emit(float64(flag(node.Leader)))
 	}))
-	g.labelled("troupe_heartbeat_age_seconds", "Time since the leader is known to have heard this node.", nil, own(func(node model.NodeStatus, emit emit) {
+	g.labelled("troupe_heartbeat_age_seconds", "Time since the leader is known to have heard this node.", nil, own(func(node status.NodeStatus, emit emit) {
 		if !node.LastHeartbeat.IsZero() {
 			emit(time.Since(node.LastHeartbeat).Seconds())
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -70,7 +71,7 @@ func (m *Metrics) Fetched(r *wire.Result) {
 }
 
 // Committed counts a commit.
-func (m *Metrics) Committed(c model.Commit, took time.Duration) {
+func (m *Metrics) Committed(c storage.Commit, took time.Duration) {
 	m.commit.Observe(took.Seconds())
 	for i := range c.Records {
 		switch out := &c.Records[i].Outcome; {

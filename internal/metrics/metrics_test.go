@@ -10,12 +10,14 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
 func busyNode() (Sample, error) {
-	nodes := []model.NodeStatus{{ID: "a", Role: model.Runner, Health: model.Healthy, LastHeartbeat: time.Now()}}
-	return Sample{Own: model.Status{Nodes: nodes}, Cluster: nodes, Depths: map[string]int{"a/worker-1": 1}}, nil
+	nodes := []status.NodeStatus{{ID: "a", Role: status.Runner, Health: status.Healthy, LastHeartbeat: time.Now()}}
+	return Sample{Own: status.Status{Nodes: nodes}, Cluster: nodes, Depths: map[string]int{"a/worker-1": 1}}, nil
 }
 
 func TestManualListsEveryMetric(t *testing.T) {
@@ -75,7 +77,7 @@ func TestCountersOutlastActorsThatCannotAnswer(t *testing.T) {
 
 func TestARequestThatThePipelineSkippedIsNoFailure(t *testing.T) {
 	m := New(busyNode)
-	m.Committed(model.Commit{Records: []model.Record{
+	m.Committed(storage.Commit{Records: []storage.Record{
 		{Line: true, Outcome: model.Outcome{ErrorKind: model.ErrSkipped}},
 		{Line: true, Outcome: model.Outcome{ErrorKind: model.ErrTimeout}},
 	}}, time.Millisecond)

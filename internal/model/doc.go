@@ -1,3 +1,3 @@
-// Package model holds the plain values that the crawler's packages pass to each
-// other: links, tasks, outcomes, commits and status reports. It decides nothing.
+// Package model holds the plain values of a crawl: links, tasks and pages, the
+// outcomes of visits, and the partitions that hosts belong to. It decides nothing.
 package model

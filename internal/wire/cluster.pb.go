@@ -395,12 +395,12 @@ type Hello struct {
 	Worker        uint32                 `protobuf:"varint,2,opt,name=worker,proto3" json:"worker,omitempty"` // its number on its node
 	Incarnation   uint64                 `protobuf:"varint,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	Name          string                 `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
-	Window        uint32                 `protobuf:"varint,5,opt,name=window,proto3" json:"window,omitempty"`               // this Master's share of it; 0 while the Worker drains
-	SentAt        int64                  `protobuf:"varint,6,opt,name=sent_at,json=sentAt,proto3" json:"sent_at,omitempty"` // on the Worker's own clock
-	Session       uint64                 `protobuf:"varint,7,opt,name=session,proto3" json:"session,omitempty"`             // as the last Order gave it
-	Order         uint64                 `protobuf:"varint,8,opt,name=order,proto3" json:"order,omitempty"`                 // the last Order taken
-	Holding       []uint64               `protobuf:"varint,9,rep,packed,name=holding,proto3" json:"holding,omitempty"`      // leases of those Orders whose results are still to be sent
-	Gone          bool                   `protobuf:"varint,10,opt,name=gone,proto3" json:"gone,omitempty"`                  // this incarnation has ended, and all its requests with it
+	Window        uint32                 `protobuf:"varint,5,opt,name=window,proto3" json:"window,omitempty"`                // this Master's share of it; 0 while the Worker drains
+	SentAt        int64                  `protobuf:"varint,6,opt,name=sent_at,json=sentAt,proto3" json:"sent_at,omitempty"`  // on the Worker's own clock
+	Session       uint64                 `protobuf:"varint,7,opt,name=session,proto3" json:"session,omitempty"`              // as the last Order gave it
+	Order         uint64                 `protobuf:"varint,8,opt,name=order,proto3" json:"order,omitempty"`                  // the last Order taken
+	Unanswered    []uint64               `protobuf:"varint,9,rep,packed,name=unanswered,proto3" json:"unanswered,omitempty"` // leases of those Orders whose results are still to be sent
+	Gone          bool                   `protobuf:"varint,10,opt,name=gone,proto3" json:"gone,omitempty"`                   // this incarnation has ended, and all its requests with it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -491,9 +491,9 @@ func (x *Hello) GetOrder() uint64 {
 	return 0
 }
 
-func (x *Hello) GetHolding() []uint64 {
+func (x *Hello) GetUnanswered() []uint64 {
 	if x != nil {
-		return x.Holding
+		return x.Unanswered
 	}
 	return nil
 }
@@ -515,9 +515,9 @@ type Order struct {
 	Number        uint64                 `protobuf:"varint,5,opt,name=number,proto3" json:"number,omitempty"`
 	Leases        []*Lease               `protobuf:"bytes,6,rep,name=leases,proto3" json:"leases,omitempty"`
 	Permit        *Permit                `protobuf:"bytes,7,opt,name=permit,proto3" json:"permit,omitempty"`
-	Recall        []uint64               `protobuf:"varint,8,rep,packed,name=recall,proto3" json:"recall,omitempty"` // leases to give back unless they have started
-	Abort         bool                   `protobuf:"varint,9,opt,name=abort,proto3" json:"abort,omitempty"`          // and even then
-	Farewell      bool                   `protobuf:"varint,10,opt,name=farewell,proto3" json:"farewell,omitempty"`   // the Master has every result of this draining Worker
+	Recall        []uint64               `protobuf:"varint,8,rep,packed,name=recall,proto3" json:"recall,omitempty"`                        // leases to give back unless they have started
+	Abort         bool                   `protobuf:"varint,9,opt,name=abort,proto3" json:"abort,omitempty"`                                 // and even then
+	AllReceived   bool                   `protobuf:"varint,10,opt,name=all_received,json=allReceived,proto3" json:"all_received,omitempty"` // the Master has every result of this draining Worker
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -615,9 +615,9 @@ func (x *Order) GetAbort() bool {
 	return false
 }
 
-func (x *Order) GetFarewell() bool {
+func (x *Order) GetAllReceived() bool {
 	if x != nil {
-		return x.Farewell
+		return x.AllReceived
 	}
 	return false
 }
@@ -752,8 +752,8 @@ func (x *SpoolPiece) GetData() []byte {
 	return nil
 }
 
-// Parcel is a run of frontier entries for one partition.
-type Parcel struct {
+// LinkBatch is a run of frontier entries for one partition.
+type LinkBatch struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Partition     uint32                 `protobuf:"varint,1,opt,name=partition,proto3" json:"partition,omitempty"`
 	Entries       []byte                 `protobuf:"bytes,2,opt,name=entries,proto3" json:"entries,omitempty"`
@@ -761,20 +761,20 @@ type Parcel struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Parcel) Reset() {
-	*x = Parcel{}
+func (x *LinkBatch) Reset() {
+	*x = LinkBatch{}
 	mi := &file_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Parcel) String() string {
+func (x *LinkBatch) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Parcel) ProtoMessage() {}
+func (*LinkBatch) ProtoMessage() {}
 
-func (x *Parcel) ProtoReflect() protoreflect.Message {
+func (x *LinkBatch) ProtoReflect() protoreflect.Message {
 	mi := &file_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -786,19 +786,19 @@ func (x *Parcel) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Parcel.ProtoReflect.Descriptor instead.
-func (*Parcel) Descriptor() ([]byte, []int) {
+// Deprecated: Use LinkBatch.ProtoReflect.Descriptor instead.
+func (*LinkBatch) Descriptor() ([]byte, []int) {
 	return file_cluster_proto_rawDescGZIP(), []int{5}
 }
 
-func (x *Parcel) GetPartition() uint32 {
+func (x *LinkBatch) GetPartition() uint32 {
 	if x != nil {
 		return x.Partition
 	}
 	return 0
 }
 
-func (x *Parcel) GetEntries() []byte {
+func (x *LinkBatch) GetEntries() []byte {
 	if x != nil {
 		return x.Entries
 	}
@@ -810,7 +810,7 @@ type Delivery struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	Round         uint64                 `protobuf:"varint,2,opt,name=round,proto3" json:"round,omitempty"`
-	Parcels       []*Parcel              `protobuf:"bytes,3,rep,name=parcels,proto3" json:"parcels,omitempty"`
+	Batches       []*LinkBatch           `protobuf:"bytes,3,rep,name=batches,proto3" json:"batches,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -859,14 +859,14 @@ func (x *Delivery) GetRound() uint64 {
 	return 0
 }
 
-func (x *Delivery) GetParcels() []*Parcel {
+func (x *Delivery) GetBatches() []*LinkBatch {
 	if x != nil {
-		return x.Parcels
+		return x.Batches
 	}
 	return nil
 }
 
-// Receipt names the partitions whose parcels are committed, on their followers too.
+// Receipt names the partitions whose link batches are committed, on their followers too.
 type Receipt struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
@@ -1043,7 +1043,7 @@ type Piece struct {
 	Position      *Position              `protobuf:"bytes,5,opt,name=position,proto3" json:"position,omitempty"` // where it leads
 	Part          uint32                 `protobuf:"varint,6,opt,name=part,proto3" json:"part,omitempty"`        // of a snapshot, from 1
 	Last          bool                   `protobuf:"varint,7,opt,name=last,proto3" json:"last,omitempty"`
-	Ops           []byte                 `protobuf:"bytes,8,opt,name=ops,proto3" json:"ops,omitempty"` // model.Ops
+	Ops           []byte                 `protobuf:"bytes,8,opt,name=ops,proto3" json:"ops,omitempty"` // storage.Ops
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1258,28 +1258,28 @@ func (x *Progress) GetPart() uint32 {
 
 // Report is what a Frontier tells the Heartbeat, and through it the leader.
 type Report struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Frontier      uint64                 `protobuf:"varint,1,opt,name=frontier,proto3" json:"frontier,omitempty"`       // its incarnation
-	Version       uint64                 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`         // of the group state that it acts on
-	Round         uint64                 `protobuf:"varint,3,opt,name=round,proto3" json:"round,omitempty"`             // the leader's last, when this was taken
-	Seeded        bool                   `protobuf:"varint,4,opt,name=seeded,proto3" json:"seeded,omitempty"`           // the seeds that it started with are committed everywhere
-	Loaded        bool                   `protobuf:"varint,5,opt,name=loaded,proto3" json:"loaded,omitempty"`           // every partition that it owns is in memory
-	Idle          bool                   `protobuf:"varint,6,opt,name=idle,proto3" json:"idle,omitempty"`               // nothing is eligible, leased, uncommitted or in an outbox
-	Changes       uint64                 `protobuf:"varint,7,opt,name=changes,proto3" json:"changes,omitempty"`         // rises with each commit
-	Hopeless      bool                   `protobuf:"varint,8,opt,name=hopeless,proto3" json:"hopeless,omitempty"`       // some parked hosts have never served a page
-	Stranded      int64                  `protobuf:"varint,9,opt,name=stranded,proto3" json:"stranded,omitempty"`       // URLs of parked hosts
-	Pages         int64                  `protobuf:"varint,10,opt,name=pages,proto3" json:"pages,omitempty"`            // towards max_pages, in its partitions
-	Spent         int64                  `protobuf:"varint,11,opt,name=spent,proto3" json:"spent,omitempty"`            // of them, by this incarnation
-	Broke         bool                   `protobuf:"varint,12,opt,name=broke,proto3" json:"broke,omitempty"`            // its allowance is used up
-	Counts        []int64                `protobuf:"varint,13,rep,packed,name=counts,proto3" json:"counts,omitempty"`   // model.Numbers
-	Yielded       []uint32               `protobuf:"varint,14,rep,packed,name=yielded,proto3" json:"yielded,omitempty"` // partitions that it has let go
-	Synced        []uint32               `protobuf:"varint,15,rep,packed,name=synced,proto3" json:"synced,omitempty"`   // partitions whose learner has caught up
-	Due           bool                   `protobuf:"varint,16,opt,name=due,proto3" json:"due,omitempty"`                // it has work that should be moving
-	Progress      uint64                 `protobuf:"varint,17,opt,name=progress,proto3" json:"progress,omitempty"`      // rises whenever any does
-	Outbox        int64                  `protobuf:"varint,18,opt,name=outbox,proto3" json:"outbox,omitempty"`
-	Lag           int64                  `protobuf:"varint,19,opt,name=lag,proto3" json:"lag,omitempty"` // bytes that followers have not acknowledged
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	Frontier        uint64                 `protobuf:"varint,1,opt,name=frontier,proto3" json:"frontier,omitempty"`                                       // its incarnation
+	Version         uint64                 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`                                         // of the group state that it acts on
+	Round           uint64                 `protobuf:"varint,3,opt,name=round,proto3" json:"round,omitempty"`                                             // the leader's last, when this was taken
+	Seeded          bool                   `protobuf:"varint,4,opt,name=seeded,proto3" json:"seeded,omitempty"`                                           // the seeds that it started with are committed everywhere
+	Loaded          bool                   `protobuf:"varint,5,opt,name=loaded,proto3" json:"loaded,omitempty"`                                           // every partition that it owns is in memory
+	Idle            bool                   `protobuf:"varint,6,opt,name=idle,proto3" json:"idle,omitempty"`                                               // nothing is eligible, leased, uncommitted or in an outbox
+	Changes         uint64                 `protobuf:"varint,7,opt,name=changes,proto3" json:"changes,omitempty"`                                         // rises with each commit
+	NeverAnswered   bool                   `protobuf:"varint,8,opt,name=never_answered,json=neverAnswered,proto3" json:"never_answered,omitempty"`        // some parked hosts have never served a page
+	ParkedUrls      int64                  `protobuf:"varint,9,opt,name=parked_urls,json=parkedUrls,proto3" json:"parked_urls,omitempty"`                 // URLs of parked hosts
+	Pages           int64                  `protobuf:"varint,10,opt,name=pages,proto3" json:"pages,omitempty"`                                            // towards max_pages, in its partitions
+	Spent           int64                  `protobuf:"varint,11,opt,name=spent,proto3" json:"spent,omitempty"`                                            // of them, by this incarnation
+	BudgetExhausted bool                   `protobuf:"varint,12,opt,name=budget_exhausted,json=budgetExhausted,proto3" json:"budget_exhausted,omitempty"` // its allowance is used up
+	Counts          []int64                `protobuf:"varint,13,rep,packed,name=counts,proto3" json:"counts,omitempty"`                                   // status.Numbers
+	HandedOver      []uint32               `protobuf:"varint,14,rep,packed,name=handed_over,json=handedOver,proto3" json:"handed_over,omitempty"`         // partitions that it no longer changes, and whose last commit is replicated
+	Synced          []uint32               `protobuf:"varint,15,rep,packed,name=synced,proto3" json:"synced,omitempty"`                                   // partitions whose learner has caught up
+	Due             bool                   `protobuf:"varint,16,opt,name=due,proto3" json:"due,omitempty"`                                                // it has work that should be moving
+	Progress        uint64                 `protobuf:"varint,17,opt,name=progress,proto3" json:"progress,omitempty"`                                      // rises whenever any does
+	Outbox          int64                  `protobuf:"varint,18,opt,name=outbox,proto3" json:"outbox,omitempty"`
+	Lag             int64                  `protobuf:"varint,19,opt,name=lag,proto3" json:"lag,omitempty"` // bytes that followers have not acknowledged
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Report) Reset() {
@@ -1361,16 +1361,16 @@ func (x *Report) GetChanges() uint64 {
 	return 0
 }
 
-func (x *Report) GetHopeless() bool {
+func (x *Report) GetNeverAnswered() bool {
 	if x != nil {
-		return x.Hopeless
+		return x.NeverAnswered
 	}
 	return false
 }
 
-func (x *Report) GetStranded() int64 {
+func (x *Report) GetParkedUrls() int64 {
 	if x != nil {
-		return x.Stranded
+		return x.ParkedUrls
 	}
 	return 0
 }
@@ -1389,9 +1389,9 @@ func (x *Report) GetSpent() int64 {
 	return 0
 }
 
-func (x *Report) GetBroke() bool {
+func (x *Report) GetBudgetExhausted() bool {
 	if x != nil {
-		return x.Broke
+		return x.BudgetExhausted
 	}
 	return false
 }
@@ -1403,9 +1403,9 @@ func (x *Report) GetCounts() []int64 {
 	return nil
 }
 
-func (x *Report) GetYielded() []uint32 {
+func (x *Report) GetHandedOver() []uint32 {
 	if x != nil {
-		return x.Yielded
+		return x.HandedOver
 	}
 	return nil
 }
@@ -1710,7 +1710,7 @@ type Ask struct {
 	Id            uint64                 `protobuf:"varint,2,opt,name=id,proto3" json:"id,omitempty"`
 	Verb          Ask_Verb               `protobuf:"varint,3,opt,name=verb,proto3,enum=troupe.Ask_Verb" json:"verb,omitempty"`
 	Subject       string                 `protobuf:"bytes,4,opt,name=subject,proto3" json:"subject,omitempty"` // a URL, host, task id or node name
-	Change        []byte                 `protobuf:"bytes,5,opt,name=change,proto3" json:"change,omitempty"`   // model.HostChange as JSON
+	Change        []byte                 `protobuf:"bytes,5,opt,name=change,proto3" json:"change,omitempty"`   // api.HostChange as JSON
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1861,7 +1861,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06answer\x18\v \x01(\v2\x0e.troupe.AnswerH\x00R\x06answer\x125\n" +
 	"\vspool_piece\x18\f \x01(\v2\x12.troupe.SpoolPieceH\x00R\n" +
 	"spoolPieceB\t\n" +
-	"\amessage\"\xf8\x01\n" +
+	"\amessage\"\xfe\x01\n" +
 	"\x05Hello\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06worker\x18\x02 \x01(\rR\x06worker\x12 \n" +
@@ -1870,10 +1870,12 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06window\x18\x05 \x01(\rR\x06window\x12\x17\n" +
 	"\asent_at\x18\x06 \x01(\x03R\x06sentAt\x12\x18\n" +
 	"\asession\x18\a \x01(\x04R\asession\x12\x14\n" +
-	"\x05order\x18\b \x01(\x04R\x05order\x12\x18\n" +
-	"\aholding\x18\t \x03(\x04R\aholding\x12\x12\n" +
+	"\x05order\x18\b \x01(\x04R\x05order\x12\x1e\n" +
+	"\n" +
+	"unanswered\x18\t \x03(\x04R\n" +
+	"unanswered\x12\x12\n" +
 	"\x04gone\x18\n" +
-	" \x01(\bR\x04gone\"\xa0\x02\n" +
+	" \x01(\bR\x04gone\"\xa7\x02\n" +
 	"\x05Order\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06worker\x18\x02 \x01(\rR\x06worker\x12 \n" +
@@ -1883,9 +1885,9 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06leases\x18\x06 \x03(\v2\r.troupe.LeaseR\x06leases\x12&\n" +
 	"\x06permit\x18\a \x01(\v2\x0e.troupe.PermitR\x06permit\x12\x16\n" +
 	"\x06recall\x18\b \x03(\x04R\x06recall\x12\x14\n" +
-	"\x05abort\x18\t \x01(\bR\x05abort\x12\x1a\n" +
-	"\bfarewell\x18\n" +
-	" \x01(\bR\bfarewell\"L\n" +
+	"\x05abort\x18\t \x01(\bR\x05abort\x12!\n" +
+	"\fall_received\x18\n" +
+	" \x01(\bR\vallReceived\"L\n" +
 	"\x06Permit\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x16\n" +
 	"\x06length\x18\x02 \x01(\x03R\x06length\x12\x16\n" +
@@ -1895,14 +1897,14 @@ const file_cluster_proto_rawDesc = "" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
 	"\x05lease\x18\x02 \x01(\x04R\x05lease\x12\x16\n" +
 	"\x06offset\x18\x03 \x01(\x03R\x06offset\x12\x12\n" +
-	"\x04data\x18\x04 \x01(\fR\x04data\"@\n" +
-	"\x06Parcel\x12\x1c\n" +
+	"\x04data\x18\x04 \x01(\fR\x04data\"C\n" +
+	"\tLinkBatch\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x18\n" +
-	"\aentries\x18\x02 \x01(\fR\aentries\"^\n" +
+	"\aentries\x18\x02 \x01(\fR\aentries\"a\n" +
 	"\bDelivery\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
-	"\x05round\x18\x02 \x01(\x04R\x05round\x12(\n" +
-	"\aparcels\x18\x03 \x03(\v2\x0e.troupe.ParcelR\aparcels\"S\n" +
+	"\x05round\x18\x02 \x01(\x04R\x05round\x12+\n" +
+	"\abatches\x18\x03 \x03(\v2\x11.troupe.LinkBatchR\abatches\"S\n" +
 	"\aReceipt\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
 	"\x05round\x18\x02 \x01(\x04R\x05round\x12\x1e\n" +
@@ -1931,7 +1933,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x04R\aattempt\x12,\n" +
 	"\bposition\x18\x03 \x01(\v2\x10.troupe.PositionR\bposition\x12\x12\n" +
-	"\x04part\x18\x04 \x01(\rR\x04part\"\xce\x03\n" +
+	"\x04part\x18\x04 \x01(\rR\x04part\"\xfa\x03\n" +
 	"\x06Report\x12\x1a\n" +
 	"\bfrontier\x18\x01 \x01(\x04R\bfrontier\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +
@@ -1939,15 +1941,17 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06seeded\x18\x04 \x01(\bR\x06seeded\x12\x16\n" +
 	"\x06loaded\x18\x05 \x01(\bR\x06loaded\x12\x12\n" +
 	"\x04idle\x18\x06 \x01(\bR\x04idle\x12\x18\n" +
-	"\achanges\x18\a \x01(\x04R\achanges\x12\x1a\n" +
-	"\bhopeless\x18\b \x01(\bR\bhopeless\x12\x1a\n" +
-	"\bstranded\x18\t \x01(\x03R\bstranded\x12\x14\n" +
+	"\achanges\x18\a \x01(\x04R\achanges\x12%\n" +
+	"\x0enever_answered\x18\b \x01(\bR\rneverAnswered\x12\x1f\n" +
+	"\vparked_urls\x18\t \x01(\x03R\n" +
+	"parkedUrls\x12\x14\n" +
 	"\x05pages\x18\n" +
 	" \x01(\x03R\x05pages\x12\x14\n" +
-	"\x05spent\x18\v \x01(\x03R\x05spent\x12\x14\n" +
-	"\x05broke\x18\f \x01(\bR\x05broke\x12\x16\n" +
-	"\x06counts\x18\r \x03(\x03R\x06counts\x12\x18\n" +
-	"\ayielded\x18\x0e \x03(\rR\ayielded\x12\x16\n" +
+	"\x05spent\x18\v \x01(\x03R\x05spent\x12)\n" +
+	"\x10budget_exhausted\x18\f \x01(\bR\x0fbudgetExhausted\x12\x16\n" +
+	"\x06counts\x18\r \x03(\x03R\x06counts\x12\x1f\n" +
+	"\vhanded_over\x18\x0e \x03(\rR\n" +
+	"handedOver\x12\x16\n" +
 	"\x06synced\x18\x0f \x03(\rR\x06synced\x12\x10\n" +
 	"\x03due\x18\x10 \x01(\bR\x03due\x12\x1a\n" +
 	"\bprogress\x18\x11 \x01(\x04R\bprogress\x12\x16\n" +
@@ -2036,7 +2040,7 @@ var file_cluster_proto_goTypes = []any{
 	(*Order)(nil),      // 4: troupe.Order
 	(*Permit)(nil),     // 5: troupe.Permit
 	(*SpoolPiece)(nil), // 6: troupe.SpoolPiece
-	(*Parcel)(nil),     // 7: troupe.Parcel
+	(*LinkBatch)(nil),  // 7: troupe.LinkBatch
 	(*Delivery)(nil),   // 8: troupe.Delivery
 	(*Receipt)(nil),    // 9: troupe.Receipt
 	(*Position)(nil),   // 10: troupe.Position
@@ -2068,7 +2072,7 @@ var file_cluster_proto_depIdxs = []int32{
 	6,  // 11: troupe.Envelope.spool_piece:type_name -> troupe.SpoolPiece
 	22, // 12: troupe.Order.leases:type_name -> troupe.Lease
 	5,  // 13: troupe.Order.permit:type_name -> troupe.Permit
-	7,  // 14: troupe.Delivery.parcels:type_name -> troupe.Parcel
+	7,  // 14: troupe.Delivery.batches:type_name -> troupe.LinkBatch
 	12, // 15: troupe.Replicate.pieces:type_name -> troupe.Piece
 	10, // 16: troupe.Piece.after:type_name -> troupe.Position
 	10, // 17: troupe.Piece.position:type_name -> troupe.Position

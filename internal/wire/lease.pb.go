@@ -249,7 +249,7 @@ type Result struct {
 	Robots         []byte                 `protobuf:"bytes,21,opt,name=robots,proto3" json:"robots,omitempty"`       // the decoded body, for a robots.txt lease
 	Extracted      []byte                 `protobuf:"bytes,22,opt,name=extracted,proto3" json:"extracted,omitempty"` // model.Content as JSON
 	Tasks          [][]byte               `protobuf:"bytes,23,rep,name=tasks,proto3" json:"tasks,omitempty"`         // new requests from the pipeline, each a model.Task as JSON
-	Warc           []byte                 `protobuf:"bytes,24,opt,name=warc,proto3" json:"warc,omitempty"`           // this and the next three: see model.Record
+	Warc           []byte                 `protobuf:"bytes,24,opt,name=warc,proto3" json:"warc,omitempty"`           // this and the next three: see storage.Record
 	Spool          string                 `protobuf:"bytes,25,opt,name=spool,proto3" json:"spool,omitempty"`
 	ResponseLength int64                  `protobuf:"varint,26,opt,name=response_length,json=responseLength,proto3" json:"response_length,omitempty"`
 	Cdxj           []byte                 `protobuf:"bytes,27,opt,name=cdxj,proto3" json:"cdxj,omitempty"`

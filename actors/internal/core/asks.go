@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
@@ -15,9 +17,9 @@ import (
 func Reply[T any](ask *wire.Ask, value T, err error) Effect {
 	answer := &wire.Answer{Id: ask.Id}
 	switch {
-	case errors.Is(err, model.ErrNotFound):
+	case errors.Is(err, api.ErrNotFound):
 		answer.Code, answer.Value = wire.Answer_NOT_FOUND, []byte(err.Error())
-	case errors.Is(err, model.ErrInvalid):
+	case errors.Is(err, api.ErrInvalid):
 		answer.Code, answer.Value = wire.Answer_INVALID, []byte(err.Error())
 	case err != nil:
 		answer.Code = wire.Answer_ELSEWHERE
@@ -34,10 +36,10 @@ func refuse(ask *wire.Ask, err error) Effect { return Reply(ask, false, err) }
 // lookUpJob completes an answer from the store.
 type lookUpJob[T any] struct {
 	ask    *wire.Ask
-	finish func(model.Reader) (T, error)
+	finish func(storage.Reader) (T, error)
 }
 
-func (j lookUpJob[T]) Run(store model.Store) (Message, error) {
+func (j lookUpJob[T]) Run(store storage.Store) (Message, error) {
 	value, err := j.finish(store)
 	return Reply(j.ask, value, nil), err
 }
@@ -63,7 +65,7 @@ func (k *Keeper) ask(now time.Time, ask *wire.Ask) {
 	case IsCommand(verb) && k.solo():
 		k.command(now, ask)
 	case verb == wire.Ask_WHY && k.has(urls.Split(ask.Subject).Host):
-		k.lookUp(lookUpJob[model.Why]{ask, k.frontier.Why(now, ask.Subject)})
+		k.lookUp(lookUpJob[api.Why]{ask, k.frontier.Why(now, ask.Subject)})
 	case (verb == wire.Ask_HOST || verb == wire.Ask_SET_HOST) && k.has(ask.Subject):
 		k.askHost(now, ask)
 	case verb == wire.Ask_TASK:
@@ -85,14 +87,14 @@ func (k *Keeper) command(now time.Time, ask *wire.Ask) {
 		k.beginStop(now, Ended{})
 		k.out = append(k.out, Reply(ask, true, nil))
 	case wire.Ask_FORGET:
-		k.out = append(k.out, refuse(ask, fmt.Errorf("%w: this crawl has only one node", model.ErrInvalid)))
+		k.out = append(k.out, refuse(ask, fmt.Errorf("%w: this crawl has only one node", api.ErrInvalid)))
 	default:
 		k.setPaused(ask.Verb == wire.Ask_PAUSE, Reply(ask, true, nil))
 	}
 }
 
 func (k *Keeper) askHost(now time.Time, ask *wire.Ask) {
-	var change model.HostChange
+	var change api.HostChange
 	if ask.Verb == wire.Ask_SET_HOST && json.Unmarshal(ask.Change, &change) == nil {
 		k.answerWhenSecured(Reply(ask, k.frontier.SetHost(now, ask.Subject, change), nil))
 		return

@@ -17,7 +17,7 @@ const (
 // Sow adds seeds. The Answer with its ID goes out once their owners have secured them all.
 type Sow struct {
 	ID      uint64
-	Parcels []*wire.Parcel
+	Parcels []*wire.LinkBatch
 }
 
 // courier takes links and seeds to the owners of their partitions, this node among
@@ -36,7 +36,7 @@ type courier struct {
 }
 
 type seed struct {
-	parcel *wire.Parcel
+	parcel *wire.LinkBatch
 	sowing *sowing
 }
 
@@ -45,7 +45,7 @@ type sowing struct {
 	left int
 }
 
-func (c *courier) sow(id uint64, parcels []*wire.Parcel) {
+func (c *courier) sow(id uint64, parcels []*wire.LinkBatch) {
 	if slices.ContainsFunc(c.sowings, func(s *sowing) bool { return s.id == id }) {
 		return
 	}
@@ -116,7 +116,7 @@ func (k *Keeper) startRound(now time.Time) {
 			i, c.awaited = len(c.awaited), append(c.awaited, owner)
 			deliveries = append(deliveries, &wire.Delivery{Node: k.opts.Node, Round: c.round})
 		}
-		deliveries[i].Parcels = append(deliveries[i].Parcels, parcel)
+		deliveries[i].Batches = append(deliveries[i].Batches, parcel)
 	}
 	for i, d := range deliveries {
 		k.out.send(ToFrontier, c.awaited[i], d)
@@ -145,7 +145,7 @@ func (k *Keeper) settle(now time.Time) {
 func (k *Keeper) receive(now time.Time, d *wire.Delivery) {
 	var epochs [model.Partitions]uint64
 	if !k.frontier.Full() && !k.lagging() && !k.stop.begun() {
-		for _, parcel := range d.Parcels {
+		for _, parcel := range d.Batches {
 			if k.frontier.Receive(now, parcel) {
 				epochs[parcel.Partition] = k.parts[parcel.Partition].epoch
 			}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/frontier"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -14,7 +14,7 @@ import (
 // given, so each sees the commits before it. Its message, if any, goes to the
 // Frontier. After an error no later job may run.
 type DiskJob interface {
-	Run(store model.Store) (Message, error)
+	Run(store storage.Store) (Message, error)
 }
 
 // Keys in the node's own space.
@@ -32,12 +32,12 @@ type Folder struct {
 }
 
 // ReadFolder reads it.
-func ReadFolder(store model.Reader) (f Folder, err error) {
-	err = store.Scan(model.Local, nil, nil, func(key, value []byte) bool {
+func ReadFolder(store storage.Reader) (f Folder, err error) {
+	err = store.Scan(storage.Local, nil, nil, func(key, value []byte) bool {
 		switch string(key) {
 		case keyCrawl:
 			f.Crawl = string(value)
-		case model.KeyClustered:
+		case storage.KeyClustered:
 			f.Clustered = true
 		case keyPaused:
 			f.Paused = true
@@ -52,11 +52,11 @@ func ReadFolder(store model.Reader) (f Folder, err error) {
 
 // writeJob commits, and then sends a message.
 type writeJob struct {
-	commit model.Commit
+	commit storage.Commit
 	then   Message
 }
 
-func (j writeJob) Run(store model.Store) (Message, error) {
+func (j writeJob) Run(store storage.Store) (Message, error) {
 	if len(j.commit.Writes)+len(j.commit.Records) == 0 {
 		return j.then, nil
 	}
@@ -68,7 +68,7 @@ type committed uint64
 
 type readJob struct{ read frontier.Read }
 
-func (j readJob) Run(store model.Store) (Message, error) { return j, j.read.Do(store) }
+func (j readJob) Run(store storage.Store) (Message, error) { return j, j.read.Do(store) }
 
 // snapshotJob reads a snapshot's next part, or closes it.
 type snapshotJob struct {
@@ -76,7 +76,7 @@ type snapshotJob struct {
 	close    bool
 }
 
-func (j snapshotJob) Run(store model.Store) (Message, error) {
+func (j snapshotJob) Run(store storage.Store) (Message, error) {
 	if j.close {
 		j.snapshot.Close()
 		return nil, nil
@@ -93,13 +93,13 @@ func (e *effects) unspool(r *wire.Result) {
 
 type unspoolJob string
 
-func (j unspoolJob) Run(model.Store) (Message, error) {
+func (j unspoolJob) Run(storage.Store) (Message, error) {
 	_ = os.Remove(string(j)) // the folder is emptied at each start
 	return nil, nil
 }
 
-func (k *Keeper) note(ops model.Ops, then Message) {
-	k.out.local(ToDisk, writeJob{model.Commit{Writes: []model.Write{{Partition: model.Local, Ops: ops}}}, then})
+func (k *Keeper) note(ops storage.Ops, then Message) {
+	k.out.local(ToDisk, writeJob{storage.Commit{Writes: []storage.Write{{Partition: storage.Local, Ops: ops}}}, then})
 }
 
 // commit flushes the Frontier when it is time, and the disk is free.
@@ -116,7 +116,7 @@ func (k *Keeper) commit(now time.Time) {
 	}
 }
 
-func (k *Keeper) flush(now time.Time) (model.Commit, uint64) {
+func (k *Keeper) flush(now time.Time) (storage.Commit, uint64) {
 	c, ticket := k.frontier.Flush()
 	if !k.solo() {
 		k.replicator.Stamp(c.Writes, ticket)
@@ -128,7 +128,7 @@ func (k *Keeper) flush(now time.Time) (model.Commit, uint64) {
 	return c, ticket
 }
 
-func (k *Keeper) write(c model.Commit, ticket uint64) {
+func (k *Keeper) write(c storage.Commit, ticket uint64) {
 	k.out.local(ToDisk, writeJob{c, committed(ticket)})
 }
 
@@ -162,7 +162,7 @@ func (k *Keeper) replicate(now time.Time, msg Message) {
 		}
 		if writes, applied := k.replicator.Follow(k.orders.Group, msg); len(applied.Copies) > 0 {
 			k.following++
-			k.out.local(ToDisk, writeJob{model.Commit{Writes: writes}, followed{msg.Node, applied}})
+			k.out.local(ToDisk, writeJob{storage.Commit{Writes: writes}, followed{msg.Node, applied}})
 		}
 	case followed:
 		k.following--

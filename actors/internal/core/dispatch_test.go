@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/cluster"
-	"github.com/troupe-crawler/troupe/internal/memstore"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage/memstore"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 

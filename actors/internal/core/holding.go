@@ -7,6 +7,8 @@ import (
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // Orders are the group's, as the Heartbeat last heard them.
@@ -57,11 +59,11 @@ func (k *Keeper) obey(now time.Time, o Orders) {
 
 func (k *Keeper) join(g *cluster.Group) {
 	if !k.opts.Folder.Clustered && !k.cfg.Cluster.WorkerOnly {
-		k.note(model.Ops{}.Put([]byte(keyCrawl), []byte(g.Crawl)).Put([]byte(model.KeyClustered), nil), nil)
+		k.note(storage.Ops{}.Put([]byte(keyCrawl), []byte(g.Crawl)).Put([]byte(storage.KeyClustered), nil), nil)
 	}
 	// Remote Workers may still be fetching for the Master that was here before.
 	lent := k.opts.Folder.Clustered || k.opts.Restarted
-	if lent && slices.ContainsFunc(g.Seats, func(s cluster.Seat) bool { return s.Role == model.Worker }) {
+	if lent && slices.ContainsFunc(g.Seats, func(s cluster.Seat) bool { return s.Role == status.Worker }) {
 		k.loadAfter = k.loadAfter.Add(cluster.Outlast(g.Permit))
 	}
 }
@@ -82,7 +84,7 @@ func (k *Keeper) reassign(g *cluster.Group) {
 		}
 	}
 	if writes := k.replicator.Discard(g); len(writes) > 0 {
-		k.out.local(ToDisk, writeJob{commit: model.Commit{Writes: writes}})
+		k.out.local(ToDisk, writeJob{commit: storage.Commit{Writes: writes}})
 	}
 }
 
@@ -93,7 +95,7 @@ type loadJob struct {
 	shards     []*frontier.Shard
 }
 
-func (j *loadJob) Run(store model.Store) (Message, error) {
+func (j *loadJob) Run(store storage.Store) (Message, error) {
 	for _, p := range j.partitions {
 		shard, err := frontier.Load(store, p)
 		if err != nil {
@@ -128,7 +130,7 @@ func (k *Keeper) hold(now time.Time) {
 	if g == nil {
 		return
 	}
-	running := g.State() == model.Running && !k.stop.begun()
+	running := g.State() == status.Running && !k.stop.begun()
 	if k.steady && running {
 		return
 	}

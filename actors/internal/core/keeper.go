@@ -26,7 +26,7 @@ type KeeperOptions struct {
 	// counted up to from its own.
 	Incarnation uint64
 	Folder      Folder
-	Seeds       []*wire.Parcel
+	Seeds       []*wire.LinkBatch
 	Restarted   bool // an earlier Master of this process may have lent permits
 	// MaxLag is how many bytes the followers may fall behind before fetching waits for them; 0 is the default.
 	MaxLag int64

@@ -6,8 +6,8 @@ import (
 
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/frontier"
-	"github.com/troupe-crawler/troupe/internal/memstore"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage/memstore"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 

@@ -190,12 +190,12 @@ func (m *Master) greet(now time.Time, hello *wire.Hello) {
 	if hello.Session == p.session {
 		// The Worker is past these Orders and holds nothing of them: the Order or the result was lost.
 		m.takeBack(p, func(id uint64, s sent) bool {
-			_, held := slices.BinarySearch(hello.Holding, id)
+			_, held := slices.BinarySearch(hello.Unanswered, id)
 			return s.order <= hello.Order && !held
 		})
 	}
 	m.lend(p)
-	m.order(p).Farewell = hello.Window == 0 && len(p.unanswered) == 0
+	m.order(p).AllReceived = hello.Window == 0 && len(p.unanswered) == 0
 }
 
 // lend gives a Worker a permit that ends no later than this node's. It counts from

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/cluster"
-	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -193,10 +193,10 @@ func (p *Pulse) assume() {
 	}
 	p.assumed = g
 	masters := Masters{p.opts.Node}
-	if seat := g.Seat(p.opts.Node); seat == nil || seat.Role == model.Worker {
+	if seat := g.Seat(p.opts.Node); seat == nil || seat.Role == status.Worker {
 		masters = Masters{}
 		for _, s := range g.Seats {
-			if owns, _ := g.Holds(s.ID); seat != nil && !s.Gone && (owns > 0 || s.Role == model.Runner) {
+			if owns, _ := g.Holds(s.ID); seat != nil && !s.Gone && (owns > 0 || s.Role == status.Runner) {
 				masters = append(masters, s.ID)
 			}
 		}

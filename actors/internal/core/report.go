@@ -3,7 +3,7 @@ package core
 import (
 	"time"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -44,14 +44,14 @@ func (k *Keeper) stranded() (urls int64, hopeless bool) {
 func (k *Keeper) report(now time.Time) {
 	r := &wire.Report{
 		Frontier: k.opts.Incarnation, Round: k.orders.Round, Changes: k.durable, Progress: k.reporter.progress,
-		Seeded: k.courier.seeded(), Loaded: k.loaded, Idle: k.idle(), Broke: k.frontier.Broke(),
+		Seeded: k.courier.seeded(), Loaded: k.loaded, Idle: k.idle(), BudgetExhausted: k.frontier.Broke(),
 	}
 	if g := k.orders.Group; g != nil && !k.solo() {
 		r.Version = g.Version
 		for _, p := range k.moving {
 			h := &k.parts[p]
 			if h.gate.Frozen && k.replicator.SecuredIn(p) >= max(h.frozenAt, 1) {
-				r.Yielded = append(r.Yielded, uint32(p))
+				r.HandedOver = append(r.HandedOver, uint32(p))
 			}
 			if learner := g.Parts[p].Learner; learner != "" && k.replicator.Synced(p, learner) {
 				r.Synced = append(r.Synced, uint32(p))
@@ -59,10 +59,10 @@ func (k *Keeper) report(now time.Time) {
 		}
 		r.Lag = k.replicator.Lag()
 	}
-	latest := news{r.Version, r.Round, 0, len(r.Yielded), len(r.Synced), r.Seeded, r.Loaded, r.Idle, r.Broke}
+	latest := news{r.Version, r.Round, 0, len(r.HandedOver), len(r.Synced), r.Seeded, r.Loaded, r.Idle, r.BudgetExhausted}
 	if r.Idle {
 		latest.changes = r.Changes
-		r.Stranded, r.Hopeless = k.stranded()
+		r.ParkedUrls, r.NeverAnswered = k.stranded()
 	}
 	if latest == k.reporter.last && now.Before(k.reporter.nextAt) {
 		return
@@ -82,30 +82,30 @@ func (k *Keeper) due(now time.Time) bool {
 }
 
 // Status is this node's part of the crawl's. Its one NodeStatus has what only the Frontier knows.
-func (k *Keeper) Status(now time.Time) model.Status {
+func (k *Keeper) Status(now time.Time) status.Status {
 	s := k.frontier.Report(now)
-	node := model.NodeStatus{ID: k.opts.Node, Outbox: k.reporter.outbox}
-	if s.State = model.Forming; k.orders.Group != nil {
+	node := status.NodeStatus{ID: k.opts.Node, Outbox: k.reporter.outbox}
+	if s.State = status.Forming; k.orders.Group != nil {
 		s.State = k.orders.Group.State()
 	}
 	if !k.solo() {
 		node.Lag = k.replicator.Lag() + int64(k.frontier.Pending()) // followers lack the open commit too
 	} else if k.stop.ended.Finished {
-		s.State = model.Finished
+		s.State = status.Finished
 	} else if k.stop.begun() {
-		s.State = model.Stopping
+		s.State = status.Stopping
 	}
-	switch s.Nodes = []model.NodeStatus{node}; {
+	switch s.Nodes = []status.NodeStatus{node}; {
 	case k.frontier.Full() || k.commits > 0 && now.Sub(k.busySince) > time.Second:
-		s.LimitedBy = model.ByDisk
+		s.LimitedBy = status.ByDisk
 	case k.lagging():
-		s.LimitedBy = model.ByPeer
-	case s.State != model.Running || !k.frontier.Busy():
-		s.LimitedBy = model.ByNothing
+		s.LimitedBy = status.ByPeer
+	case s.State != status.Running || !k.frontier.Busy():
+		s.LimitedBy = status.ByNothing
 	case k.due(now) && k.outstanding >= int(k.capacity):
-		s.LimitedBy = model.BySlots
+		s.LimitedBy = status.BySlots
 	default:
-		s.LimitedBy = model.ByPoliteness
+		s.LimitedBy = status.ByPoliteness
 	}
 	return s
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // Without a cluster nobody else can be given a node's hosts, so its permit only has to outlast any request.
@@ -24,7 +26,7 @@ func (k *Keeper) referee(now time.Time) {
 		k.out.local(ToMaster, Permitted{permit, soloPermit})
 	}
 	g := k.orders.Group
-	if g.Seeded = k.courier.seeded(); k.stop.begun() || g.State() != model.Running {
+	if g.Seeded = k.courier.seeded(); k.stop.begun() || g.State() != status.Running {
 		return
 	}
 	if limit := int64(k.cfg.Crawl.MaxBytes); limit > 0 && k.frontier.Totals().Bytes >= limit {
@@ -70,14 +72,14 @@ func (k *Keeper) begin(now time.Time) {
 func (k *Keeper) claim() {
 	if k.solo() && k.opts.Folder.Crawl == "" {
 		k.opts.Folder.Crawl = k.opts.Node
-		k.note(model.Ops{}.Put([]byte(keyCrawl), []byte(k.opts.Node)), nil)
+		k.note(storage.Ops{}.Put([]byte(keyCrawl), []byte(k.opts.Node)), nil)
 	}
 }
 
 func (k *Keeper) setPaused(paused bool, then Message) {
 	if k.orders.Group.Paused = paused; paused {
-		k.note(model.Ops{}.Put([]byte(keyPaused), nil), then)
+		k.note(storage.Ops{}.Put([]byte(keyPaused), nil), then)
 	} else {
-		k.note(model.Ops{}.Delete([]byte(keyPaused)), then)
+		k.note(storage.Ops{}.Delete([]byte(keyPaused)), then)
 	}
 }

@@ -171,10 +171,10 @@ func (w *Worker) hello(now time.Time) {
 		}
 		for _, job := range slices.Concat(w.queue, w.running) {
 			if job.session == s {
-				hello.Holding = append(hello.Holding, job.Lease.Id)
+				hello.Unanswered = append(hello.Unanswered, job.Lease.Id)
 			}
 		}
-		slices.Sort(hello.Holding)
+		slices.Sort(hello.Unanswered)
 		w.out.send(ToMaster, s.master, hello)
 	}
 }
@@ -197,7 +197,7 @@ func (w *Worker) obey(now time.Time, o *wire.Order) {
 	if o.Number <= s.order {
 		return
 	}
-	s.order, s.farewell = o.Number, s.farewell || o.Farewell
+	s.order, s.farewell = o.Number, s.farewell || o.AllReceived
 	if p := o.Permit; p != nil {
 		s.permit.Store(&cluster.Permit{Until: w.start.Add(time.Duration(p.From + p.Length)), Epochs: p.Epochs})
 		s.from, s.lapsed = p.From, false

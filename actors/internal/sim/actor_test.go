@@ -6,6 +6,7 @@ import (
 	"github.com/troupe-crawler/troupe/actors/internal/core"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -179,11 +180,11 @@ func (d *disk) then(idle func()) {
 
 // watched shows each commit to the ledger.
 type watched struct {
-	model.Store
+	storage.Store
 	disk *disk
 }
 
-func (s watched) Commit(c model.Commit) error {
+func (s watched) Commit(c storage.Commit) error {
 	s.disk.crew.ledger.committed(s.disk, c)
 	return s.Store.Commit(c)
 }

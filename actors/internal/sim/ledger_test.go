@@ -12,6 +12,8 @@ import (
 
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -84,7 +86,7 @@ func (l *ledger) agreed(old, g *cluster.Group) {
 		}
 	}
 	l.checkRights()
-	if g.State() == model.Finished {
+	if g.State() == status.Finished {
 		l.endedAt = l.now
 		l.complete()
 	}
@@ -117,7 +119,7 @@ func (n *node) position(p model.Partition) []byte {
 
 // delivered notes how far the partitions of a Delivery had come when it arrived.
 func (c *crew) delivered(d *wire.Delivery) {
-	for _, parcel := range d.Parcels {
+	for _, parcel := range d.Batches {
 		c.owed[debt{d.Node, parcel.Partition}] = c.position(model.Partition(parcel.Partition))
 	}
 }
@@ -148,13 +150,13 @@ func seats(g *cluster.Group) (text string) {
 	return text
 }
 
-func (l *ledger) committed(d *disk, c model.Commit) {
+func (l *ledger) committed(d *disk, c storage.Commit) {
 	var stamps []stamp
 	for _, w := range c.Writes {
 		if l.trace != nil && len(w.Ops) > 30 {
 			l.logf("%s writes partition %d mode %d #%x", d.crew.id, w.Partition, w.Mode, xxhash.Sum64(w.Ops))
 		}
-		if w.Mode == model.Stage {
+		if w.Mode == storage.Stage {
 			l.seen["snapshot in parts"]++
 		}
 		if s, own := l.stampOf(d.crew, w); own {
@@ -190,9 +192,9 @@ func (l *ledger) committed(d *disk, c model.Commit) {
 }
 
 // stampOf reads the position of a write that an owner makes to a partition with a site.
-func (l *ledger) stampOf(c *crew, w model.Write) (s stamp, own bool) {
+func (l *ledger) stampOf(c *crew, w storage.Write) (s stamp, own bool) {
 	tenures, ok := l.tenures[w.Partition]
-	if !ok || w.Mode != model.Live {
+	if !ok || w.Mode != storage.Live {
 		return s, false
 	}
 	s = stamp{partition: w.Partition, epoch: 1}

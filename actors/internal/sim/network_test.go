@@ -88,7 +88,7 @@ func describe(m core.Message) string {
 		text += fmt.Sprintf(" %s v%d leaving=%t %s", m.Node, m.Version, m.Leaving, describe(m.Report))
 	case *wire.Report:
 		text += fmt.Sprintf(" v%d seeded=%t loaded=%t idle=%t pages=%d outbox=%d lag=%d yielded=%d synced=%d",
-			m.GetVersion(), m.GetSeeded(), m.GetLoaded(), m.GetIdle(), m.GetPages(), m.GetOutbox(), m.GetLag(), len(m.GetYielded()), len(m.GetSynced()))
+			m.GetVersion(), m.GetSeeded(), m.GetLoaded(), m.GetIdle(), m.GetPages(), m.GetOutbox(), m.GetLag(), len(m.GetHandedOver()), len(m.GetSynced()))
 	case *wire.Grant:
 		text += fmt.Sprintf(" %s v%d permit=%t ended=%t allowance=%d", m.Node, m.Version, m.Permit != nil, m.Ended, m.Allowance)
 	case *wire.Replicate:
@@ -96,7 +96,7 @@ func describe(m core.Message) string {
 	case *wire.Applied:
 		text += fmt.Sprintf(" %s copies=%d", m.Node, len(m.Copies))
 	case *wire.Delivery:
-		text += fmt.Sprintf(" %s round=%d parcels=%d", m.Node, m.Round%1000, len(m.Parcels))
+		text += fmt.Sprintf(" %s round=%d parcels=%d", m.Node, m.Round%1000, len(m.Batches))
 	case *wire.Receipt:
 		text += fmt.Sprintf(" %s round=%d %v", m.Node, m.Round%1000, m.Partitions)
 	case *wire.Result:

@@ -7,8 +7,8 @@ import (
 	"github.com/troupe-crawler/troupe/actors/internal/core"
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/frontier"
-	"github.com/troupe-crawler/troupe/internal/memstore"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage/memstore"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -65,7 +65,7 @@ type process struct {
 	file    settings.Config
 	running settings.Config // the file's, or the group's
 	options core.PulseOptions
-	seeds   []*wire.Parcel
+	seeds   []*wire.LinkBatch
 	pulse   *actor
 	crew    *crew // nil between two
 	masters core.Masters

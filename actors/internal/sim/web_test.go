@@ -152,9 +152,9 @@ func (b *web) decorate(p *page, others []*page) *page {
 
 func (p *page) task() model.Task { return model.Task{ID: p.url, Method: http.MethodPost, URL: p.url} }
 
-func (b *web) seeds() []*wire.Parcel { return b.parcels(b.roots...) }
+func (b *web) seeds() []*wire.LinkBatch { return b.parcels(b.roots...) }
 
-func (b *web) parcels(pages ...*page) []*wire.Parcel {
+func (b *web) parcels(pages ...*page) []*wire.LinkBatch {
 	var seeds frontier.Seeds
 	for _, p := range pages {
 		if p.post {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/actors/internal/core"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -70,9 +70,9 @@ func (t *Tree) call(ctx context.Context, send func(id uint64)) ([]byte, error) {
 			case wire.Answer_OK:
 				return a.Value, nil
 			case wire.Answer_NOT_FOUND:
-				return nil, rewrap(model.ErrNotFound, a.Value)
+				return nil, rewrap(api.ErrNotFound, a.Value)
 			case wire.Answer_INVALID:
-				return nil, rewrap(model.ErrInvalid, a.Value)
+				return nil, rewrap(api.ErrInvalid, a.Value)
 			}
 			timer.Reset(soon)
 		}

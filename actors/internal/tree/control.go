@@ -10,9 +10,11 @@ import (
 
 	"github.com/troupe-crawler/troupe/actors/internal/core"
 	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/seeds"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
@@ -42,12 +44,12 @@ func (t *Tree) owners(ctx context.Context) ([]string, error) {
 }
 
 // Gather checks seeds and tasks, and adds them to into.
-func Gather(into *frontier.Seeds, a model.Addition) (model.Added, error) {
-	added := model.Added{URLs: len(a.URLs), Tasks: []string{}}
+func Gather(into *frontier.Seeds, a api.Addition) (api.Added, error) {
+	added := api.Added{URLs: len(a.URLs), Tasks: []string{}}
 	for _, text := range a.URLs {
 		url, err := urls.ParseTyped(text)
 		if err != nil {
-			return added, fmt.Errorf("%w: %w", model.ErrInvalid, err)
+			return added, fmt.Errorf("%w: %w", api.ErrInvalid, err)
 		}
 		into.Add(url, !a.Listed)
 	}
@@ -57,15 +59,15 @@ func Gather(into *frontier.Seeds, a model.Addition) (model.Added, error) {
 			err = into.AddTask(task, !a.Listed)
 		}
 		if err != nil {
-			return added, fmt.Errorf("%w: task %d: %w", model.ErrInvalid, i+1, err)
+			return added, fmt.Errorf("%w: task %d: %w", api.ErrInvalid, i+1, err)
 		}
 		added.Tasks = append(added.Tasks, task.ID)
 	}
 	return added, nil
 }
 
-// Add implements model.Control.
-func (t *Tree) Add(ctx context.Context, a model.Addition) (model.Added, error) {
+// Add implements api.Control.
+func (t *Tree) Add(ctx context.Context, a api.Addition) (api.Added, error) {
 	all := new(frontier.Seeds)
 	added, err := Gather(all, a)
 	if err == nil {
@@ -79,18 +81,18 @@ func (t *Tree) command(ctx context.Context, verb wire.Ask_Verb, subject string) 
 	return err
 }
 
-// Pause implements model.Control.
+// Pause implements api.Control.
 func (t *Tree) Pause(ctx context.Context) error { return t.command(ctx, wire.Ask_PAUSE, "") }
 
-// Resume implements model.Control.
+// Resume implements api.Control.
 func (t *Tree) Resume(ctx context.Context) error { return t.command(ctx, wire.Ask_RESUME, "") }
 
-// Forget implements model.Control.
+// Forget implements api.Control.
 func (t *Tree) Forget(ctx context.Context, node string) error {
 	return t.command(ctx, wire.Ask_FORGET, node)
 }
 
-// Stop implements model.Control. A node that no leader answers still stops itself.
+// Stop implements api.Control. A node that no leader answers still stops itself.
 func (t *Tree) Stop(ctx context.Context) error {
 	const election = 5 * time.Second
 	asking := ctx
@@ -110,41 +112,41 @@ func (t *Tree) Stop(ctx context.Context) error {
 	}
 }
 
-// Why implements model.Control.
-func (t *Tree) Why(ctx context.Context, text string) (model.Why, error) {
-	return explain.Trace(text, func(url string) (model.Why, error) {
-		return ask[model.Why](ctx, t, question{verb: wire.Ask_WHY, subject: url}, ownerOf(urls.Split(url).Host))
+// Why implements api.Control.
+func (t *Tree) Why(ctx context.Context, text string) (api.Why, error) {
+	return explain.Trace(text, func(url string) (api.Why, error) {
+		return ask[api.Why](ctx, t, question{verb: wire.Ask_WHY, subject: url}, ownerOf(urls.Split(url).Host))
 	})
 }
 
-func (t *Tree) askHost(ctx context.Context, q question) (model.HostInfo, error) {
+func (t *Tree) askHost(ctx context.Context, q question) (status.HostInfo, error) {
 	name, err := explain.HostName(q.subject)
 	if q.subject = name; err != nil {
-		return model.HostInfo{}, err
+		return status.HostInfo{}, err
 	}
-	return ask[model.HostInfo](ctx, t, q, ownerOf(name))
+	return ask[status.HostInfo](ctx, t, q, ownerOf(name))
 }
 
-// Host implements model.Control.
-func (t *Tree) Host(ctx context.Context, name string) (model.HostInfo, error) {
+// Host implements api.Control.
+func (t *Tree) Host(ctx context.Context, name string) (status.HostInfo, error) {
 	return t.askHost(ctx, question{verb: wire.Ask_HOST, subject: name})
 }
 
-// SetHost implements model.Control.
-func (t *Tree) SetHost(ctx context.Context, name string, change model.HostChange) (model.HostInfo, error) {
+// SetHost implements api.Control.
+func (t *Tree) SetHost(ctx context.Context, name string, change api.HostChange) (status.HostInfo, error) {
 	encoded, err := json.Marshal(change)
 	if err != nil {
-		return model.HostInfo{}, err
+		return status.HostInfo{}, err
 	}
 	return t.askHost(ctx, question{wire.Ask_SET_HOST, name, encoded})
 }
 
-// Task implements model.Control.
+// Task implements api.Control.
 func (t *Tree) Task(ctx context.Context, id string) (info model.TaskInfo, err error) {
 	owners, err := t.owners(ctx)
 	for _, owner := range owners {
 		q := question{verb: wire.Ask_TASK, subject: strings.ToValidUTF8(id, "?")}
-		if info, err = ask[model.TaskInfo](ctx, t, q, func(core.View) string { return owner }); !errors.Is(err, model.ErrNotFound) {
+		if info, err = ask[model.TaskInfo](ctx, t, q, func(core.View) string { return owner }); !errors.Is(err, api.ErrNotFound) {
 			break
 		}
 	}

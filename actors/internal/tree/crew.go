@@ -15,8 +15,8 @@ import (
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/fetch"
 	"github.com/troupe-crawler/troupe/frontier"
-	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
 	"github.com/troupe-crawler/troupe/persistence"
 )
@@ -27,7 +27,7 @@ import (
 type crew struct {
 	tree    *Tree
 	cfg     settings.Config
-	store   model.Store // nil on a node that only lends Workers
+	store   storage.Store // nil on a node that only lends Workers
 	folder  core.Folder
 	fetcher *fetch.Fetcher
 	disk    *disk
@@ -65,7 +65,7 @@ func (t *Tree) newCrew(cfg settings.Config) (_ *crew, err error) {
 }
 
 // muster spawns the crew. The Master comes first, since it speaks only when spoken to.
-func (c *crew) muster(ctx actor.Context, seeds []*wire.Parcel, restarted bool) error {
+func (c *crew) muster(ctx actor.Context, seeds []*wire.LinkBatch, restarted bool) error {
 	t := c.tree
 	k, err := core.NewKeeper(t.now(), core.KeeperOptions{
 		Node: t.opts.ID, Incarnation: t.fresh(), Folder: c.folder, Seeds: seeds, Restarted: restarted, Held: t.opts.Held,

@@ -8,7 +8,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/actors/internal/core"
 	"github.com/troupe-crawler/troupe/internal/metrics"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // disk is the queue of the one goroutine that works on the store. The Frontier
@@ -78,11 +78,11 @@ func (c *crew) work() (err error) {
 }
 
 type timed struct {
-	model.Store
+	storage.Store
 	metrics *metrics.Metrics
 }
 
-func (s timed) Commit(c model.Commit) error {
+func (s timed) Commit(c storage.Commit) error {
 	began := time.Now()
 	err := s.Store.Commit(c)
 	if err == nil {

@@ -8,11 +8,11 @@ import (
 
 	"github.com/troupe-crawler/troupe/actors/internal/core"
 	"github.com/troupe-crawler/troupe/cluster"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
-// Retry implements model.Control. The owners are asked in turn, so a partition that
+// Retry implements api.Control. The owners are asked in turn, so a partition that
 // moves meanwhile could be missed by both; then all are asked again.
 func (t *Tree) Retry(ctx context.Context, node string) (total int64, err error) {
 	if !t.clustered() {
@@ -41,7 +41,7 @@ func (t *Tree) settled(ctx context.Context) (*cluster.Group, error) {
 		case g == nil || !view.Permitted:
 			return nil, t.explain(ErrUnavailable)
 		case g.Lost() > 0:
-			return nil, t.explain(model.ErrInvalid)
+			return nil, t.explain(api.ErrInvalid)
 		case !slices.ContainsFunc(g.Parts[:], func(a cluster.Assignment) bool { return a.Heir != "" || g.Seat(a.Owner).Gone }):
 			return g, nil
 		}

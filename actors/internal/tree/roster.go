@@ -10,22 +10,23 @@ import (
 
 	"github.com/troupe-crawler/troupe/actors/internal/core"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 // roster lists every node, with what those in answered said of themselves.
-func (t *Tree) roster(answered []model.NodeStatus, view core.View) (nodes []model.NodeStatus) {
-	said := func(id string) model.NodeStatus {
-		if i := slices.IndexFunc(answered, func(n model.NodeStatus) bool { return n.ID == id }); i >= 0 {
+func (t *Tree) roster(answered []status.NodeStatus, view core.View) (nodes []status.NodeStatus) {
+	said := func(id string) status.NodeStatus {
+		if i := slices.IndexFunc(answered, func(n status.NodeStatus) bool { return n.ID == id }); i >= 0 {
 			return answered[i]
 		}
-		return model.NodeStatus{ID: id}
+		return status.NodeStatus{ID: id}
 	}
 	if view.Group == nil {
 		own := said(t.opts.ID)
-		if own.Name, own.Health = t.opts.Config.Cluster.Name, model.Newborn; !t.clustered() {
-			own.Role, own.Health, own.Partitions, own.LastHeartbeat = model.Runner, model.Healthy, model.Partitions, time.Now().UTC()
+		if own.Name, own.Health = t.opts.Config.Cluster.Name, status.Newborn; !t.clustered() {
+			own.Role, own.Health, own.Partitions, own.LastHeartbeat = status.Runner, status.Healthy, model.Partitions, time.Now().UTC()
 		}
-		return []model.NodeStatus{own}
+		return []status.NodeStatus{own}
 	}
 	for _, seat := range view.Group.Seats {
 		node, heardAt := said(seat.ID), view.HeardAt[seat.ID]
@@ -34,15 +35,15 @@ func (t *Tree) roster(answered []model.NodeStatus, view core.View) (nodes []mode
 		node.Partitions, node.Follows = view.Group.Holds(seat.ID)
 		switch {
 		case seat.Gone && seat.Leaving:
-			node.Health = model.Left
+			node.Health = status.Left
 		case seat.Gone:
-			node.Health = model.Dead
+			node.Health = status.Dead
 		case heardAt.IsZero() && time.Since(t.start) < 2*view.Group.Permit:
-			node.Health = model.Newborn
+			node.Health = status.Newborn
 		case time.Since(heardAt) > view.Group.Permit/2:
-			node.Health = model.Late
+			node.Health = status.Late
 		default:
-			node.Health = model.Healthy
+			node.Health = status.Healthy
 		}
 		nodes = append(nodes, node)
 	}
@@ -66,7 +67,7 @@ func (t *Tree) clusterNotes(view core.View) (notes []string) {
 		notes = append(notes, "this node does not fetch: it has no permit, because no leader with a majority of the voters answers it")
 	}
 	for _, seat := range g.Seats {
-		unheard := view.Permitted && !seat.Gone && seat.Role != model.Worker && view.HeardAt[seat.ID].IsZero()
+		unheard := view.Permitted && !seat.Gone && seat.Role != status.Worker && view.HeardAt[seat.ID].IsZero()
 		if unheard && !slices.Contains(l.mesh.Peers(), seat.ID) {
 			notes = append(notes, "waiting for "+seat.Name+": the leader has not heard from it; "+
 				"others take its place in seconds, or after a minute if the whole cluster has just started")
@@ -122,7 +123,7 @@ func (l *link) narrate() {
 		for _, seat := range view.Group.Seats {
 			role := string(seat.Role)
 			if seat.Gone && seat.Leaving {
-				role = string(model.Left)
+				role = string(status.Left)
 			}
 			if roles[seat.ID] != role {
 				roles[seat.ID] = role

@@ -13,6 +13,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/metrics"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -20,19 +21,19 @@ import (
 const peerPatience = 700 * time.Millisecond
 
 // own is this node's part of the status, and its Master's count of each Worker's unanswered leases, by name.
-func (t *Tree) own(ctx context.Context) (_ model.Status, depths map[string]int, _ error) {
+func (t *Tree) own(ctx context.Context) (_ status.Status, depths map[string]int, _ error) {
 	c := t.crew.Load()
 	if c == nil {
-		return model.Status{}, nil, ErrUnavailable
+		return status.Status{}, nil, ErrUnavailable
 	}
 	short := t.shortOfProcessor()
-	s, err := inspect(ctx, t, c.frontier.Load(), func(now time.Time, k *core.Keeper) model.Status { return k.Status(now) })
+	s, err := inspect(ctx, t, c.frontier.Load(), func(now time.Time, k *core.Keeper) status.Status { return k.Status(now) })
 	if err != nil {
 		return s, nil, err
 	}
 	s.PagesPerSecond = t.meter.rate(t.start, time.Now(), t.Metrics.Outcomes.Load())
-	if short && (s.LimitedBy == model.ByPoliteness || s.LimitedBy == model.BySlots) {
-		s.LimitedBy = model.ByProcessor
+	if short && (s.LimitedBy == status.ByPoliteness || s.LimitedBy == status.BySlots) {
+		s.LimitedBy = status.ByProcessor
 	}
 	node := &s.Nodes[0]
 	node.Successes, node.Failures = t.Metrics.Successes.Load(), t.Metrics.Failures.Load()
@@ -47,11 +48,11 @@ func (t *Tree) own(ctx context.Context) (_ model.Status, depths map[string]int, 
 
 // actorRows lists the actors. A Worker's mailbox is counted by the Master that fills
 // it, so one on another node stands under that Master.
-func (t *Tree) actorRows(depths map[string]int) (list []model.ActorStatus) {
-	rows := map[string]model.ActorStatus{}
+func (t *Tree) actorRows(depths map[string]int) (list []status.ActorStatus) {
+	rows := map[string]status.ActorStatus{}
 	t.mu.Lock()
 	for path, v := range t.actors {
-		row := model.ActorStatus{Path: path, Restarts: v.restarts.Load()}
+		row := status.ActorStatus{Path: path, Restarts: v.restarts.Load()}
 		if mailbox := v.mailbox.Load(); mailbox != nil {
 			row.Mailbox = (*mailbox).UserMessageCount()
 		}
@@ -63,7 +64,7 @@ func (t *Tree) actorRows(depths map[string]int) (list []model.ActorStatus) {
 		if name, local := strings.CutPrefix(worker, t.opts.Config.Cluster.Name+"/"); local {
 			path = "node/workers/" + name
 		}
-		rows[path] = model.ActorStatus{Path: path, Mailbox: depth, Restarts: rows[path].Restarts}
+		rows[path] = status.ActorStatus{Path: path, Mailbox: depth, Restarts: rows[path].Restarts}
 	}
 	for _, path := range slices.Sorted(maps.Keys(rows)) {
 		list = append(list, rows[path])
@@ -71,8 +72,8 @@ func (t *Tree) actorRows(depths map[string]int) (list []model.ActorStatus) {
 	return list
 }
 
-// Status implements model.Control. After the run it is the final one.
-func (t *Tree) Status(ctx context.Context) (model.Status, error) {
+// Status implements api.Control. After the run it is the final one.
+func (t *Tree) Status(ctx context.Context) (status.Status, error) {
 	t.mu.Lock()
 	final := t.final
 	t.mu.Unlock()
@@ -87,19 +88,19 @@ func (t *Tree) Status(ctx context.Context) (model.Status, error) {
 		for _, part := range t.others(ctx, view) {
 			merge(&s, part)
 		}
-		if !view.Permitted && view.Group.State() == model.Running {
-			s.LimitedBy = model.ByPeer
+		if !view.Permitted && view.Group.State() == status.Running {
+			s.LimitedBy = status.ByPeer
 		}
 	}
 	t.complete(&s, view)
-	if s.State != model.Finished {
+	if s.State != status.Finished {
 		s.Notes = append(s.Notes, silence(s.Nodes)...)
 	}
 	return s, nil
 }
 
 // silence says whose partitions the figures lack.
-func silence(nodes []model.NodeStatus) (notes []string) {
+func silence(nodes []status.NodeStatus) (notes []string) {
 	var names []string
 	for _, node := range nodes {
 		if node.Partitions > 0 && node.Actors == nil {
@@ -112,7 +113,7 @@ func silence(nodes []model.NodeStatus) (notes []string) {
 	return notes
 }
 
-func (t *Tree) local(ctx context.Context) (model.Status, core.View, error) {
+func (t *Tree) local(ctx context.Context) (status.Status, core.View, error) {
 	s, _, err := t.own(ctx)
 	if err != nil {
 		return s, core.View{}, err
@@ -121,16 +122,16 @@ func (t *Tree) local(ctx context.Context) (model.Status, core.View, error) {
 	return s, view, err
 }
 
-func (t *Tree) others(ctx context.Context, view core.View) []model.Status {
+func (t *Tree) others(ctx context.Context, view core.View) []status.Status {
 	ctx, cancel := context.WithTimeout(ctx, peerPatience)
 	defer cancel()
-	parts := make([]model.Status, len(view.Group.Seats))
+	parts := make([]status.Status, len(view.Group.Seats))
 	var asking sync.WaitGroup
 	for i, seat := range view.Group.Seats {
 		if !seat.Gone && seat.ID != t.opts.ID {
 			asking.Go(func() {
 				// One that does not answer shows as late.
-				parts[i], _ = ask[model.Status](ctx, t, question{verb: wire.Ask_STATUS}, func(core.View) string { return seat.ID })
+				parts[i], _ = ask[status.Status](ctx, t, question{verb: wire.Ask_STATUS}, func(core.View) string { return seat.ID })
 			})
 		}
 	}
@@ -138,34 +139,34 @@ func (t *Tree) others(ctx context.Context, view core.View) []model.Status {
 	return parts
 }
 
-func merge(s *model.Status, part model.Status) {
-	model.AddCounts(&s.Counts, &part.Counts)
+func merge(s *status.Status, part status.Status) {
+	status.AddCounts(&s.Counts, &part.Counts)
 	s.PagesPerSecond += part.PagesPerSecond
 	s.SecondsLeft = max(s.SecondsLeft, part.SecondsLeft)
 	s.Nodes = append(s.Nodes, part.Nodes...)
 	for state, n := range part.Hosts {
 		s.Hosts[state] += n
 	}
-	s.Busiest = top(s.Busiest, part.Busiest, func(h model.HostInfo) int64 { return h.Queued })
-	s.Slowest = top(s.Slowest, part.Slowest, func(h model.HostInfo) int64 { return h.LatencyMS })
-	s.Failing = top(s.Failing, part.Failing, func(h model.HostInfo) int64 { return h.Errors })
+	s.Busiest = top(s.Busiest, part.Busiest, func(h status.HostInfo) int64 { return h.Queued })
+	s.Slowest = top(s.Slowest, part.Slowest, func(h status.HostInfo) int64 { return h.LatencyMS })
+	s.Failing = top(s.Failing, part.Failing, func(h status.HostInfo) int64 { return h.Errors })
 	s.RecentErrors = append(s.RecentErrors, part.RecentErrors...)
-	gravity := []model.Limiter{model.ByNothing, model.ByPoliteness, model.BySlots, model.ByProcessor, model.ByDisk, model.ByPeer}
+	gravity := []status.Limiter{status.ByNothing, status.ByPoliteness, status.BySlots, status.ByProcessor, status.ByDisk, status.ByPeer}
 	if slices.Index(gravity, part.LimitedBy) > slices.Index(gravity, s.LimitedBy) {
 		s.LimitedBy = part.LimitedBy
 	}
 }
 
-func top(a, b []model.HostInfo, score func(model.HostInfo) int64) []model.HostInfo {
+func top(a, b []status.HostInfo, score func(status.HostInfo) int64) []status.HostInfo {
 	all := slices.Concat(a, b)
-	slices.SortStableFunc(all, func(a, b model.HostInfo) int { return cmp.Compare(score(b), score(a)) })
-	return all[:min(len(all), model.TopHosts)]
+	slices.SortStableFunc(all, func(a, b status.HostInfo) int { return cmp.Compare(score(b), score(a)) })
+	return all[:min(len(all), status.TopHosts)]
 }
 
 // complete adds what concerns the whole crawl.
-func (t *Tree) complete(s *model.Status, view core.View) {
+func (t *Tree) complete(s *status.Status, view core.View) {
 	slices.SortStableFunc(s.RecentErrors, func(a, b model.Outcome) int { return b.FetchedAt.Compare(a.FetchedAt) })
-	s.RecentErrors = s.RecentErrors[:min(len(s.RecentErrors), 2*model.TopHosts)]
+	s.RecentErrors = s.RecentErrors[:min(len(s.RecentErrors), 2*status.TopHosts)]
 	cfg := t.opts.Config
 	if c := t.crew.Load(); c != nil {
 		cfg = c.cfg
@@ -198,7 +199,7 @@ func (t *Tree) keepFinal(ctx context.Context, ended core.Ended) error {
 		}
 	}
 	if t.complete(&s, view); !ended.Finished {
-		s.State = model.Stopped
+		s.State = status.Stopped
 	}
 	if view.Group != nil && view.Group.End == nil {
 		s.Notes = append(s.Notes, silence(s.Nodes)...)

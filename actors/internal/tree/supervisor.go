@@ -64,7 +64,7 @@ type (
 // supervisor is the actor "node".
 type supervisor struct {
 	tree    *Tree
-	seeds   []*wire.Parcel // until they are committed
+	seeds   []*wire.LinkBatch // until they are committed
 	started func()
 	exit    chan error
 

@@ -26,8 +26,9 @@ import (
 	"github.com/troupe-crawler/troupe/fetch"
 	"github.com/troupe-crawler/troupe/internal/cookies"
 	"github.com/troupe-crawler/troupe/internal/metrics"
-	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -42,17 +43,17 @@ type Options struct {
 	// Held, if set, keeps the crawl from ending. Recheck follows a change.
 	Held func() bool
 	// Wrap, if set, is put around the store each time that it is opened.
-	Wrap   func(model.Store) model.Store
+	Wrap   func(storage.Store) storage.Store
 	Faults Faults
 }
 
 // Faults let tests break a node.
 type Faults struct {
 	Receive func(actor string, m core.Message) // may panic
-	Commit  func(model.Step) error
+	Commit  func(storage.Step) error
 }
 
-// Tree is a node's actors. It is a model.Control while Run lasts.
+// Tree is a node's actors. It is an api.Control while Run lasts.
 type Tree struct {
 	opts     Options
 	start    time.Time
@@ -71,7 +72,7 @@ type Tree struct {
 
 	mu     sync.Mutex
 	actors map[string]*vitals // by path
-	final  *model.Status
+	final  *status.Status
 }
 
 // New returns a Tree that has not started.
@@ -98,7 +99,7 @@ var ErrClustered = errors.New("this folder is one node's share of a cluster's cr
 
 // Run crawls until the run ends, or ctx does and the node has drained. started is
 // called once the actors are up, unless the run is refused or stopped first.
-func (t *Tree) Run(ctx context.Context, seeds []*wire.Parcel, started func()) (core.Ended, error) {
+func (t *Tree) Run(ctx context.Context, seeds []*wire.LinkBatch, started func()) (core.Ended, error) {
 	defer close(t.done)
 	defer t.system.Shutdown()
 	go t.resident.run()

@@ -15,6 +15,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // The first byte of the ledger's keys. The segment's number follows.
@@ -56,8 +57,8 @@ func pieceKey(segment, piece int64) []byte {
 }
 
 // Add takes a record whose fingerprint the ledger does not have. It may add to ops.
-func (l *Ledger) Add(ops model.Ops, fingerprint uint64, record []byte) model.Ops {
-	l.fresh = model.Ops(l.fresh).Grow(fingerprintLen + binary.MaxVarintLen32 + len(record))
+func (l *Ledger) Add(ops storage.Ops, fingerprint uint64, record []byte) storage.Ops {
+	l.fresh = storage.Ops(l.fresh).Grow(fingerprintLen + binary.MaxVarintLen32 + len(record))
 	l.fresh = pack.Text(binary.LittleEndian.AppendUint64(l.fresh, fingerprint), record)
 	if l.size+int64(len(l.fresh)) >= segmentBytes {
 		return l.Flush(ops)
@@ -66,7 +67,7 @@ func (l *Ledger) Add(ops model.Ops, fingerprint uint64, record []byte) model.Ops
 }
 
 // Flush adds the new records to ops.
-func (l *Ledger) Flush(ops model.Ops) model.Ops {
+func (l *Ledger) Flush(ops storage.Ops) storage.Ops {
 	if len(l.fresh) == 0 {
 		return ops
 	}
@@ -92,7 +93,7 @@ func ReadCursor(r *pack.Reader) Ledger {
 func (c Cursor) Segments() int64 { return c.open + 1 }
 
 // Find returns the record with a fingerprint, or nil.
-func (c Cursor) Find(store model.Reader, p model.Partition, fingerprint uint64) (found []byte, err error) {
+func (c Cursor) Find(store storage.Reader, p model.Partition, fingerprint uint64) (found []byte, err error) {
 	// Loose segments come first, so one that is packed meanwhile is not missed.
 	for n := c.packed; n <= c.open; n++ {
 		if found, err = find(store, p, n, fingerprint); found != nil || err != nil {
@@ -114,7 +115,7 @@ func (c Cursor) Find(store model.Reader, p model.Partition, fingerprint uint64) 
 	return find(store, p, segment, fingerprint)
 }
 
-func find(store model.Reader, p model.Partition, n int64, fingerprint uint64) ([]byte, error) {
+func find(store storage.Reader, p model.Partition, n int64, fingerprint uint64) ([]byte, error) {
 	segment, err := Read(store, p, n)
 	for each, record := range segment.All {
 		if each == fingerprint {
@@ -131,13 +132,13 @@ type Segment struct {
 }
 
 // Read fetches segment n, loose or packed. It is empty if nothing was added to it.
-func Read(store model.Reader, p model.Partition, n int64) (s Segment, err error) {
+func Read(store storage.Reader, p model.Partition, n int64) (s Segment, err error) {
 	var piece pack.Reader
 	err = store.Scan(p, key(keyLoose, n), nil, func(_, value []byte) bool {
 		s.pieces++
 		for piece.Rest = value; len(piece.Rest) > fingerprintLen; {
 			s.index, piece.Rest = append(s.index, piece.Rest[:fingerprintLen]...), piece.Rest[fingerprintLen:]
-			s.records = pack.Text(model.Ops(s.records).Grow(len(value)), piece.Bytes())
+			s.records = pack.Text(storage.Ops(s.records).Grow(len(value)), piece.Bytes())
 		}
 		return piece.Err == nil
 	})
@@ -150,7 +151,7 @@ func Read(store model.Reader, p model.Partition, n int64) (s Segment, err error)
 	return s, nil
 }
 
-func readPacked(store model.Reader, p model.Partition, n int64) (s Segment, err error) {
+func readPacked(store storage.Reader, p model.Partition, n int64) (s Segment, err error) {
 	if s.index, err = store.Get(p, key(keyIndex, n)); s.index == nil || err != nil {
 		return s, err
 	}
@@ -176,14 +177,14 @@ func (c Cursor) Full() bool { return c.packed < c.open }
 
 // Packing is what replaces the pieces of some full segments.
 type Packing struct {
-	ops  model.Ops
+	ops  storage.Ops
 	next int64
 }
 
 // Pack reads the oldest full segments. It takes several, since one commit may fill several.
-func (c Cursor) Pack(store model.Reader, p model.Partition) (Packing, error) {
+func (c Cursor) Pack(store storage.Reader, p model.Partition) (Packing, error) {
 	const most = 16
-	var ops model.Ops
+	var ops storage.Ops
 	end := min(c.open, c.packed+most)
 	for n := c.packed; n < end; n++ {
 		s, err := Read(store, p, n)
@@ -202,7 +203,7 @@ func (c Cursor) Pack(store model.Reader, p model.Partition) (Packing, error) {
 }
 
 // Apply returns the operations of a Packing, which must go into the next commit.
-func (l *Ledger) Apply(p Packing) model.Ops {
+func (l *Ledger) Apply(p Packing) storage.Ops {
 	l.packed = p.next
 	return p.ops
 }

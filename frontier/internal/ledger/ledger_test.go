@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
-	"github.com/troupe-crawler/troupe/internal/memstore"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/storage/memstore"
 )
 
 // book is a Ledger with its store. Record n has the fingerprint n.
@@ -16,7 +16,7 @@ type book struct {
 	testing.TB
 	Ledger
 	store   *memstore.Store
-	ops     model.Ops
+	ops     storage.Ops
 	records [][]byte
 	stored  int
 	cursor  []byte
@@ -34,7 +34,7 @@ func (b *book) add(record []byte) {
 }
 
 func (b *book) commit() {
-	b.must(b.store.Commit(model.Commit{Writes: []model.Write{{Ops: b.Flush(b.ops)}}}))
+	b.must(b.store.Commit(storage.Commit{Writes: []storage.Write{{Ops: b.Flush(b.ops)}}}))
 	b.ops, b.stored, b.cursor = nil, len(b.records), b.AppendCursor(nil)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // chunkSize is where a chunk is closed. A host's first read costs this much.
@@ -143,7 +144,7 @@ func (l *Lane) Evict() {
 }
 
 // Flush adds the lane's changes to ops. New chunks stay cached up to keep bytes.
-func (l *Lane) Flush(ops model.Ops, prefix []byte, keep int) model.Ops {
+func (l *Lane) Flush(ops storage.Ops, prefix []byte, keep int) storage.Ops {
 	for ; l.stored < l.first; l.stored++ {
 		ops = ops.Delete(chunkKey(prefix, l.stored))
 	}
@@ -194,7 +195,7 @@ func (l *Lane) Missing() (Span, bool) {
 }
 
 // Read fetches the span's first chunks: at least one, and about limit bytes.
-func (s Span) Read(r model.Reader, p model.Partition, prefix []byte, limit int) (chunks [][]byte, err error) {
+func (s Span) Read(r storage.Reader, p model.Partition, prefix []byte, limit int) (chunks [][]byte, err error) {
 	number := s.from
 	err = r.Scan(p, prefix, chunkKey(bytes.Clone(prefix), number), func(key, value []byte) bool {
 		if int64(binary.BigEndian.Uint64(key[len(prefix):])) != number || len(value) == 0 {

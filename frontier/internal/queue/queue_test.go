@@ -8,8 +8,9 @@ import (
 	"testing"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
-	"github.com/troupe-crawler/troupe/internal/memstore"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/storage/memstore"
 )
 
 func randomEntry(random *rand.Rand, n int) Entry {
@@ -36,7 +37,7 @@ func TestLaneIsASlice(t *testing.T) {
 		)
 		cursor := lane.AppendCursor(nil)
 		flush := func() {
-			if err := store.Commit(model.Commit{Writes: []model.Write{{Ops: lane.Flush(nil, prefix, random.IntN(3)*chunkSize)}}}); err != nil {
+			if err := store.Commit(storage.Commit{Writes: []storage.Write{{Ops: lane.Flush(nil, prefix, random.IntN(3)*chunkSize)}}}); err != nil {
 				t.Fatal(err)
 			}
 			cursor, committed = lane.AppendCursor(nil), want[:len(want):len(want)]

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // A log segment is rewritten until it has this many bytes, so that a slow crawl
@@ -79,7 +80,7 @@ func (s *Set) resize(size int) {
 func (s *Set) Len() int { return s.count }
 
 // Flush adds the new members to ops, under keys that start with prefix.
-func (s *Set) Flush(ops model.Ops, prefix byte) model.Ops {
+func (s *Set) Flush(ops storage.Ops, prefix byte) storage.Ops {
 	for len(s.tail) > s.logged {
 		size := min(len(s.tail), maxSegment)
 		var key [9]byte
@@ -95,7 +96,7 @@ func (s *Set) Flush(ops model.Ops, prefix byte) model.Ops {
 }
 
 // Load rebuilds a set of about size members from its log.
-func Load(r model.Reader, p model.Partition, prefix byte, size int) (Set, error) {
+func Load(r storage.Reader, p model.Partition, prefix byte, size int) (Set, error) {
 	var s Set
 	if size > 0 {
 		s.resize(16 + size*3/2)

@@ -5,8 +5,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/troupe-crawler/troupe/internal/memstore"
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/storage/memstore"
 )
 
 func TestSetIsAMap(t *testing.T) {
@@ -27,7 +27,7 @@ func TestSetIsAMap(t *testing.T) {
 				want[member] = true
 			}
 			if round == 25 || random.IntN(4) > 0 {
-				if err := store.Commit(model.Commit{Writes: []model.Write{{Ops: set.Flush(nil, 's')}}}); err != nil {
+				if err := store.Commit(storage.Commit{Writes: []storage.Write{{Ops: set.Flush(nil, 's')}}}); err != nil {
 					t.Fatal(err)
 				}
 				committed = maps.Clone(want)

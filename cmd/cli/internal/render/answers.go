@@ -4,11 +4,13 @@ import (
 	"fmt"
 
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 // Why explains one URL.
-func Why(w model.Why) string {
+func Why(w api.Why) string {
 	p := newPage()
 	p.row(w.URL)
 	p.field("Fate", string(w.Fate))
@@ -18,7 +20,7 @@ func Why(w model.Why) string {
 	}
 	p.field("Node", w.Node)
 	p.field("Found on", w.Chain...)
-	if h := w.Host; h != nil && w.Fate == model.FateQueued {
+	if h := w.Host; h != nil && w.Fate == api.FateQueued {
 		p.field("Host", fmt.Sprintf("%s, with %s queued and a delay of %s", h.State, Count(h.Queued, "URL"), millis(h.DelayMS)))
 		p.field("Last error", h.LastError)
 	}
@@ -26,7 +28,7 @@ func Why(w model.Why) string {
 }
 
 // Host describes one host.
-func Host(h model.HostInfo) string {
+func Host(h status.HostInfo) string {
 	p := newPage()
 	p.row(h.Name)
 	p.field("State", string(h.State))

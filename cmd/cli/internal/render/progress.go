@@ -6,16 +6,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 // Progress is the live line of a run.
-func Progress(s model.Status) string {
-	if s.State == model.Forming {
+func Progress(s status.Status) string {
+	if s.State == status.Forming {
 		return strings.Join(append([]string{"forming"}, s.Notes...), ": ")
 	}
 	line := fmt.Sprintf("%s done, %s queued, %s, %s", number(s.Done), number(s.Queued), Count(failures(s), "error"), rate(s))
-	if s.State != model.Running {
+	if s.State != status.Running {
 		return string(s.State) + ": " + line
 	}
 	if why := holdUp(s); why != "" {
@@ -28,7 +28,7 @@ func Progress(s model.Status) string {
 }
 
 // holdUp says why a crawl stands still, if that is known.
-func holdUp(s model.Status) string {
+func holdUp(s status.Status) string {
 	switch {
 	case s.PagesPerSecond > 0:
 		return ""
@@ -44,7 +44,7 @@ func holdUp(s model.Status) string {
 }
 
 // Attrs is the same for a log line.
-func Attrs(s model.Status) []any {
+func Attrs(s status.Status) []any {
 	attrs := []any{
 		"state", s.State, "done", s.Done, "queued", s.Queued, "errors", failures(s),
 		"pages_per_second", math.Round(s.PagesPerSecond*10) / 10, "limited_by", s.LimitedBy,
@@ -57,18 +57,18 @@ func Attrs(s model.Status) []any {
 	return attrs
 }
 
-func failures(s model.Status) int64 {
+func failures(s status.Status) int64 {
 	return s.Outcomes.ClientError + s.Outcomes.ServerError + s.Outcomes.NoAnswer
 }
 
-func rate(s model.Status) string {
+func rate(s status.Status) string {
 	if s.PagesPerSecond >= 10 {
 		return number(int64(math.Round(s.PagesPerSecond))) + " pages/s"
 	}
 	return fmt.Sprintf("%.1f pages/s", s.PagesPerSecond)
 }
 
-func timeLeft(s model.Status) string {
+func timeLeft(s status.Status) string {
 	const century = 100 * 365 * 24 * 3600
 	if !(s.SecondsLeft > 0 && s.SecondsLeft < century) {
 		return ""

@@ -6,17 +6,19 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 func TestProgress(t *testing.T) {
-	counts := model.Counts{Done: 12345, Queued: 7, Outcomes: model.OutcomeCounts{ClientError: 1, NoAnswer: 2}}
-	for want, s := range map[string]model.Status{
-		"12,345 done, 7 queued, 3 errors, 1,200 pages/s, about 1h2m left": {State: model.Running, Counts: counts, PagesPerSecond: 1199.7, SecondsLeft: 3700},
-		"paused: 12,345 done, 7 queued, 3 errors, 0.0 pages/s":            {State: model.Paused, Counts: counts, SecondsLeft: 9},
-		"0 done, 0 queued: no majority":                                   {State: model.Running, Notes: []string{"no majority"}},
-		"0 done, 0 queued: a: refused":                                    {State: model.Running, Failing: []model.HostInfo{{Name: "a", Queued: 1, LastError: "refused"}}},
-		"forming: waiting for n2":                                         {State: model.Forming, Notes: []string{"waiting for n2"}},
+	counts := status.Counts{Done: 12345, Queued: 7, Outcomes: status.OutcomeCounts{ClientError: 1, NoAnswer: 2}}
+	for want, s := range map[string]status.Status{
+		"12,345 done, 7 queued, 3 errors, 1,200 pages/s, about 1h2m left": {State: status.Running, Counts: counts, PagesPerSecond: 1199.7, SecondsLeft: 3700},
+		"paused: 12,345 done, 7 queued, 3 errors, 0.0 pages/s":            {State: status.Paused, Counts: counts, SecondsLeft: 9},
+		"0 done, 0 queued: no majority":                                   {State: status.Running, Notes: []string{"no majority"}},
+		"0 done, 0 queued: a: refused":                                    {State: status.Running, Failing: []status.HostInfo{{Name: "a", Queued: 1, LastError: "refused"}}},
+		"forming: waiting for n2":                                         {State: status.Forming, Notes: []string{"waiting for n2"}},
 	} {
 		if got := Progress(s); got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -25,10 +27,10 @@ func TestProgress(t *testing.T) {
 }
 
 func TestSummary(t *testing.T) {
-	s := model.Status{State: model.Finished, Notes: []string{"crawl.max_pages ended the run."}}
-	s.Counts = model.Counts{
+	s := status.Status{State: status.Finished, Notes: []string{"crawl.max_pages ended the run."}}
+	s.Counts = status.Counts{
 		Done: 12, Queued: 30, Bytes: 45_000,
-		Outcomes: model.OutcomeCounts{Success: 10, ClientError: 2}, Skipped: model.SkipCounts{Robots: 1, Scope: 2500},
+		Outcomes: status.OutcomeCounts{Success: 10, ClientError: 2}, Skipped: status.SkipCounts{Robots: 1, Scope: 2500},
 	}
 	s.RecentErrors = []model.Outcome{{URL: "http://a/b", Status: 404}}
 	const want = `
@@ -48,8 +50,8 @@ Stopped after 2.3s. The crawl has 12 URLs, 45 kB.
 }
 
 func TestSummaryTellsOfEveryKindOfSkip(t *testing.T) {
-	for i := range reflect.TypeFor[model.SkipCounts]().NumField() {
-		var s model.Status
+	for i := range reflect.TypeFor[status.SkipCounts]().NumField() {
+		var s status.Status
 		reflect.ValueOf(&s.Skipped).Elem().Field(i).SetInt(77)
 		if !strings.Contains(Summary(s, Run{}), "77") {
 			t.Errorf("%+v is not in the summary", s.Skipped)
@@ -59,15 +61,15 @@ func TestSummaryTellsOfEveryKindOfSkip(t *testing.T) {
 
 func TestTextFromSitesCannotDriveTheTerminal(t *testing.T) {
 	const hostile = "x\x1b[2J\r\u009by"
-	host := model.HostInfo{Name: hostile, LastError: hostile}
+	host := status.HostInfo{Name: hostile, LastError: hostile}
 	outcome := model.Outcome{URL: hostile, Error: hostile, Title: hostile, Content: model.Content{Body: hostile}}
-	status := model.Status{
-		Notes: []string{hostile}, Failing: []model.HostInfo{host}, RecentErrors: []model.Outcome{outcome},
-		Nodes: []model.NodeStatus{{Name: hostile}, {}},
+	status := status.Status{
+		Notes: []string{hostile}, Failing: []status.HostInfo{host}, RecentErrors: []model.Outcome{outcome},
+		Nodes: []status.NodeStatus{{Name: hostile}, {}},
 	}
 	for _, text := range []string{
 		Status(status), Summary(status, Run{}), Host(host), Task(model.TaskInfo{ID: hostile, Outcome: &outcome}),
-		Why(model.Why{URL: hostile, Fate: model.FateQueued, Reason: hostile, Chain: []string{hostile}, Host: &host}),
+		Why(api.Why{URL: hostile, Fate: api.FateQueued, Reason: hostile, Chain: []string{hostile}, Host: &host}),
 	} {
 		if strings.ContainsAny(text, "\x1b\r\u009b") || !strings.Contains(text, "x[2Jy") {
 			t.Errorf("got %q", text)

@@ -6,17 +6,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 // shown is how many rows of a list a terminal gets; --json has them all.
 const shown = 5
 
 // Status describes a whole crawl.
-func Status(s model.Status) string {
+func Status(s status.Status) string {
 	p := newPage()
 	p.row(fmt.Sprintf("The crawl is %s: %s done (%s), %s queued.", s.State, Count(s.Done, "URL"), size(s.Bytes), number(s.Queued)))
-	if s.State == model.Running {
+	if s.State == status.Running {
 		p.field("Rate", fmt.Sprintf("%s, %s in flight", rate(s), number(s.InFlight)), timeLeft(s))
 		p.field("Limited by", limiter(s.LimitedBy))
 	}
@@ -47,32 +47,32 @@ func Status(s model.Status) string {
 	return p.String()
 }
 
-func limiter(l model.Limiter) string {
+func limiter(l status.Limiter) string {
 	switch l {
-	case model.ByNothing:
+	case status.ByNothing:
 		return "nothing: no URL is due"
-	case model.ByPoliteness:
+	case status.ByPoliteness:
 		return "politeness: hosts wait out their delay (politeness.delay), or for their answer"
-	case model.BySlots:
+	case status.BySlots:
 		return "slots: all are in use (workers.slots)"
-	case model.ByProcessor:
+	case status.ByProcessor:
 		return "the processor"
-	case model.ByDisk:
+	case status.ByDisk:
 		return "the disk: commits lag behind fetching"
-	case model.ByPeer:
+	case status.ByPeer:
 		return "a slow peer: a follower lags, or the leader does not answer"
 	}
 	return string(l)
 }
 
-func roles(name string, c model.RoleCounts) string {
-	if c == (model.RoleCounts{}) {
+func roles(name string, c status.RoleCounts) string {
+	if c == (status.RoleCounts{}) {
 		return ""
 	}
 	return fmt.Sprintf("%s: %d alive, %d dead, %d wanted", name, c.Alive, c.Dead, c.Wanted)
 }
 
-func hostTable(p *page, title string, hosts []model.HostInfo) {
+func hostTable(p *page, title string, hosts []status.HostInfo) {
 	if len(hosts) == 0 {
 		return
 	}
@@ -83,7 +83,7 @@ func hostTable(p *page, title string, hosts []model.HostInfo) {
 	}
 }
 
-func nodeTable(p *page, nodes []model.NodeStatus) {
+func nodeTable(p *page, nodes []status.NodeStatus) {
 	p.row()
 	p.row("Nodes", "role", "health", "partitions", "successes", "failures", "heartbeat")
 	for _, n := range nodes {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 // Run is what a summary tells beside the status.
@@ -18,10 +19,10 @@ type Run struct {
 }
 
 // Summary tells how a run ended.
-func Summary(s model.Status, run Run) string {
+func Summary(s status.Status, run Run) string {
 	p := newPage()
 	ending := "Stopped after"
-	if s.State == model.Finished && !run.Failed && s.Queued == 0 {
+	if s.State == status.Finished && !run.Failed && s.Queued == 0 {
 		ending = "Finished in"
 	}
 	p.heading(fmt.Sprintf("%s %s. The crawl has %s, %s.", ending, span(run.Took), Count(s.Done, "URL"), size(s.Bytes)))
@@ -48,7 +49,7 @@ func Summary(s model.Status, run Run) string {
 }
 
 // counts adds the outcomes, and what was skipped with the key that would change it.
-func counts(p *page, s model.Status) {
+func counts(p *page, s status.Status) {
 	o, k := s.Outcomes, s.Skipped
 	p.field("Outcomes", listed(
 		tally{o.Success, "succeeded"}, tally{o.Redirect, "redirected"}, tally{o.ClientError, "missing or refused (4xx)"},

@@ -1,0 +1,127 @@
+package clustertest
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/status"
+)
+
+func TestALostDiskIsForgottenAndFetchedAgain(t *testing.T) {
+	l := newLab(t, 4)
+	l.keys["cluster.backups"] = 1
+	runners, backup := l.nodes[:3], l.nodes[3]
+	start(l.nodes...)
+	l.crawls()
+	backup.sees("itself stand by", func(s status.Status) bool { return seat(s, backup.name).Role == status.PrimaryBackup })
+	lost := l.named(backup.host(l.site.origins[0]).Node)
+	said, _ := l.try("forget", lost.name, "--dir", backup.name)
+	l.contains(said, "is alive")
+
+	destroy(lost)
+	left := append(without(runners, lost), backup)
+	l.settles(left...)
+	backup.troupe("forget", lost.name)
+	backup.sees("three nodes", func(s status.Status) bool { return len(s.Nodes) == 3 && s.Group.Runners.Dead == 0 })
+	backup.troupe("retry", "--node", lost.name)
+	l.finishes(atLeastOnce, left...)
+}
+
+func TestRecoverAfterALostMajority(t *testing.T) {
+	l := newLab(t, 3)
+	survivor, others := l.nodes[0], l.nodes[1:]
+	start(l.nodes...)
+	l.crawls()
+	destroy(others...)
+	survivor.notes("no majority: 1 of 3 voters")
+	survivor.notes("this node does not fetch")
+	said, _ := l.try("recover", "--yes", "-c", survivor.path(".toml"))
+	l.contains(said, "running")
+	terminate(survivor)
+
+	survivor.troupe("recover", "--yes")
+	start(survivor)
+	l.settles(survivor)
+	start(others...)
+	l.settles(l.nodes...)
+	for _, n := range others {
+		survivor.troupe("retry", "--node", n.name)
+	}
+	l.crawls()
+
+	// A partition that started again empty has lost the links to it from other hosts.
+	pages := slices.DeleteFunc(l.site.end(), func(url string) bool { return strings.Contains(url, "leaf") })
+	exit(l.nodes...)
+	lines := l.output()
+	for _, url := range pages {
+		if len(lines[url]) == 0 {
+			t.Fatalf("%s has no line", url)
+		}
+	}
+}
+
+func TestACrawlWithBothCopiesLostDoesNotFinish(t *testing.T) {
+	l := newLab(t, 5)
+	left, gone := l.nodes[:3], l.nodes[3:]
+	start(l.nodes...)
+	l.settles(l.nodes...)
+	l.crawls()
+	kill(gone...)
+	l.site.end()
+	left[0].notes("cannot finish")
+	var idleSince time.Time
+	left[0].sees("nothing to do for many rounds, and no end", func(s status.Status) bool {
+		if s.Queued > 0 || s.LostPartitions == 0 || s.State != status.Running || idleSince.IsZero() {
+			idleSince = time.Now()
+		}
+		return time.Since(idleSince) > 3*time.Second
+	})
+	start(gone[0])
+	l.finishes(atLeastOnce, append(left[:3:3], gone[0])...)
+}
+
+func TestRecrawlKeepsItsScheduleThroughAFailover(t *testing.T) {
+	const interval = 12 * time.Second
+	l := newLab(t, 3)
+	l.keys["recrawl.enabled"], l.keys["recrawl.min_interval"], l.keys["recrawl.max_interval"] = true, interval.String(), interval.String()
+	pages := l.site.end()
+	start(l.nodes...)
+	l.nodes[0].sees("every page waiting, and copied", func(s status.Status) bool {
+		return s.Revisits == int64(len(pages)) && !slices.ContainsFunc(s.Nodes, func(n status.NodeStatus) bool { return n.Lag > 0 })
+	})
+	lost := l.named(l.nodes[0].host(l.site.origins[0]).Node)
+	destroy(lost)
+	l.until("every page is visited again", func() bool {
+		visits := l.site.visits()
+		return !slices.ContainsFunc(pages, func(url string) bool { return len(visits[url]) < 2 })
+	})
+	for url, times := range l.site.visits() {
+		if gap := times[1].Sub(times[0]); gap < interval*3/4 {
+			t.Errorf("%s was visited again after %v", url, gap)
+		}
+	}
+	terminate(without(l.nodes, lost)...)
+	l.site.wasAskedPolitely(t)
+}
+
+func TestMaxPagesHoldsThroughAFailoverWithNothingToRepeat(t *testing.T) {
+	const limit = 400
+	l := newLab(t, 3)
+	l.keys["crawl.max_pages"] = limit
+	start(l.nodes...)
+	l.crawls()
+	lost := l.named(l.nodes[0].host(l.site.origins[0]).Node)
+	l.nodes[0].troupe("pause")
+	l.nodes[0].sees("everything copied", func(s status.Status) bool {
+		return s.InFlight == 0 && s.Done == int64(l.site.count("")) && !slices.ContainsFunc(s.Nodes, func(n status.NodeStatus) bool { return n.Lag > 0 })
+	})
+	kill(lost)
+	left := without(l.nodes, lost)
+	left[0].troupe("resume")
+	exit(left...)
+	if asked := l.site.count(""); asked != limit {
+		t.Errorf("%d requests, though the lost node had nothing that was not copied", asked)
+	}
+}

@@ -1,0 +1,129 @@
+// Package export turns the output folders of a crawl into one JSONL or CSV file, or
+// a tree of Markdown files.
+//
+// Package outputs finds the visits; this one decides how they are written. It makes
+// no request. Start with [Run].
+package export
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+)
+
+// Format is the form of an export.
+type Format string
+
+// The formats. The zero Format is JSONL.
+const (
+	JSONL    Format = "jsonl"
+	CSV      Format = "csv"
+	Markdown Format = "markdown"
+)
+
+// Options say what [Run] exports, and where to.
+type Options struct {
+	Dirs   []string // crawls' folders, or their output folders
+	Format Format
+	Out    string // a file, or "" for Stdout; for Markdown, a folder
+	Stdout io.Writer
+	All    bool // every visit, not only the latest
+	// Extract, if set, has extraction settings to run over the WARC files.
+	Extract *settings.Config
+}
+
+// source yields the visits to export.
+type source func(visit func(*outputs.Visit) error) error
+
+// Run exports the visits in o.Dirs, in order of URL.
+func Run(ctx context.Context, o Options) error {
+	crawl, err := outputs.Open(ctx, o.Dirs)
+	if err != nil {
+		return err
+	}
+	defer crawl.Close()
+	cfg, again, err := extraction(o, crawl)
+	if err != nil {
+		return err
+	}
+	parser, err := outputs.NewParser(cfg)
+	if err != nil {
+		return err
+	}
+	defer parser.Close()
+	visits := func(visit func(*outputs.Visit) error) error {
+		return crawl.Each(ctx, parser, o.All, func(v *outputs.Visit) error {
+			if again && v.Answered() && (v.Kind == "" || v.Kind == model.KindTask.String()) {
+				if err := extract(crawl, parser, v); errors.Is(err, outputs.ErrTorn) {
+					return nil // not committed yet
+				} else if err != nil {
+					return err
+				}
+			}
+			return visit(v)
+		})
+	}
+	switch o.Format {
+	case Markdown:
+		return writeTree(o.Out, o.All, visits)
+	case CSV:
+		return crawl.Save(o.Out, o.Stdout, func(w io.Writer) error { return writeCSV(w, visits) })
+	default:
+		return crawl.Save(o.Out, o.Stdout, func(w io.Writer) error { return writeJSONL(w, visits) })
+	}
+}
+
+// extraction returns the settings to parse with, and whether pages are to be parsed
+// again. Markdown is taken from the WARC files if the crawl kept none.
+func extraction(o Options, crawl *outputs.Crawl) (cfg settings.Config, again bool, err error) {
+	cfg, hasMarkdown := settings.Default(), crawl.Has.Markdown
+	if o.Extract != nil {
+		cfg, again = *o.Extract, true
+		hasMarkdown = slices.ContainsFunc(cfg.Extract.Rules, func(r settings.Rule) bool { return r.Markdown != nil && *r.Markdown })
+	}
+	if o.Format == Markdown && !hasMarkdown {
+		cfg.Extract.Markdown, again = true, true
+	}
+	switch {
+	case !again || crawl.HasWARC():
+		return cfg, again, nil
+	case o.Extract != nil:
+		return cfg, again, errors.New(`there is no WARC file to extract from; crawl with "warc" in output.formats`)
+	default:
+		return cfg, again, errors.New(`the crawl kept no Markdown and no WARC file; crawl with extract.markdown = true, or "warc" in output.formats`)
+	}
+}
+
+// extract parses a visit's page again. One that is not archived says so, rather than
+// pass off what older settings extracted.
+func extract(crawl *outputs.Crawl, parser *outputs.Parser, v *outputs.Visit) error {
+	if !crawl.Archived(v) {
+		if v.Response.File != "" {
+			return fmt.Errorf("%s, which holds %s, is in none of the folders; name the folder that it was moved to as well",
+				outputs.Line(v.Response.File), outputs.Line(v.URL))
+		}
+		v.Content = model.Content{Body: v.Body}
+		if v.ErrorKind == "" {
+			v.ErrorKind, v.Error = model.ErrExtract, "no WARC file holds the page"
+		}
+		return nil
+	}
+	result, err := crawl.Parse(parser, v)
+	if err != nil {
+		return err
+	}
+	return v.Take(result)
+}
+
+func writeJSONL(w io.Writer, visits source) error {
+	lines := json.NewEncoder(w)
+	lines.SetEscapeHTML(false)
+	return visits(func(v *outputs.Visit) error { return lines.Encode(&v.Outcome) })
+}

@@ -1,0 +1,199 @@
+// Package inspect works without a running node: it answers questions from a stopped
+// crawl's folder, changes it for the operator, and tries a config on one page.
+package inspect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/explain"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/urls"
+	"github.com/troupe-crawler/troupe/persistence"
+)
+
+// Crawl is a stopped crawl's folder, which it keeps locked. It is an api.Inspector.
+type Crawl struct {
+	cfg       settings.Config
+	lock      io.Closer
+	store     *persistence.Store
+	frontier  *frontier.Frontier
+	loaded    [model.Partitions]bool
+	positions *cluster.Positions
+	clustered bool // the folder has only the partitions that one node owned or followed
+}
+
+func lock(dir string) (id string, _ io.Closer, _ error) {
+	if _, err := os.Stat(filepath.Join(dir, "state")); err != nil {
+		return "", nil, fmt.Errorf("there is no crawl in %q; name its folder with --dir, or its file with -c", dir)
+	}
+	return persistence.Identity(dir)
+}
+
+// Open opens the crawl in cfg's folder.
+func Open(cfg settings.Config) (_ *Crawl, err error) {
+	c := &Crawl{cfg: cfg}
+	if c.frontier, err = frontier.New(time.Now(), frontier.Options{Config: cfg}); err != nil {
+		return nil, err
+	}
+	if _, c.lock, err = lock(cfg.Crawl.Dir); errors.Is(err, persistence.ErrLocked) {
+		// The error's own advice, `troupe stop`, would get no answer either.
+		return nil, fmt.Errorf("%w: a process holds %q and does not answer; if it runs with an empty admin.listen, ask once it has ended",
+			persistence.ErrLocked, cfg.Crawl.Dir)
+	} else if err != nil {
+		return nil, err
+	}
+	if c.store, err = persistence.OpenState(cfg.Crawl.Dir); err != nil {
+		return nil, errors.Join(err, c.lock.Close())
+	}
+	if err := c.read(); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// read takes in what bears on every answer.
+func (c *Crawl) read() error {
+	err := c.store.Scan(storage.Local, []byte(storage.KeyClustered), nil, func(_, _ []byte) bool {
+		c.clustered = true
+		return false
+	})
+	switch limit := c.cfg.Crawl.MaxPages; {
+	case err != nil:
+	case c.clustered:
+		c.positions, err = cluster.ReadPositions(c.store)
+	case limit > 0:
+		err = c.loadAll()
+		c.frontier.Allow(limit - c.frontier.Totals().Pages)
+	}
+	return err
+}
+
+// Close unlocks the folder.
+func (c *Crawl) Close() error { return errors.Join(c.store.Close(), c.lock.Close()) }
+
+func (c *Crawl) load(p model.Partition) error {
+	if c.loaded[p] {
+		return nil
+	}
+	shard, err := frontier.Load(c.store, p)
+	if err == nil {
+		c.loaded[p] = true
+		c.frontier.Adopt(time.Now(), shard, 1)
+	}
+	return err
+}
+
+func (c *Crawl) loadAll() error {
+	for p := range model.Partition(model.Partitions) {
+		if err := c.load(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Crawl) loadHost(name string) error {
+	p := urls.PartitionOf(name)
+	if c.clustered && c.positions[p] == (cluster.Position{}) {
+		return fmt.Errorf("%w: this node has no copy of the partition of %s; ask another node, or start the cluster", api.ErrNotFound, name)
+	}
+	return c.load(p)
+}
+
+// Status implements api.Inspector.
+func (c *Crawl) Status(context.Context) (status.Status, error) {
+	if err := c.loadAll(); err != nil {
+		return status.Status{}, err
+	}
+	s := c.frontier.Report(time.Now())
+	s.State, s.LimitedBy, s.SecondsLeft = status.Stopped, status.ByNothing, 0
+	if c.clustered {
+		s.Notes = append(s.Notes, "the figures cover only the partitions that this node owned or followed")
+	} else if s.Queued == 0 && s.Done > 0 {
+		s.State = status.Finished
+	}
+	s.Notes = append(s.Notes, explain.Notes(&s, c.cfg)...)
+	return s, nil
+}
+
+// Why implements api.Inspector.
+func (c *Crawl) Why(_ context.Context, typed string) (api.Why, error) {
+	return explain.Trace(typed, func(url string) (api.Why, error) {
+		if err := c.loadHost(urls.Split(url).Host); err != nil {
+			return api.Why{}, err
+		}
+		return c.frontier.Why(time.Now(), url)(c.store)
+	})
+}
+
+// Host implements api.Inspector.
+func (c *Crawl) Host(_ context.Context, typed string) (status.HostInfo, error) {
+	name, err := explain.HostName(typed)
+	if err == nil {
+		err = c.loadHost(name)
+	}
+	if err != nil {
+		return status.HostInfo{}, err
+	}
+	return c.frontier.Host(time.Now(), name)
+}
+
+// Task implements api.Inspector.
+func (c *Crawl) Task(_ context.Context, id string) (model.TaskInfo, error) {
+	if err := c.loadAll(); err != nil {
+		return model.TaskInfo{}, err
+	}
+	finish, err := c.frontier.Task(id)
+	if err != nil {
+		return model.TaskInfo{}, err
+	}
+	return finish(c.store)
+}
+
+// Retry is api.Control's, for the next run.
+func (c *Crawl) Retry(ctx context.Context, node string) (int64, error) {
+	if c.clustered {
+		return 0, fmt.Errorf("%w: a cluster's crawl can be retried only while it runs; start it with crawl.daemon = true", api.ErrInvalid)
+	}
+	if err := c.loadAll(); err != nil {
+		return 0, err
+	}
+	for started := false; ctx.Err() == nil; {
+		started = started || c.frontier.Retry(node)
+		for _, read := range c.frontier.Reads() {
+			if err := read.Do(c.store); err != nil {
+				return 0, err
+			}
+			c.frontier.Loaded(time.Now(), read)
+		}
+		commit, _ := c.frontier.Flush()
+		if err := c.store.Commit(commit); err != nil {
+			return 0, err
+		}
+		if n, done := c.frontier.Retried(); started && done {
+			return n, nil
+		}
+	}
+	return 0, ctx.Err()
+}
+
+// Recover makes a stopped node the only one of a cluster that has lost its majority.
+func Recover(cfg settings.Config) error {
+	id, held, err := lock(cfg.Crawl.Dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(cluster.Recover(cfg.Crawl.Dir, id), held.Close())
+}

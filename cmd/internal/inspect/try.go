@@ -1,0 +1,218 @@
+package inspect
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/troupe-crawler/troupe/fetch"
+	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/cookies"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/seeds"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage/memstore"
+	"github.com/troupe-crawler/troupe/internal/urls"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// trial is a crawl of one page, on the real frontier with its store in memory.
+type trial struct {
+	frontier *frontier.Frontier
+	fetcher  *fetch.Fetcher
+	store    *memstore.Store
+	depth    int // of the page
+}
+
+// Try fetches one page as a crawl with cfg would, through robots.txt and redirects, and
+// prints its outcome and what would become of each link. It stores nothing. Where cfg has
+// no seed, the page stands for one. What it prints may hold a site's control characters.
+func Try(ctx context.Context, cfg settings.Config, typed string, w io.Writer) error {
+	url, err := urls.ParseTyped(typed)
+	if err != nil {
+		return err
+	}
+	t, err := newTrial(cfg, url)
+	if err != nil {
+		return err
+	}
+	defer t.fetcher.Close()
+	result, err := t.run(ctx)
+	if err != nil {
+		return err
+	}
+	var out strings.Builder
+	var last model.Outcome
+	for _, r := range t.store.Records() {
+		last = r.Outcome
+		if len(r.Extracted) > 0 {
+			err = json.Unmarshal(r.Extracted, &last.Content)
+		}
+		encoder := json.NewEncoder(&out)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		if err := errors.Join(err, encoder.Encode(last)); err != nil {
+			return err
+		}
+	}
+	if last.Location != "" { // where it led was not fetched
+		verdict, reason, err := t.judge(model.Link{URL: []byte(last.Location)}, t.depth)
+		if err != nil {
+			return err
+		}
+		if verdict == skip {
+			fmt.Fprintf(&out, "\nThe redirect is not followed: %s.\n", reason)
+		}
+	}
+	if err := t.judgeLinks(&out, url, result); err != nil {
+		return err
+	}
+	if _, err := io.WriteString(w, out.String()); err != nil || last.Status != 0 {
+		return err
+	}
+	return fmt.Errorf("%s was not fetched: %s", url, last.Error)
+}
+
+func newTrial(cfg settings.Config, url string) (t *trial, err error) {
+	cfg.Output.Formats, cfg.Recrawl.Enabled, cfg.Fetch.Retries = []settings.Format{settings.JSONL}, false, 0
+	cfg.Crawl.Sitemaps, cfg.Crawl.ProbeSitemap, cfg.Crawl.MaxPagesPerHost = false, false, 0
+	o := frontier.Options{Config: cfg, Node: "try"}
+	if cfg.Fetch.CookiesFile != "" {
+		if o.Cookies, err = cookies.ReadFile(cfg.Fetch.CookiesFile); err != nil {
+			return nil, err
+		}
+	}
+	t = &trial{store: memstore.New()}
+	if t.frontier, err = frontier.New(time.Now(), o); err != nil {
+		return nil, err
+	}
+	for p := range model.Partition(model.Partitions) {
+		shard, err := frontier.Load(t.store, p)
+		if err != nil {
+			return nil, err
+		}
+		t.frontier.Adopt(time.Now(), shard, 1)
+		t.frontier.SetGate(p, frontier.Gate{Fetch: true, Direct: true})
+	}
+	seeded := false
+	err = eachSeed(cfg, func(seed string) {
+		seeded = true
+		t.frontier.Widen(seed)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if !seeded {
+		t.frontier.Widen(url)
+	}
+	t.depth = t.frontier.Probe(time.Now(), url)
+	t.fetcher, err = fetch.New(fetch.Options{Config: cfg})
+	return t, err
+}
+
+// eachSeed gives the URLs that make a crawl's scope: its seeds and its tasks.
+func eachSeed(cfg settings.Config, seed func(url string)) error {
+	tasks := slices.Clone(cfg.Tasks)
+	for _, typed := range cfg.Crawl.Seeds {
+		tasks = append(tasks, model.Task{URL: typed})
+	}
+	err := errors.Join(
+		seeds.Open(cfg.Crawl.SeedsFile, os.Stdin, func(r io.Reader, name string) error {
+			_, err := seeds.Read(r, name, seed)
+			return err
+		}),
+		seeds.Open(cfg.Crawl.TasksFile, os.Stdin, func(r io.Reader, name string) error {
+			more, err := seeds.ReadTasks(r, name)
+			tasks = append(tasks, more...)
+			return err
+		}))
+	if err != nil {
+		return fmt.Errorf("%w: %w", api.ErrInvalid, err)
+	}
+	for _, task := range tasks {
+		if url, err := urls.ParseTyped(task.URL); err == nil { // the config has been checked
+			seed(url)
+		}
+	}
+	return nil
+}
+
+// run fetches until nothing is left. It keeps the page's links from the frontier, and returns them in its result.
+func (t *trial) run(ctx context.Context) (page *wire.Result, err error) {
+	page = new(wire.Result)
+	for f := t.frontier; ctx.Err() == nil; {
+		if lease := f.Next(time.Now()); lease != nil {
+			r := t.fetcher.Fetch(ctx, lease, nil)
+			page.Links, page.Nofollow, r.Links = slices.Concat(page.Links, r.Links), page.Nofollow || r.Nofollow, nil
+			f.Finish(time.Now(), r)
+		} else if _, hopeless := f.Stranded(); hopeless {
+			f.GiveUp(time.Now())
+		} else if f.Busy() {
+			select {
+			case <-ctx.Done():
+			case <-time.After(time.Until(f.WakeAt())):
+			}
+		} else {
+			commit, _ := f.Flush()
+			return page, t.store.Commit(commit)
+		}
+	}
+	return nil, ctx.Err()
+}
+
+func (t *trial) judgeLinks(out *strings.Builder, url string, page *wire.Result) error {
+	switch verdict, reason, err := t.judge(model.Link{URL: []byte(url)}, t.depth); {
+	case err != nil:
+		return err
+	case verdict != follow:
+		fmt.Fprintf(out, "\nThe crawl would %s this page: %s.\n", verdict, reason)
+	}
+	if page.Nofollow {
+		out.WriteString("\nThe page says nofollow, so its links are skipped.\n")
+	}
+	if len(page.Links) > 0 {
+		out.WriteString("\nLinks:\n")
+	}
+	for link := range model.Links(page.Links).All() {
+		depth := t.depth + 1
+		if link.Kind == model.KindSitemap {
+			depth = t.depth
+		}
+		verdict, reason, err := t.judge(link, depth)
+		if err != nil {
+			return err
+		}
+		if verdict != follow {
+			reason = "  (" + reason + ")"
+		}
+		fmt.Fprintf(out, "  %-6s  %s%s\n", verdict, link.URL, reason)
+	}
+	return nil
+}
+
+// verdict is what a crawl does with a link.
+type verdict string
+
+const (
+	follow verdict = "follow"
+	check  verdict = "check"
+	skip   verdict = "skip"
+)
+
+func (t *trial) judge(link model.Link, depth int) (_ verdict, reason string, _ error) {
+	foresee, checked := t.frontier.Foresee(time.Now(), link, depth)
+	switch why, err := foresee(t.store); {
+	case err != nil || why.Fate == api.FateExcluded:
+		return skip, why.Reason, err
+	case checked:
+		return check, "it is outside the scope, so only its status is asked for", nil
+	}
+	return follow, "", nil
+}

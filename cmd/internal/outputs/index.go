@@ -1,0 +1,197 @@
+package outputs
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/disksort"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+// SortMemory is what each sort of an offline tool keeps in memory.
+const SortMemory = 16 << 20
+
+// Crawl is an index of the visits in some output folders. It is not safe for
+// concurrent use.
+type Crawl struct {
+	// Has says what at least one JSONL line has.
+	Has struct{ Markdown, Links bool }
+
+	paths   []string
+	warcs   map[string]string // path by file name
+	index   *disksort.Sorter
+	handles handles
+	warc    warcReader
+	scratch []byte
+}
+
+// entry is where one visit is. Encoded behind its URL and task, it sorts by time.
+type entry struct {
+	Time           uint64 // Unix nanoseconds
+	File           uint32
+	Offset, Length int64
+	Content        bool // it has content that a later unchanged visit keeps
+}
+
+const entrySize = 8 + 4 + 8 + 8 + 1
+
+// Open indexes dirs, each a crawl's folder or its output folder. The visits are
+// the JSONL lines, and the responses in WARC files to which no line refers.
+func Open(ctx context.Context, dirs []string) (*Crawl, error) {
+	paths, err := find(dirs)
+	if err != nil {
+		return nil, err
+	}
+	c := &Crawl{paths: paths, warcs: map[string]string{}, index: disksort.New("", SortMemory), handles: handles{}}
+	if err := c.build(ctx); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Crawl) build(ctx context.Context) error {
+	referred := map[string]bool{}
+	for file, path := range c.paths {
+		if strings.HasSuffix(path, warcSuffix) {
+			c.warcs[filepath.Base(path)] = path
+		} else if err := c.indexLines(ctx, file, referred); err != nil {
+			return err
+		}
+	}
+	for file, path := range c.paths {
+		if strings.HasSuffix(path, warcSuffix) && !referred[filepath.Base(path)] {
+			if err := c.indexRecords(ctx, file); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Crawl) indexLines(ctx context.Context, file int, referred map[string]bool) error {
+	f, err := c.handles.open(c.paths[file])
+	if err != nil {
+		return err
+	}
+	return eachLine(f, func(l line) error {
+		var o model.Outcome
+		err := json.Unmarshal(l.text, &o)
+		switch {
+		case err != nil && !l.ended:
+			return nil
+		case err == nil && (o.URL == "" || strings.ContainsRune(o.URL, 0)):
+			err = errors.New("it has no url")
+			fallthrough
+		case err != nil:
+			return damaged(f.Name(), fmt.Sprint("line ", l.number), err)
+		}
+		referred[o.WARCFile] = true
+		c.Has.Markdown = c.Has.Markdown || o.Markdown != ""
+		c.Has.Links = c.Has.Links || len(o.Links) > 0
+		content := o.Status/100 == 2 && o.Change != model.Unchanged && !model.Passing(o.ErrorKind)
+		return c.add(ctx, o.URL, o.Task, entry{instant(o.FetchedAt), uint32(file), l.offset, int64(len(l.text)), content})
+	})
+}
+
+// indexRecords takes a response once its request follows, which shows that both are whole.
+func (c *Crawl) indexRecords(ctx context.Context, file int) error {
+	f, err := c.handles.open(c.paths[file])
+	if err != nil {
+		return err
+	}
+	var answer scanned
+	return c.warc.scan(f, func(r scanned) error {
+		last := answer
+		answer = r
+		if r.kind() != "request" || last.kind() != "response" && last.kind() != "revisit" ||
+			!strings.Contains(last.url(), "://") || urls.Split(last.url()).Target == "/robots.txt" {
+			return nil
+		}
+		var task string // a WARC file has no task ids, but different requests are different tasks
+		if !strings.HasPrefix(r.opening, http.MethodGet+" ") {
+			task = r.header.Get("WARC-Block-Digest")
+		}
+		content := last.kind() == "response" && statusOf(last.opening) < 300
+		return c.add(ctx, last.url(), task, entry{instant(last.date()), uint32(file), last.offset, last.length, content})
+	})
+}
+
+func (r warcRecord) date() time.Time {
+	t, _ := time.Parse(time.RFC3339, r.header.Get("WARC-Date"))
+	return t
+}
+
+// statusOf reads the opening of a response.
+func statusOf(opening string) int {
+	_, rest, _ := strings.Cut(opening, " ")
+	status, _ := strconv.Atoi(rest[:min(3, len(rest))])
+	return status
+}
+
+func instant(t time.Time) uint64 {
+	if t.Unix() <= 0 {
+		return 0
+	}
+	return uint64(t.UnixNano())
+}
+
+func (c *Crawl) add(ctx context.Context, url, task string, e entry) (err error) {
+	b := append(append(c.scratch[:0], url...), 0)
+	b = append(append(binary.AppendUvarint(b, uint64(len(task))), task...), 0)
+	if c.scratch, err = binary.Append(b, binary.BigEndian, e); err != nil {
+		return err
+	}
+	return errors.Join(ctx.Err(), c.index.Add(c.scratch))
+}
+
+// eachEntry visits the entries by URL and time: all, or the latest of each URL and
+// task. Kept is the last earlier one with content, if any.
+func (c *Crawl) eachEntry(all bool, visit func(url string, e entry, kept *entry) error) error {
+	var key []byte
+	var pending entry
+	var kept *entry
+	flush := func() error {
+		url, _, _ := bytes.Cut(key, []byte{0})
+		return visit(string(url), pending, kept)
+	}
+	err := c.index.Each(func(record []byte) error {
+		split := len(record) - entrySize
+		same := bytes.Equal(record[:split], key)
+		if key != nil && (all || !same) {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+		if !same {
+			key, kept = append(key[:0], record[:split]...), nil
+		} else if pending.Content {
+			kept = new(pending)
+		}
+		_, err := binary.Decode(record[split:], binary.BigEndian, &pending)
+		return err
+	})
+	if err != nil || key == nil {
+		return err
+	}
+	return flush()
+}
+
+// HasWARC reports whether the folders hold any WARC file.
+func (c *Crawl) HasWARC() bool { return len(c.warcs) > 0 }
+
+// Close lets go of the files and the index.
+func (c *Crawl) Close() {
+	c.handles.close()
+	c.index.Close()
+}

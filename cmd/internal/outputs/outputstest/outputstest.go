@@ -1,0 +1,131 @@
+// Package outputstest makes output folders for tests, with the real fetcher and the
+// real store, from a site on loopback.
+package outputstest
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/troupe-crawler/troupe/fetch"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/wire"
+	"github.com/troupe-crawler/troupe/persistence"
+)
+
+// Page is how the site answers a request. The zero Status is 200.
+type Page struct {
+	Status   int
+	Location string
+	Body     string
+	Parent   string // a path, for the outcome
+	Kind     model.Kind
+}
+
+// Crawl is a site, and the folder into which its pages are fetched.
+type Crawl struct {
+	Dir, URL string
+
+	t       testing.TB
+	fetcher *fetch.Fetcher
+	store   *persistence.Store
+	last    map[string]*wire.Visit
+	mu      sync.Mutex
+	next    Page
+}
+
+// New starts a crawl with the default settings, as change leaves them. Its files
+// stay open, like those of a crawl that runs.
+func New(t testing.TB, change func(*settings.Config)) *Crawl {
+	t.Helper()
+	cfg := settings.Default()
+	if change != nil {
+		change(&cfg)
+	}
+	c := &Crawl{Dir: t.TempDir(), t: t, last: map[string]*wire.Visit{}}
+	site := httptest.NewServer(http.HandlerFunc(c.serve))
+	t.Cleanup(site.Close)
+	c.URL = site.URL
+	var err error
+	if c.fetcher, err = fetch.New(fetch.Options{Config: cfg, SpoolDir: t.TempDir()}); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(c.fetcher.Close)
+	if c.store, err = persistence.Open(persistence.Options{Dir: c.Dir, Output: cfg.Output}); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = c.store.Close() })
+	return c
+}
+
+func (c *Crawl) serve(w http.ResponseWriter, _ *http.Request) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	if c.next.Location != "" {
+		w.Header().Set("Location", c.next.Location)
+	}
+	w.WriteHeader(max(c.next.Status, http.StatusOK))
+	_, _ = w.Write([]byte(c.next.Body))
+}
+
+// Visit fetches a path, which the site answers with page, and commits the outcome.
+// A second visit to a path is a recrawl's.
+func (c *Crawl) Visit(path string, page Page) {
+	c.t.Helper()
+	c.mu.Lock()
+	c.next = page
+	c.mu.Unlock()
+	lease := &wire.Lease{Url: c.URL + path, Kind: uint32(page.Kind), AllowPrivate: true, Last: c.last[path]}
+	r := c.fetcher.Fetch(c.t.Context(), lease, nil)
+	if r.GetError() != "" {
+		c.t.Fatalf("fetching %s: %s", path, r.GetError())
+	}
+	o := model.Outcome{
+		URL: lease.Url, Seed: c.URL + "/", Status: int(r.Status), FetchedAt: time.Unix(0, r.FetchedAt),
+		Location: r.Location, ContentType: r.ContentType, Size: r.Size, Title: r.Title,
+	}
+	if page.Parent != "" {
+		o.Parent = c.URL + page.Parent
+	}
+	if page.Kind != model.KindPage {
+		o.Kind = page.Kind.String()
+	}
+	if r.Unchanged {
+		o.Change = model.Unchanged
+	} else if lease.Last != nil {
+		o.Change = model.Changed
+	}
+	if r.Status < http.StatusBadRequest {
+		c.last[path] = r.Visit
+	}
+	c.commit(storage.Record{
+		Outcome: o, Line: page.Kind != model.KindRobots, Extracted: r.Extracted,
+		WARC: r.Warc, Spool: r.Spool, ResponseLength: r.ResponseLength, CDXJ: r.Cdxj,
+	})
+}
+
+// Add commits outcomes as they are.
+func (c *Crawl) Add(outcomes ...model.Outcome) {
+	c.t.Helper()
+	var records []storage.Record
+	for _, o := range outcomes {
+		records = append(records, storage.Record{Outcome: o, Line: true})
+	}
+	c.commit(records...)
+}
+
+func (c *Crawl) commit(records ...storage.Record) {
+	c.t.Helper()
+	if err := c.store.Commit(storage.Commit{Records: records}); err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+// Paths shortens the site's URLs in text to their paths.
+func (c *Crawl) Paths(text string) string { return strings.ReplaceAll(text, c.URL, "") }

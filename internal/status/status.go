@@ -1,0 +1,196 @@
+package status
+
+import (
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+)
+
+// State is what the crawl as a whole is doing.
+type State string
+
+// The states of a crawl. Stopped is reported only from the folder of one that is not running.
+const (
+	Forming  State = "forming"
+	Running  State = "running"
+	Paused   State = "paused"
+	Stopping State = "stopping"
+	Finished State = "finished"
+	Stopped  State = "stopped"
+)
+
+// Role is a node's job in the crawl.
+type Role string
+
+// The roles.
+const (
+	Runner          Role = "runner"
+	PrimaryBackup   Role = "primary_backup"
+	SecondaryBackup Role = "secondary_backup"
+	DeadRunner      Role = "dead_runner"
+	DeadBackup      Role = "dead_backup"
+	Worker          Role = "worker"
+)
+
+// Health is how a node's heartbeats arrive.
+type Health string
+
+// The states of health.
+const (
+	Newborn Health = "newborn"
+	Healthy Health = "healthy"
+	Late    Health = "late"
+	Dead    Health = "dead"
+	Left    Health = "left"
+)
+
+// Limiter is what holds the rate down.
+type Limiter string
+
+// The limiters.
+const (
+	ByNothing    Limiter = "idle"
+	ByPoliteness Limiter = "politeness"
+	BySlots      Limiter = "slots"
+	ByProcessor  Limiter = "processor"
+	ByDisk       Limiter = "disk"
+	ByPeer       Limiter = "peer"
+)
+
+// Status covers the whole crawl.
+type Status struct {
+	State State `json:"state"`
+	// Notes are sentences for the operator: whom a node waits for, why it does not
+	// fetch, which limit ended the run, why little was fetched.
+	Notes          []string `json:"notes,omitempty"`
+	LimitedBy      Limiter  `json:"limited_by"`
+	PagesPerSecond float64  `json:"pages_per_second"`
+	SecondsLeft    float64  `json:"seconds_left,omitempty"` // for what is queued now; 0 if it cannot be told
+	Counts
+	Hosts          HostCounts      `json:"hosts"`
+	Busiest        []HostInfo      `json:"busiest_hosts"`
+	Slowest        []HostInfo      `json:"slowest_hosts"`
+	Failing        []HostInfo      `json:"failing_hosts"`
+	RecentErrors   []model.Outcome `json:"recent_errors"`
+	Group          *GroupCounts    `json:"group,omitempty"`
+	LostPartitions int             `json:"lost_partitions,omitempty"`
+	Nodes          []NodeStatus    `json:"nodes"`
+}
+
+// Counts are totals since the crawl began.
+type Counts struct {
+	Queued   int64         `json:"queued"`
+	InFlight int64         `json:"in_flight"`
+	Done     int64         `json:"done"` // outcomes that count towards max_pages
+	Bytes    int64         `json:"bytes"`
+	Retries  int64         `json:"retries"`
+	Outcomes OutcomeCounts `json:"outcomes"`
+	Skipped  SkipCounts    `json:"skipped"`
+	Tasks    TaskCounts    `json:"tasks"`
+	// Revisits are pages that wait for their next visit; Queued leaves them out.
+	Revisits int64 `json:"revisits"`
+}
+
+// OutcomeCounts sorts Done by class.
+type OutcomeCounts struct {
+	Success     int64 `json:"success"`
+	Redirect    int64 `json:"redirect"`
+	ClientError int64 `json:"client_error"`
+	ServerError int64 `json:"server_error"`
+	NoAnswer    int64 `json:"no_answer"`
+}
+
+// SkipCounts says why URLs were not requested. Robots and Pipeline count URLs; the
+// others count links, since a URL that is turned away is not remembered.
+type SkipCounts struct {
+	Robots         int64 `json:"robots"`
+	Scope          int64 `json:"scope"`
+	Pattern        int64 `json:"pattern"`
+	Depth          int64 `json:"depth"`
+	Nofollow       int64 `json:"nofollow"` // pages, not links
+	URLLength      int64 `json:"url_length"`
+	SegmentRepeats int64 `json:"segment_repeats"`
+	QueryVariants  int64 `json:"query_variants"`
+	Subdomains     int64 `json:"subdomains"`
+	Pipeline       int64 `json:"pipeline"`
+}
+
+// TaskCounts sorts tasks by state.
+type TaskCounts struct {
+	Queued     int64 `json:"queued"`
+	Processing int64 `json:"processing"`
+	Done       int64 `json:"done"`
+	Error      int64 `json:"error"`
+}
+
+// HostState is what a host is waiting for.
+type HostState string
+
+// The states of a host.
+const (
+	HostIdle     HostState = "idle"     // nothing is queued or due
+	HostReady    HostState = "ready"    // due, and waiting for a slot
+	HostWaiting  HostState = "waiting"  // for its delay, a Retry-After or a back-off
+	HostFetching HostState = "fetching" // a request is open
+	HostParked   HostState = "parked"   // it stopped answering
+	HostBlocked  HostState = "blocked"  // by the operator
+	HostSpent    HostState = "spent"    // its page budget is used up
+)
+
+// HostCounts sorts hosts by state.
+type HostCounts map[HostState]int64
+
+// TopHosts is the length of each list of hosts in a Status.
+const TopHosts = 10
+
+// HostInfo describes one host.
+type HostInfo struct {
+	Name      string    `json:"name"`
+	State     HostState `json:"state"`
+	Node      string    `json:"node"`
+	Queued    int64     `json:"queued"`
+	Pages     int64     `json:"pages"`
+	Errors    int64     `json:"errors"`
+	DelayMS   int64     `json:"delay_ms"`
+	LatencyMS int64     `json:"latency_ms"`
+	NextAt    time.Time `json:"next_at,omitzero"`
+	LastError string    `json:"last_error,omitempty"`
+}
+
+// GroupCounts compares the nodes that are wanted with those that there are.
+type GroupCounts struct {
+	Runners RoleCounts `json:"runners"`
+	Backups RoleCounts `json:"backups"`
+	Workers RoleCounts `json:"workers"`
+}
+
+// RoleCounts counts the nodes of one role.
+type RoleCounts struct {
+	Wanted int `json:"wanted"`
+	Alive  int `json:"alive"`
+	Dead   int `json:"dead"`
+}
+
+// NodeStatus describes one node.
+type NodeStatus struct {
+	Name          string        `json:"name"`
+	ID            string        `json:"id"`
+	Role          Role          `json:"role"`
+	Health        Health        `json:"health"`
+	Leader        bool          `json:"leader,omitempty"`
+	LastHeartbeat time.Time     `json:"last_heartbeat,omitzero"`
+	Partitions    int           `json:"partitions"`
+	Follows       int           `json:"follows"`
+	Successes     int64         `json:"successes"` // requests since its process started
+	Failures      int64         `json:"failures"`
+	Lag           int64         `json:"replication_lag_bytes"`
+	Outbox        int64         `json:"outbox"` // links on their way to other partitions
+	Actors        []ActorStatus `json:"actors,omitempty"`
+}
+
+// ActorStatus describes one actor of a node's tree.
+type ActorStatus struct {
+	Path     string `json:"path"` // such as "node/workers/worker-1"
+	Mailbox  int    `json:"mailbox_depth"`
+	Restarts int64  `json:"restarts"`
+}
