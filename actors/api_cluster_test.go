@@ -10,7 +10,8 @@ import (
 	"testing"
 
 	"github.com/troupe-crawler/troupe/actors"
-	"github.com/troupe-crawler/troupe/internal/demo"
+	"github.com/troupe-crawler/troupe/actors/config"
+	"github.com/troupe-crawler/troupe/internal/loopback"
 )
 
 func TestAPIInACluster(t *testing.T) {
@@ -24,19 +25,19 @@ func TestAPIInACluster(t *testing.T) {
 		}
 		return
 	}
-	stage, err := demo.Start(t.TempDir(), 3) // for its nodes' ports and secret
+	base := config.Default()
+	base.Politeness.Delay, base.Admin.Listen = 0, ""
+	configs, err := loopback.Cluster(base, t.TempDir(), 3)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer stage.Close()
 	site, ctx := apiServe(t, nil), apiContext(t)
 	var results apiList
 	var nodes sync.WaitGroup
 	var names []string
-	for _, cfg := range stage.Nodes {
+	for _, cfg := range configs {
 		name := cfg.Cluster.Name
 		names = append(names, name+"/", name+"/again")
-		cfg.Crawl.Seeds, cfg.Admin.Listen = nil, ""
 		node := apiNode(t, cfg, actors.Options{
 			Source: &apiQueue{tasks: []actors.Task{{ID: name, Method: "POST", URL: site.url, Body: name}}, end: io.EOF, ack: func(actors.Task) {}},
 			Pipeline: actors.Pipeline[string]{Process: func(_ context.Context, page *actors.Page) ([]string, []actors.Task, error) {

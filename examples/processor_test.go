@@ -1,6 +1,7 @@
 package examples
 
 import (
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,9 +10,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/troupe-crawler/troupe/actors"
-	"github.com/troupe-crawler/troupe/internal/demo"
+	"github.com/troupe-crawler/troupe/actors/config"
+	"github.com/troupe-crawler/troupe/internal/loopback"
 )
 
 // buildOutside builds the Go example in a module of its own, from what is on this machine.
@@ -60,17 +63,22 @@ func audited(t *testing.T, outcomes []actors.Outcome) (total int, byNode map[str
 func TestProcessorAloneAndAsACluster(t *testing.T) {
 	t.Parallel()
 	f := buildOutside(t)
-	stage, err := demo.Start(f.dir, 3) // for its sites and free ports
+	const each = 3 // pages on a site
+	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: pages{"/": `<a href="/a">a</a> <a href="/b">b</a>`, "/a": "a", "/b": "b"}}
+	defer server.Close()
+	seeds, err := loopback.Serve(server, 3)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer stage.Close()
-	seeds, addresses := stage.Nodes[0].Crawl.Seeds, stage.Nodes[0].Cluster.Join
+	configs, err := loopback.Cluster(config.Default(), f.dir, 3)
+	if err != nil {
+		t.Fatal(err)
+	}
+	addresses := configs[0].Cluster.Join
 
 	f.run("run", seeds[0])
-	each, _ := audited(t, f.export())
-	if each < 10 {
-		t.Fatalf("alone, it fetched %d pages", each)
+	if total, _ := audited(t, f.export()); total != each {
+		t.Fatalf("standalone, it fetched %d pages", total)
 	}
 
 	f.copy("cluster.toml", "https://example.org/", strings.Join(seeds, `", "`),

@@ -25,7 +25,7 @@ func TestAFailureAtEachStepLosesAndRepeatsNothing(t *testing.T) {
 				o.Output.RotateSize = 700
 				s := open(t, o)
 				ok(t, s.Commit(round(0, false)))
-				abandon(t, s)
+				closeUnsealed(t, s)
 
 				failing, calls := o, 0
 				failing.Fail = func(at storage.Step) error {
@@ -54,7 +54,7 @@ func TestAFailureAtEachStepLosesAndRepeatsNothing(t *testing.T) {
 					want++
 				}
 				if got := rounds(t, s); got != want {
-					t.Fatalf("%d rounds stand, want %d", got, want)
+					t.Fatalf("%d rounds are stored, want %d", got, want)
 				}
 				ok(t, s.Commit(round(want, false)))
 				ok(t, s.Close())
@@ -106,7 +106,7 @@ func commitUntilKilled(dir string) {
 func TestKill(t *testing.T) {
 	t.Parallel()
 	dir, r := t.TempDir(), rand.New(rand.NewPCG(3, 4))
-	stand := 0
+	stored := 0
 	for kill := range 6 {
 		child := exec.CommandContext(t.Context(), os.Args[0])
 		child.Env, child.Stderr = append(os.Environ(), childDir+"="+dir), os.Stderr
@@ -131,13 +131,14 @@ func TestKill(t *testing.T) {
 		_, lock, err := Identity(dir)
 		ok(t, err)
 		s := must(OpenState(dir))
-		if stand = rounds(t, s); stand != acknowledged && stand != acknowledged+1 {
-			t.Fatalf("%d rounds stand, and %d were acknowledged", stand, acknowledged)
+		stored = rounds(t, s)
+		if stored != acknowledged && stored != acknowledged+1 {
+			t.Fatalf("%d rounds are stored, and %d were acknowledged", stored, acknowledged)
 		}
 		ok(t, errors.Join(s.Close(), lock.Close()))
 	}
 	ok(t, open(t, killOptions(dir)).Close())
-	checkOutput(t, dir, 3*stand)
+	checkOutput(t, dir, 3*stored)
 }
 
 func TestEmptyLogsDoNotStopOpen(t *testing.T) {
@@ -156,7 +157,7 @@ func TestEmptyLogsDoNotStopOpen(t *testing.T) {
 func TestDiscardedCopiesAreDeletedAfterARestart(t *testing.T) {
 	o := testOptions(t.TempDir())
 	s := open(t, o)
-	s.janitor.stop()
+	s.cleaner.stop()
 	ok(t, s.Commit(round(0, true)))
 	commit(t, s, storage.Write{Partition: 2, Mode: storage.Drop}, put(2, "k", "v"))
 	stored := func(prefix string) (n int) {

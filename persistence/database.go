@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	// A memtable then flushes into the buffer of one table, which is pooled and never shrinks.
+	// Badger flushes a memtable through a buffer of the same size, which it pools and
+	// never shrinks. A small memtable keeps that buffer small.
 	memTableSize = 4 << 20
 	valueLogSize = 64 << 20
 	// A compaction builds a dozen tables at once, each in a buffer of twice its size.
@@ -34,8 +35,7 @@ type database struct {
 	badger *badger.DB
 	dir    string
 	fail   func(storage.Step) error
-	rest   rest
-	batch  batch // reused by write, whose calls do not overlap
+	batch  batch // a buffer for write; calls of write never overlap
 }
 
 func openDatabase(dir string, log *slog.Logger, fail func(storage.Step) error) (*database, error) {
@@ -59,8 +59,9 @@ func openDatabase(dir string, log *slog.Logger, fail func(storage.Step) error) (
 	return &database{badger: db, dir: dir, fail: fail}, nil
 }
 
-// removeEmptyLogs clears what a kill leaves while Badger creates or deletes a log.
-// Badger refuses to open a folder with such a file.
+// removeEmptyLogs removes the empty log files that are left when the process is
+// killed while Badger creates or deletes a log. Badger refuses to open a folder
+// with such a file.
 func removeEmptyLogs(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -80,16 +81,16 @@ func removeEmptyLogs(dir string) error {
 }
 
 // close leaves Badger open on a full disk, where flushing its memtable would kill
-// the process. Its write-ahead log has everything.
+// the process. Nothing is lost: Badger's write-ahead log has every commit.
 func (d *database) close() error {
 	if free, err := disk.Free(d.dir); err == nil && free < 2*memTableSize {
 		return checkRoom(d.dir, 0, 0)
 	}
-	return d.rest.awake(d.badger.Close)
+	return d.badger.Close()
 }
 
 func (d *database) update(write func(*badger.Txn) error) error {
-	return d.rest.awake(func() error { return d.badger.Update(write) })
+	return d.badger.Update(write)
 }
 
 func (d *database) get(key []byte) ([]byte, error) {
@@ -98,7 +99,7 @@ func (d *database) get(key []byte) ([]byte, error) {
 	return get(txn, key)
 }
 
-// each visits the store's own keys under prefix.
+// each visits the keys with prefix, which it cuts off. It is for the store's own keys.
 func (d *database) each(prefix []byte, visit func(rest, value []byte) error) error {
 	txn := d.badger.NewTransaction(false)
 	defer txn.Discard()
@@ -131,7 +132,8 @@ func scan(txn *badger.Txn, prefix, from []byte, visit func(key, value []byte) bo
 	}
 	var value []byte
 	for it.Seek(from); it.Valid(); it.Next() {
-		if value, err = readValue(it.Item(), value); err != nil {
+		value, err = readValue(it.Item(), value)
+		if err != nil {
 			return err
 		}
 		if !visit(it.Item().Key(), value) {
@@ -142,7 +144,7 @@ func scan(txn *badger.Txn, prefix, from []byte, visit func(key, value []byte) bo
 }
 
 // deletePrefix deletes keys a transaction at a time. Badger's DropPrefix would
-// make commits fail meanwhile. It is safe beside write.
+// make commits fail meanwhile. It may run concurrently with write.
 func (d *database) deletePrefix(ctx context.Context, prefix []byte) error {
 	for from := prefix; from != nil; {
 		if err := ctx.Err(); err != nil {
@@ -172,7 +174,7 @@ func (d *database) deletePrefix(ctx context.Context, prefix []byte) error {
 	return nil
 }
 
-// badgerLog passes on Badger's errors and drops its chatter.
+// badgerLog passes on Badger's errors and warnings, and drops its other messages.
 type badgerLog struct{ log *slog.Logger }
 
 func (l badgerLog) Errorf(format string, args ...any) {

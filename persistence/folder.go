@@ -31,14 +31,14 @@ const (
 	formatVersion = 2
 	idBytes       = 6
 	// A killed process keeps its lock until the kernel has torn it down.
-	lockPatience = 500 * time.Millisecond
-	// leastFree is what a memtable flush and a compaction may write unannounced.
+	lockWait = 500 * time.Millisecond
+	// leastFree is what a memtable flush and a compaction may write at any time.
 	// Badger writes through mmap, so on a full disk it dies of SIGBUS.
 	leastFree = 48_000_000
 )
 
 // Identity creates dir's state folder, locks it, and returns the node's random id.
-// Call it before [Open] or [OpenState], and hold the lock until the Store is closed.
+// Call it before [Open] or [OpenState], and keep the lock until the Store is closed.
 func Identity(dir string) (id string, lock io.Closer, err error) {
 	state, err := stateDir(dir)
 	if err != nil {
@@ -49,7 +49,7 @@ func Identity(dir string) (id string, lock io.Closer, err error) {
 		return "", nil, err
 	}
 	locked, err := disk.TryLock(f)
-	for start := time.Now(); !locked && err == nil && time.Since(start) < lockPatience; {
+	for start := time.Now(); !locked && err == nil && time.Since(start) < lockWait; {
 		time.Sleep(10 * time.Millisecond)
 		locked, err = disk.TryLock(f)
 	}
@@ -113,7 +113,7 @@ func checkFormat(state string) error {
 	case version > formatVersion:
 		return fmt.Errorf("%w: %s has format %d, and this troupe reads format %d; upgrade troupe, or use another folder (crawl.dir)",
 			errNewerFormat, state, version, formatVersion)
-	case version < formatVersion: // it reads as it is, but what is added would be lost on its own release
+	case version < formatVersion: // it needs no migration, but its own release must not open it again
 		return disk.WriteFile(path, 0o600, []byte(strconv.Itoa(formatVersion)+"\n"))
 	}
 	return nil

@@ -46,8 +46,8 @@ func open(t testing.TB, o Options) *Store {
 	return s
 }
 
-// abandon closes s as after a failure, so that nothing is sealed.
-func abandon(t testing.TB, s *Store) {
+// closeUnsealed closes s as after a failure, so that nothing is sealed.
+func closeUnsealed(t testing.TB, s *Store) {
 	t.Helper()
 	s.failed = io.ErrUnexpectedEOF
 	ok(t, s.Close())
@@ -171,7 +171,7 @@ func gunzip(data []byte) string {
 	return string(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(data))))))
 }
 
-// checkOutput holds a closed crawl's files to pages 0 to n-1, once each and in order.
+// checkOutput checks that a closed crawl's files have pages 0 to n-1, once each and in order.
 func checkOutput(t testing.TB, dir string, n int) {
 	t.Helper()
 	warcs, responses := map[string][]byte{}, 0

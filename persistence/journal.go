@@ -19,7 +19,7 @@ const (
 	entryOverhead = 24
 )
 
-// change is operations on the keys behind one prefix.
+// change is operations on the keys with one prefix.
 type change struct {
 	prefix []byte
 	ops    storage.Ops
@@ -69,7 +69,7 @@ func (b *batch) reset() {
 }
 
 // write makes all changes durable, or none. What exceeds a transaction goes to a
-// redo journal first, whose mark is then the moment of the commit.
+// redo journal first. The changes are then committed once journalMark is stored.
 func (d *database) write(changes []change) error {
 	b := &d.batch
 	defer b.reset()
@@ -110,8 +110,9 @@ func (d *database) write(changes []change) error {
 	return d.finishJournal()
 }
 
-// finishJournal applies a complete journal, and deletes any. Applying one again
-// is harmless, since no commit follows it until its mark is gone.
+// finishJournal applies the journal if it is complete, and then deletes it, complete
+// or not. Applying a journal twice is harmless, since no other commit is made while
+// journalMark is stored.
 func (d *database) finishJournal() error {
 	mark, err := d.get([]byte(journalMark))
 	if err != nil {
@@ -143,7 +144,7 @@ func (d *database) finishJournal() error {
 	return d.deletePrefix(context.Background(), []byte(journalPrefix))
 }
 
-// set writes one key, or deletes it if value is nil. It is safe beside write.
+// set writes one key, or deletes it if value is nil. It may run concurrently with write.
 func (d *database) set(key, value []byte) error {
 	var b batch
 	b.add(nil, storage.Op{Key: key, Value: value})

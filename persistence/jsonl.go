@@ -14,7 +14,7 @@ import (
 type lineEncoder struct {
 	buf     bytes.Buffer
 	json    *json.Encoder
-	outcome model.Outcome // here, so that encoding does not move one to the heap
+	outcome model.Outcome // a field, so that encode need not allocate an Outcome for each line
 }
 
 // encode returns a line that is valid until the next call.
@@ -45,22 +45,22 @@ func (e *lineEncoder) encode(r *storage.Record) ([]byte, error) {
 	return line, nil
 }
 
-// join writes the outcome, with the members of the object extracted behind its own.
+// join writes the outcome, followed by the members of the JSON object in extracted.
 func (e *lineEncoder) join(extracted []byte) error {
 	e.buf.Reset()
 	if err := e.json.Encode(&e.outcome); err != nil || len(extracted) == 0 {
 		return err
 	}
-	seam := e.buf.Len() - len("}\n")
-	e.buf.Truncate(seam)
+	end := e.buf.Len() - len("}\n")
+	e.buf.Truncate(end)
 	if err := json.Compact(&e.buf, extracted); err != nil {
 		return err
 	}
-	switch added := e.buf.Bytes()[seam:]; {
+	switch added := e.buf.Bytes()[end:]; {
 	case added[0] != '{':
 		return fmt.Errorf("%.20s is not an object", added)
 	case len(added) == len("{}"):
-		e.buf.Truncate(seam)
+		e.buf.Truncate(end)
 		e.buf.WriteByte('}')
 	default:
 		added[0] = ','

@@ -12,18 +12,17 @@ import (
 	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
-// A caller's key is stored behind its partition (2 bytes) and the generation of
+// A caller's key is stored after a prefix: its partition (2 bytes) and the number of
 // that partition's copy (4 bytes). The store's own keys start with 0xff.
 const (
 	prefixLen = 6
 
-	copiesPrefix  = "\xffc" // + partition: its copies
-	filePrefix    = "\xfff" // + file number: a listing
+	copiesPrefix  = "\xffc" // + partition: its copy numbers
+	filePrefix    = "\xfff" // + file number: a catalog entry
 	garbagePrefix = "\xffg" // + a prefix whose keys are to be deleted
 	indexPrefix   = "\xffi" // + file number + offset: CDXJ lines of an unsealed WARC file
 	journalPrefix = "\xffj" // + number: a piece of an oversize commit
 	journalMark   = "\xffm" // the journal is complete, with this many pieces
-	restKey       = "\xffr" // never has a value
 
 	sumLen   = 4
 	maxKey   = 60_000
@@ -35,8 +34,8 @@ var (
 	errDamaged = errors.New("a stored value is damaged or lost")
 )
 
-func copyPrefix(p model.Partition, generation uint32) []byte {
-	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint16(make([]byte, 0, 32), uint16(p)), generation)
+func copyPrefix(p model.Partition, number uint32) []byte {
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint16(make([]byte, 0, 32), uint16(p)), number)
 }
 
 func numbered(prefix string, n uint64) []byte {
@@ -61,12 +60,14 @@ func readValue(item *badger.Item, buf []byte) ([]byte, error) {
 	return stored[:end], nil
 }
 
-// copies names the generations of one partition. None is used twice, so a
-// discarded copy can be deleted at leisure.
+// copies holds the copy numbers of one partition.
+//
+// Invariant: no number is used twice, so the keys of a discarded copy can be
+// deleted in the background while later commits go on.
 type copies struct {
-	live   uint32
-	staged uint32 // 0 if there is none
-	newest uint32
+	live   uint32 // the copy that readers see
+	staged uint32 // the copy that is being built; 0 if there is none
+	newest uint32 // the highest number used so far
 }
 
 func (c copies) encode() []byte {
@@ -79,9 +80,9 @@ func decodeCopies(b []byte) copies {
 	return copies{binary.BigEndian.Uint32(b), binary.BigEndian.Uint32(b[4:]), binary.BigEndian.Uint32(b[8:])}
 }
 
-// step returns the copies after a Write, the generation that its Ops change, and
-// the generations that it discards.
-func (c copies) step(w storage.Write) (next copies, target uint32, discarded []uint32, err error) {
+// after returns the copy numbers once w is applied, the copy that w.Ops change, and
+// the copies that w discards.
+func (c copies) after(w storage.Write) (next copies, target uint32, discarded []uint32, err error) {
 	switch {
 	case w.Mode > storage.Drop:
 		return c, 0, nil, fmt.Errorf("unknown mode %d", w.Mode)

@@ -31,7 +31,7 @@ type output struct {
 	node     string
 	settings settings.Output
 	db       *database
-	janitor  *janitor
+	cleaner  *cleaner
 	fail     func(storage.Step) error
 
 	last   uint64   // the newest file's number
@@ -43,18 +43,18 @@ type output struct {
 
 // file is an unsealed output file.
 //
-// Invariant: the store lists it before it exists, with a length up to which it is
-// synced. Whatever lies beyond that length belongs to no commit.
+// Invariant: the file is in the catalog before it exists, and is synced up to the
+// length in its stored entry. Bytes beyond that length belong to no commit.
 type file struct {
-	listing
+	catalogEntry
 	handle *os.File // nil once it is full
 	w      *bufio.Writer
-	synced int64
+	synced int64 // the length at the last sync
 
 	// A WARC file's CDXJ lines are committed to the store, from which a restart
 	// reads them again, and sorted as they come, so that sealing only merges.
 	index    *disksort.Sorter
-	unstored []byte
+	unstored []byte // the CDXJ lines that are not yet in a commit
 }
 
 func (o *output) path(f *file) string { return filepath.Join(o.dir, f.Name) }
@@ -166,7 +166,7 @@ func (o *output) rotate(f *file) error {
 	if o.settings.RotateSize <= 0 || f.Length < int64(o.settings.RotateSize) {
 		return nil
 	}
-	f.Stage = full
+	f.State = full
 	if err := o.sync(f); err != nil {
 		return err
 	}
@@ -205,7 +205,7 @@ func (f *file) close() (err error) {
 // current returns the file that takes a format's next record.
 func (o *output) current(format settings.Format) (*file, error) {
 	for _, f := range slices.Backward(o.files) {
-		if f.Format == format && f.Stage == growing {
+		if f.Format == format && f.State == growing {
 			return f, nil
 		}
 	}
@@ -213,14 +213,15 @@ func (o *output) current(format settings.Format) (*file, error) {
 }
 
 func (o *output) create(format settings.Format, now time.Time) (*file, error) {
-	f := &file{listing: listing{Format: format}, index: disksort.New(o.scratch, indexMemory)}
-	// A name that is taken must not be listed: the next start would cut that file back.
+	f := &file{catalogEntry: catalogEntry{Format: format}, index: disksort.New(o.scratch, indexMemory)}
+	// A name that is taken must not enter the catalog: the next start would truncate that file.
 	for taken := true; taken; {
 		o.last++
 		f.Number = o.last
 		f.Name = fmt.Sprintf("troupe-%s-%s-%06d%s", now.Format("20060102T150405Z"), o.node, f.Number, extension(format))
 		_, err := os.Lstat(o.path(f))
-		if taken = err == nil; !taken && !errors.Is(err, fs.ErrNotExist) {
+		taken = err == nil
+		if !taken && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 	}
@@ -246,7 +247,8 @@ func (o *output) create(format settings.Format, now time.Time) (*file, error) {
 
 // openFile readies f for writing at its length, and adds it to the unsealed files.
 func (o *output) openFile(f *file, flags int) (err error) {
-	if f.handle, err = os.OpenFile(o.path(f), os.O_WRONLY|flags, 0o666); err != nil {
+	f.handle, err = os.OpenFile(o.path(f), os.O_WRONLY|flags, 0o666)
+	if err != nil {
 		return err
 	}
 	o.files = append(o.files, f)
@@ -255,7 +257,7 @@ func (o *output) openFile(f *file, flags int) (err error) {
 	return err
 }
 
-// release lets go of the unsealed files as they are.
+// release closes the unsealed files without sealing them.
 func (o *output) release() {
 	for _, f := range o.files {
 		_ = f.close()

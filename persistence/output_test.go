@@ -46,7 +46,7 @@ func TestSealedAndUnlistedFilesAreTheUsers(t *testing.T) {
 	for _, name := range manifest(o.Dir) {
 		ok(t, os.Remove(filepath.Join(o.Dir, "output", name)))
 	}
-	abandon(t, s)
+	closeUnsealed(t, s)
 
 	s = open(t, o)
 	now := time.Now().UTC()
@@ -55,24 +55,24 @@ func TestSealedAndUnlistedFilesAreTheUsers(t *testing.T) {
 	if f := must(s.output.create(settings.JSONL, now)); f.Number != 8 {
 		t.Errorf("the next file is %s", f.Name)
 	}
-	abandon(t, s)
+	closeUnsealed(t, s)
 	ok(t, open(t, o).Close())
 	if got := files(o.Dir, "troupe-*"); !slices.Equal(got, []string{theirs}) || string(must(os.ReadFile(theirs))) != "mine" {
 		t.Errorf("got %q, want only the user's file, as it was", got)
 	}
 }
 
-func TestAHarmedOpenFileIsAnErrorWithAWayOn(t *testing.T) {
-	for fault, harm := range map[string]func(string) error{
+func TestADamagedOpenFileIsAnErrorWithARemedy(t *testing.T) {
+	for fault, damage := range map[string]func(string) error{
 		"is missing":       os.Remove,
 		"has only 5 bytes": func(path string) error { return os.Truncate(path, 5) },
 	} {
 		o := testOptions(t.TempDir())
 		s := open(t, o)
 		ok(t, s.Commit(round(0, false)))
-		abandon(t, s)
+		closeUnsealed(t, s)
 		path := files(o.Dir, "*.warc.gz")[0]
-		ok(t, harm(path))
+		ok(t, damage(path))
 		state := must(OpenState(o.Dir))
 		if rounds(t, state) != 1 || state.Commit(round(1, false)) == nil {
 			t.Error("want the state alone to be readable, and to take no records")
@@ -133,7 +133,7 @@ func TestAnIndexLargerThanMemorySurvivesARestart(t *testing.T) {
 	for range 2 {
 		s := open(t, o)
 		ok(t, s.Commit(c))
-		abandon(t, s)
+		closeUnsealed(t, s)
 	}
 	ok(t, open(t, o).Close())
 	lines := slices.Collect(strings.Lines(string(must(os.ReadFile(files(o.Dir, "*.cdxj")[0])))))

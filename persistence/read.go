@@ -10,8 +10,9 @@ import (
 	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
-// enter keeps the store open until readers.Done, unless it is closed already.
-func (s *Store) enter() bool {
+// beginRead reports whether the store is open. If so, it stays open until the
+// caller calls s.readers.Done.
+func (s *Store) beginRead() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.closed {
@@ -21,14 +22,15 @@ func (s *Store) enter() bool {
 }
 
 // view returns a transaction and the prefix of p's live copy in it. The caller has
-// entered the store.
+// called beginRead.
 func (s *Store) view(p model.Partition) (*badger.Txn, []byte, error) {
 	if p > storage.Local {
 		return nil, nil, fmt.Errorf("there is no partition %d", p)
 	}
 	for {
 		// Opening a transaction may wait for a commit's sync, so it is done outside
-		// the lock. A copy that was live before and after is whole in it.
+		// the lock. If the same copy was live before and after the transaction was
+		// opened, the transaction sees all of that copy.
 		live := s.live(p)
 		txn := s.db.badger.NewTransaction(false)
 		if live == s.live(p) {
@@ -46,7 +48,7 @@ func (s *Store) live(p model.Partition) uint32 {
 
 // Get returns nil for a key that is absent, and an error for a damaged value.
 func (s *Store) Get(p model.Partition, key []byte) ([]byte, error) {
-	if !s.enter() {
+	if !s.beginRead() {
 		return nil, errClosed
 	}
 	defer s.readers.Done()
@@ -56,13 +58,13 @@ func (s *Store) Get(p model.Partition, key []byte) ([]byte, error) {
 	}
 	defer txn.Discard()
 	value, err := get(txn, append(space, key...))
-	return value, s.explain(err)
+	return value, s.withRemedy(err)
 }
 
 // Scan visits, in order, the keys with prefix that are not before from, until
 // visit returns false. Key and value are valid only during the call.
 func (s *Store) Scan(p model.Partition, prefix, from []byte, visit func(key, value []byte) bool) error {
-	if !s.enter() {
+	if !s.beginRead() {
 		return errClosed
 	}
 	defer s.readers.Done()
@@ -71,7 +73,7 @@ func (s *Store) Scan(p model.Partition, prefix, from []byte, visit func(key, val
 		return err
 	}
 	defer txn.Discard()
-	return s.explain(scan(txn, slices.Concat(space, prefix), slices.Concat(space, from), func(key, value []byte) bool {
+	return s.withRemedy(scan(txn, slices.Concat(space, prefix), slices.Concat(space, from), func(key, value []byte) bool {
 		return visit(key[prefixLen:], value)
 	}))
 }
@@ -79,7 +81,7 @@ func (s *Store) Scan(p model.Partition, prefix, from []byte, visit func(key, val
 // Snapshot freezes a partition as of the last Commit. Until it is closed, the
 // space of what is deleted meanwhile does not come back.
 func (s *Store) Snapshot(p model.Partition) storage.Snapshot {
-	if !s.enter() {
+	if !s.beginRead() {
 		return &snapshot{err: errClosed}
 	}
 	defer s.readers.Done()
@@ -99,7 +101,7 @@ func (n *snapshot) Next(limit int) (ops storage.Ops, last bool, err error) {
 	if n.err != nil {
 		return nil, false, n.err
 	}
-	if !n.store.enter() {
+	if !n.store.beginRead() {
 		return nil, false, errClosed
 	}
 	defer n.store.readers.Done()
@@ -115,7 +117,7 @@ func (n *snapshot) Next(limit int) (ops storage.Ops, last bool, err error) {
 		return true
 	})
 	if err != nil {
-		return nil, false, n.store.explain(err)
+		return nil, false, n.store.withRemedy(err)
 	}
 	if next != nil {
 		n.from = next
@@ -124,7 +126,7 @@ func (n *snapshot) Next(limit int) (ops storage.Ops, last bool, err error) {
 }
 
 func (n *snapshot) Close() {
-	if n.err == nil && n.store.enter() {
+	if n.err == nil && n.store.beginRead() {
 		n.txn.Discard()
 		n.store.readers.Done()
 	}

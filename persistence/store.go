@@ -30,15 +30,21 @@ type Store struct {
 	state   string
 	minFree int64
 	db      *database
-	janitor *janitor
+	cleaner *cleaner
 
-	writing sync.Mutex // held by Commit and Close
+	writing sync.Mutex // locked during Commit and Close
 	output  *output    // nil after OpenState
-	failed  error
+	// Invariant: once failed is set, no commit is tried. The output files may then
+	// have bytes beyond their committed lengths, which only Open cuts off.
+	failed error
 
-	mu      sync.Mutex
-	copies  [model.Partitions + 1]copies // changed under both locks
-	closed  bool                         // likewise
+	mu sync.Mutex
+	// Invariant: copies and closed change only while both writing and mu are
+	// locked, so either lock is enough to read them.
+	copies [model.Partitions + 1]copies
+	closed bool
+	// readers counts the reads under way. Close waits for them, since Badger
+	// unmaps the memory that they read.
 	readers sync.WaitGroup
 }
 
@@ -58,7 +64,8 @@ func Open(o Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.output, err = openOutput(o, s.state, s.db, s.janitor); err != nil {
+	s.output, err = openOutput(o, s.state, s.db, s.cleaner)
+	if err != nil {
 		_ = s.Close()
 		return nil, err
 	}
@@ -84,15 +91,17 @@ func openState(o Options) (*Store, error) {
 		return nil, err
 	}
 	log := cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-	if s.db, err = openDatabase(filepath.Join(state, "db"), log, o.Fail); err != nil {
+	s.db, err = openDatabase(filepath.Join(state, "db"), log, o.Fail)
+	if err != nil {
 		return nil, err
 	}
-	if err = s.load(); err == nil {
-		s.janitor, err = startJanitor(s.db, log)
+	err = s.load()
+	if err == nil {
+		s.cleaner, err = startCleaner(s.db, log)
 	}
 	if err != nil {
 		_ = s.db.close()
-		return nil, s.explain(err)
+		return nil, s.withRemedy(err)
 	}
 	return s, nil
 }
@@ -107,7 +116,8 @@ func (s *Store) load() error {
 	})
 }
 
-func (s *Store) explain(err error) error {
+// withRemedy adds the folder and the remedy to an error about damaged state.
+func (s *Store) withRemedy(err error) error {
 	if errors.Is(err, errDamaged) {
 		return fmt.Errorf("%s: %w; restore that folder from a copy, or remove it to start afresh", s.state, err)
 	}
@@ -126,8 +136,8 @@ func (s *Store) Commit(c storage.Commit) error {
 		return errClosed
 	}
 	if s.failed == nil {
-		s.failed = errors.New("a commit was interrupted") // stays if it panics
-		s.failed = s.explain(s.commit(c))
+		s.failed = errors.New("a commit was interrupted") // stays set if commit panics
+		s.failed = s.withRemedy(s.commit(c))
 	}
 	return s.failed
 }
@@ -136,7 +146,7 @@ func (s *Store) commit(c storage.Commit) error {
 	if len(c.Records) == 0 && len(c.Writes) == 0 {
 		return nil
 	}
-	p, err := s.plan(c.Writes)
+	p, err := s.prepare(c.Writes)
 	if err != nil {
 		return err
 	}
@@ -153,35 +163,35 @@ func (s *Store) commit(c storage.Commit) error {
 	if err := s.db.write(p.changes); err != nil {
 		return err
 	}
-	// Readers move to the new copies before the janitor hears of the old ones.
+	// Readers move to the new copies before the cleaner starts to delete the old ones.
 	s.mu.Lock()
 	s.copies = p.copies
 	s.mu.Unlock()
-	s.janitor.discard(p.garbage...)
+	s.cleaner.discard(p.garbage...)
 	if len(c.Records) > 0 {
 		return s.output.sealFull()
 	}
 	return nil
 }
 
-// plan is a commit's writes in terms of stored keys.
-type plan struct {
+// preparedWrites is a commit's writes in terms of stored keys.
+type preparedWrites struct {
 	changes []change
 	copies  [model.Partitions + 1]copies
 	garbage [][]byte // prefixes of discarded copies
 	size    int64
 }
 
-// plan refuses whatever Badger would, since a journal that cannot be applied
-// would keep the store from ever opening.
-func (s *Store) plan(writes []storage.Write) (plan, error) {
-	p := plan{copies: s.copies, changes: make([]change, 0, len(writes)+2)}
+// prepare turns writes into stored keys. It refuses any write that Badger would
+// refuse, since a journal that cannot be applied would keep the store from ever opening.
+func (s *Store) prepare(writes []storage.Write) (preparedWrites, error) {
+	p := preparedWrites{copies: s.copies, changes: make([]change, 0, len(writes)+2)}
 	var own storage.Ops
 	for _, w := range writes {
 		if err := checkWrite(w); err != nil {
 			return p, fmt.Errorf("writing partition %d: %w", w.Partition, err)
 		}
-		next, target, discarded, err := p.copies[w.Partition].step(w)
+		next, target, discarded, err := p.copies[w.Partition].after(w)
 		if err != nil {
 			return p, fmt.Errorf("writing partition %d: %w", w.Partition, err)
 		}
@@ -189,8 +199,8 @@ func (s *Store) plan(writes []storage.Write) (plan, error) {
 			p.copies[w.Partition] = next
 			own = own.Put(numbered(copiesPrefix, uint64(w.Partition)), next.encode())
 		}
-		for _, generation := range discarded {
-			prefix := copyPrefix(w.Partition, generation)
+		for _, number := range discarded {
+			prefix := copyPrefix(w.Partition, number)
 			p.garbage = append(p.garbage, prefix)
 			own = own.Put(garbageKey(prefix), nil)
 		}
@@ -217,7 +227,8 @@ func checkWrite(w storage.Write) error {
 	return nil
 }
 
-// checkRoom asks both folders for room for the whole commit, as they mostly share a disk.
+// checkRoom requires room for the whole commit in both state/ and output/, since
+// the two are usually on one disk.
 func (s *Store) checkRoom(records []storage.Record, stateSize int64) error {
 	size := 3 * stateSize // the journal, the log and the tables
 	if len(records) > 0 {
@@ -254,8 +265,8 @@ func removeSpools(records []storage.Record) {
 	}
 }
 
-// Close seals the open output files, unless a commit broke off or the disk is all
-// but full: then they are left to the next Open. Closing twice is harmless.
+// Close seals the open output files, unless a commit failed or the disk is nearly
+// full: then the next Open recovers them. Closing twice is harmless.
 func (s *Store) Close() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
@@ -266,7 +277,7 @@ func (s *Store) Close() error {
 	s.closed = true
 	s.mu.Unlock()
 	s.readers.Wait()
-	s.janitor.stop()
+	s.cleaner.stop()
 	var err error
 	if s.output != nil {
 		// A commit that found the disk low wrote nothing, and sealed files are the

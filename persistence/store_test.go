@@ -13,8 +13,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dgraph-io/badger/v4"
-
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/storage"
 )
@@ -79,7 +77,7 @@ func TestDamageIsAnError(t *testing.T) {
 	for name, c := range map[string]struct {
 		pattern string
 		repeats int
-		harm    func([]byte) []byte
+		damage  func([]byte) []byte
 	}{
 		"a bit in a table":     {"*.sst", 1, flip},
 		"a bit in a value log": {"*.vlog", 1000, flip},
@@ -91,7 +89,7 @@ func TestDamageIsAnError(t *testing.T) {
 			commit(t, s, put(1, "k", strings.Repeat("chunk", c.repeats)))
 			ok(t, s.Close())
 			path := must(filepath.Glob(filepath.Join(o.Dir, "state", "db", c.pattern)))[0]
-			ok(t, os.WriteFile(path, c.harm(must(os.ReadFile(path))), 0o600))
+			ok(t, os.WriteFile(path, c.damage(must(os.ReadFile(path))), 0o600))
 			s = open(t, o)
 			snapshot := s.Snapshot(1)
 			defer snapshot.Close()
@@ -142,30 +140,6 @@ func TestAClosedStoreAnswersWithErrors(t *testing.T) {
 	}
 }
 
-func TestAnIdleStoreRestsAndWakes(t *testing.T) {
-	t.Parallel()
-	o := testOptions(t.TempDir())
-	s := open(t, o)
-	commit(t, s, put(1, "a", "1"))
-	eventually(t, "Badger is held", func() bool {
-		s.db.rest.mu.Lock()
-		defer s.db.rest.mu.Unlock()
-		return s.db.rest.hold != nil
-	})
-	if err := s.db.badger.Update(func(txn *badger.Txn) error { return txn.Delete([]byte(restKey)) }); !errors.Is(err, badger.ErrBlockedWrites) {
-		t.Errorf("a write behind the hold gives %v", err)
-	}
-	if got := dump(t, s, 1, "", ""); got != "a=1" {
-		t.Errorf("a read at rest gives %q", got)
-	}
-	commit(t, s, put(1, "b", "2"))
-	ok(t, s.db.rest.begin(s.db.badger))
-	ok(t, s.Close())
-	if got := dump(t, open(t, o), 1, "", ""); got != "a=1 b=2" {
-		t.Errorf("got %q", got)
-	}
-}
-
 // Badger learns that a value is dead only when a compaction meets its deletion.
 // Each Close here flushes a table, and four tables start a compaction.
 func TestTheSpaceOfDeletedValuesComesBack(t *testing.T) {
@@ -178,8 +152,10 @@ func TestTheSpaceOfDeletedValuesComesBack(t *testing.T) {
 		ok(t, s.Close())
 	}
 	logs := must(filepath.Glob(filepath.Join(o.Dir, "state", "db", "*.vlog")))[:2]
-	open(t, o)
+	s := open(t, o)
+	s.cleaner.stop()
 	eventually(t, "both chunks' logs are gone", func() bool {
+		ok(t, s.cleaner.rewriteValueLogs(t.Context()))
 		return !slices.ContainsFunc(logs, func(path string) bool { _, err := os.Stat(path); return err == nil })
 	})
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/actors"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
-	"github.com/troupe-crawler/troupe/internal/demo"
+	"github.com/troupe-crawler/troupe/cmd/internal/demo"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -26,27 +26,27 @@ func (a *app) demoCommand() *cobra.Command {
 		if *size < 1 || *size > demo.MaxNodes {
 			return usagef("--nodes is %d; use 1 to %d", *size, demo.MaxNodes)
 		}
-		stage, err := demo.Start(".", *size)
+		setup, err := demo.Start(".", *size)
 		if err != nil {
 			return err
 		}
-		defer stage.Close()
-		return a.runDemo(command.Context(), stage)
+		defer setup.Close()
+		return a.runDemo(command.Context(), setup)
 	}
 	return command
 }
 
-func (a *app) runDemo(ctx context.Context, stage *demo.Stage) error {
-	first := stage.Nodes[0]
+func (a *app) runDemo(ctx context.Context, setup *demo.Demo) error {
+	first := setup.Nodes[0]
 	seed, logger := first.Crawl.Seeds[0], a.logger(first.Log)
 	ctx, release := a.interruptible(ctx, func() { announceStop(logger) })
 	defer release()
 	run := render.Run{Output: outputOf(first)}
-	if len(stage.Nodes) == 1 {
+	if len(setup.Nodes) == 1 {
 		fmt.Fprintf(a.stderr, "Crawling a built-in site at %s\n", seed)
 	} else {
-		fmt.Fprintf(a.stderr, "Crawling %d built-in sites with a cluster of %d nodes\n", len(first.Crawl.Seeds), len(stage.Nodes))
-		run.Output = filepath.Join(stage.Dir, "node-*", "output")
+		fmt.Fprintf(a.stderr, "Crawling %d built-in sites with a cluster of %d nodes\n", len(first.Crawl.Seeds), len(setup.Nodes))
+		run.Output = filepath.Join(setup.Dir, "node-*", "output")
 	}
 
 	began := time.Now()
@@ -55,7 +55,7 @@ func (a *app) runDemo(ctx context.Context, stage *demo.Stage) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var nodes []*actors.Node
 	var dirs []string
-	for _, cfg := range stage.Nodes {
+	for _, cfg := range setup.Nodes {
 		opts := a.opts
 		opts.Logger = a.logger(cfg.Log)
 		if cfg.Cluster.Name != "" {
@@ -75,7 +75,7 @@ func (a *app) runDemo(ctx context.Context, stage *demo.Stage) error {
 	stopWatching()
 	run.Took = time.Since(began)
 	if len(nodes) > 1 {
-		run.Shares = shares(stage, nodes)
+		run.Shares = shares(setup, nodes)
 	}
 	a.summarise(nodes[0], err, run)
 	if err != nil {
@@ -83,19 +83,19 @@ func (a *app) runDemo(ctx context.Context, stage *demo.Stage) error {
 	}
 
 	fmt.Fprintf(a.stderr, "\nNext:\n  %s report %s\n  %[1]s export %[2]s --format markdown --out %s\n",
-		a.name, strings.Join(dirs, " "), filepath.Join(stage.Dir, "pages"))
+		a.name, strings.Join(dirs, " "), filepath.Join(setup.Dir, "pages"))
 	if len(nodes) == 1 {
-		fmt.Fprintf(a.stderr, "  %s why --dir %s %s%s\n", a.name, stage.Dir, seed, demo.Forbidden)
+		fmt.Fprintf(a.stderr, "  %s why --dir %s %s%s\n", a.name, setup.Dir, seed, demo.Forbidden)
 	}
 	return nil
 }
 
 // shares asks each node for its own requests: once its peers have gone, it knows no others.
-func shares(stage *demo.Stage, nodes []*actors.Node) (all []string) {
+func shares(setup *demo.Demo, nodes []*actors.Node) (all []string) {
 	for i, node := range nodes {
 		status, _ := node.Status(context.Background()) // one that failed has no share
 		for _, n := range status.Nodes {
-			if n.Name == stage.Nodes[i].Cluster.Name {
+			if n.Name == setup.Nodes[i].Cluster.Name {
 				all = append(all, fmt.Sprintf("%d by %s", n.Successes+n.Failures, n.Name))
 			}
 		}

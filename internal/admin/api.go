@@ -39,19 +39,19 @@ type route struct {
 
 func (a handlers) routes() []route {
 	return []route{
-		{http.MethodGet, "/status", answering(a.status)},
-		{http.MethodGet, "/history", answering(func(*http.Request) ([]sample, error) { return a.history.all(), nil })},
-		{http.MethodGet, "/why", answering(a.why)},
-		{http.MethodGet, "/hosts/{name}", answering(a.host)},
-		{http.MethodPatch, "/hosts/{name}", taking(a.setHost)},
-		{http.MethodGet, "/tasks/{id}", answering(a.task)},
-		{http.MethodPost, "/add", taking(a.add)},
-		{http.MethodPost, "/pause", doing(func(r *http.Request) error { return a.control.Pause(r.Context()) })},
-		{http.MethodPost, "/resume", doing(func(r *http.Request) error { return a.control.Resume(r.Context()) })},
-		{http.MethodPost, "/stop", doing(func(r *http.Request) error { return a.control.Stop(r.Context()) })},
-		{http.MethodPost, "/retry", taking(a.retry)},
-		{http.MethodDelete, "/nodes/{name}", doing(a.forget)},
-		{http.MethodGet, "/openapi.json", answering(func(*http.Request) (json.RawMessage, error) { return json.RawMessage(openAPI), nil })},
+		{http.MethodGet, "/status", withAnswer(a.status)},
+		{http.MethodGet, "/history", withAnswer(func(*http.Request) ([]sample, error) { return a.history.all(), nil })},
+		{http.MethodGet, "/why", withAnswer(a.why)},
+		{http.MethodGet, "/hosts/{name}", withAnswer(a.host)},
+		{http.MethodPatch, "/hosts/{name}", withBody(a.setHost)},
+		{http.MethodGet, "/tasks/{id}", withAnswer(a.task)},
+		{http.MethodPost, "/add", withBody(a.add)},
+		{http.MethodPost, "/pause", withNoContent(func(r *http.Request) error { return a.control.Pause(r.Context()) })},
+		{http.MethodPost, "/resume", withNoContent(func(r *http.Request) error { return a.control.Resume(r.Context()) })},
+		{http.MethodPost, "/stop", withNoContent(func(r *http.Request) error { return a.control.Stop(r.Context()) })},
+		{http.MethodPost, "/retry", withBody(a.retry)},
+		{http.MethodDelete, "/nodes/{name}", withNoContent(a.forget)},
+		{http.MethodGet, "/openapi.json", withAnswer(func(*http.Request) (json.RawMessage, error) { return json.RawMessage(openAPI), nil })},
 	}
 }
 

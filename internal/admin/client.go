@@ -30,13 +30,13 @@ var ErrNotRunning = errors.New("the crawl is not running")
 // Find returns a client of the crawl that runs in cfg.Crawl.Dir. Being able to read
 // that folder is enough: it needs neither the address nor the token from cfg.
 func Find(cfg settings.Config) (api.Control, error) {
-	found, err := readContact(cfg.Crawl.Dir)
+	found, err := readAddress(cfg.Crawl.Dir)
 	if err != nil {
 		return nil, err
 	}
 	// A bare Transport uses no proxy and follows no redirect. Without keep-alive
 	// there is nothing to close.
-	c := &client{contact: found, transport: &http.Transport{DisableKeepAlives: true}}
+	c := &client{server: found, transport: &http.Transport{DisableKeepAlives: true}}
 	ctx, cancel := context.WithTimeout(context.Background(), findTimeout)
 	defer cancel()
 	if _, err := c.send(ctx, http.MethodHead, "/openapi.json", nil); errors.Is(err, context.DeadlineExceeded) {
@@ -48,7 +48,7 @@ func Find(cfg settings.Config) (api.Control, error) {
 }
 
 type client struct {
-	contact   contact
+	server    addressFile
 	transport *http.Transport
 }
 
@@ -124,18 +124,18 @@ func (c *client) do(ctx context.Context, method, path string) error {
 func (c *client) send(ctx context.Context, method, path string, body []byte) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout+findTimeout)
 	defer cancel()
-	root := url.URL{Scheme: "http", Host: c.contact.Address.String(), Path: apiRoot}
+	root := url.URL{Scheme: "http", Host: c.server.Address.String(), Path: apiRoot}
 	request, err := http.NewRequestWithContext(ctx, method, root.String()+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set(runHeader, c.contact.Key)
+	request.Header.Set(runHeader, c.server.Key)
 	request.Header.Set("Content-Type", "application/json")
 	response, err := c.transport.RoundTrip(request)
 	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" && ctx.Err() == nil {
 		return nil, ErrNotRunning
 	} else if err != nil {
-		return nil, fmt.Errorf("asking the crawl at %s: %w", c.contact.Address, err)
+		return nil, fmt.Errorf("asking the crawl at %s: %w", c.server.Address, err)
 	}
 	defer response.Body.Close()
 	if response.Header.Get(runHeader) != runConfirmed {

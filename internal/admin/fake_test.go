@@ -38,7 +38,8 @@ func (f *fake) with(change func()) {
 func (f *fake) note(call string, change func()) (err error) {
 	f.with(func() {
 		f.calls = append(f.calls, call)
-		if err = f.err; err == nil && change != nil {
+		err = f.err
+		if err == nil && change != nil {
 			change()
 		}
 	})

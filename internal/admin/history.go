@@ -28,7 +28,7 @@ type history struct {
 	samples []sample
 	stride  int     // readings in each sample
 	pending int     // readings since the last sample
-	rates   float64 // their sum
+	rates   float64 // the sum of the pending readings' rates
 }
 
 func newHistory() *history { return &history{stride: 1} }

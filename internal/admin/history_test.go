@@ -12,13 +12,13 @@ import (
 	"github.com/troupe-crawler/troupe/internal/status"
 )
 
-// pulsing has no status at first, and then a rate that swings around 10.
-type pulsing struct {
+// varyingRate has no status at first, and then a rate that swings around 10.
+type varyingRate struct {
 	api.Inspector
 	calls int64
 }
 
-func (p *pulsing) Status(context.Context) (status.Status, error) {
+func (p *varyingRate) Status(context.Context) (status.Status, error) {
 	if p.calls++; p.calls == 1 {
 		return status.Status{}, errors.New("not ready")
 	}
@@ -30,7 +30,7 @@ func TestHistoryCoversADayInBoundedSpace(t *testing.T) {
 		h, start := newHistory(), time.Now()
 		ctx, cancel := context.WithTimeout(t.Context(), 24*time.Hour)
 		defer cancel()
-		h.follow(ctx, &pulsing{})
+		h.follow(ctx, &varyingRate{})
 
 		samples := h.all()
 		if len(samples) < maxSamples/2 || len(samples) > maxSamples {

@@ -21,23 +21,23 @@ type problem struct {
 	Error string `json:"error"`
 }
 
-// endpoint is a handler with the types that it reads and writes, to which a test
-// holds openapi.json.
+// endpoint is a handler with the types that it reads and writes, which a test
+// compares with openapi.json.
 type endpoint struct {
 	handler      http.HandlerFunc
 	body, answer reflect.Type
 }
 
-// answering serves what f returns.
-func answering[Answer any](f func(*http.Request) (Answer, error)) endpoint {
+// withAnswer serves what f returns.
+func withAnswer[Answer any](f func(*http.Request) (Answer, error)) endpoint {
 	return endpoint{answer: reflect.TypeFor[Answer](), handler: func(w http.ResponseWriter, r *http.Request) {
 		answer, err := f(r)
 		respond(w, answer, err)
 	}}
 }
 
-// taking hands the request's body to f, and serves what it returns.
-func taking[Body, Answer any](f func(*http.Request, Body) (Answer, error)) endpoint {
+// withBody hands the request's body to f, and serves what it returns.
+func withBody[Body, Answer any](f func(*http.Request, Body) (Answer, error)) endpoint {
 	return endpoint{body: reflect.TypeFor[Body](), answer: reflect.TypeFor[Answer](), handler: func(w http.ResponseWriter, r *http.Request) {
 		var body Body
 		if err := decode(w, r, &body); err != nil {
@@ -49,9 +49,9 @@ func taking[Body, Answer any](f func(*http.Request, Body) (Answer, error)) endpo
 	}}
 }
 
-// doing serves a change that has no arguments and no answer. It still reads the
+// withNoContent serves a change that has no arguments and no answer. It still reads the
 // body: a pause sent with {"host": …} must not pause the whole crawl.
-func doing(f func(*http.Request) error) endpoint {
+func withNoContent(f func(*http.Request) error) endpoint {
 	return endpoint{handler: func(w http.ResponseWriter, r *http.Request) {
 		err := decode(w, r, &struct{}{})
 		if err == nil {

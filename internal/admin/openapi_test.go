@@ -120,7 +120,8 @@ func (d document) compareFields(t *testing.T, where string, s schema, typ reflec
 		if field.Anonymous || !field.IsExported() || name == "-" {
 			continue
 		}
-		if names = append(names, name); !optional {
+		names = append(names, name)
+		if !optional {
 			required = append(required, name)
 		}
 		if property, ok := s.Properties[name]; ok {

@@ -54,7 +54,7 @@ func Check(s settings.Admin) error {
 // Start listens, and leaves the address in the crawl's folder for [Find].
 func Start(o Options) (*Server, error) {
 	if o.Settings.Listen == "" {
-		return &Server{close: func() error { return nil }}, removeContact(o.Dir)
+		return &Server{close: func() error { return nil }}, removeAddress(o.Dir)
 	}
 	if o.Logger == nil {
 		o.Logger = slog.New(slog.DiscardHandler)
@@ -67,14 +67,14 @@ func Start(o Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	self := contact{Address: reachable(listener), Key: rand.Text()}
-	if err := writeContact(o.Dir, self); err != nil {
+	self := addressFile{Address: reachable(listener), Key: rand.Text()}
+	if err := writeAddress(o.Dir, self); err != nil {
 		return nil, errors.Join(fmt.Errorf("noting the admin address: %w", err), listener.Close())
 	}
 
 	past := newHistory()
 	server := &http.Server{
-		Handler:           newGuard(o.Settings, wanted.IP.IsLoopback(), token, self.Key, newMux(o, past)),
+		Handler:           newAccessCheck(o.Settings, wanted.IP.IsLoopback(), token, self.Key, newMux(o, past)),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		WriteTimeout:      callTimeout + time.Minute,
@@ -93,7 +93,7 @@ func Start(o Options) (*Server, error) {
 	return &Server{url: "http://" + self.Address.String(), close: sync.OnceValue(func() error {
 		cancel()
 		defer running.Wait()
-		return errors.Join(removeContact(o.Dir), shutDown(server))
+		return errors.Join(removeAddress(o.Dir), shutDown(server))
 	})}, nil
 }
 
@@ -114,7 +114,7 @@ func shutDown(server *http.Server) error {
 	return server.Close()
 }
 
-// resolve judges the address before it is bound, so that an unprotected one is
+// resolve checks the address before it is bound, so that an unprotected one is
 // never open, however briefly.
 func resolve(s settings.Admin) (address *net.TCPAddr, token string, err error) {
 	address, err = net.ResolveTCPAddr("tcp", s.Listen)

@@ -37,7 +37,7 @@ type Control interface {
 	// node's name, all whose outcome that node wrote.
 	Retry(ctx context.Context, node string) (int64, error)
 	// Forget removes a node that is dead or has left for good. Partitions of which
-	// it held the last copy start again, empty.
+	// it had the last copy start again, empty.
 	Forget(ctx context.Context, node string) error
 }
 
@@ -45,8 +45,8 @@ type Control interface {
 type Addition struct {
 	URLs  []string     `json:"urls,omitempty"`
 	Tasks []model.Task `json:"tasks,omitempty"`
-	// Listed says that they come from a file. Long lists hold names that point
-	// inwards, so these are not trusted with a private address.
+	// Listed says that they come from a file. Long lists often have names that
+	// resolve to private addresses, so listed URLs may not reach such an address.
 	Listed bool `json:"listed,omitempty"`
 }
 

@@ -115,7 +115,8 @@ func parseLine(line string) (cookie, error) {
 	} else if c.path[0] != '/' {
 		return cookie{}, errors.New("the third field (path) must start with /")
 	}
-	if c.secure, err = strconv.ParseBool(fields[3]); err != nil {
+	c.secure, err = strconv.ParseBool(fields[3])
+	if err != nil {
 		return cookie{}, errors.New("the fourth field (secure) must be TRUE or FALSE")
 	}
 	if fields[4] != "" {

@@ -1,6 +1,6 @@
 // Package cookies keeps a site's cookies by RFC 6265, in a form that can be stored.
 //
-// A [Jar] serves one registrable domain. It reads no clock and holds no lock: its
+// A [Jar] serves one registrable domain. It reads no clock and has no lock: its
 // owner gives it the time, and stores it when [Jar.Set] reports a change. Session
 // cookies last as long as the crawl. SameSite is ignored, as for a typed address.
 package cookies
@@ -13,7 +13,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
-// The bounds of a jar are a little above a browser's, so that its export fits.
+// The bounds of a jar are a little above a browser's, so that a browser's exported cookies fit.
 const (
 	maxCookies    = 256
 	maxJarSize    = 128 << 10
@@ -118,7 +118,7 @@ func (j *Jar) Size() int {
 
 // put adds c, or gives it the place of the cookie that it replaces.
 func (j *Jar) put(c cookie) {
-	// The copies let go of the header, URL or file that the parts were cut from.
+	// Copying the parts frees the header, URL or file that they were cut from.
 	c.name, c.value = strings.Clone(c.name), strings.Clone(c.value)
 	c.domain, c.path = strings.Clone(c.domain), strings.Clone(c.path)
 	if i := slices.IndexFunc(j.cookies, func(old cookie) bool { return old.identity == c.identity }); i >= 0 {

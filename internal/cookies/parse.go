@@ -47,7 +47,7 @@ func parse(now time.Time, from place, line string) (cookie, bool) {
 	case c.secure && !from.secure,
 		strings.HasPrefix(lower, "__secure-") && !c.secure,
 		strings.HasPrefix(lower, "__host-") && (!c.secure || !c.hostOnly || c.path != "/"),
-		c.name == "" && strings.Contains(c.value, "="): // it would pass for a named one
+		c.name == "" && strings.Contains(c.value, "="): // a server would read it as a cookie with a name
 		return cookie{}, false
 	}
 	return c, c.valid()

@@ -56,7 +56,8 @@ func (s *Sorter) sort() {
 
 func (s *Sorter) spill() (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp(s.dir, "troupe-sort-"); err != nil {
+		s.file, err = os.CreateTemp(s.dir, "troupe-sort-")
+		if err != nil {
 			return err
 		}
 		// Where an open file can be unlinked, even a kill leaves nothing behind.

@@ -16,9 +16,9 @@ func settingsFile(cfg settings.Config) string {
 	return filepath.Join(cfg.Crawl.Dir, "state", "settings.json")
 }
 
-// Save notes a run's settings in its folder, which the caller has locked. They
-// leave out secrets. forget puts the earlier ones back.
-func Save(cfg settings.Config) (forget func() error, err error) {
+// Save notes a run's settings in its folder, which the caller has locked. Secrets
+// are left out. undo restores the settings of the run before.
+func Save(cfg settings.Config) (undo func() error, err error) {
 	path := settingsFile(cfg)
 	write := func(text []byte) error {
 		if err := os.WriteFile(path+".new", text, 0o600); err != nil {

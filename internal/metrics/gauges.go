@@ -10,7 +10,7 @@ import (
 
 // Sample is a node's state at one scrape.
 type Sample struct {
-	// Own covers this node's partitions, and its one NodeStatus this node.
+	// Own covers this node's partitions, and Own.Nodes has one entry, for this node.
 	Own       status.Status
 	Depths    map[string]int // by Worker
 	Healthy   bool
@@ -124,7 +124,7 @@ func (g *gauges) Describe(out chan<- *prometheus.Desc) {
 	}
 }
 
-// Collect leaves the gauges out while the actors cannot answer: a gap is truer than a zero.
+// Collect leaves the gauges out while the actors cannot answer: a zero would be a false figure.
 func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	s, err := g.sample()
 	if err != nil {

@@ -22,7 +22,8 @@ func Open(path string, stdin io.Reader, read func(r io.Reader, name string) erro
 	return errors.Join(read(file, path), file.Close())
 }
 
-// ReadSome is [Read] that refuses a list whose every line is a problem: that is the wrong file.
+// ReadSome is [Read] that also fails if the list has lines but no URL, since the
+// user has then named the wrong file.
 func ReadSome(r io.Reader, name string, seed func(url string)) ([]Problem, error) {
 	found := false
 	problems, err := Read(r, name, func(url string) {

@@ -17,13 +17,14 @@ type layout struct {
 	width     int // of the header
 }
 
-// reading is what one separator makes of the sample.
-type reading struct {
+// candidate is the layout that one separator gives the sample, with the evidence for it.
+type candidate struct {
 	layout
 	rank  rank // of the column's heading
-	rival int  // another column with as good a claim, or -1
-	// Counts of rows: with a seed; and of those, with several cells, and with as many as the header.
-	seeds, split, even int
+	tied  int  // another column that is as likely to have the URLs, or -1
+	seeds int  // rows with a seed
+	split int  // rows with a seed and several cells
+	even  int  // rows with a seed and as many cells as the header
 }
 
 // detect tries each separator on the first lines. Commas and semicolons are legal
@@ -31,14 +32,14 @@ type reading struct {
 func detect(sample []string, name string) (layout, error) {
 	for _, line := range sample[:min(len(sample), maxTitleRows)] {
 		if separator := declaredSeparator(line); separator != "" {
-			return read(sample, separator).result()
+			return trySeparator(sample, separator).result()
 		}
 	}
 	extension := strings.ToLower(filepath.Ext(name))
-	plain := read(sample, "")
+	plain := trySeparator(sample, "")
 	best := plain
 	for _, separator := range []string{"\t", ",", ";", "|"} {
-		table := read(sample, separator)
+		table := trySeparator(sample, separator)
 		mostlySplit := 2*table.split > table.seeds || separator == "\t" && table.split > 0
 		headed := table.width > 1 && (table.rank >= rankLikely || 2*table.even > table.seeds)
 		hinted := plain.header == 0 && (extension == ".csv" || endsURLs(sample, separator))
@@ -50,13 +51,13 @@ func detect(sample []string, name string) (layout, error) {
 	return best.result()
 }
 
-func (r reading) beats(other reading) bool {
+func (r candidate) beats(other candidate) bool {
 	return cmp.Or(cmp.Compare(r.seeds, other.seeds), cmp.Compare(r.width, other.width), cmp.Compare(r.split, other.split)) > 0
 }
 
-func (r reading) result() (layout, error) {
-	if r.rival >= 0 {
-		return layout{}, fmt.Errorf(`columns %d and %d both hold URLs; head one of them "url", or put one URL on each line`, r.column+1, r.rival+1)
+func (r candidate) result() (layout, error) {
+	if r.tied >= 0 {
+		return layout{}, fmt.Errorf(`columns %d and %d both hold URLs; head one of them "url", or put one URL on each line`, r.column+1, r.tied+1)
 	}
 	return r.layout, nil
 }
@@ -96,7 +97,7 @@ type sampled struct {
 	seeds []int
 }
 
-func read(sample []string, separator string) reading {
+func trySeparator(sample []string, separator string) candidate {
 	var all []sampled
 	for rows := (rows{lines: &lines{ahead: sample}, separator: separator}); rows.next(); {
 		s := sampled{row: rows.row}
@@ -109,7 +110,7 @@ func read(sample []string, separator string) reading {
 		all = append(all, s)
 	}
 
-	r := reading{layout: layout{separator: separator}}
+	r := candidate{layout: layout{separator: separator}}
 	var header row
 	if i := findHeader(all); i >= 0 {
 		header = all[i].row
@@ -118,7 +119,7 @@ func read(sample []string, separator string) reading {
 			all = all[i+1:]
 		}
 	}
-	r.column, r.rival = chooseColumn(header, all)
+	r.column, r.tied = chooseColumn(header, all)
 	r.rank = rankOf(header.cell(r.column))
 	for _, s := range all {
 		if !slices.Contains(s.seeds, r.column) {
@@ -173,9 +174,9 @@ func findHeader(all []sampled) int {
 }
 
 // chooseColumn prefers the best heading, then the most whole URLs, then the most
-// bare names. rival is a column that nothing tells from it, or -1.
-func chooseColumn(header row, all []sampled) (column, rival int) {
-	type claim struct {
+// bare names. tied is another column with the same score, or -1.
+func chooseColumn(header row, all []sampled) (column, tied int) {
+	type score struct {
 		rank        rank
 		whole, bare int
 	}
@@ -183,38 +184,38 @@ func chooseColumn(header row, all []sampled) (column, rival int) {
 	for _, s := range all {
 		columns = max(columns, len(s.cells))
 	}
-	claims := make([]claim, columns)
+	scores := make([]score, columns)
 	for _, s := range all {
 		for _, i := range s.seeds {
 			switch text := s.cell(i); {
 			case hasScheme(text):
-				claims[i].whole++
+				scores[i].whole++
 			case !mayBeFileName(text) || rankOf(header.cell(i)) > rankNone:
-				claims[i].bare++
+				scores[i].bare++
 			}
-			most = max(most, claims[i].whole+claims[i].bare)
+			most = max(most, scores[i].whole+scores[i].bare)
 		}
 	}
 	for i := range header.cells {
-		rank, count := rankOf(header.cell(i)), claims[i].whole+claims[i].bare
+		rank, count := rankOf(header.cell(i)), scores[i].whole+scores[i].bare
 		if rank == rankCertain || rank == rankLikely && count > 0 || 2*count >= most {
-			claims[i].rank = rank
+			scores[i].rank = rank
 		}
 	}
-	rival = -1
-	for i := 1; i < len(claims); i++ {
-		a, b := claims[i], claims[column]
+	tied = -1
+	for i := 1; i < len(scores); i++ {
+		a, b := scores[i], scores[column]
 		switch order := cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.whole, b.whole), cmp.Compare(a.bare, b.bare)); {
 		case order > 0:
-			column, rival = i, -1
-		case order == 0 && a.whole+a.bare > 0 && rival < 0:
-			rival = i
+			column, tied = i, -1
+		case order == 0 && a.whole+a.bare > 0 && tied < 0:
+			tied = i
 		}
 	}
-	return column, rival
+	return column, tied
 }
 
-// rank is how surely a heading stands over the seeds.
+// rank is how likely it is that a heading names the column of seeds.
 type rank int
 
 const (
@@ -249,7 +250,8 @@ func rankOf(heading string) rank {
 	return rankNone
 }
 
-// isHeading is for a cell that stands alone, where "bad url" is more likely a fault.
+// isHeading judges a cell that is alone in its row. It is stricter than rankOf,
+// since a lone "bad url" is more likely a faulty line than a heading.
 func isHeading(text string) bool {
 	return rankOf(text) >= rankLikely || rankOf(text) == rankPossible && !strings.ContainsAny(text, " -_.")
 }

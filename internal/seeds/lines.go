@@ -20,11 +20,11 @@ const (
 
 // lines reads text a line at a time, whichever way the lines end.
 type lines struct {
-	scanner *bufio.Scanner // nil if there is only what is ahead
-	limit   int
-	ahead   []string
-	number  int // of the line that next returned last
-	scanned int
+	scanner *bufio.Scanner // nil if there are no lines but those in ahead
+	limit   int            // the longest line, in bytes
+	ahead   []string       // lines that sample has scanned and next has not yet returned
+	number  int            // of the line that next returned last
+	scanned int            // lines taken from scanner
 	err     error
 }
 
@@ -34,7 +34,8 @@ func newLines(r io.Reader, limit int) *lines {
 	l.scanner.Buffer(make([]byte, 64<<10), limit)
 	l.scanner.Split(splitLines)
 	head, err := text.Peek(512)
-	if l.err = refuseBinary(head); err != nil && !errors.Is(err, io.EOF) {
+	l.err = refuseBinary(head)
+	if err != nil && !errors.Is(err, io.EOF) {
 		l.err = err
 	}
 	return l
@@ -89,7 +90,8 @@ func (l *lines) scan() (string, bool) {
 		l.scanned++
 		return l.scanner.Text(), true
 	}
-	if l.err = l.scanner.Err(); errors.Is(l.err, bufio.ErrTooLong) {
+	l.err = l.scanner.Err()
+	if errors.Is(l.err, bufio.ErrTooLong) {
 		l.err = fmt.Errorf("line %d is over %d MB; put each entry on a line of its own", l.scanned+1, l.limit>>20)
 	}
 	return "", false
@@ -178,7 +180,8 @@ func (r *rows) split(rest string) (ok bool) {
 				return false
 			}
 			// Text after the quote is harmless on one line; lines later, it shows that this quote opened another cell.
-			if cell, _, _ = strings.Cut(rest, r.separator); r.lines.number > start && trim(cell) != "" {
+			cell, _, _ = strings.Cut(rest, r.separator)
+			if r.lines.number > start && trim(cell) != "" {
 				return false
 			}
 		}

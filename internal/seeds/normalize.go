@@ -42,7 +42,8 @@ func Normalize(t model.Task) (model.Task, error) {
 		return model.Task{}, errors.New("url is missing")
 	}
 	var err error
-	if t.URL, err = urls.ParseTyped(t.URL); err != nil {
+	t.URL, err = urls.ParseTyped(t.URL)
+	if err != nil {
 		return model.Task{}, fmt.Errorf("url: %w", err)
 	}
 	t.URL, t.Query = withQuery(t.URL, t.Query), nil

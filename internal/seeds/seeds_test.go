@@ -145,7 +145,8 @@ func TestRandomTables(t *testing.T) {
 		write := func(url string, others ...string) {
 			cells := make([]string, width)
 			for i := range cells {
-				if cells[i] = pick(others...); i == column {
+				cells[i] = pick(others...)
+				if i == column {
 					cells[i] = url
 				}
 				if strings.ContainsAny(cells[i], separator+"\"\n") || random.IntN(4) == 0 {

@@ -26,7 +26,8 @@ func ReadTasks(r io.Reader, name string) ([]model.Task, error) {
 	ids := map[string]use{}
 	lines := newLines(r, maxTaskLine)
 	for line, ok := lines.next(); ok; line, ok = lines.next() {
-		if line = trim(line); line == "" || line[0] == '#' {
+		line = trim(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		task, err := decodeTask(line)

@@ -44,7 +44,7 @@ const (
 	Left    Health = "left"
 )
 
-// Limiter is what holds the rate down.
+// Limiter is what limits the rate of the crawl.
 type Limiter string
 
 // The limiters.

@@ -1,12 +1,12 @@
 package storage
 
-// Step is a point at which a Store's writing can fail, and at which tests can make it.
+// Step is a point at which a Store's writing can fail, and at which tests inject failures.
 type Step uint8
 
 // The steps, in the order of a commit. A failure before StepApply, or before
-// StepMark where there is one, undoes the commit; after that it stands.
+// StepMark where there is one, undoes the commit; a later failure leaves it committed.
 const (
-	StepList     Step = iota // list a new output file in the store
+	StepList     Step = iota // add a new output file to the catalog
 	StepCreate               // create it
 	StepAppend               // append the records
 	StepSync                 // sync an output file

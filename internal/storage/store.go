@@ -7,13 +7,14 @@ import (
 	"github.com/troupe-crawler/troupe/internal/model"
 )
 
-// Local is the key space of what a node keeps for itself and never hands on.
+// Local is the key space of what a node keeps for itself and never sends to another node.
 const Local model.Partition = model.Partitions
 
-// KeyClustered is in Local once a node has joined a cluster, so that it may lack partitions.
+// KeyClustered is in Local once a node has joined a cluster. Such a node's store
+// may have only some of the partitions.
 const KeyClustered = "clustered"
 
-// Reader reads committed state. It is safe for concurrent use, also beside a commit.
+// Reader reads committed state. It is safe for concurrent use, also during a commit.
 type Reader interface {
 	// Get returns nil for a key that is absent, and an error for a damaged value.
 	Get(p model.Partition, key []byte) ([]byte, error)
@@ -85,7 +86,7 @@ const (
 )
 
 // Ops is a list of puts and deletes, encoded once for the store and the follower.
-// Of two on one key, the later wins.
+// Of two operations on one key, the later wins.
 type Ops []byte
 
 // Op is one put, or a delete if Value is nil.

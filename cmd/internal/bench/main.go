@@ -17,7 +17,7 @@ import (
 type measurement struct {
 	name string
 	long bool
-	run  func(*lab) error
+	run  func(*workspace) error
 }
 
 func main() {
@@ -41,12 +41,12 @@ func main() {
 		if flag.NArg() == 0 && m.long || flag.NArg() > 0 && !slices.Contains(flag.Args(), m.name) {
 			continue
 		}
-		l, err := newLab(m.name, *binary, *rounds, *soak, *profiles)
+		ws, err := newWorkspace(m.name, *binary, *rounds, *soak, *profiles)
 		if err == nil {
-			err = errors.Join(m.run(l), l.close())
+			err = errors.Join(m.run(ws), ws.close())
 		}
 		if errors.Is(err, errNoManuals) {
-			l.say("%v", err)
+			ws.say("%v", err)
 		} else if err != nil {
 			fmt.Fprintf(os.Stderr, "bench: %s: %v\n", m.name, err)
 			os.Exit(1)

@@ -18,6 +18,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/troupe-crawler/troupe/internal/loopback"
 )
 
 const realHosts = 16
@@ -30,32 +32,36 @@ type manuals struct {
 	certificate, log string
 }
 
-func (l *lab) newManuals() (*manuals, error) {
+func (ws *workspace) newManuals() (*manuals, error) {
 	roots := []string{"/usr/share/doc/python3.11/html", "/usr/share/doc/postgresql-doc-15/html"}
 	_, noPython := os.Stat(roots[0])
 	_, noPostgres := os.Stat(roots[1])
 	if _, noNginx := exec.LookPath("nginx"); errors.Join(noPython, noPostgres, noNginx) != nil {
 		return nil, errNoManuals
 	}
-	certificate, err := l.selfSigned()
+	certificate, err := ws.selfSigned()
 	if err != nil {
 		return nil, err
 	}
 	var servers strings.Builder
-	port, seeds := freePorts(), map[string][]string{}
+	port, err := loopback.FreePorts(2)
+	if err != nil {
+		return nil, err
+	}
+	seeds := map[string][]string{}
 	for host := range realHosts {
 		fmt.Fprintf(&servers, "server { listen %[1]s:%[2]d; listen %[1]s:%[3]d ssl; root %[4]s; }\n", address(host), port, port+1, roots[host%2])
 		seeds["http"] = append(seeds["http"], fmt.Sprintf("http://%s:%d/index.html", address(host), port))
 		seeds["https"] = append(seeds["https"], fmt.Sprintf("https://%s:%d/index.html", address(host), port+1))
 	}
-	log := filepath.Join(l.dir, "access.log")
-	conf, err := l.write("nginx.conf", fmt.Sprintf(`daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
+	log := filepath.Join(ws.dir, "access.log")
+	conf, err := ws.write("nginx.conf", fmt.Sprintf(`daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
 		http { types { text/html html; } log_format short '$status $uri'; access_log %[1]s short; keepalive_requests 100000;
 		ssl_protocols TLSv1.3; ssl_certificate %[2]s; ssl_certificate_key %[2]s; %[3]s }`, log, certificate, servers.String()))
 	if err != nil {
 		return nil, err
 	}
-	nginx, err := l.start("nginx", "-p", l.dir, "-c", conf)
+	nginx, err := ws.start("nginx", "-p", ws.dir, "-c", conf)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +72,7 @@ func (l *lab) newManuals() (*manuals, error) {
 }
 
 func (m *manuals) served() (pages int64) {
-	text, _ := os.ReadFile(m.log) // without it the runs show no pages, which race reports
+	text, _ := os.ReadFile(m.log) // without it the runs show no pages, which compare reports
 	for line := range bytes.Lines(text) {
 		if bytes.HasPrefix(line, []byte("200 ")) && bytes.HasSuffix(line, []byte(".html\n")) {
 			pages++
@@ -75,16 +81,16 @@ func (m *manuals) served() (pages int64) {
 	return pages
 }
 
-func realPages(l *lab) error {
-	m, err := l.newManuals()
+func realPages(ws *workspace) error {
+	m, err := ws.newManuals()
 	if err != nil {
 		return err
 	}
 	for _, scheme := range []string{"http", "https"} {
-		troupe := l.troupeOn(m.seeds[scheme], fmt.Sprintf("fetch.ca_file = %q", m.certificate))
-		wget := l.wgetOn(m.seeds[scheme], "--no-check-certificate", "--no-ocsp", "--no-hsts", "--no-hpkp",
+		troupe := ws.troupeOn(m.seeds[scheme], fmt.Sprintf("fetch.ca_file = %q", m.certificate))
+		wget := ws.wgetOn(m.seeds[scheme], "--no-check-certificate", "--no-ocsp", "--no-hsts", "--no-hpkp",
 			"--ignore-tags=link,script,img,object,form")
-		if err := l.versusWget("manuals over "+scheme, m.served, troupe, wget); err != nil {
+		if err := ws.versusWget("manuals over "+scheme, m.served, troupe, wget); err != nil {
 			return err
 		}
 	}
@@ -92,7 +98,7 @@ func realPages(l *lab) error {
 }
 
 // selfSigned writes one file with a certificate for every host, and its key.
-func (l *lab) selfSigned() (string, error) {
+func (ws *workspace) selfSigned() (string, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return "", err
@@ -106,6 +112,6 @@ func (l *lab) selfSigned() (string, error) {
 	if err := errors.Join(notSigned, err); err != nil {
 		return "", err
 	}
-	return l.write("site.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))+
+	return ws.write("site.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))+
 		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
 }

@@ -30,7 +30,7 @@ type site struct {
 }
 
 // newSite makes pages of about size bytes, each with some 45 links to known pages beside its children.
-func (l *lab) newSite(hosts, pages, children, size int) (*site, error) {
+func (ws *workspace) newSite(hosts, pages, children, size int) (*site, error) {
 	// One socket serves every address, but only those of the loopback device.
 	config := net.ListenConfig{Control: func(_, _ string, c syscall.RawConn) (err error) {
 		failed := c.Control(func(fd uintptr) { err = syscall.BindToDevice(int(fd), "lo") })
@@ -41,7 +41,7 @@ func (l *lab) newSite(hosts, pages, children, size int) (*site, error) {
 		return nil, err
 	}
 	s := &site{hosts: hosts, pages: pages, children: children, listener: listener, port: listener.Addr().(*net.TCPAddr).Port}
-	l.closers = append(l.closers, listener)
+	ws.closers = append(ws.closers, listener)
 	for n := range texts {
 		s.prose = append(s.prose, prose(uint64(n), size-4000))
 	}
@@ -128,12 +128,14 @@ func (s *site) serve(conn net.Conn) {
 				number, _, _ := bytes.Cut(rest, []byte("."))
 				n, _ = strconv.Atoi(string(number))
 			}
-			if known = known || bytes.HasPrefix(line, []byte("If-None-Match")); len(line) <= 2 {
+			known = known || bytes.HasPrefix(line, []byte("If-None-Match"))
+			if len(line) <= 2 {
 				break
 			}
 		}
 		status := "404 Not Found"
-		if body = body[:0]; n >= 0 && known && n%10 != 0 {
+		body = body[:0]
+		if n >= 0 && known && n%10 != 0 {
 			status = "304 Not Modified"
 		} else if n >= 0 {
 			status, body = "200 OK", s.page(body, n, n+host)

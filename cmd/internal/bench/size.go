@@ -8,12 +8,12 @@ import (
 	"time"
 )
 
-const patient = `politeness.delay = "1h"`
+const hourDelay = `politeness.delay = "1h"`
 
 // resume starts a crawl that has to wait an hour for every host, and returns once it shows its queue.
 func resume(c *crawl, queued float64) (p *process, took time.Duration, err error) {
 	began := time.Now()
-	if p, err = c.start(patient); err != nil {
+	if p, err = c.start(hourDelay); err != nil {
 		return nil, 0, err
 	}
 	for c.metrics()["troupe_frontier_queued"] < queued {
@@ -24,14 +24,14 @@ func resume(c *crawl, queued float64) (p *process, took time.Duration, err error
 	return p, time.Since(began), nil
 }
 
-func queue(l *lab) error {
+func queue(ws *workspace) error {
 	const children = 200
-	s, err := l.newSite(500, 1_000_000, children, 10_000)
+	s, err := ws.newSite(500, 1_000_000, children, 10_000)
 	if err != nil {
 		return err
 	}
 	for _, urls := range []int64{1_000_000, 10_000_000} {
-		c, err := l.newCrawl(s.seeds())
+		c, err := ws.newCrawl(s.seeds())
 		if err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ func queue(l *lab) error {
 		if err != nil {
 			return err
 		}
-		l.say("%d million URLs: %.0f MB at the peak, %.1f µs each, %.0f MB on disk; resumed in %.1f s and %.0f MB",
+		ws.say("%d million URLs: %.0f MB at the peak, %.1f µs each, %.0f MB on disk; resumed in %.1f s and %.0f MB",
 			urls/1e6, megabytes(p.peakAnon), micros(p.cpu, urls), megabytes(c.stateSize()), took.Seconds(), megabytes(again.anon()))
 		if err := again.stop(); err != nil {
 			return err
@@ -56,16 +56,16 @@ func queue(l *lab) error {
 }
 
 // manyHosts compares a node whose 100,000 hosts have each served a page and have more waiting with one that has one such host.
-func manyHosts(l *lab) error {
+func manyHosts(ws *workspace) error {
 	const many, watch = 100_000, 30 * time.Second
 	var peak, resumed [2]int64
 	var idle float64
 	for i, hosts := range []int{1, many} {
-		s, err := l.newSite(hosts, 1000, 8, 5000)
+		s, err := ws.newSite(hosts, 1000, 8, 5000)
 		if err != nil {
 			return err
 		}
-		c, err := l.newCrawl(s.seeds())
+		c, err := ws.newCrawl(s.seeds())
 		if err != nil {
 			return err
 		}
@@ -88,19 +88,19 @@ func manyHosts(l *lab) error {
 			return err
 		}
 	}
-	l.say("100,000 with work waiting: %d bytes each, and %.2f%% of a core while idle; %.0f MB at the peak of crawling them",
+	ws.say("100,000 with work waiting: %d bytes each, and %.2f%% of a core while idle; %.0f MB at the peak of crawling them",
 		(resumed[1]-resumed[0])/many, 100*idle, megabytes(peak[1]))
 	return nil
 }
 
 // drain queues two million URLs, fetches them all, and sees how much of the state stays.
-func drain(l *lab) error {
+func drain(ws *workspace) error {
 	const hosts, pages, children = 100, 20_000, 200
-	s, err := l.newSite(hosts, pages, children, 5000)
+	s, err := ws.newSite(hosts, pages, children, 5000)
 	if err != nil {
 		return err
 	}
-	c, err := l.newCrawl(s.seeds())
+	c, err := ws.newCrawl(s.seeds())
 	if err != nil {
 		return err
 	}
@@ -114,34 +114,35 @@ func drain(l *lab) error {
 		if !p.running(time.Second) {
 			return errors.Join(errors.New("it ended early"), p.wait())
 		}
-		if peak, idle = max(peak, c.stateSize()), idle+1; s.served.Load() > before {
+		peak, idle = max(peak, c.stateSize()), idle+1
+		if s.served.Load() > before {
 			idle = 0
 		}
 	}
-	l.say("%.2f million URLs queued and fetched: %.0f MB of state at the peak and %.0f at the end",
+	ws.say("%.2f million URLs queued and fetched: %.0f MB of state at the peak and %.0f at the end",
 		float64(s.served.Load())/1e6, megabytes(peak), megabytes(c.stateSize()))
 	return p.stop()
 }
 
 // soakFresh crawls hosts whose pages each bring one new page, so the queue stays short while chunks come and go.
-func soakFresh(l *lab) error {
-	s, err := l.newSite(100, 1<<40, 1, 30_000)
+func soakFresh(ws *workspace) error {
+	s, err := ws.newSite(100, 1<<40, 1, 30_000)
 	if err != nil {
 		return err
 	}
-	return l.watchSoak(s, "crawl.max_depth = 1000000000")
+	return ws.watchSoak(s, "crawl.max_depth = 1000000000")
 }
 
-func soakRecrawl(l *lab) error {
-	s, err := l.usualSite()
+func soakRecrawl(ws *workspace) error {
+	s, err := ws.usualSite()
 	if err != nil {
 		return err
 	}
-	return l.watchSoak(s, "recrawl.enabled = true", `recrawl.min_interval = "1s"`, `recrawl.max_interval = "2s"`)
+	return ws.watchSoak(s, "recrawl.enabled = true", `recrawl.min_interval = "1s"`, `recrawl.max_interval = "2s"`)
 }
 
-func (l *lab) watchSoak(s *site, keys ...string) error {
-	c, err := l.newCrawl(s.seeds())
+func (ws *workspace) watchSoak(s *site, keys ...string) error {
+	c, err := ws.newCrawl(s.seeds())
 	if err != nil {
 		return err
 	}
@@ -151,12 +152,13 @@ func (l *lab) watchSoak(s *site, keys ...string) error {
 	}
 	const samples = 10
 	for i := range samples {
-		if p.peakAnon = 0; !p.running(l.soak / samples) {
+		p.peakAnon = 0
+		if !p.running(ws.soak / samples) {
 			return errors.Join(errors.New("it ended early"), p.wait())
 		}
 		m := c.metrics()
-		l.say("%v: %.2f million requests, at most %.0f MB, %.0f goroutines, %.0f open files, %.0f MB of state",
-			l.soak/samples*time.Duration(i+1), float64(s.served.Load())/1e6, megabytes(p.peakAnon),
+		ws.say("%v: %.2f million requests, at most %.0f MB, %.0f goroutines, %.0f open files, %.0f MB of state",
+			ws.soak/samples*time.Duration(i+1), float64(s.served.Load())/1e6, megabytes(p.peakAnon),
 			m["go_goroutines"], m["process_open_fds"], megabytes(c.stateSize()))
 	}
 	return p.stop()

@@ -10,22 +10,24 @@ import (
 	"os/exec"
 	"strings"
 	"time"
+
+	"github.com/troupe-crawler/troupe/internal/loopback"
 )
 
 // cost is the processor and wall time of one page, in microseconds.
 type cost struct{ cpu, wall float64 }
 
-// contender crawls to the end, and returns the processes that did it.
-type contender func() ([]*process, error)
+// crawler crawls to the end, and returns the processes that did it.
+type crawler func() ([]*process, error)
 
-func (l *lab) troupeOn(seeds []string, keys ...string) contender {
-	return l.troupeThen(func(*crawl) error { return nil }, seeds, keys...)
+func (ws *workspace) troupeOn(seeds []string, keys ...string) crawler {
+	return ws.troupeThen(func(*crawl) error { return nil }, seeds, keys...)
 }
 
 // troupeThen shows the finished crawl to look before it removes the folder.
-func (l *lab) troupeThen(look func(*crawl) error, seeds []string, keys ...string) contender {
+func (ws *workspace) troupeThen(look func(*crawl) error, seeds []string, keys ...string) crawler {
 	return func() ([]*process, error) {
-		c, err := l.newCrawl(seeds)
+		c, err := ws.newCrawl(seeds)
 		if err != nil {
 			return nil, err
 		}
@@ -37,38 +39,40 @@ func (l *lab) troupeThen(look func(*crawl) error, seeds []string, keys ...string
 	}
 }
 
-func (l *lab) wgetOn(seeds []string, flags ...string) contender {
+func (ws *workspace) wgetOn(seeds []string, flags ...string) crawler {
 	return func() ([]*process, error) {
-		list, err := l.write("wget.txt", strings.Join(seeds, "\n")+"\n")
+		list, err := ws.write("wget.txt", strings.Join(seeds, "\n")+"\n")
 		if err != nil {
 			return nil, err
 		}
-		p, err := l.start("wget2", append(flags, "-q", "-r", "-l", "0", "--max-threads", "16", "--delete-after", "-i", list)...)
+		p, err := ws.start("wget2", append(flags, "-q", "-r", "-l", "0", "--max-threads", "16", "--delete-after", "-i", list)...)
 		if err != nil {
 			return nil, err
 		}
 		// 8 means that some links were dead.
-		if err = p.wait(); p.cmd.ProcessState != nil && p.cmd.ProcessState.ExitCode() == 8 {
+		err = p.wait()
+		if p.cmd.ProcessState != nil && p.cmd.ProcessState.ExitCode() == 8 {
 			err = nil
 		}
 		return []*process{p}, err
 	}
 }
 
-// race runs the contenders in turn, round after round, and returns each one's median
+// compare runs the crawlers in turn, round after round, and returns each one's median
 // cost. served counts the pages that the site has answered so far.
-func (l *lab) race(served func() int64, contenders ...contender) ([]cost, error) {
-	cpu, wall := make([][]float64, len(contenders)), make([][]float64, len(contenders))
+func (ws *workspace) compare(served func() int64, crawlers ...crawler) ([]cost, error) {
+	cpu, wall := make([][]float64, len(crawlers)), make([][]float64, len(crawlers))
 	var most, least int64
-	for range l.rounds {
-		for i, run := range contenders {
+	for range ws.rounds {
+		for i, run := range crawlers {
 			before := served()
 			processes, err := run()
 			if err != nil {
 				return nil, err
 			}
 			pages := served() - before
-			if most = max(most, pages); least == 0 || pages < least {
+			most = max(most, pages)
+			if least == 0 || pages < least {
 				least = pages
 			}
 			var spent time.Duration
@@ -81,57 +85,61 @@ func (l *lab) race(served func() int64, contenders ...contender) ([]cost, error)
 	if least < most*97/100 {
 		return nil, fmt.Errorf("the runs did different work: %d to %d pages", least, most)
 	}
-	costs := make([]cost, len(contenders))
+	costs := make([]cost, len(crawlers))
 	for i := range costs {
 		costs[i] = cost{median(cpu[i]), median(wall[i])}
 	}
 	return costs, nil
 }
 
-func (l *lab) versusWget(what string, served func() int64, troupe, wget contender) error {
-	contenders := []contender{troupe}
+func (ws *workspace) versusWget(what string, served func() int64, troupe, wget crawler) error {
+	crawlers := []crawler{troupe}
 	if _, err := exec.LookPath("wget2"); err == nil {
-		contenders = append(contenders, wget)
+		crawlers = append(crawlers, wget)
 	}
-	costs, err := l.race(served, contenders...)
+	costs, err := ws.compare(served, crawlers...)
 	if err != nil {
 		return err
 	}
 	line := fmt.Sprintf("%s: %.0f µs of processor a page, %.0f pages a second", what, costs[0].cpu, 1e6/costs[0].wall)
 	if len(costs) == 1 {
-		l.say("%s; wget2 is not installed", line)
+		ws.say("%s; wget2 is not installed", line)
 	} else {
-		l.say("%s; wget2 %.0f µs: %.2fx per processor-second, %.2fx by the clock", line, costs[1].cpu, costs[1].cpu/costs[0].cpu, costs[1].wall/costs[0].wall)
+		ws.say("%s; wget2 %.0f µs: %.2fx per processor-second, %.2fx by the clock", line, costs[1].cpu, costs[1].cpu/costs[0].cpu, costs[1].wall/costs[0].wall)
 	}
 	return nil
 }
 
-func (l *lab) usualSite() (*site, error) { return l.newSite(100, 600, 8, 30_000) }
+func (ws *workspace) usualSite() (*site, error) { return ws.newSite(100, 600, 8, 30_000) }
 
-func speed(l *lab) error {
-	s, err := l.usualSite()
+func speed(ws *workspace) error {
+	s, err := ws.usualSite()
 	if err != nil {
 		return err
 	}
-	return l.versusWget("30 KB pages", s.served.Load, l.troupeOn(s.seeds()), l.wgetOn(s.seeds(), "--span-hosts"))
+	return ws.versusWget("30 KB pages", s.served.Load, ws.troupeOn(s.seeds()), ws.wgetOn(s.seeds(), "--span-hosts"))
 }
 
-func replicated(l *lab) error {
-	s, err := l.newSite(100, 1500, 8, 30_000)
+func replicated(ws *workspace) error {
+	s, err := ws.newSite(100, 1500, 8, 30_000)
 	if err != nil {
 		return err
 	}
-	secret, err := l.write("secret", rand.Text()+rand.Text())
+	secret, err := ws.write("secret", rand.Text()+rand.Text())
 	if err != nil {
 		return err
 	}
 	three := func() (processes []*process, err error) {
 		var addresses []string
-		for range 3 {
-			addresses = append(addresses, fmt.Sprintf(`"127.0.0.1:%d"`, freePorts()))
+		first, err := loopback.FreePorts(3 * loopback.PortsPerNode)
+		if err != nil {
+			return nil, err
+		}
+		for i := range 3 {
+			addresses = append(addresses, fmt.Sprintf(`"127.0.0.1:%d"`, first+i*loopback.PortsPerNode))
 		}
 		for i, listen := range addresses {
-			c, err := l.newCrawl(s.seeds())
+			c, err := ws.newCrawl(s.seeds())
 			if err != nil {
 				return nil, err
 			}
@@ -147,9 +155,9 @@ func replicated(l *lab) error {
 		}
 		return processes, err
 	}
-	costs, err := l.race(s.served.Load, l.troupeOn(s.seeds()), three)
+	costs, err := ws.compare(s.served.Load, ws.troupeOn(s.seeds()), three)
 	if err == nil {
-		l.say("three nodes with replication: %.0f µs a page in all; one node: %.0f; %.2fx", costs[1].cpu, costs[0].cpu, costs[1].cpu/costs[0].cpu)
+		ws.say("three nodes with replication: %.0f µs a page in all; one node: %.0f; %.2fx", costs[1].cpu, costs[0].cpu, costs[1].cpu/costs[0].cpu)
 	}
 	return err
 }

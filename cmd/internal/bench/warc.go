@@ -18,32 +18,32 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
-func warc(l *lab) error {
-	s, err := l.usualSite()
+func warc(ws *workspace) error {
+	s, err := ws.usualSite()
 	if err != nil {
 		return err
 	}
-	if err := l.versusPacking("30 KB pages", s.served.Load, s.seeds()); err != nil {
+	if err := ws.versusCompressing("30 KB pages", s.served.Load, s.seeds()); err != nil {
 		return err
 	}
-	m, err := l.newManuals()
+	m, err := ws.newManuals()
 	if err != nil {
 		return err
 	}
-	return l.versusPacking("manuals", m.served, m.seeds["http"])
+	return ws.versusCompressing("manuals", m.served, m.seeds["http"])
 }
 
-// versusPacking compares what WARC adds to a crawl with what its records cost alone. The
-// machine's pace drifts, so those are packed again right after each run that wrote them.
-func (l *lab) versusPacking(what string, served func() int64, seeds []string) error {
+// versusCompressing compares what WARC adds to a crawl with what its records cost alone. The
+// machine's pace drifts, so those are compressed again right after each run that wrote them.
+func (ws *workspace) versusCompressing(what string, served func() int64, seeds []string) error {
 	var alone []float64
-	plain, before := l.troupeOn(seeds), int64(0)
-	archive := l.troupeThen(func(c *crawl) error {
-		spent, err := packAgain(filepath.Join(c.dir, "output"))
+	plain, before := ws.troupeOn(seeds), int64(0)
+	archive := ws.troupeThen(func(c *crawl) error {
+		spent, err := compressAgain(filepath.Join(c.dir, "output"))
 		alone = append(alone, micros(spent, served()-before))
 		return err
 	}, seeds, `output.formats = ["jsonl", "warc"]`)
-	costs, err := l.race(served, plain, func() ([]*process, error) {
+	costs, err := ws.compare(served, plain, func() ([]*process, error) {
 		before = served()
 		return archive()
 	})
@@ -51,12 +51,12 @@ func (l *lab) versusPacking(what string, served func() int64, seeds []string) er
 		return err
 	}
 	added := costs[1].cpu - costs[0].cpu
-	l.say("%s: adds %.0f µs a page to %.0f; gzip and digests alone take %.0f: %.2fx", what, added, costs[0].cpu, median(alone), added/median(alone))
+	ws.say("%s: adds %.0f µs a page to %.0f; gzip and digests alone take %.0f: %.2fx", what, added, costs[0].cpu, median(alone), added/median(alone))
 	return nil
 }
 
-// packAgain times the work that no WARC writer can avoid, on every record in a folder.
-func packAgain(dir string) (spent time.Duration, err error) {
+// compressAgain times the work that no WARC writer can avoid, on every record in a folder.
+func compressAgain(dir string) (spent time.Duration, err error) {
 	const batchSize = 256 << 20
 	paths, _ := filepath.Glob(filepath.Join(dir, "*.warc.gz")) // the pattern is valid
 	if len(paths) == 0 {
@@ -66,15 +66,16 @@ func packAgain(dir string) (spent time.Duration, err error) {
 	size := 0
 	for _, path := range paths {
 		err := eachRecord(path, func(record []byte) {
-			if batch, size = append(batch, record), size+len(record); size >= batchSize {
-				spent, batch, size = spent+pack(batch), nil, 0
+			batch, size = append(batch, record), size+len(record)
+			if size >= batchSize {
+				spent, batch, size = spent+compress(batch), nil, 0
 			}
 		})
 		if err != nil {
 			return 0, err
 		}
 	}
-	return spent + pack(batch), nil
+	return spent + compress(batch), nil
 }
 
 func eachRecord(path string, visit func([]byte)) error {
@@ -101,9 +102,9 @@ func eachRecord(path string, visit func([]byte)) error {
 	}
 }
 
-// pack hashes each record's block and payload, and makes it a gzip member. It keeps
+// compress hashes each record's block and payload, and makes it a gzip member. It keeps
 // every core busy, as the crawl does, since cores slow each other down.
-func pack(records [][]byte) time.Duration {
+func compress(records [][]byte) time.Duration {
 	cores, blank := runtime.GOMAXPROCS(0), []byte("\r\n\r\n")
 	var busy sync.WaitGroup
 	runtime.GC() // not while it is timed

@@ -99,7 +99,8 @@ func gather() (*release, error) {
 		r.manual = append(r.manual, file{name, 0o644, data})
 	}
 	for _, shell := range []string{"bash", "zsh", "fish", "powershell"} {
-		if r.completions[shell], err = output([]string{"CGO_ENABLED=0"}, "go", "run", "-trimpath", "./cmd/troupe", "completion", shell); err != nil {
+		r.completions[shell], err = output([]string{"CGO_ENABLED=0"}, "go", "run", "-trimpath", "./cmd/troupe", "completion", shell)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -1,7 +1,7 @@
 // Package memstore is a [storage.Store] in memory, for the simulator and for tests.
 //
-// It is deterministic and writes no file. One contract test holds it and package
-// persistence to the same behaviour.
+// It is deterministic and writes no file. One contract test checks that it and package
+// persistence behave alike.
 package memstore
 
 import (
@@ -24,7 +24,7 @@ type Store struct {
 
 var _ storage.Store = (*Store)(nil)
 
-// space is one partition. Its trees never change, so a reader keeps a root for free.
+// space is one partition. Its trees never change, so a reader can keep a root without copying.
 type space struct {
 	live, staged *node
 	staging      bool
@@ -109,7 +109,7 @@ func (s *Store) Get(p model.Partition, key []byte) (value []byte, err error) {
 }
 
 // Scan visits, in order, the keys with prefix that are not before from. It reuses
-// its buffers, as the real store does, so that a caller who keeps them is found out.
+// its buffers, as the real store does, so that a caller who keeps them fails in tests.
 func (s *Store) Scan(p model.Partition, prefix, from []byte, visit func(key, value []byte) bool) error {
 	root, err := s.root(p)
 	if bytes.Compare(from, prefix) < 0 {

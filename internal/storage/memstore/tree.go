@@ -37,13 +37,15 @@ func (n *node) with(key, value []byte) *node {
 	case order == 0:
 		c.value = value
 	case order < 0:
-		if c.left = n.left.with(key, value); c.left.rank > c.rank {
+		c.left = n.left.with(key, value)
+		if c.left.rank > c.rank {
 			top := c.left
 			c.left, top.right = top.right, &c
 			return top
 		}
 	default:
-		if c.right = n.right.with(key, value); c.right.rank > c.rank {
+		c.right = n.right.with(key, value)
+		if c.right.rank > c.rank {
 			top := c.right
 			c.right, top.left = top.left, &c
 			return top

@@ -123,7 +123,7 @@ func TestTokenFileAsPeopleSaveIt(t *testing.T) {
 		must(t, os.WriteFile(o.Settings.TokenFile, []byte(text), 0o600))
 		serve(t, o).expect(t, []attempt{
 			{statusRoute, []string{"Authorization: Bearer abc"}, 200},
-			{status, []string{"Authorization: Bearer overruled"}, 401},
+			{statusRoute, []string{"Authorization: Bearer overruled"}, 401},
 		})
 	}
 	for _, text := range []string{"", "\n", "abc\ndef\n", "a\x00b\x00", strings.Repeat("a", 5000)} {

@@ -13,7 +13,7 @@ const (
 	healthPath  = "/healthz"
 	metricsPath = "/metrics"
 
-	// runHeader carries a contact's key in a request, and runConfirmed in the answer
+	// runHeader carries the key of an addressFile in a request, and runConfirmed in the answer
 	// of the run that the key belongs to.
 	runHeader    = "Troupe-Run"
 	runConfirmed = "confirmed"
@@ -22,8 +22,8 @@ const (
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
 
-// guard decides which requests reach next.
-type guard struct {
+// accessCheck decides which requests reach next.
+type accessCheck struct {
 	next        http.Handler
 	token, key  string
 	name        string // the host of admin.listen
@@ -32,14 +32,14 @@ type guard struct {
 	origins     *http.CrossOriginProtection
 }
 
-func newGuard(s settings.Admin, loopback bool, token, key string, next http.Handler) *guard {
-	return &guard{
+func newAccessCheck(s settings.Admin, loopback bool, token, key string, next http.Handler) *accessCheck {
+	return &accessCheck{
 		next: next, token: token, key: key, name: hostName(s.Listen), loopback: loopback,
 		openMetrics: s.OpenMetrics, origins: http.NewCrossOriginProtection(),
 	}
 }
 
-func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (g *accessCheck) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h := w.Header()
 	h.Set("Content-Security-Policy", contentPolicy)
 	h.Set("X-Content-Type-Options", "nosniff")
@@ -78,9 +78,9 @@ func embeddedElsewhere(r *http.Request) bool {
 	return (site == "cross-site" || site == "same-site") && r.Header.Get("Sec-Fetch-Dest") != "document"
 }
 
-// ownHost reports whether host is one that no stranger's DNS can point here. The
-// port is free, for tunnels.
-func (g *guard) ownHost(host string) bool {
+// ownHost reports whether host is one that another site's DNS cannot point at this
+// server. Any port is accepted, so that tunnels work.
+func (g *accessCheck) ownHost(host string) bool {
 	name := hostName(host)
 	_, err := netip.ParseAddr(name)
 	return err == nil || name == "" || name == "localhost" || name == g.name

@@ -1,4 +1,4 @@
-package admin_test
+package pagetest
 
 import (
 	"context"
@@ -16,7 +16,15 @@ import (
 
 	"github.com/troupe-crawler/troupe/actors"
 	"github.com/troupe-crawler/troupe/actors/config"
+	"github.com/troupe-crawler/troupe/internal/admin/admintest"
 )
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
 
 func TestPageSteersARealCrawl(t *testing.T) {
 	const pageLimit = 100_000
@@ -28,7 +36,7 @@ func TestPageSteersARealCrawl(t *testing.T) {
 			return
 		}
 		// Of the errors that the page lists, only one that is cut short has a title.
-		_, _ = io.WriteString(w, "<title>"+html.EscapeString(markup)+`</title><a href="/missing">on</a>`+strings.Repeat(" ", 2*pageLimit))
+		_, _ = io.WriteString(w, "<title>"+html.EscapeString(admintest.Markup)+`</title><a href="/missing">on</a>`+strings.Repeat(" ", 2*pageLimit))
 	}))
 	t.Cleanup(site.Close)
 
@@ -51,17 +59,17 @@ func TestPageSteersARealCrawl(t *testing.T) {
 		}
 	}
 
-	b := openTab(t, "http://"+contact.Address+"/")
-	b.showsMarkupAsText()
-	b.pausesAndResumes(func(state string) {
+	b := admintest.OpenTab(t, "http://"+contact.Address+"/")
+	b.ShowsMarkupAsText()
+	b.PausesAndResumes(func(state string) {
 		if got, err := node.Status(ctx); err != nil || string(got.State) != state {
 			t.Errorf("the page says %s, the node %s, %v", state, got.State, err)
 		}
 	})
-	b.press("#why-url", site.URL+"/missing\r")
-	b.shows("#why-answer", "404")
-	b.shows("#actors", "worker")
-	b.press("#stop", "\r")
-	b.press("#confirm-stop", "\r")
-	b.shows("#gone", "The crawl")
+	b.Press("#why-url", site.URL+"/missing\r")
+	b.Shows("#why-answer", "404")
+	b.Shows("#actors", "worker")
+	b.Press("#stop", "\r")
+	b.Press("#confirm-stop", "\r")
+	b.Shows("#gone", "The crawl")
 }

@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -20,10 +18,12 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/troupe-crawler/troupe/internal/loopback"
 )
 
-// lab is one measurement's scratch folder and processes.
-type lab struct {
+// workspace is one measurement's scratch folder and processes.
+type workspace struct {
 	name, troupe, dir, profiles string
 	rounds                      int
 	soak                        time.Duration
@@ -31,42 +31,29 @@ type lab struct {
 	closers                     []io.Closer
 }
 
-func newLab(name, troupe string, rounds int, soak time.Duration, profiles string) (l *lab, err error) {
-	l = &lab{name: name, rounds: rounds, soak: soak, profiles: profiles}
-	if l.troupe, err = filepath.Abs(troupe); err == nil {
-		l.dir, err = os.MkdirTemp("", "troupe-bench-")
+func newWorkspace(name, troupe string, rounds int, soak time.Duration, profiles string) (ws *workspace, err error) {
+	ws = &workspace{name: name, rounds: rounds, soak: soak, profiles: profiles}
+	ws.troupe, err = filepath.Abs(troupe)
+	if err == nil {
+		ws.dir, err = os.MkdirTemp("", "troupe-bench-")
 	}
-	return l, err
+	return ws, err
 }
 
-func (l *lab) close() error {
-	for _, c := range l.closers {
+func (ws *workspace) close() error {
+	for _, c := range ws.closers {
 		_ = c.Close() // most have ended already
 	}
-	return os.RemoveAll(l.dir)
+	return os.RemoveAll(ws.dir)
 }
 
-func (l *lab) say(format string, args ...any) {
-	fmt.Printf("%-8s %s\n", l.name, fmt.Sprintf(format, args...))
+func (ws *workspace) say(format string, args ...any) {
+	fmt.Printf("%-8s %s\n", ws.name, fmt.Sprintf(format, args...))
 }
 
-func (l *lab) write(name, text string) (string, error) {
-	path := filepath.Join(l.dir, name)
+func (ws *workspace) write(name, text string) (string, error) {
+	path := filepath.Join(ws.dir, name)
 	return path, os.WriteFile(path, []byte(text), 0o600)
-}
-
-// freePorts returns the first of three ports in a row that nothing listens on.
-func freePorts() int {
-	for {
-		first, free := 20000+rand.IntN(10000), true
-		for port := first; port < first+3 && free; port++ {
-			listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
-			free = err == nil && listener.Close() == nil
-		}
-		if free {
-			return first
-		}
-	}
 }
 
 // process is a child. Its figures are final once wait has returned.
@@ -80,15 +67,15 @@ type process struct {
 	peakAnon  int64
 }
 
-func (l *lab) start(name string, args ...string) (*process, error) {
+func (ws *workspace) start(name string, args ...string) (*process, error) {
 	p := &process{cmd: exec.Command(name, args...), exited: make(chan struct{})}
-	p.cmd.Dir, p.cmd.Stderr, p.cmd.Env = l.dir, &p.log, []string{"HOME=" + l.dir} // no proxy variables
+	p.cmd.Dir, p.cmd.Stderr, p.cmd.Env = ws.dir, &p.log, []string{"HOME=" + ws.dir} // no proxy variables
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	began := time.Now()
 	if err := p.cmd.Start(); err != nil {
 		return nil, err
 	}
-	l.closers = append(l.closers, p)
+	ws.closers = append(ws.closers, p)
 	go func() {
 		p.err = p.cmd.Wait()
 		p.wall, p.cpu = time.Since(began), p.cmd.ProcessState.UserTime()+p.cmd.ProcessState.SystemTime()
@@ -154,16 +141,20 @@ func (p *process) spent() (total time.Duration) {
 
 // crawl is a troupe node's folder and file.
 type crawl struct {
-	lab              *lab
+	workspace        *workspace
 	dir, file, admin string
 	seeds            string
 }
 
-func (l *lab) newCrawl(seeds []string) (c *crawl, err error) {
-	l.runs++
-	name := fmt.Sprint("run-", l.runs)
-	c = &crawl{lab: l, dir: filepath.Join(l.dir, name), file: name + ".toml", admin: fmt.Sprint("127.0.0.1:", freePorts())}
-	c.seeds, err = l.write(name+".txt", strings.Join(seeds, "\n")+"\n")
+func (ws *workspace) newCrawl(seeds []string) (c *crawl, err error) {
+	port, err := loopback.FreePorts(1)
+	if err != nil {
+		return nil, err
+	}
+	ws.runs++
+	name := fmt.Sprint("run-", ws.runs)
+	c = &crawl{workspace: ws, dir: filepath.Join(ws.dir, name), file: name + ".toml", admin: fmt.Sprint("127.0.0.1:", port)}
+	c.seeds, err = ws.write(name+".txt", strings.Join(seeds, "\n")+"\n")
 	return c, err
 }
 
@@ -177,14 +168,14 @@ func (c *crawl) start(keys ...string) (*process, error) {
 	}
 	text := fmt.Sprintf("crawl.seeds_file = %q\ncrawl.dir = %q\ncrawl.scope = \"host\"\npoliteness.latency_factor = 0.0\n"+
 		"admin.listen = %q\nadmin.pprof = true\n%s\n", c.seeds, c.dir, c.admin, strings.Join(keys, "\n"))
-	file, err := c.lab.write(c.file, text)
+	file, err := c.workspace.write(c.file, text)
 	if err != nil {
 		return nil, err
 	}
-	if c.lab.profiles != "" {
+	if c.workspace.profiles != "" {
 		go c.profile()
 	}
-	return c.lab.start(c.lab.troupe, "run", "-c", file)
+	return c.workspace.start(c.workspace.troupe, "run", "-c", file)
 }
 
 func (c *crawl) get(path string) (io.ReadCloser, error) {
@@ -205,9 +196,9 @@ func (c *crawl) profile() {
 			return
 		}
 		data, err := io.ReadAll(body)
-		name := fmt.Sprintf("%s-%s-%d.prof", c.lab.name, filepath.Base(c.dir), i)
+		name := fmt.Sprintf("%s-%s-%d.prof", c.workspace.name, filepath.Base(c.dir), i)
 		if errors.Join(err, body.Close()) != nil || !bytes.HasPrefix(data, []byte{0x1f, 0x8b}) ||
-			os.WriteFile(filepath.Join(c.lab.profiles, name), data, 0o600) != nil {
+			os.WriteFile(filepath.Join(c.workspace.profiles, name), data, 0o600) != nil {
 			return
 		}
 	}

@@ -9,21 +9,22 @@ import (
 	"path/filepath"
 )
 
-// contact is what a running crawl leaves in its folder for the commands.
-type contact struct {
+// addressFile is state/admin.json, by which commands find a running crawl.
+type addressFile struct {
 	Address netip.AddrPort `json:"address"`
 	// Key is random and lives for one run. It tells this run from a later one on
-	// the same port, and stands in for the token, which is thus never sent to
-	// whatever has the port after a crash.
+	// the same port, and commands send it in place of the token. So the token never
+	// reaches another program that has taken the port after a crash.
 	Key string `json:"key"`
 	// Path is where the file was written, to tell the folder from a copy of it.
 	Path string `json:"path"`
 }
 
-func contactPath(dir string) string { return filepath.Join(dir, "state", "admin.json") }
+func addressPath(dir string) string { return filepath.Join(dir, "state", "admin.json") }
 
-func writeContact(dir string, c contact) (err error) {
-	if c.Path, err = filepath.Abs(contactPath(dir)); err != nil {
+func writeAddress(dir string, c addressFile) (err error) {
+	c.Path, err = filepath.Abs(addressPath(dir))
+	if err != nil {
 		return err
 	}
 	text, err := json.Marshal(c)
@@ -34,35 +35,36 @@ func writeContact(dir string, c contact) (err error) {
 		return err
 	}
 	// A file that is written over would keep its old mode.
-	if err := removeContact(dir); err != nil {
+	if err := removeAddress(dir); err != nil {
 		return err
 	}
 	return os.WriteFile(c.Path, append(text, '\n'), 0o600)
 }
 
-func removeContact(dir string) error {
-	if err := os.Remove(contactPath(dir)); !errors.Is(err, fs.ErrNotExist) {
+func removeAddress(dir string) error {
+	if err := os.Remove(addressPath(dir)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
 }
 
-func readContact(dir string) (contact, error) {
-	path := contactPath(dir)
+func readAddress(dir string) (addressFile, error) {
+	path := addressPath(dir)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return contact{}, ErrNotRunning
+		return addressFile{}, ErrNotRunning
 	} else if err != nil {
-		return contact{}, err
+		return addressFile{}, err
 	}
-	var c contact
+	var c addressFile
 	if json.Unmarshal(text, &c) != nil || !c.Address.IsValid() || c.Key == "" || isCopy(path, c.Path) {
-		return contact{}, ErrNotRunning
+		return addressFile{}, ErrNotRunning
 	}
 	return c, nil
 }
 
-// isCopy is false where the original cannot be seen, as from outside a container.
+// isCopy reports whether path is a copy of original. It is false where
+// the original cannot be seen, as from outside a container.
 func isCopy(path, original string) bool {
 	here, errHere := os.Stat(path)
 	there, errThere := os.Stat(original)

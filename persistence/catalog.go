@@ -19,29 +19,31 @@ import (
 	"github.com/troupe-crawler/troupe/persistence/internal/disk"
 )
 
-// stage is how far an output file has come. The numbers are stored.
-type stage uint8
+// fileState is the state of an output file. The numbers are stored.
+type fileState uint8
 
 const (
-	growing stage = iota
-	full          // takes no more records, and waits to be sealed
-	sealed        // the user's: never touched again
+	growing fileState = iota // takes records
+	full                     // takes no more records, and waits to be sealed
+	sealed                   // belongs to the user; the crawl never touches it again
 )
 
-// listing is what the store knows of an output file.
-type listing struct {
+// catalogEntry is the store's record of an output file.
+type catalogEntry struct {
 	Number uint64          `json:"number"`
 	Name   string          `json:"name"`
 	Format settings.Format `json:"format"`
-	Length int64           `json:"length"`
-	Stage  stage           `json:"stage"`
+	Length int64           `json:"length"` // as stored, the bytes that are committed
+	State  fileState       `json:"stage"`
 }
 
-func (l listing) key() []byte         { return numbered(filePrefix, l.Number) }
-func (l listing) indexPrefix() []byte { return numbered(indexPrefix, l.Number) }
-func (l listing) indexName() string   { return strings.TrimSuffix(l.Name, extension(l.Format)) + ".cdxj" }
+func (l catalogEntry) key() []byte         { return numbered(filePrefix, l.Number) }
+func (l catalogEntry) indexPrefix() []byte { return numbered(indexPrefix, l.Number) }
+func (l catalogEntry) indexName() string {
+	return strings.TrimSuffix(l.Name, extension(l.Format)) + ".cdxj"
+}
 
-func (l listing) encode() []byte {
+func (l catalogEntry) encode() []byte {
 	text, _ := json.Marshal(l) // numbers and strings cannot fail
 	return text
 }
@@ -54,14 +56,14 @@ func extension(format settings.Format) string {
 }
 
 // openOutput brings the output folder back to the last commit.
-func openOutput(opts Options, state string, db *database, j *janitor) (*output, error) {
+func openOutput(opts Options, state string, db *database, c *cleaner) (*output, error) {
 	node, err := nodeID(state)
 	if err != nil {
 		return nil, err
 	}
 	o := &output{
 		dir: filepath.Join(opts.Dir, "output"), scratch: filepath.Join(state, "sort"), node: node,
-		settings: opts.Output, db: db, janitor: j, fail: opts.Fail,
+		settings: opts.Output, db: db, cleaner: c, fail: opts.Fail,
 	}
 	if err := errors.Join(disk.MakeDir(o.dir, 0o755), os.RemoveAll(o.scratch), os.MkdirAll(o.scratch, 0o700)); err != nil {
 		return nil, err
@@ -74,14 +76,14 @@ func openOutput(opts Options, state string, db *database, j *janitor) (*output, 
 }
 
 func (o *output) recover() error {
-	var unsealed []listing
+	var unsealed []catalogEntry
 	err := o.db.each([]byte(filePrefix), func(_, value []byte) error {
-		var l listing
+		var l catalogEntry
 		if err := json.Unmarshal(value, &l); err != nil {
 			return err
 		}
 		o.last = l.Number
-		if l.Stage == sealed {
+		if l.State == sealed {
 			o.addToManifest(l)
 		} else {
 			unsealed = append(unsealed, l)
@@ -93,7 +95,7 @@ func (o *output) recover() error {
 	}
 	// Each file is tried, so that one message names all that are missing.
 	for _, l := range unsealed {
-		err = errors.Join(err, o.cutBack(&file{listing: l, index: disksort.New(o.scratch, indexMemory)}))
+		err = errors.Join(err, o.truncateToCommit(&file{catalogEntry: l, index: disksort.New(o.scratch, indexMemory)}))
 	}
 	if err != nil {
 		return err
@@ -107,7 +109,8 @@ func (o *output) recover() error {
 	return o.writeManifest()
 }
 
-func (o *output) cutBack(f *file) error {
+// truncateToCommit opens an unsealed file and cuts it to its committed length.
+func (o *output) truncateToCommit(f *file) error {
 	path := o.path(f)
 	if f.Length == 0 {
 		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -120,11 +123,11 @@ func (o *output) cutBack(f *file) error {
 	}
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist):
-		return o.lost(f, "is missing")
+		return o.forgetLost(f, "is missing")
 	case err != nil:
 		return err
 	case info.Size() < f.Length:
-		return o.lost(f, fmt.Sprintf("has only %d bytes", info.Size()))
+		return o.forgetLost(f, fmt.Sprintf("has only %d bytes", info.Size()))
 	}
 	if err := o.openFile(f, 0); err != nil {
 		return err
@@ -142,24 +145,25 @@ func (o *output) cutBack(f *file) error {
 	})
 }
 
-// lost forgets a file that lacks committed records, but only on the user's word.
-func (o *output) lost(f *file, fault string) error {
+// forgetLost removes a file that lacks committed records from the catalog, if the
+// user has agreed by creating a .lost file. Otherwise it returns an error that says how.
+func (o *output) forgetLost(f *file, fault string) error {
 	consent := o.path(f) + ".lost"
 	if _, err := os.Stat(consent); err != nil {
 		return fmt.Errorf("%s %s, but it was not sealed and the crawl had written %d bytes to it; put it back and run again, "+
 			"or, to go on without the pages that it held, create an empty file named %s", o.path(f), fault, f.Length, consent)
 	}
-	// The lines go first: the file's number may be used again.
+	// The index lines are deleted first, since the file's number may be used again.
 	if err := o.db.deletePrefix(context.Background(), f.indexPrefix()); err != nil {
 		return err
 	}
 	return o.db.set(f.key(), nil)
 }
 
-// sealAll seals every file. All that was written is committed.
+// sealAll seals every file. The caller has committed all that was written.
 func (o *output) sealAll() error {
 	for _, f := range o.files {
-		f.Stage = full
+		f.State = full
 	}
 	return o.sealFull()
 }
@@ -169,13 +173,14 @@ func (o *output) sealAll() error {
 func (o *output) sealFull() error {
 	count := len(o.files)
 	for _, f := range o.files {
-		if f.Stage == full {
+		if f.State == full {
 			if err := o.seal(f); err != nil {
 				return err
 			}
 		}
 	}
-	if o.files = slices.DeleteFunc(o.files, func(f *file) bool { return f.Stage == sealed }); len(o.files) == count {
+	o.files = slices.DeleteFunc(o.files, func(f *file) bool { return f.State == sealed })
+	if len(o.files) == count {
 		return nil
 	}
 	return o.writeManifest()
@@ -195,15 +200,15 @@ func (o *output) seal(f *file) error {
 	if err := o.fail(storage.StepSeal); err != nil {
 		return err
 	}
-	f.Stage = sealed
+	f.State = sealed
 	b.add(nil, storage.Op{Key: f.key(), Value: f.encode()})
 	if err := o.db.apply(b.ops); err != nil {
 		return err
 	}
 	if f.Format == settings.WARC {
-		o.janitor.discard(f.indexPrefix())
+		o.cleaner.discard(f.indexPrefix())
 	}
-	o.addToManifest(f.listing)
+	o.addToManifest(f.catalogEntry)
 	return nil
 }
 
@@ -220,7 +225,7 @@ func (o *output) writeIndex(f *file) error {
 	})
 }
 
-func (o *output) addToManifest(l listing) {
+func (o *output) addToManifest(l catalogEntry) {
 	o.sealed = append(o.sealed, l.Name)
 	if l.Format == settings.WARC {
 		o.sealed = append(o.sealed, l.indexName())

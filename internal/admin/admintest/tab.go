@@ -1,0 +1,118 @@
+// Package admintest drives the status page in a real Chromium, for tests.
+package admintest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+)
+
+// Tab is a page in a real Chromium.
+type Tab struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+// OpenTab loads url. It skips the test if chromium is not installed, and fails it if
+// the page throws an exception or breaks its content security policy.
+func OpenTab(t *testing.T, url string) Tab {
+	t.Helper()
+	program, err := exec.LookPath("chromium")
+	if err != nil {
+		t.Skip("chromium is not installed, so the status page is not tried in a browser")
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-proxy-server", true), chromedp.Flag("no-sandbox", os.Getuid() == 0),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+	)...)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewContext(ctx)
+	t.Cleanup(cancel)
+
+	b := Tab{t, ctx}
+	console, quiet := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(quiet)
+		for message, err := range console {
+			if err != nil {
+				return
+			}
+			if message.IsException() || message.Source == "security" {
+				t.Errorf("the page logged: %v", message)
+			}
+		}
+	}()
+	t.Cleanup(func() { cancel(); <-quiet })
+	b.Do(chromedp.Navigate(url))
+	return b
+}
+
+// Do runs steps in the tab.
+func (b Tab) Do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	if err := chromedp.Do(b.ctx, steps...); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+// Until waits for a JavaScript condition, in which $ finds an element.
+func (b Tab) Until(condition string) {
+	b.t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`(($) => Boolean(`+condition+`))((s) => document.querySelector(s))`))
+		if err != nil {
+			b.t.Fatal(err)
+		}
+		if holds {
+			return
+		}
+		if time.Now().After(deadline) {
+			text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.body.innerText`))
+			b.t.Fatalf("never true: %s\nThe page says:\n%s", condition, text)
+		}
+	}
+}
+
+// Shows waits until an element has text in it.
+func (b Tab) Shows(selector, text string) {
+	b.t.Helper()
+	b.Until(fmt.Sprintf(`$(%q)?.innerText.includes(%q)`, selector, text))
+}
+
+// Press types keys with the focus on an element; "\r" is Enter.
+func (b Tab) Press(selector, keys string) {
+	b.t.Helper()
+	b.Do(chromedp.Focus(chromedp.CSS(selector)), chromedp.KeyEvent(keys))
+}
+
+// Markup is text that would run a script if the page took it for HTML.
+const Markup = `<img src=x onerror="document.title='run'"><script>document.title='run'</script><b>&amp;</b>`
+
+// PausesAndResumes uses the Pause button twice, and calls check with each state that the page shows.
+func (b Tab) PausesAndResumes(check func(state string)) {
+	b.t.Helper()
+	b.Shows("#state", "running")
+	b.Do(chromedp.Click(chromedp.CSS("#pause")))
+	b.Shows("#state", "paused")
+	check("paused")
+	b.Shows("#pause", "Resume")
+	b.Do(chromedp.KeyEvent("\r")) // the button still has the focus
+	b.Shows("#state", "running")
+	check("running")
+}
+
+// ShowsMarkupAsText checks that the list of failures shows [Markup] as text.
+func (b Tab) ShowsMarkupAsText() {
+	b.t.Helper()
+	b.Shows("#errors", Markup)
+	b.Until(`!$("main :is(img, script, b)") && document.title.startsWith("Troupe")`)
+}
