@@ -3,8 +3,8 @@ package robots
 import "strings"
 
 // matchesRest matches what follows a pattern's literal start: nothing, "$", or
-// a "*" and more. Each piece between stars takes its first place in the text,
-// which never spoils a match, so the text is passed over once.
+// a "*" and more. Each piece between stars is matched at its first place in the
+// text. A later place could never match more, so the text is read only once.
 func matchesRest(pattern, text string) bool {
 	pattern, anchored := strings.CutSuffix(pattern, "$")
 	if pattern == "" {

@@ -32,7 +32,7 @@ func Token(userAgent string) string {
 
 // Parse returns the rules that body gives the crawler named token. Lines that it
 // does not understand are skipped. A body of MaxSize or more counts as cut off
-// there, and loses its unfinished line: half of an Allow would open too much.
+// there, and loses its unfinished line: half of an Allow rule would allow too much.
 func Parse(body []byte, token string) *Rules {
 	if len(body) >= MaxSize {
 		body = body[:bytes.LastIndexAny(body[:min(len(body), MaxSize+1)], "\r\n")+1]
@@ -75,7 +75,7 @@ func (r rule) rank() int {
 type group struct {
 	rules []rule
 	delay time.Duration
-	open  bool // the lines being read belong to it
+	open  bool // the lines being read belong to this group
 }
 
 type parser struct {
@@ -152,7 +152,7 @@ func splitLine(line string) (key, value string) {
 }
 
 func newRule(number int32, line, value string, allow bool) rule {
-	// The copy lets go of the file, and most patterns can share it.
+	// The copy lets the file be freed, and most patterns can share the copy.
 	r := rule{text: strings.Clone(line), line: number, allow: allow}
 	r.pattern = canonical(r.text[len(line)-len(value):], true)
 	r.literal = int32(strings.IndexAny(r.pattern, "*$"))

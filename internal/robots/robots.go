@@ -17,7 +17,7 @@ type Rules struct {
 	// Sitemaps are as written, so they may be relative or no URLs at all.
 	Sitemaps []string
 
-	// Invariant: the longest come first, and Allow before Disallow of the same
+	// Invariant: the longest patterns come first, and Allow before Disallow of the same
 	// length, so the first rule that matches decides.
 	rules []rule
 }

@@ -49,7 +49,7 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer crawl.Close()
-	cfg, again, err := extraction(o, crawl)
+	cfg, reparse, err := extraction(o, crawl)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func Run(ctx context.Context, o Options) error {
 	defer parser.Close()
 	visits := func(visit func(*outputs.Visit) error) error {
 		return crawl.Each(ctx, parser, o.All, func(v *outputs.Visit) error {
-			if again && v.Answered() && (v.Kind == "" || v.Kind == model.KindTask.String()) {
+			if reparse && v.Answered() && (v.Kind == "" || v.Kind == model.KindTask.String()) {
 				if err := extract(crawl, parser, v); errors.Is(err, outputs.ErrTorn) {
 					return nil // not committed yet
 				} else if err != nil {
@@ -82,27 +82,27 @@ func Run(ctx context.Context, o Options) error {
 
 // extraction returns the settings to parse with, and whether pages are to be parsed
 // again. Markdown is taken from the WARC files if the crawl kept none.
-func extraction(o Options, crawl *outputs.Crawl) (cfg settings.Config, again bool, err error) {
+func extraction(o Options, crawl *outputs.Crawl) (cfg settings.Config, reparse bool, err error) {
 	cfg, hasMarkdown := settings.Default(), crawl.Has.Markdown
 	if o.Extract != nil {
-		cfg, again = *o.Extract, true
+		cfg, reparse = *o.Extract, true
 		hasMarkdown = slices.ContainsFunc(cfg.Extract.Rules, func(r settings.Rule) bool { return r.Markdown != nil && *r.Markdown })
 	}
 	if o.Format == Markdown && !hasMarkdown {
-		cfg.Extract.Markdown, again = true, true
+		cfg.Extract.Markdown, reparse = true, true
 	}
 	switch {
-	case !again || crawl.HasWARC():
-		return cfg, again, nil
+	case !reparse || crawl.HasWARC():
+		return cfg, reparse, nil
 	case o.Extract != nil:
-		return cfg, again, errors.New(`there is no WARC file to extract from; crawl with "warc" in output.formats`)
+		return cfg, reparse, errors.New(`there is no WARC file to extract from; crawl with "warc" in output.formats`)
 	default:
-		return cfg, again, errors.New(`the crawl kept no Markdown and no WARC file; crawl with extract.markdown = true, or "warc" in output.formats`)
+		return cfg, reparse, errors.New(`the crawl kept no Markdown and no WARC file; crawl with extract.markdown = true, or "warc" in output.formats`)
 	}
 }
 
-// extract parses a visit's page again. One that is not archived says so, rather than
-// pass off what older settings extracted.
+// extract parses a visit's page again. A visit that is not archived gets an error, so
+// that what older settings extracted is not taken for the result of the new ones.
 func extract(crawl *outputs.Crawl, parser *outputs.Parser, v *outputs.Visit) error {
 	if !crawl.Archived(v) {
 		if v.Response.File != "" {
@@ -119,7 +119,7 @@ func extract(crawl *outputs.Crawl, parser *outputs.Parser, v *outputs.Visit) err
 	if err != nil {
 		return err
 	}
-	return v.Take(result)
+	return v.SetParsed(result)
 }
 
 func writeJSONL(w io.Writer, visits source) error {

@@ -22,7 +22,7 @@ const (
 	maxFolders = 400
 )
 
-// namer gives each page a path of its own, even where case does not count. It holds
+// namer gives each page a path of its own, even where case does not count. It keeps
 // the hashes of the paths that it has given.
 //
 // Invariant: every file's name ends in ".md" and no folder's does, so a file and a
@@ -48,13 +48,13 @@ func (n namer) name(address, task, stamp string) string {
 	}
 	base := dir + "/" + join(stem, stamp)
 	name := base + ".md"
-	for try := 0; !n.take(name); try++ {
+	for try := 0; !n.reserve(name); try++ {
 		name = fmt.Sprintf("%s~%08x.md", base, uint32(xxhash.Sum64String(fmt.Sprintln(address, task, try))))
 	}
 	return name
 }
 
-func (n namer) take(name string) bool {
+func (n namer) reserve(name string) bool {
 	key := xxhash.Sum64String(norm.NFD.String(cases.Fold().String(strings.ToUpper(name))))
 	_, taken := n[key]
 	n[key] = struct{}{}

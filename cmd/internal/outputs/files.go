@@ -103,10 +103,10 @@ func eachLine(f io.Reader, visit func(line) error) error {
 	}
 }
 
-// handles keeps a few files open for reading at random.
-type handles map[string]*os.File
+// openFiles keeps a few files open for reading at random.
+type openFiles map[string]*os.File
 
-func (h handles) open(path string) (*os.File, error) {
+func (h openFiles) open(path string) (*os.File, error) {
 	if f := h[path]; f != nil {
 		return f, nil
 	}
@@ -120,7 +120,7 @@ func (h handles) open(path string) (*os.File, error) {
 	return f, err
 }
 
-func (h handles) close() {
+func (h openFiles) close() {
 	for path, f := range h {
 		_ = f.Close()
 		delete(h, path)

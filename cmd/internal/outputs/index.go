@@ -27,12 +27,12 @@ type Crawl struct {
 	// Has says what at least one JSONL line has.
 	Has struct{ Markdown, Links bool }
 
-	paths   []string
-	warcs   map[string]string // path by file name
-	index   *disksort.Sorter
-	handles handles
-	warc    warcReader
-	scratch []byte
+	paths     []string
+	warcs     map[string]string // path by file name
+	index     *disksort.Sorter
+	openFiles openFiles
+	warc      warcReader
+	scratch   []byte
 }
 
 // entry is where one visit is. Encoded behind its URL and task, it sorts by time.
@@ -40,7 +40,7 @@ type entry struct {
 	Time           uint64 // Unix nanoseconds
 	File           uint32
 	Offset, Length int64
-	Content        bool // it has content that a later unchanged visit keeps
+	Content        bool // the visit has content, which a later unchanged visit inherits
 }
 
 const entrySize = 8 + 4 + 8 + 8 + 1
@@ -52,7 +52,7 @@ func Open(ctx context.Context, dirs []string) (*Crawl, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Crawl{paths: paths, warcs: map[string]string{}, index: disksort.New("", SortMemory), handles: handles{}}
+	c := &Crawl{paths: paths, warcs: map[string]string{}, index: disksort.New("", SortMemory), openFiles: openFiles{}}
 	if err := c.build(ctx); err != nil {
 		c.Close()
 		return nil, err
@@ -80,7 +80,7 @@ func (c *Crawl) build(ctx context.Context) error {
 }
 
 func (c *Crawl) indexLines(ctx context.Context, file int, referred map[string]bool) error {
-	f, err := c.handles.open(c.paths[file])
+	f, err := c.openFiles.open(c.paths[file])
 	if err != nil {
 		return err
 	}
@@ -100,13 +100,13 @@ func (c *Crawl) indexLines(ctx context.Context, file int, referred map[string]bo
 		c.Has.Markdown = c.Has.Markdown || o.Markdown != ""
 		c.Has.Links = c.Has.Links || len(o.Links) > 0
 		content := o.Status/100 == 2 && o.Change != model.Unchanged && !model.Passing(o.ErrorKind)
-		return c.add(ctx, o.URL, o.Task, entry{instant(o.FetchedAt), uint32(file), l.offset, int64(len(l.text)), content})
+		return c.add(ctx, o.URL, o.Task, entry{unixNanos(o.FetchedAt), uint32(file), l.offset, int64(len(l.text)), content})
 	})
 }
 
-// indexRecords takes a response once its request follows, which shows that both are whole.
+// indexRecords indexes a response once its request record follows, which shows that both are whole.
 func (c *Crawl) indexRecords(ctx context.Context, file int) error {
-	f, err := c.handles.open(c.paths[file])
+	f, err := c.openFiles.open(c.paths[file])
 	if err != nil {
 		return err
 	}
@@ -119,11 +119,11 @@ func (c *Crawl) indexRecords(ctx context.Context, file int) error {
 			return nil
 		}
 		var task string // a WARC file has no task ids, but different requests are different tasks
-		if !strings.HasPrefix(r.opening, http.MethodGet+" ") {
+		if !strings.HasPrefix(r.prefix, http.MethodGet+" ") {
 			task = r.header.Get("WARC-Block-Digest")
 		}
-		content := last.kind() == "response" && statusOf(last.opening) < 300
-		return c.add(ctx, last.url(), task, entry{instant(last.date()), uint32(file), last.offset, last.length, content})
+		content := last.kind() == "response" && statusOf(last.prefix) < 300
+		return c.add(ctx, last.url(), task, entry{unixNanos(last.date()), uint32(file), last.offset, last.length, content})
 	})
 }
 
@@ -132,38 +132,40 @@ func (r warcRecord) date() time.Time {
 	return t
 }
 
-// statusOf reads the opening of a response.
-func statusOf(opening string) int {
-	_, rest, _ := strings.Cut(opening, " ")
+// statusOf reads the status from the first bytes of a response.
+func statusOf(prefix string) int {
+	_, rest, _ := strings.Cut(prefix, " ")
 	status, _ := strconv.Atoi(rest[:min(3, len(rest))])
 	return status
 }
 
-func instant(t time.Time) uint64 {
+func unixNanos(t time.Time) uint64 {
 	if t.Unix() <= 0 {
 		return 0
 	}
 	return uint64(t.UnixNano())
 }
 
-func (c *Crawl) add(ctx context.Context, url, task string, e entry) (err error) {
+func (c *Crawl) add(ctx context.Context, url, task string, e entry) error {
 	b := append(append(c.scratch[:0], url...), 0)
 	b = append(append(binary.AppendUvarint(b, uint64(len(task))), task...), 0)
-	if c.scratch, err = binary.Append(b, binary.BigEndian, e); err != nil {
+	b, err := binary.Append(b, binary.BigEndian, e)
+	if err != nil {
 		return err
 	}
+	c.scratch = b
 	return errors.Join(ctx.Err(), c.index.Add(c.scratch))
 }
 
 // eachEntry visits the entries by URL and time: all, or the latest of each URL and
-// task. Kept is the last earlier one with content, if any.
-func (c *Crawl) eachEntry(all bool, visit func(url string, e entry, kept *entry) error) error {
+// task. withContent is the last earlier entry that has content, if any.
+func (c *Crawl) eachEntry(all bool, visit func(url string, e entry, withContent *entry) error) error {
 	var key []byte
 	var pending entry
-	var kept *entry
+	var withContent *entry
 	flush := func() error {
 		url, _, _ := bytes.Cut(key, []byte{0})
-		return visit(string(url), pending, kept)
+		return visit(string(url), pending, withContent)
 	}
 	err := c.index.Each(func(record []byte) error {
 		split := len(record) - entrySize
@@ -174,9 +176,9 @@ func (c *Crawl) eachEntry(all bool, visit func(url string, e entry, kept *entry)
 			}
 		}
 		if !same {
-			key, kept = append(key[:0], record[:split]...), nil
+			key, withContent = append(key[:0], record[:split]...), nil
 		} else if pending.Content {
-			kept = new(pending)
+			withContent = new(pending)
 		}
 		_, err := binary.Decode(record[split:], binary.BigEndian, &pending)
 		return err
@@ -190,8 +192,8 @@ func (c *Crawl) eachEntry(all bool, visit func(url string, e entry, kept *entry)
 // HasWARC reports whether the folders hold any WARC file.
 func (c *Crawl) HasWARC() bool { return len(c.warcs) > 0 }
 
-// Close lets go of the files and the index.
+// Close closes the files and deletes the index.
 func (c *Crawl) Close() {
-	c.handles.close()
+	c.openFiles.close()
 	c.index.Close()
 }

@@ -13,8 +13,8 @@ import (
 )
 
 // Save puts what write makes into the file at path, or into stdout if path is "".
-// An earlier file stays as it is until write has succeeded, and one that the index
-// covers is refused.
+// An earlier file stays as it is until write has succeeded, and a file that the crawl
+// wrote is refused.
 func (c *Crawl) Save(path string, stdout io.Writer, write func(io.Writer) error) error {
 	if path == "" {
 		return buffered(stdout, write)
@@ -48,7 +48,7 @@ func (c *Crawl) Save(path string, stdout io.Writer, write func(io.Writer) error)
 	return os.Rename(f.Name(), path)
 }
 
-// buffered spares write the checks: Flush reports the first error.
+// buffered gives write a buffer whose writes need no error checks: Flush reports the first error.
 func buffered(out io.Writer, write func(io.Writer) error) error {
 	w := bufio.NewWriterSize(out, bufferSize)
 	return cmp.Or(write(w), w.Flush())

@@ -19,8 +19,8 @@ import (
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
-// Visit is one outcome. If it found its page unchanged, it has the content of the
-// last visit that did not.
+// Visit is one outcome. A visit that found its page unchanged has the content of the
+// last visit that found the page new or changed.
 type Visit struct {
 	model.Outcome
 	// Response is where that content is archived; its File is "" if nowhere.
@@ -35,7 +35,7 @@ type Place struct {
 	Offset, Length int64
 }
 
-// Answered reports whether the visit got a page, or learnt that it is as before.
+// Answered reports whether the visit got a page, or learnt that the page is unchanged.
 func (v *Visit) Answered() bool {
 	return v.Status/100 == 2 || v.Status == http.StatusNotModified
 }
@@ -62,9 +62,9 @@ func NewParser(cfg settings.Config) (*Parser, error) {
 func (p *Parser) Close() { p.fetcher.Close() }
 
 // Each visits every visit, or only the latest of each URL and task, in order of URL
-// and time. It parses with p those that have no JSONL line. It may be called again.
+// and time. It parses with p the responses that have no JSONL line. It may be called again.
 func (c *Crawl) Each(ctx context.Context, p *Parser, all bool, visit func(*Visit) error) error {
-	return c.eachEntry(all, func(url string, e entry, kept *entry) error {
+	return c.eachEntry(all, func(url string, e entry, withContent *entry) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -75,19 +75,20 @@ func (c *Crawl) Each(ctx context.Context, p *Parser, all bool, visit func(*Visit
 		v.Revised = v.Change == model.Changed
 		if v.Change == model.Unchanged && v.Answered() {
 			v.Response = Place{} // a revisit record has no payload
-			if kept != nil {
-				earlier, err := c.load(p, url, *kept)
+			if withContent != nil {
+				earlier, err := c.load(p, url, *withContent)
 				if err != nil {
 					return err
 				}
-				v.keep(earlier)
+				v.inherit(earlier)
 			}
 		}
 		return visit(v)
 	})
 }
 
-func (v *Visit) keep(earlier *Visit) {
+// inherit gives an unchanged visit the content of the earlier visit that stored it.
+func (v *Visit) inherit(earlier *Visit) {
 	v.Response, v.Revised = earlier.Response, earlier.Change == model.Changed
 	v.Title, v.Digest = cmp.Or(v.Title, earlier.Title), cmp.Or(v.Digest, earlier.Digest)
 	v.ContentType, v.Size = cmp.Or(earlier.ContentType, v.ContentType), cmp.Or(earlier.Size, v.Size)
@@ -101,7 +102,7 @@ func (c *Crawl) load(p *Parser, url string, e entry) (*Visit, error) {
 	if strings.HasSuffix(path, warcSuffix) {
 		return c.loadRecord(p, url, path, Place{filepath.Base(path), e.Offset, e.Length})
 	}
-	f, err := c.handles.open(path)
+	f, err := c.openFiles.open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -134,13 +135,13 @@ func (c *Crawl) loadRecord(p *Parser, url, path string, at Place) (*Visit, error
 		}
 		v.Size, v.Truncated = result.GetSize(), result.GetTruncated() || r.header.Get("WARC-Truncated") != ""
 		v.ErrorKind, v.Error = model.ErrorKind(result.GetErrorKind()), result.GetError()
-		return v.Take(result)
+		return v.SetParsed(result)
 	})
 }
 
-// Take replaces the visit's title and content with what a parse found. A task's
+// SetParsed replaces the visit's title and content with what a parse found. A task's
 // body stays, since parsing gives none.
-func (v *Visit) Take(result *wire.Result) error {
+func (v *Visit) SetParsed(result *wire.Result) error {
 	v.Title, v.Content = result.GetTitle(), model.Content{Body: v.Body}
 	if v.ErrorKind == model.ErrExtract {
 		v.ErrorKind, v.Error = "", ""
@@ -171,7 +172,7 @@ func (c *Crawl) Parse(p *Parser, v *Visit) (result *wire.Result, err error) {
 var ErrTorn = errors.New("the file ends before this record does")
 
 func (c *Crawl) read(path, url string, at Place, use func(warcRecord) error) error {
-	f, err := c.handles.open(path)
+	f, err := c.openFiles.open(path)
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func (w *warcReader) next() (warcRecord, error) {
 	}
 	length, bad := strconv.ParseInt(header.Get("Content-Length"), 10, 64)
 	if err != nil || bad != nil || !strings.HasPrefix(version, "WARC/") {
-		// A member that is cut short reads as a bad header: let it say so itself.
+		// A member that is cut short reads as a bad header: finish gives the real error.
 		if err := w.finish(); err != nil {
 			return warcRecord{}, err
 		}
@@ -75,7 +75,7 @@ func (w *warcReader) finish() error {
 // scanned is a whole record, as a scan of its file sees it.
 type scanned struct {
 	warcRecord
-	opening        string // the first bytes of its block
+	prefix         string // the first bytes of its block
 	offset, length int64
 }
 
@@ -88,10 +88,10 @@ func (w *warcReader) scan(f *os.File, visit func(scanned) error) error {
 	for w.seek(f, 0, info.Size()); ; {
 		offset := w.offset()
 		record, err := w.next()
-		var opening [32]byte
+		var prefix [32]byte
 		var n int
 		if err == nil {
-			n, _ = io.ReadFull(record.block, opening[:]) // finish meets the same error
+			n, _ = io.ReadFull(record.block, prefix[:]) // finish meets the same error
 			err = w.finish()
 		}
 		switch {
@@ -101,7 +101,7 @@ func (w *warcReader) scan(f *os.File, visit func(scanned) error) error {
 		default:
 			return damaged(f.Name(), fmt.Sprint("byte ", offset), err)
 		}
-		if err := visit(scanned{record, string(opening[:n]), offset, w.offset() - offset}); err != nil {
+		if err := visit(scanned{record, string(prefix[:n]), offset, w.offset() - offset}); err != nil {
 			return err
 		}
 	}

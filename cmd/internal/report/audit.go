@@ -17,7 +17,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
-// audit judges a crawl's visits. Its memory grows only with the hosts, the
+// audit checks a crawl's visits. Its memory grows only with the hosts, the
 // redirects and the broken URLs.
 type audit struct {
 	*findings
@@ -29,10 +29,10 @@ type audit struct {
 	hosts     map[string]*totals
 	titles    *disksort.Sorter
 	redirects map[string]hop
-	// leads has each URL that ends in a fault, directly or by redirects.
-	leads    map[string]*lead
-	all      []*fault
-	unlinked int // pages whose links are nowhere to be read
+	// faulty has each URL that ends in a fault, directly or by redirects.
+	faulty       map[string]*faultyURL
+	allFaults    []*fault
+	linksUnknown int // the number of pages whose links are in neither a line nor a WARC file
 }
 
 // totals is one host's row.
@@ -50,7 +50,7 @@ func newAudit(crawl *outputs.Crawl, parser *outputs.Parser, slow time.Duration, 
 	return &audit{
 		findings: newFindings(), crawl: crawl, parser: parser, slow: slow, large: large,
 		hosts: map[string]*totals{}, titles: disksort.New("", outputs.SortMemory),
-		redirects: map[string]hop{}, leads: map[string]*lead{},
+		redirects: map[string]hop{}, faulty: map[string]*faultyURL{},
 	}
 }
 
@@ -62,7 +62,7 @@ func (a *audit) close() {
 func (a *audit) faults() int { return a.count[broken] + a.count[loops] }
 
 func (a *audit) run(ctx context.Context) error {
-	if err := a.crawl.Each(ctx, a.parser, false, a.judge); err != nil {
+	if err := a.crawl.Each(ctx, a.parser, false, a.auditVisit); err != nil {
 		return err
 	}
 	a.followRedirects()
@@ -81,7 +81,7 @@ func (a *audit) host(url string) *totals {
 	return a.hosts[name]
 }
 
-func (a *audit) judge(v *outputs.Visit) error {
+func (a *audit) auditVisit(v *outputs.Visit) error {
 	host := a.host(v.URL)
 	host.URLs++
 	host.Bytes += v.Size
@@ -91,25 +91,25 @@ func (a *audit) judge(v *outputs.Visit) error {
 	}
 	row := finding{URL: v.URL, Status: v.Status}
 	switch {
-	case v.Task != "": // a request of the user's, not a link
+	case v.Task != "": // the user made this request; no page links to it
 	case isBroken(v):
 		row.Detail = problem(v)
-		a.leads[v.URL] = &lead{fault: a.newFault(broken, row), origin: originOf(v)}
+		a.faulty[v.URL] = &faultyURL{fault: a.newFault(broken, row), discovery: discoveryOf(v)}
 	case v.Status/100 == 3 && v.Location != "" && !v.Answered():
 		host.Redirects++
-		a.redirects[v.URL] = hop{originOf(v), v.Status, v.Location, v.ErrorKind == model.ErrLimit}
+		a.redirects[v.URL] = hop{discoveryOf(v), v.Status, v.Location, v.ErrorKind == model.ErrLimit}
 	case v.Status == 0:
 		row.Detail = problem(v)
 		a.add(unchecked, v.URL, row)
 	case v.Answered() && v.Kind != model.KindCheck.String():
-		return a.judgePage(v, row)
+		return a.auditPage(v, row)
 	}
 	return nil
 }
 
 func isBroken(v *outputs.Visit) bool {
 	if v.Kind == model.KindSitemap.String() && urls.Split(v.URL).Target == "/sitemap.xml" {
-		return false // the crawler's own guess
+		return false // the crawler guessed this URL; no page links to it
 	}
 	switch v.ErrorKind {
 	case model.ErrNoSuchHost, model.ErrTLS, model.ErrDecode, model.ErrGivenUp:
@@ -132,20 +132,21 @@ func isHTML(v *outputs.Visit) bool {
 	return kind == "text/html" || kind == "application/xhtml+xml" || v.Title != "" && !strings.HasPrefix(kind, "image/")
 }
 
-func (a *audit) judgePage(v *outputs.Visit, row finding) error {
+func (a *audit) auditPage(v *outputs.Visit, row finding) error {
 	if elapsed := time.Duration(v.ElapsedMS) * time.Millisecond; elapsed >= a.slow {
-		a.add(slow, mostFirst(v.ElapsedMS), finding{URL: v.URL, Status: v.Status, Detail: elapsed.String(), ElapsedMS: v.ElapsedMS})
+		a.add(slow, descending(v.ElapsedMS), finding{URL: v.URL, Status: v.Status, Detail: elapsed.String(), ElapsedMS: v.ElapsedMS})
 	}
 	if v.Size >= a.large {
-		a.add(large, mostFirst(v.Size), finding{URL: v.URL, Status: v.Status, Detail: humanize.Bytes(uint64(v.Size)), Bytes: v.Size})
+		a.add(large, descending(v.Size), finding{URL: v.URL, Status: v.Status, Detail: humanize.Bytes(uint64(v.Size)), Bytes: v.Size})
 	}
 	if v.Kind != "" || !isHTML(v) {
 		return nil
 	}
 	if !a.linksKnown(v) {
-		a.unlinked++
+		a.linksUnknown++
 	}
-	if row.Detail = strings.TrimSpace(v.Title); row.Detail != "" {
+	row.Detail = strings.TrimSpace(v.Title)
+	if row.Detail != "" {
 		return a.titles.Add(encode(row.Detail, row))
 	}
 	if v.ErrorKind == "" {
@@ -174,10 +175,10 @@ func (a *audit) findDuplicates() error {
 
 // note says what the report could not find out, and which setting would let it.
 func (a *audit) note() string {
-	if a.unlinked == 0 {
+	if a.linksUnknown == 0 {
 		return ""
 	}
 	return fmt.Sprintf(`The links of %s were not kept, so a broken link may list only the page on which it was first found. `+
 		`To list every page, crawl with "warc" in output.formats (and keep the files), or with "links" in extract.facts.`,
-		english.Plural(a.unlinked, "page", ""))
+		english.Plural(a.linksUnknown, "page", ""))
 }

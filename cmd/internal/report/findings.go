@@ -50,7 +50,7 @@ type finding struct {
 }
 
 // findings keeps rows sorted on disk: one dead link in a footer makes a row for
-// every page of the site. The first error sticks.
+// every page of the site. It keeps the first error in err.
 type findings struct {
 	rows  [sections]*disksort.Sorter
 	count [sections]int // of URLs, not rows
@@ -77,8 +77,8 @@ func (f *findings) addRow(s section, order string, row finding) {
 	}
 }
 
-// mostFirst is an order by falling n.
-func mostFirst(n int64) string { return fmt.Sprintf("%016x", math.MaxInt64-max(n, 0)) }
+// descending returns a sort key that puts the largest n first.
+func descending(n int64) string { return fmt.Sprintf("%016x", math.MaxInt64-max(n, 0)) }
 
 func encode(order string, row finding) []byte {
 	text, _ := json.Marshal(row) // numbers and strings cannot fail

@@ -12,7 +12,7 @@ const browserHops = 20
 
 // hop is a URL's redirect.
 type hop struct {
-	origin
+	discovery
 	status  int
 	target  string
 	limited bool // the crawl did not follow it
@@ -26,7 +26,7 @@ func (a *audit) followRedirects() {
 	}
 	sources := slices.Sorted(maps.Keys(a.redirects))
 	walked := map[string]bool{}
-	// A chain starts where no redirect leads; what is then left are closed loops.
+	// A chain starts where no redirect leads; the redirects that are then left form closed loops.
 	for _, closed := range []bool{false, true} {
 		for _, url := range sources {
 			if targets[url] == closed && !walked[url] {
@@ -50,7 +50,7 @@ func (a *audit) follow(start string) (chain []string) {
 	var f *fault
 	switch last := a.redirects[chain[len(chain)-1]]; {
 	case position[end] > 0:
-		if known := a.leads[end]; known != nil {
+		if known := a.faulty[end]; known != nil {
 			f = known.fault
 		} else {
 			f = a.newFault(loops, a.describe(chain[position[end]-1:], end))
@@ -60,15 +60,15 @@ func (a *audit) follow(start string) (chain []string) {
 		row.Detail += fmt.Sprintf(" (no end after %d redirects)", browserHops)
 		f = a.newFault(loops, row)
 	default:
-		a.add(chains, mostFirst(int64(len(chain))), a.describe(chain, end))
-		if a.leads[end] == nil {
+		a.add(chains, descending(int64(len(chain))), a.describe(chain, end))
+		if a.faulty[end] == nil {
 			return chain
 		}
-		f = a.leads[end].fault
+		f = a.faulty[end].fault
 	}
 	for _, url := range chain {
-		if a.leads[url] == nil {
-			a.leads[url] = &lead{fault: f, origin: a.redirects[url].origin}
+		if a.faulty[url] == nil {
+			a.faulty[url] = &faultyURL{fault: f, discovery: a.redirects[url].discovery}
 		}
 	}
 	return chain

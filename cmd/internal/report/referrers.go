@@ -11,33 +11,33 @@ import (
 
 // fault is a broken URL or a redirect loop.
 type fault struct {
-	section section
-	row     finding
-	linked  bool // a page links to it
-	seed    bool // the user asked for it
-	mended  bool // a page that linked to it no longer does
+	section     section
+	row         finding
+	linked      bool // a page links to it
+	seed        bool // the user asked for it
+	linkRemoved bool // a page that linked to it no longer does
 }
 
-// origin is how the crawl came to a URL.
-type origin struct {
+// discovery is how the crawl came to a URL.
+type discovery struct {
 	parent    string
 	seed      bool
 	requisite bool
 }
 
-func originOf(v *outputs.Visit) origin {
-	return origin{v.Parent, v.Seed == v.URL, v.Kind == model.KindRequisite.String()}
+func discoveryOf(v *outputs.Visit) discovery {
+	return discovery{v.Parent, v.Seed == v.URL, v.Kind == model.KindRequisite.String()}
 }
 
-// lead is a URL that ends in a fault.
-type lead struct {
-	origin
+// faultyURL is a URL that ends in a fault.
+type faultyURL struct {
+	discovery
 	fault *fault
 }
 
 func (a *audit) newFault(s section, row finding) *fault {
 	f := &fault{section: s, row: row}
-	a.all = append(a.all, f)
+	a.allFaults = append(a.allFaults, f)
 	return f
 }
 
@@ -45,13 +45,13 @@ func (a *audit) linksKnown(v *outputs.Visit) bool { return a.crawl.Has.Links || 
 
 // findReferrers reads every page's links, and lists the faults.
 func (a *audit) findReferrers(ctx context.Context) error {
-	if len(a.leads) == 0 {
+	if len(a.faulty) == 0 {
 		return nil
 	}
 	// A parent counts even where its links do not show it: they may be unknown, or
 	// the crawl may have dropped parameters from them.
 	children, requisites := map[string][]string{}, false
-	for url, l := range a.leads {
+	for url, l := range a.faulty {
 		l.fault.seed = l.fault.seed || l.seed
 		requisites = requisites || l.requisite
 		if _, redirect := a.redirects[l.parent]; l.parent != "" && !redirect {
@@ -59,13 +59,13 @@ func (a *audit) findReferrers(ctx context.Context) error {
 		}
 	}
 	err := a.crawl.Each(ctx, a.parser, false, func(v *outputs.Visit) error {
-		linked, err := a.leadsOn(v, requisites)
+		linked, err := a.faultyLinks(v, requisites)
 		if err != nil {
 			return err
 		}
 		for _, url := range children[v.URL] {
 			if v.Change == model.Gone || v.Revised && isHTML(v) && a.linksKnown(v) {
-				a.leads[url].fault.mended = true
+				a.faulty[url].fault.linkRemoved = true
 			} else {
 				linked[url] = true
 			}
@@ -81,8 +81,8 @@ func (a *audit) findReferrers(ctx context.Context) error {
 			a.link(parent, url)
 		}
 	}
-	for _, f := range a.all {
-		if f.mended && !f.linked && !f.seed {
+	for _, f := range a.allFaults {
+		if f.linkRemoved && !f.linked && !f.seed {
 			continue
 		}
 		if f.section == broken {
@@ -98,24 +98,25 @@ func (a *audit) findReferrers(ctx context.Context) error {
 }
 
 func (a *audit) link(from, to string) {
-	f := a.leads[to].fault
+	f := a.faulty[to].fault
 	f.linked = true
 	row := f.row
-	if row.From = from; to != row.URL {
+	row.From = from
+	if to != row.URL {
 		row.Via = to
 	}
 	a.addRow(f.section, row.URL+" "+from+" "+row.Via, row)
 }
 
-// leadsOn returns those of a page's links that end in a fault. The links fact has
-// no images or scripts, so if any of those is at fault it does not suffice.
-func (a *audit) leadsOn(v *outputs.Visit, requisites bool) (map[string]bool, error) {
+// faultyLinks returns a page's links that end in a fault. The links fact has no images
+// or scripts, so the page is parsed again if any requisite is faulty.
+func (a *audit) faultyLinks(v *outputs.Visit, requisites bool) (map[string]bool, error) {
 	linked := map[string]bool{}
 	if !v.Answered() || v.Kind == model.KindCheck.String() {
 		return linked, nil
 	}
 	for _, anchor := range v.Links {
-		if url, _, _ := strings.Cut(anchor.URL, "#"); a.leads[url] != nil {
+		if url, _, _ := strings.Cut(anchor.URL, "#"); a.faulty[url] != nil {
 			linked[url] = true
 		}
 	}
@@ -128,7 +129,7 @@ func (a *audit) leadsOn(v *outputs.Visit, requisites bool) (map[string]bool, err
 		return linked, nil
 	}
 	for link := range model.Links(result.GetLinks()).All() {
-		if a.leads[string(link.URL)] != nil {
+		if a.faulty[string(link.URL)] != nil {
 			linked[string(link.URL)] = true
 		}
 	}

@@ -1,7 +1,7 @@
 // Package report audits a site from the output of its crawl: broken links, redirects,
 // slow and large pages, titles, and totals for each host.
 //
-// Package outputs finds the visits; this one judges them and writes the findings.
+// Package outputs finds the visits; this package checks them and writes the findings.
 // It makes no request. Start with [Run].
 package report
 

@@ -9,8 +9,8 @@ import (
 const maxDirectives = 32
 
 // appendDirectives adds, in lower case and once each, the robots directives of a meta
-// element or X-Robots-Tag header. "name:" addresses those after it to one crawler,
-// and they count only if that is token.
+// element or X-Robots-Tag header. A "name:" addresses the directives after it to one
+// crawler, and they count only if the name is token.
 func appendDirectives(list []string, text, token string) []string {
 	add := func(directive string) {
 		if !slices.Contains(list, directive) && (len(list) < maxDirectives || forbidsFollowing([]string{directive})) {

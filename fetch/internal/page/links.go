@@ -12,7 +12,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
-// links gathers one document's links: resolved, filtered, each once.
+// links collects one document's links: resolved, filtered, each once.
 type links struct {
 	filter     *urls.ParamFilter
 	partitions *partitions
@@ -22,9 +22,9 @@ type links struct {
 	self      uint64 // the document's fingerprint
 	origin    string
 	partition model.Partition // of origin
-	room      int             // links
-	budget    int             // bytes
-	truncated bool
+	linksLeft int             // how many more links may be added
+	bytesLeft int             // what is left of maxResolved
+	truncated bool            // a limit was reached; once it is set, no link is added
 	seen      set
 	url       []byte
 	packed    model.Links
@@ -38,7 +38,7 @@ func (l *links) reset(url string, query encoding.Encoding, limit int) {
 	l.base.Reset(url, query)
 	l.url = append(l.url[:0], url...)
 	l.self, l.origin, l.partition = urls.Fingerprint(l.url), urls.Split(url).Origin, l.partitions.of(l.url)
-	l.rebased, l.room, l.budget, l.truncated, l.packed = false, limit, maxResolved, false, l.packed[:0]
+	l.rebased, l.linksLeft, l.bytesLeft, l.truncated, l.packed = false, limit, maxResolved, false, l.packed[:0]
 	l.seen.empty(setSize)
 }
 
@@ -59,22 +59,23 @@ func (l *links) add(href []byte, kind model.Kind) {
 		return
 	}
 	l.url = url
-	if l.budget -= len(url); l.budget < 0 {
+	l.bytesLeft -= len(url)
+	if l.bytesLeft < 0 {
 		l.truncated = true
 		return
 	}
 	url = l.filter.Apply(url)
 	fingerprint := urls.Fingerprint(url)
-	// A URL is kept once for each kind, since the scope may turn it away as a link and
-	// take it as a requisite.
+	// A URL is kept once for each kind, since the scope may reject it as a link and
+	// accept it as a requisite.
 	if fingerprint == l.self || !l.seen.add(fingerprint+uint64(kind)) {
 		return
 	}
-	if l.room == 0 {
+	if l.linksLeft == 0 {
 		l.truncated = true
 		return
 	}
-	l.room--
+	l.linksLeft--
 	partition := l.partition
 	if n := len(l.origin); len(url) <= n || url[n] != '/' || string(url[:n]) != l.origin {
 		partition = l.partitions.of(url)

@@ -26,15 +26,15 @@ func (p *Parser) markup(s *scratch, in *Input, media media, out *Output) {
 		body = codec.text(body)
 	}
 
-	r := &s.reading
-	*r = reading{links: &s.links, obey: !in.IgnoreNofollow, base: r.base[:0], title: r.title[:0]}
+	r := &s.collector
+	*r = collector{links: &s.links, obey: !in.IgnoreNofollow, base: r.base[:0], title: r.title[:0]}
 	for _, tag := range in.RobotsTags {
 		r.directives = appendDirectives(r.directives, tag, p.token)
 	}
 	r.nofollow = r.obey && forbidsFollowing(r.directives)
 	read := func() {
-		for r.again = true; r.again; {
-			r.again = false
+		for r.rescan = true; r.rescan; {
+			r.rescan = false
 			s.links.reset(in.URL, codec.query, p.maxLinks)
 			if target, ok := scan.RefreshTarget([]byte(in.Refresh)); ok {
 				s.links.add(target, model.KindPage)
@@ -65,15 +65,15 @@ func (p *Parser) markup(s *scratch, in *Input, media media, out *Output) {
 	}
 }
 
-// reading takes what the scanner finds in one document. A base or a nofollow applies
-// to the links before it too, so on meeting one it asks for the scan to start again.
+// collector receives what the scanner finds in one document. A base or a nofollow also
+// applies to the links before it, so the collector then asks for the scan to start again.
 // That happens at most twice, and usually within the head.
-type reading struct {
+type collector struct {
 	links      *links
 	obey       bool // nofollow counts
 	narrowed   bool // extraction chooses the links
-	again      bool
-	nofollow   bool
+	rescan     bool // the scan must start again
+	nofollow   bool // the page forbids following its links, and obey is set
 	withheld   bool // a link was left out for nofollow
 	directives []string
 	hasBase    bool
@@ -83,7 +83,7 @@ type reading struct {
 }
 
 // Found implements scan.Sink.
-func (r *reading) Found(role scan.Role, value []byte) bool {
+func (r *collector) Found(role scan.Role, value []byte) bool {
 	switch role {
 	case scan.Link:
 		if r.nofollow {
@@ -97,7 +97,7 @@ func (r *reading) Found(role scan.Role, value []byte) bool {
 		r.links.add(value, model.KindRequisite)
 	case scan.Base:
 		if !r.hasBase {
-			r.hasBase, r.base, r.again = true, append(r.base, value...), true
+			r.hasBase, r.base, r.rescan = true, append(r.base, value...), true
 		}
 	case scan.Title:
 		if !r.hasTitle {
@@ -106,10 +106,10 @@ func (r *reading) Found(role scan.Role, value []byte) bool {
 	case scan.Robots:
 		r.directives = appendDirectives(r.directives, string(value), "")
 		if r.obey && !r.nofollow && forbidsFollowing(r.directives) {
-			r.nofollow, r.again = true, true
+			r.nofollow, r.rescan = true, true
 		}
 	}
-	return !r.again
+	return !r.rescan
 }
 
 func forbidsFollowing(directives []string) bool {

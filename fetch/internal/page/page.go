@@ -56,12 +56,12 @@ type Parser struct {
 	scratches  sync.Pool
 }
 
-// scratch is what one call of Parse works in.
+// scratch is the working memory of one call of Parse.
 type scratch struct {
-	scanner  scan.Scanner
-	charsets charsets
-	links    links
-	reading  reading
+	scanner   scan.Scanner
+	charsets  charsets
+	links     links
+	collector collector
 }
 
 // maxPooled is the largest body whose scratch is used again, so that one huge page
@@ -99,7 +99,7 @@ func (p *Parser) Wants(kind model.Kind, seed bool, contentType string) bool {
 	}
 	switch mediaOf(contentType) {
 	case mediaHTML, mediaXHTML, mediaSVG:
-		// A requisite may lie outside the scope, and its own could lead on from site to site.
+		// A requisite may lie outside the scope, and following its requisites could lead from site to site.
 		return kind != model.KindRequisite
 	case mediaCSS:
 		return p.requisites
@@ -109,7 +109,7 @@ func (p *Parser) Wants(kind model.Kind, seed bool, contentType string) bool {
 	return false
 }
 
-// Parse reads a body. One that Wants would turn down gives nothing.
+// Parse reads a body. The output is empty for a body that Wants rejects.
 func (p *Parser) Parse(in Input) (out Output) {
 	if !p.Wants(in.Kind, in.Seed, in.ContentType) {
 		return out
@@ -162,6 +162,6 @@ func (s *scratch) sitemap(in *Input, media media, out *Output) bool {
 
 func (p *Parser) styleSheet(s *scratch, in *Input) {
 	s.links.reset(in.URL, nil, p.maxLinks)
-	s.reading = reading{links: &s.links}
-	s.scanner.CSS(s.charsets.of(in, mediaCSS).text(in.Body), &s.reading)
+	s.collector = collector{links: &s.links}
+	s.scanner.CSS(s.charsets.of(in, mediaCSS).text(in.Body), &s.collector)
 }

@@ -130,10 +130,12 @@ func TestNofollow(t *testing.T) {
 		in := html("<a href=/a><meta " + c.meta + "><img src=/i>")
 		in.RobotsTags = []string{c.header}
 		want := "/a requisite:/i"
-		if in.IgnoreNofollow = true; listed(t, p.Parse(in)) != want {
+		in.IgnoreNofollow = true
+		if listed(t, p.Parse(in)) != want {
 			t.Errorf("%+v was not ignored", c)
 		}
-		if in.IgnoreNofollow = false; c.want {
+		in.IgnoreNofollow = false
+		if c.want {
 			want = "requisite:/i"
 		}
 		if out := p.Parse(in); out.Nofollow != c.want || listed(t, out) != want {

@@ -52,11 +52,13 @@ func New(t testing.TB, change func(*settings.Config)) *Crawl {
 	t.Cleanup(site.Close)
 	c.URL = site.URL
 	var err error
-	if c.fetcher, err = fetch.New(fetch.Options{Config: cfg, SpoolDir: t.TempDir()}); err != nil {
+	c.fetcher, err = fetch.New(fetch.Options{Config: cfg, SpoolDir: t.TempDir()})
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(c.fetcher.Close)
-	if c.store, err = persistence.Open(persistence.Options{Dir: c.Dir, Output: cfg.Output}); err != nil {
+	c.store, err = persistence.Open(persistence.Options{Dir: c.Dir, Output: cfg.Output})
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = c.store.Close() })

@@ -77,7 +77,7 @@ func (s *Scanner) emitAddress() {
 	}
 }
 
-// cssString reads the string that opens at i into s.address. A line break spoils it.
+// cssString reads the string that opens at i into s.address. A line break makes the string invalid.
 func (s *Scanner) cssString(b []byte, i int) (next int, ok bool) {
 	quote := b[i]
 	s.address = s.address[:0]

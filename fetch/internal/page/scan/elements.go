@@ -106,7 +106,7 @@ func (s *Scanner) requisites(el element) {
 	case elObject:
 		s.report(Requisite, attrData)
 	case elLink:
-		if loads(s.value(attrRel)) {
+		if isRequisiteRel(s.value(attrRel)) {
 			s.report(Requisite, attrHref)
 			s.srcset(s.value(attrImageSrcset))
 		}
@@ -115,8 +115,8 @@ func (s *Scanner) requisites(el element) {
 	s.css(s.value(attrStyle))
 }
 
-// loads reports whether a browser fetches a link element with this rel.
-func loads(rel []byte) bool {
+// isRequisiteRel reports whether a browser fetches a link element with this rel.
+func isRequisiteRel(rel []byte) bool {
 	for word := range bytes.FieldsSeq(rel) {
 		for _, name := range [...]string{"stylesheet", "icon", "apple-touch-icon", "mask-icon", "preload", "modulepreload", "manifest"} {
 			if equalFold(word, name) {

@@ -72,25 +72,25 @@ var attrNames = [attrCount]string{
 	attrType: "type", attrXlinkHref: "xlink:href",
 }
 
-var elementShapes, attrShapes = shapesOf(elementNames[:]), shapesOf(attrNames[:])
+var elementIndex, attrIndex = newNameIndex(elementNames[:]), newNameIndex(attrNames[:])
 
-// shapes gives, by first letter and length, the first of a list's names that could
-// match. It turns nearly every other name away without a comparison.
-type shapes [32][16]uint8
+// A nameIndex gives, by first letter and length, the position of the first name in a
+// list that could match. It rejects nearly every other name without a comparison.
+type nameIndex [32][16]uint8
 
-func shapesOf(names []string) (t shapes) {
+func newNameIndex(names []string) (t nameIndex) {
 	for i := len(names) - 1; i > 0; i-- {
 		t[names[i][0]%32][len(names[i])] = uint8(i)
 	}
 	return t
 }
 
-func (t *shapes) has(first byte, length int) bool {
+func (t *nameIndex) mayHave(first byte, length int) bool {
 	return uint(length) < 16 && t[first%32][length] != 0
 }
 
-// index returns the place in names of a name that t has the shape of, or 0.
-func (t *shapes) index(names []string, name []byte) int {
+// lookup returns the position of name in names, or 0. The name must have passed mayHave.
+func (t *nameIndex) lookup(names []string, name []byte) int {
 	for i := int(t[name[0]%32][len(name)]); i < len(names); i++ {
 		if equalFold(name, names[i]) {
 			return i
@@ -99,6 +99,6 @@ func (t *shapes) index(names []string, name []byte) int {
 	return 0
 }
 
-func elementNamed(name []byte) element { return element(elementShapes.index(elementNames[:], name)) }
+func elementNamed(name []byte) element { return element(elementIndex.lookup(elementNames[:], name)) }
 
-func attrNamed(name []byte) attr { return attr(attrShapes.index(attrNames[:], name)) }
+func attrNamed(name []byte) attr { return attr(attrIndex.lookup(attrNames[:], name)) }

@@ -38,7 +38,7 @@ type Sink interface {
 type Options struct {
 	Requisites bool
 	XML        bool              // "/>" closes any element, and CDATA sections count
-	Token      string            // a meta element of this name, in lower case, is a robots one
+	Token      string            // the crawler's name in lower case; a meta element of this name has robots directives
 	Decoder    *encoding.Decoder // for a single-byte charset; nil for UTF-8
 }
 
@@ -92,11 +92,11 @@ func (s *Scanner) HTML(b []byte, o Options, sink Sink) {
 	s.document = document{}
 }
 
-// tags is the hot loop. Invariant: each turn starts outside any tag.
+// tags is the hot loop. Invariant: each iteration starts outside any tag.
 func (s *Scanner) tags(b []byte) {
 	for i, ahead := 0, -1; i < len(b); {
 		if i > ahead && !s.Requisites && s.svg|s.inert == 0 {
-			if ahead = linkPairs.next(b, i); ahead == len(b) {
+			if ahead = linkTags.next(b, i); ahead == len(b) {
 				return
 			}
 			if endsInText(b[i:ahead]) {
@@ -126,7 +126,7 @@ func (s *Scanner) tags(b []byte) {
 			return
 		}
 		el := elOther
-		if (!closing || s.svg|s.inert != 0) && elementShapes.has(b[start], i-start) {
+		if (!closing || s.svg|s.inert != 0) && elementIndex.mayHave(b[start], i-start) {
 			el = elementNamed(b[start:i])
 		}
 		if closing || el == elOther && !s.Requisites {
@@ -216,7 +216,7 @@ func (s *Scanner) readTag(b []byte, i int) (next int, whole bool) {
 			key := b[i:until(b, i+1, endsKey)]
 			var from, to int
 			from, to, i = attributeValue(b, i+len(key))
-			if attrShapes.has(c, len(key)) {
+			if attrIndex.mayHave(c, len(key)) {
 				if a := attrNamed(key); !s.has(a) {
 					s.values[a] = b[from:to]
 					s.present |= 1 << a

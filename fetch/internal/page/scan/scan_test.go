@@ -180,9 +180,9 @@ func FuzzSrcsetAndRefresh(f *testing.F) {
 	})
 }
 
-// TestLeapStaysInBounds puts a tag at every place in buffers of every length up to
+// TestSkipStaysInBounds puts a tag at every place in buffers of every length up to
 // three blocks, with another just past the end.
-func TestLeapStaysInBounds(t *testing.T) {
+func TestSkipStaysInBounds(t *testing.T) {
 	for size := range 200 {
 		for at := range size + 1 {
 			b := bytes.Repeat([]byte("</a<p> "), 40)
@@ -194,7 +194,7 @@ func TestLeapStaysInBounds(t *testing.T) {
 					want = i
 				}
 			}
-			if got := linkPairs.next(b[:size], 0); got != want {
+			if got := linkTags.next(b[:size], 0); got != want {
 				t.Fatalf("%q: got %d, want %d", b[:size], got, want)
 			}
 		}

@@ -43,7 +43,7 @@ func rawEnd(b []byte, i int, name string) int {
 }
 
 // scriptEnd is rawEnd for a script. Between "<!--" and "-->" a script may write out
-// another, whose end tag is then not its own.
+// a second script, whose end tag does not end the first.
 func scriptEnd(b []byte, i int) int {
 	for ; ; i++ {
 		i = find(b, i, '<')

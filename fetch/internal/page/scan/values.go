@@ -12,7 +12,7 @@ import (
 )
 
 // isPlain reports that b needs no decoding: it is ASCII without "&". It reads whole
-// words, and so says no to fewer than eight bytes.
+// words, and so returns false for fewer than eight bytes.
 func isPlain(b []byte) bool {
 	if len(b) < 8 {
 		return false

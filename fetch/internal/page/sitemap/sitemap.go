@@ -24,7 +24,7 @@ const (
 	MaxEntries = 50_000
 )
 
-// maxToken bounds one line, tag or text, which is held whole: a few kilobytes of gzip
+// maxToken bounds one line, tag or text, which is buffered whole: a few kilobytes of gzip
 // could otherwise take gigabytes.
 const maxToken = 2 << 20
 
@@ -38,7 +38,7 @@ var (
 )
 
 // Read calls found with each address, as a page or as a further sitemap. The
-// address is valid only during the call. Those before an error stand.
+// address is valid only during the call. The addresses before an error are valid.
 func Read(body []byte, found func(address []byte, kind model.Kind)) error {
 	var in io.Reader = bytes.NewReader(body)
 	if bytes.HasPrefix(body, []byte("\x1f\x8b")) {
@@ -48,8 +48,8 @@ func Read(body []byte, found func(address []byte, kind model.Kind)) error {
 		}
 		in = unzipped
 	}
-	r := reader{found: found, meter: meter{in: in}}
-	r.in = bufio.NewReader(transform.NewReader(&r.meter, unicode.BOMOverride(transform.Nop)))
+	r := reader{found: found, limiter: limiter{in: in}}
+	r.in = bufio.NewReader(transform.NewReader(&r.limiter, unicode.BOMOverride(transform.Nop)))
 	err := r.read()
 	if err == nil || errors.Is(err, ErrOther) || errors.Is(err, ErrLimit) {
 		return err
@@ -58,7 +58,7 @@ func Read(body []byte, found func(address []byte, kind model.Kind)) error {
 }
 
 type reader struct {
-	meter   meter
+	limiter limiter
 	in      *bufio.Reader
 	found   func([]byte, model.Kind)
 	entries int
@@ -93,7 +93,7 @@ func (r *reader) add(address []byte, kind model.Kind) error {
 // lines reads a text sitemap: one whose first line, comments aside, is a URL.
 func (r *reader) lines() error {
 	for {
-		r.meter.token = 0
+		r.limiter.token = 0
 		line, err := r.in.ReadBytes('\n')
 		if err != nil && !errors.Is(err, io.EOF) {
 			if r.entries == 0 {
@@ -122,13 +122,13 @@ func isURL(b []byte) bool {
 	return ok && (bytes.EqualFold(scheme, []byte("http")) || bytes.EqualFold(scheme, []byte("https")))
 }
 
-// A meter enforces MaxSize and maxToken on the unzipped bytes.
-type meter struct {
+// A limiter enforces MaxSize and maxToken on the unzipped bytes.
+type limiter struct {
 	in           io.Reader
 	total, token int
 }
 
-func (m *meter) Read(p []byte) (int, error) {
+func (m *limiter) Read(p []byte) (int, error) {
 	if m.token > maxToken {
 		return 0, errToken
 	}

@@ -62,7 +62,7 @@ func (r *reader) xml() error {
 
 // token uses RawToken, which keeps no stack that nesting could grow.
 func (r *reader) token(d *xml.Decoder) (xml.Token, error) {
-	r.meter.token = 0
+	r.limiter.token = 0
 	token, err := d.RawToken()
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
@@ -95,10 +95,10 @@ func (r *reader) root(d *xml.Decoder, root xml.Name, f format) error {
 // may have a URL as its guid or as its own text.
 func (r *reader) entry(d *xml.Decoder, name xml.Name, f format) error {
 	var (
-		depth          int
-		address, spare []byte
-		into           = &spare // takes the text that is being read, if not nil
-		done           bool
+		depth             int
+		address, fallback []byte
+		into              = &fallback // takes the text that is being read, if not nil
+		done              bool
 	)
 	for {
 		token, err := r.token(d)
@@ -111,14 +111,14 @@ func (r *reader) entry(d *xml.Decoder, name xml.Name, f format) error {
 			into = nil
 			switch {
 			case t.Name == name: // the last entry was never closed
-				depth, address, spare, done = 0, nil, nil, false
+				depth, address, fallback, done = 0, nil, nil, false
 			case depth > 1 || done || t.Name.Space != name.Space:
 			case strings.EqualFold(t.Name.Local, f.address):
 				if rel := attribute(t, "rel"); rel == "" || rel == "alternate" {
 					address, into = []byte(attribute(t, "href")), &address
 				}
 			case t.Name.Local == "guid":
-				spare, into = nil, &spare
+				fallback, into = nil, &fallback
 			}
 		case xml.CharData:
 			if into != nil && len(*into) < maxToken {
@@ -127,8 +127,8 @@ func (r *reader) entry(d *xml.Decoder, name xml.Name, f format) error {
 		case xml.EndElement:
 			depth--
 			into = nil
-			if spare = bytes.TrimSpace(spare); t.Name == name && isURL(spare) {
-				address = spare
+			if fallback = bytes.TrimSpace(fallback); t.Name == name && isURL(fallback) {
+				address = fallback
 			}
 			if address = bytes.TrimSpace(address); len(address) > 0 && !done {
 				done = true

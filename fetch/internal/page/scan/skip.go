@@ -6,16 +6,16 @@ import (
 	"math/bits"
 )
 
-// Most tags hold no link and change nothing. The scanner leaps over them to the next
-// "<" that may matter, and reads them one by one only if it cannot be sure that this
-// "<" opens a tag.
+// Most tags hold no link and change nothing. The scanner skips them, up to the next "<"
+// that may matter. It reads the skipped tags one by one only if it cannot be sure that
+// this "<" opens a tag.
 
-// pairs has, for the byte after a "<", a bit for each second byte (modulo 32) with
-// which the tag may matter.
-type pairs [256]uint32
+// tagPrefixes is a set of the first two bytes of tag names. The first byte is the index,
+// and the second, modulo 32, is the bit.
+type tagPrefixes [256]uint32
 
-// linkPairs covers comments and the elements that count when requisites are not wanted.
-var linkPairs = func() (t pairs) {
+// linkTags covers comments and the elements that count when requisites are not wanted.
+var linkTags = func() (t tagPrefixes) {
 	t['!'], t['a'], t['A'] = 1<<32-1, 1<<32-1, 1<<32-1
 	for _, el := range []element{
 		elBase, elFrame, elIframe, elMeta, elNoembed, elNoframes, elPlaintext,
@@ -28,8 +28,8 @@ var linkPairs = func() (t pairs) {
 	return t
 }()
 
-// next returns the index of the first "<" from i on that one of t's pairs follows, or len(b).
-func (t *pairs) next(b []byte, i int) int {
+// next returns the index of the first "<" from i on that one of t's prefixes follows, or len(b).
+func (t *tagPrefixes) next(b []byte, i int) int {
 	for i += skipBlocks(b[i:], t); i+2 < len(b); i++ {
 		if b[i] != '<' {
 			n := bytes.IndexByte(b[i:len(b)-2], '<')
@@ -45,20 +45,20 @@ func (t *pairs) next(b []byte, i int) int {
 	return len(b)
 }
 
-// endsInText reports that markup surely ends outside any tag, given that it starts so
-// and holds no comment or raw text. That is so if no "<" follows its last ">", and
-// that ">" is not in a quoted value. If it were, the last such quote before it would
-// be the one that opens the value, and would follow an "=" or white space.
+// endsInText reports whether markup is certain to end outside any tag. The markup must
+// start outside any tag, and have no comment or raw text. It ends outside a tag if no
+// "<" follows its last ">", and that ">" is not in a quoted value. A ">" in a quoted
+// value is recognised by the last quote before it, which follows an "=" or white space.
 func endsInText(markup []byte) bool {
 	last := findLast(markup, '>')
 	if last+1 < len(markup) && bytes.IndexByte(markup[last+1:], '<') >= 0 {
 		return false
 	}
 	markup = markup[:last+1]
-	return !mayOpen(markup, '"') && (bytes.IndexByte(markup, '\'') < 0 || !mayOpen(markup, '\''))
+	return !mayOpenValue(markup, '"') && (bytes.IndexByte(markup, '\'') < 0 || !mayOpenValue(markup, '\''))
 }
 
-func mayOpen(markup []byte, quote byte) bool {
+func mayOpenValue(markup []byte, quote byte) bool {
 	i := findLast(markup, quote)
 	return i > 0 && (markup[i-1] == '=' || class[markup[i-1]]&space != 0)
 }

@@ -3,4 +3,4 @@
 package scan
 
 // skipBlocks leaves the whole search to its caller.
-func skipBlocks([]byte, *pairs) int { return 0 }
+func skipBlocks([]byte, *tagPrefixes) int { return 0 }
