@@ -28,6 +28,7 @@ type links struct {
 	seen      set
 	url       []byte
 	packed    model.Links
+	forward   string // the first URL given to addForward, other than the document's own
 }
 
 // maxResolved bounds the bytes of a document's resolved links, repeats included. Each
@@ -39,6 +40,7 @@ func (l *links) reset(url string, query encoding.Encoding, limit int) {
 	l.url = append(l.url[:0], url...)
 	l.self, l.origin, l.partition = urls.Fingerprint(l.url), urls.Split(url).Origin, l.partitions.of(l.url)
 	l.rebased, l.linksLeft, l.bytesLeft, l.truncated, l.packed = false, limit, maxResolved, false, l.packed[:0]
+	l.forward = ""
 	l.seen.empty(setSize)
 }
 
@@ -81,6 +83,19 @@ func (l *links) add(href []byte, kind model.Kind) {
 		partition = l.partitions.of(url)
 	}
 	l.packed = l.packed.Append(model.Link{URL: url, Fingerprint: fingerprint, Partition: partition, Kind: kind})
+}
+
+// addForward adds the target of a refresh that forwards the visitor.
+func (l *links) addForward(href []byte) {
+	l.add(href, model.KindPage)
+	if l.forward != "" {
+		return
+	}
+	if url, ok := l.base.Resolve(l.url[:0], href); ok {
+		if url = l.filter.Apply(url); urls.Fingerprint(url) != l.self {
+			l.forward = string(url)
+		}
+	}
 }
 
 // take returns a copy of the links.

@@ -36,8 +36,8 @@ func (p *Parser) markup(s *scratch, in *Input, media media, out *Output) {
 		for r.rescan = true; r.rescan; {
 			r.rescan = false
 			s.links.reset(in.URL, codec.query, p.maxLinks)
-			if target, ok := scan.RefreshTarget([]byte(in.Refresh)); ok {
-				s.links.add(target, model.KindPage)
+			if target, role, ok := scan.RefreshTarget([]byte(in.Refresh)); ok {
+				r.Found(role, target)
 			}
 			if r.hasBase {
 				s.links.rebase(r.base)
@@ -93,6 +93,8 @@ func (r *collector) Found(role scan.Role, value []byte) bool {
 		}
 	case scan.Refresh: // a redirect, which nofollow does not stop
 		r.links.add(value, model.KindPage)
+	case scan.Forward:
+		r.links.addForward(value)
 	case scan.Requisite:
 		r.links.add(value, model.KindRequisite)
 	case scan.Base:

@@ -14,7 +14,9 @@ const (
 	mediaXHTML
 	mediaSVG
 	mediaCSS
-	mediaList // a type that sitemaps and feeds are served as
+	mediaText
+	mediaMarkdown
+	mediaList // any other type that sitemaps and feeds are served as
 )
 
 func mediaOf(contentType string) media {
@@ -34,13 +36,20 @@ func mediaOf(contentType string) media {
 		return mediaSVG
 	case "text/css":
 		return mediaCSS
+	case "text/plain":
+		return mediaText
+	case "text/markdown", "text/x-markdown":
+		return mediaMarkdown
 	case "text/xml", "application/xml", "application/rss+xml", "application/x-rss+xml", "application/atom+xml",
-		"application/rdf+xml", "text/plain", "application/gzip", "application/x-gzip",
+		"application/rdf+xml", "application/gzip", "application/x-gzip",
 		"application/octet-stream", "binary/octet-stream", "":
 		return mediaList
 	}
 	return mediaOther
 }
+
+// mayBeSitemap reports whether sitemaps and feeds are served with such a type.
+func (m media) mayBeSitemap() bool { return m == mediaList || m == mediaText }
 
 // opensAsXML reports whether a body served as HTML may be a sitemap after all.
 func opensAsXML(body []byte) bool {

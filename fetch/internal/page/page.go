@@ -7,10 +7,12 @@
 package page
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"sync"
 
+	"github.com/troupe-crawler/troupe/fetch/internal/contenttype"
 	"github.com/troupe-crawler/troupe/fetch/internal/extract"
 	"github.com/troupe-crawler/troupe/fetch/internal/page/scan"
 	"github.com/troupe-crawler/troupe/fetch/internal/page/sitemap"
@@ -38,6 +40,8 @@ type Input struct {
 type Output struct {
 	Title     string
 	Links     model.Links
+	Sitemap   bool           // the body was read as a sitemap or feed
+	Forward   string         // where a refresh with a short delay leads; it is in Links too
 	Nofollow  bool           // the page has links and forbids following them; they are not in Links
 	Truncated bool           // there were too many links or entries
 	Problem   error          // extraction failed or a sitemap is damaged; Links stand
@@ -103,7 +107,7 @@ func (p *Parser) Wants(kind model.Kind, seed bool, contentType string) bool {
 		return kind != model.KindRequisite
 	case mediaCSS:
 		return p.requisites
-	case mediaList:
+	case mediaList, mediaText:
 		return seed && kind == model.KindPage
 	}
 	return false
@@ -120,12 +124,12 @@ func (p *Parser) Parse(in Input) (out Output) {
 	case s.sitemap(&in, media, &out):
 	case media == mediaCSS:
 		p.styleSheet(s, &in)
-	case media == mediaList:
+	case media.mayBeSitemap():
 		s.links.reset(in.URL, nil, 0)
 	default:
 		p.markup(s, &in, media, &out)
 	}
-	out.Links = s.links.take()
+	out.Links, out.Forward = s.links.take(), s.links.forward
 	out.Truncated = out.Truncated || s.links.truncated
 	if len(in.Body) <= maxPooled && len(out.Links) <= maxPooled {
 		p.scratches.Put(s)
@@ -144,11 +148,11 @@ func (p *Parser) Text(in Input) []byte {
 // it was. Robots directives do not apply: a sitemap is there to be followed.
 func (s *scratch) sitemap(in *Input, media media, out *Output) bool {
 	named := in.Kind == model.KindSitemap
-	if !named && (!in.Seed || in.Kind != model.KindPage || media != mediaList && !opensAsXML(in.Body)) {
+	if !named && (!in.Seed || in.Kind != model.KindPage || !media.mayBeSitemap() && !opensAsXML(in.Body)) {
 		return false
 	}
 	s.links.reset(in.URL, nil, sitemap.MaxEntries)
-	err := sitemap.Read(in.Body, s.links.add)
+	err := sitemap.Read(sitemap.Source{URL: in.URL, Body: in.Body, Charset: cmp.Or(in.Charset, contenttype.Charset(in.ContentType))}, s.links.add)
 	switch {
 	case errors.Is(err, sitemap.ErrOther) && !named:
 		return false
@@ -157,6 +161,7 @@ func (s *scratch) sitemap(in *Input, media media, out *Output) bool {
 	default:
 		out.Problem = err
 	}
+	out.Sitemap = true
 	return true
 }
 

@@ -3,14 +3,11 @@ package page
 import (
 	"bytes"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"unicode/utf8"
-
-	"golang.org/x/net/html/charset"
 
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -198,18 +195,61 @@ func TestCharsets(t *testing.T) {
 	}
 }
 
-func TestRememberedCharsetsAreTheLibrarys(t *testing.T) {
-	pieces := []string{bom, "\xff\xfe", "\xef", "é", "\xe9", "<meta charset=utf-8>", "<meta charset=gbk>", "<meta charset='utf-8", "'", ">",
-		"<!--", "-->", "charset", `<meta content="a;charset=utf-8"`, " http-equiv=content-type", "<script>", strings.Repeat(" ", 500)}
-	rng := rand.New(rand.NewPCG(1, 1))
-	var memo charsets
-	for range 3000 {
-		in := Input{ContentType: [...]string{"text/html", "text/html", "text/html;charset=big5", "text/html;charset=x"}[rng.IntN(4)]}
-		for range rng.IntN(7) {
-			in.Body = append(in.Body, pieces[rng.IntN(len(pieces))]...)
+func TestDeclarationsOfACharset(t *testing.T) {
+	const koi, other = "\xc1", "\xe9" // "а" in KOI8-R, and "é" in windows-1252
+	long := "<script>" + strings.Repeat(`"<meta charset=gbk>";`, 100) + "</script>"
+	p := parser(t, nil)
+	for _, c := range []struct{ why, contentType, body, want string }{
+		{"an untidy header", `text/html;; charset="koi8-r"; secure; charset=gbk`, koi, "а"},
+		{"an unknown label in the header", "text/html; charset=none", "<meta charset=koi8-r>" + koi, "а"},
+		{"a meta element late in the head", "text/html", long + "<meta charset=none><META CHARSET=KOI8-R><meta charset=gbk>" + koi, "а"},
+		{"it beats bytes that are valid UTF-8", "text/html", long + "<meta charset=latin1>é", "Ã©"},
+		{"a meta element in the body", "text/html", long + "<a href=a></a><meta charset=koi8-r>" + koi, "а"},
+		{"http-equiv", "text/html", `<meta content="text/html; charset = 'koi8-r'" http-equiv=Content-Type>` + koi, "а"},
+		{"content alone", "text/html", `<meta content="charset=koi8-r"><!-- <meta charset=koi8-r> -->` + other + " ", "é "},
+		{"a meta element cannot mean UTF-16", "text/html", "<meta charset=utf-16>é", "é"},
+		{"x-user-defined", "text/html", "<meta charset=x-user-defined>" + other, "é"},
+		{"undeclared UTF-8", "text/html", long + "é", "é"},
+		{"the same, cut in a character", "text/html", long + "é\xe5\xa4", "é\xe5\xa4"},
+		{"undeclared and not UTF-8", "text/html", long + "caf" + other, "café"},
+		{"an XML declaration in HTML", "text/html", `<?xml version="1.0" encoding="koi8-r"?>` + koi, "а"},
+		{"in HTML a meta element beats it", "text/html", `<?xml version="1.0" encoding="gbk"?><meta charset=koi8-r>` + koi, "а"},
+		{"in XHTML it beats a meta element", "application/xhtml+xml", `<?xml version='1.0' encoding='koi8-r'?><meta charset="gbk"/>` + koi, "а"},
+		{"XHTML is UTF-8 by default", "application/xhtml+xml", `<meta charset="gbk"/>é`, "é"},
+		{"SVG", "image/svg+xml", `<?xml version="1.0" encoding="koi8-r"?>` + koi, "а"},
+		{"the header beats it", "text/xml; charset=koi8-r", `<?xml version="1.0" encoding="gbk"?>` + koi, "а"},
+		{"UTF-16 without a mark", "text/xml", "<\x00?\x00\xe9\x00", "<?é"},
+		{"a style sheet", "text/css", `@charset "koi8-r";` + koi, "а"},
+		{"plain text has no markup", "text/plain", "<meta charset=koi8-r>" + other + " ", "é "},
+	} {
+		if got := p.Text(Input{ContentType: c.contentType, Body: []byte(c.body)}); !bytes.HasSuffix(got, []byte(c.want)) {
+			t.Errorf("%s: got %q, want it to end in %q", c.why, got[max(0, len(got)-20):], c.want)
 		}
-		if _, name, _ := charset.DetermineEncoding(in.Body, in.ContentType); memo.of(&in, mediaHTML) != codecNamed(name) {
-			t.Fatalf("%q, %q is %s", in.ContentType, in.Body, name)
+	}
+}
+
+func TestAFeedHasTheCharsetOfItsHeader(t *testing.T) {
+	for _, declaration := range []string{"", `<?xml version="1.0" encoding="gbk"?>`} {
+		body := declaration + "<rss><item><link>/\xc1</link></item></rss>"
+		out := parser(t, nil).Parse(Input{URL: here, Seed: true, ContentType: "application/rss+xml; charset=koi8-r", Body: []byte(body)})
+		if got := listed(t, out); got != "/%D0%B0" || out.Problem != nil || !out.Sitemap {
+			t.Errorf("after %q: got %q, %+v", declaration, got, out)
+		}
+	}
+}
+
+func TestForward(t *testing.T) {
+	p := parser(t, nil)
+	for _, c := range []struct{ header, body, want string }{
+		{"", `<meta http-equiv=refresh content="5; url=a"><meta http-equiv=refresh content="0; url=b"><base href=/new/>`, "http://site.test/new/a"},
+		{"0; url=/h", `<meta http-equiv=refresh content="0; url=/a">`, "http://site.test/h"},
+		{"", `<meta http-equiv=refresh content="0; url=page#top">`, ""},
+		{"", `<meta http-equiv=refresh content="1800; url=/login">`, ""},
+	} {
+		in := html(c.body)
+		in.Refresh = c.header
+		if got := p.Parse(in).Forward; got != c.want {
+			t.Errorf("%+v: got %q", c, got)
 		}
 	}
 }

@@ -8,6 +8,9 @@ const maxTitle = 16 << 10
 
 // open acts on the start tag that ends before i, and returns where to go on.
 func (s *Scanner) open(el element, b []byte, i int) int {
+	if s.charsetsOnly {
+		return s.openForCharset(el, b, i)
+	}
 	if s.Requisites {
 		s.requisites(el)
 	}
@@ -19,6 +22,10 @@ func (s *Scanner) open(el element, b []byte, i int) int {
 		s.report(Link, attrHref)
 	case elFrame, elIframe:
 		s.report(Link, attrSrc)
+	case elLink:
+		if s.has(attrRel) && hasWord(s.values[attrRel], "next") {
+			s.report(Link, attrHref)
+		}
 	case elBase:
 		s.report(Base, attrHref)
 	case elMeta:
@@ -54,7 +61,9 @@ func (s *Scanner) content(el element, b []byte, i int) int {
 	case elTitle:
 		if s.svg == 0 {
 			end := rawEnd(b, i, "title")
-			s.emit(Title, s.unescape(s.recode(b[i:min(end, i+maxTitle)]), false))
+			if !s.charsetsOnly {
+				s.emit(Title, s.unescape(s.recode(b[i:min(end, i+maxTitle)]), false))
+			}
 			return end
 		}
 	}
@@ -75,8 +84,8 @@ func (s *Scanner) meta() {
 		return
 	}
 	if equalFold(bytes.TrimSpace(s.value(attrHTTPEquiv)), "refresh") {
-		if target, ok := RefreshTarget(s.value(attrContent)); ok {
-			s.emit(Refresh, target)
+		if target, role, ok := RefreshTarget(s.value(attrContent)); ok {
+			s.emit(role, target)
 		}
 	}
 	if name := bytes.TrimSpace(s.value(attrName)); equalFold(name, "robots") || len(name) > 0 && equalFold(name, s.Token) {
@@ -113,6 +122,18 @@ func (s *Scanner) requisites(el element) {
 	}
 	s.report(Requisite, attrBackground)
 	s.css(s.value(attrStyle))
+}
+
+// hasWord reports whether a list of words has the word lower, in any ASCII case.
+func hasWord(list []byte, lower string) bool {
+	for i := skipSpace(list, 0); i < len(list); {
+		end := until(list, i, space)
+		if equalFold(list[i:end], lower) {
+			return true
+		}
+		i = skipSpace(list, end)
+	}
+	return false
 }
 
 // isRequisiteRel reports whether a browser fetches a link element with this rel.

@@ -51,6 +51,7 @@ const (
 	attrSrc
 	attrBackground
 	attrContent
+	attrCharset
 	attrData
 	attrHTTPEquiv
 	attrImageSrcset
@@ -69,7 +70,7 @@ var attrNames = [attrCount]string{
 	attrHref: "href", attrSrc: "src", attrBackground: "background", attrContent: "content", attrData: "data",
 	attrHTTPEquiv: "http-equiv", attrImageSrcset: "imagesrcset", attrName: "name", attrPoster: "poster",
 	attrRel: "rel", attrShadowRootMode: "shadowrootmode", attrSrcset: "srcset", attrStyle: "style",
-	attrType: "type", attrXlinkHref: "xlink:href",
+	attrCharset: "charset", attrType: "type", attrXlinkHref: "xlink:href",
 }
 
 var elementIndex, attrIndex = newNameIndex(elementNames[:]), newNameIndex(attrNames[:])

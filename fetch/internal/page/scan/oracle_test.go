@@ -72,6 +72,10 @@ func oracle(page []byte) (found []string) {
 			report(Link, "href")
 		case "frame", "iframe":
 			report(Link, "src")
+		case "link":
+			if slices.Contains(strings.Fields(strings.ToLower(attrs["rel"])), "next") {
+				report(Link, "href")
+			}
 		case "base":
 			report(Base, "href")
 		case "title":
@@ -101,17 +105,21 @@ var (
 	rewritten = strings.NewReplacer("\r", "", "\n", "", "\x00", "\uFFFD")
 )
 
+func isRefresh(entry string) bool {
+	return strings.HasPrefix(entry, "refresh ") || strings.HasPrefix(entry, "forward ")
+}
+
 func compare(t *testing.T, name string, page []byte) int {
 	t.Helper()
 	before := bytes.Clone(page)
-	got := slices.DeleteFunc(scanHTML(page, Options{}), func(e string) bool { return strings.HasPrefix(e, "refresh ") })
+	got := slices.DeleteFunc(scanHTML(page, Options{}), isRefresh)
 	want := oracle(page)
 	same := slices.EqualFunc(got, want, func(a, b string) bool { return rewritten.Replace(a) == rewritten.Replace(b) })
 	if !same && !oracleErrs.Match(page) {
 		t.Fatalf("%.300q:\n got %.100q\nwant %.100q", name, got, want)
 	}
 	all := slices.DeleteFunc(scanHTML(page, Options{Requisites: true}), func(e string) bool {
-		return strings.HasPrefix(e, "refresh ") || strings.HasPrefix(e, "requisite ")
+		return isRefresh(e) || strings.HasPrefix(e, "requisite ")
 	})
 	if !slices.Equal(all, got) {
 		t.Fatalf("%.300q: asking for requisites turned %.100q into %.100q", name, got, all)
@@ -129,7 +137,7 @@ var pieces = []string{
 	"<script>", "<script", "</script>", "</SCRIPT", "<style>", "</style>", "<title>", "<title", "</title>", "<textarea>",
 	"</textarea>", "<svg>", "<svg", "</svg>", "<noscript>", "<template>", "</template>", "<xmp>", "</xmp>",
 	"<meta name=robots content=", "&", "&amp;", "&amp", "&copy", "&not", "in;", "&#", "&#x", "41", "&semi;", "&nGt;",
-	"<p>", "</p>", `<p id='`, "<p id = ", "<?", strings.Repeat("long ", 9),
+	"<li>", "<link rel=next ", "<p>", "</p>", `<p id='`, "<p id = ", "<?", strings.Repeat("long ", 9),
 }
 
 func TestAgreesWithTokenizerOnTagSoup(t *testing.T) {

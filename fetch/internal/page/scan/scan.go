@@ -20,12 +20,14 @@ type Role uint8
 
 // The roles of values.
 const (
-	Link      Role = iota // where an anchor or frame leads
-	Refresh               // where a meta refresh leads
+	Link      Role = iota // where an anchor, a frame or a link element with rel=next leads
+	Refresh               // where a meta refresh with a long delay leads
 	Requisite             // something that the page needs to be shown
 	Base                  // the href of a base element
 	Title                 // the text of a title element, outside SVG
 	Robots                // the content of a robots meta element
+	Forward               // where a meta refresh with a short delay leads
+	Charset               // the charset label of a meta element; only from [Scanner.Charset]
 )
 
 // A Sink takes values in document order, as UTF-8 with entities decoded. A value
@@ -56,6 +58,9 @@ type document struct {
 	stopped bool
 	svg     int // open svg elements
 	inert   int // open template elements, whose content a browser does not show
+
+	charsetsOnly bool // the scan is that of [Scanner.Charset]
+	atLeast      int  // how far that scan goes even if the head has ended
 
 	// The last tag.
 	values     [attrCount][]byte

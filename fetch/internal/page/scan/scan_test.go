@@ -12,7 +12,7 @@ import (
 )
 
 func entry(role Role, value string) string {
-	return [...]string{"link", "refresh", "requisite", "base", "title", "robots"}[role] + " " + value
+	return [...]string{"link", "refresh", "requisite", "base", "title", "robots", "forward", "charset"}[role] + " " + value
 }
 
 type record []string
@@ -66,7 +66,10 @@ var htmlCases = []struct{ why, page, want string }{
 	{"a title", `<title>a <b> &copyb &lt;</title>`, "title a <b> ©b <"},
 	{"bytes that are not UTF-8", "<a href=\"\xe9\">", "link \uFFFD"},
 	{"base", `<base target=x><base href=/b/>`, "base /b/"},
-	{"refresh", `<meta content="0;URL=a&amp;b" HTTP-EQUIV=Refresh><meta http-equiv=refresh content=5><meta name=refresh content="0;no">`, "refresh a&b"},
+	{"refresh", `<meta content="0;URL=a&amp;b" HTTP-EQUIV=Refresh><meta http-equiv=refresh content=5><meta name=refresh content="0;no">`, "forward a&b"},
+	{"a late refresh", `<meta http-equiv=refresh content="30.9;a"><meta http-equiv=refresh content="31;b">`, "forward a|refresh b"},
+	{"the next page", `<li><link rel=next href=a><LINK href=b REL="prefetch NEXT"><link href=no><link rel=nexts href=no><li rel=next href=no>` +
+		strings.Repeat("<li>", 40) + `<Link rel=next href=c>` + strings.Repeat("<li>", 40), "link a|link b|link c"},
 	{"robots", `<meta name=ROBOTS content=a><meta name=Troupe content=b><meta name=other content=no><meta content=no>`, "robots a|robots b"},
 }
 
@@ -89,7 +92,7 @@ var requisiteCases = []struct{ page, want string }{
 	{`<img src=a srcset="b 1x, c,d 2x,e, f (g, h) 3x,,i">`, "a|b|c,d|e|f|i"},
 	{`<video src=a poster=b><source src=c srcset=d><track src=e></video><audio src=f>`, "a|b|c|d|e|f"},
 	{`<script src=a></script><embed src=b><object data=c><input type=IMAGE src=d><input src=no><td background=e>`, "a|b|c|d|e"},
-	{`<link rel="shortcut ICON" href=a><link href=b rel=stylesheet><link rel=preload imagesrcset="c 1x"><link rel=next href=no>`, "a|b|c"},
+	{`<link rel="shortcut ICON" href=a><link href=b rel=stylesheet><link rel=preload imagesrcset="c 1x"><link rel=prev href=no>`, "a|b|c"},
 	{`<p style="background:url(&quot;a&quot;)"><style>@import "b&amp;";</style>`, "a|b&amp;"},
 	{`<svg><image xlink:href=a /><use href=b /></svg><use href=no>`, "a|b"},
 }
@@ -157,7 +160,7 @@ var refreshCases = []struct{ content, want string }{
 
 func TestRefreshTarget(t *testing.T) {
 	for _, c := range refreshCases {
-		if got, ok := RefreshTarget([]byte(c.content)); string(got) != c.want || ok != (c.want != "") {
+		if got, _, ok := RefreshTarget([]byte(c.content)); string(got) != c.want || ok != (c.want != "") {
 			t.Errorf("%q: got %q, %v; want %q", c.content, got, ok, c.want)
 		}
 	}
@@ -169,7 +172,7 @@ func FuzzSrcsetAndRefresh(f *testing.F) {
 	}
 	f.Add([]byte("a 1x, b,c 2x,d, e (f, g) 3x,,h"))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if target, ok := RefreshTarget(text); ok != (len(target) > 0) || !bytes.Contains(text, target) {
+		if target, _, ok := RefreshTarget(text); ok != (len(target) > 0) || !bytes.Contains(text, target) {
 			t.Fatalf("refresh %q gave %q, %v", text, target, ok)
 		}
 		for _, a := range addresses(func(s *Scanner, r *record) { s.sink = r; s.srcset(text) }) {

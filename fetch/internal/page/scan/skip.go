@@ -18,7 +18,7 @@ type tagPrefixes [256]uint32
 var linkTags = func() (t tagPrefixes) {
 	t['!'], t['a'], t['A'] = 1<<32-1, 1<<32-1, 1<<32-1
 	for _, el := range []element{
-		elBase, elFrame, elIframe, elMeta, elNoembed, elNoframes, elPlaintext,
+		elBase, elFrame, elIframe, elLink, elMeta, elNoembed, elNoframes, elPlaintext,
 		elScript, elStyle, elSVG, elTemplate, elTextarea, elTitle, elXmp,
 	} {
 		name := elementNames[el]
@@ -29,6 +29,7 @@ var linkTags = func() (t tagPrefixes) {
 }()
 
 // next returns the index of the first "<" from i on that one of t's prefixes follows, or len(b).
+// It skips "<li" unless that starts "<lin", since list items are far more common than link elements.
 func (t *tagPrefixes) next(b []byte, i int) int {
 	for i += skipBlocks(b[i:], t); i+2 < len(b); i++ {
 		if b[i] != '<' {
@@ -38,7 +39,7 @@ func (t *tagPrefixes) next(b []byte, i int) int {
 			}
 			i += n
 		}
-		if t[b[i+1]]>>(b[i+2]%32)&1 != 0 {
+		if t[b[i+1]]>>(b[i+2]%32)&1 != 0 && (b[i+1]|0x20 != 'l' || i+3 < len(b) && b[i+3]|0x20 == 'n') {
 			return i
 		}
 	}

@@ -17,7 +17,7 @@ TEXT ·skipBlocks(SB), NOSPLIT, $0-40
 	MOVQ   b_base+0(FP), SI
 	MOVQ   b_len+8(FP), BX
 	MOVQ   t+24(FP), R8
-	SUBQ   $66, BX             // the last block's start: 64 bytes, and a pair after them
+	SUBQ   $67, BX             // the last block's start: 64 bytes, and three after them
 	MOVL   $0x3c3c3c3c, AX     // "<"
 	MOVQ   AX, X0
 	PSHUFD $0, X0, X0
@@ -44,11 +44,24 @@ opening:
 	MOVBLZX 2(SI)(R9*1), CX
 	MOVL    (R8)(AX*4), AX
 	BTL     CX, AX         // takes CX modulo 32
-	JCS     found
+	JCS     candidate
+
+skip:
 	LEAQ    -1(DX), AX
 	ANDQ    AX, DX
 	JNZ     opening
 	JMP     block
+
+candidate:
+	// A name that starts with "l" counts only if its third letter is "n": link, not li.
+	MOVBLZX 1(SI)(R9*1), AX
+	ORB     $0x20, AX
+	CMPB    AX, $0x6c
+	JNE     found
+	MOVBLZX 3(SI)(R9*1), AX
+	ORB     $0x20, AX
+	CMPB    AX, $0x6e
+	JNE     skip
 
 found:
 	MOVQ R9, DI

@@ -85,16 +85,29 @@ func appendReference(out, ref []byte, inAttribute, assigned bool) []byte {
 
 func isDigit(c byte) bool { return c-'0' < 10 }
 
+// maxForwardDelay is the longest delay, in seconds, of a refresh that forwards the
+// visitor. A longer delay belongs to a page that is meant to be read, such as one that
+// leads to a login form when its session ends.
+const maxForwardDelay = 30
+
 // RefreshTarget returns the address in a Refresh header or meta element, by the
 // HTML standard's declarative refresh steps. Without one, the page reloads itself.
-func RefreshTarget(b []byte) (target []byte, ok bool) {
+// The role is Forward or Refresh, by the delay.
+func RefreshTarget(b []byte) (target []byte, role Role, ok bool) {
 	start := skipSpace(b, 0)
-	i := start
+	i, delay := start, 0
+	for ; i < len(b) && isDigit(b[i]); i++ {
+		delay = min(10*delay+int(b[i]-'0'), maxForwardDelay+1)
+	}
+	role = Forward
+	if delay > maxForwardDelay {
+		role = Refresh
+	}
 	for i < len(b) && (isDigit(b[i]) || b[i] == '.') {
 		i++
 	}
 	if i == start || i == len(b) || b[i] != ';' && b[i] != ',' && class[b[i]]&space == 0 {
-		return nil, false
+		return nil, role, false
 	}
 	if i = skipSpace(b, i); i < len(b) && (b[i] == ';' || b[i] == ',') {
 		i = skipSpace(b, i+1)
@@ -108,7 +121,7 @@ func RefreshTarget(b []byte) (target []byte, ok bool) {
 	if i < len(b) && (b[i] == '"' || b[i] == '\'') {
 		target = b[i+1 : find(b, i+1, b[i])]
 	}
-	return target, len(target) > 0
+	return target, role, len(target) > 0
 }
 
 // srcset reports each candidate's address, which ends only at white space and so

@@ -1,7 +1,8 @@
 // Package sitemap reads the addresses in a sitemap: an XML urlset or index, an RSS
 // or Atom feed, a text list, or the gzip of one.
 //
-// It tells the form from the bytes alone, streams them, and resolves nothing.
+// It tells the form from the bytes alone, and streams them. It resolves an address only
+// where an xml:base applies to it.
 package sitemap
 
 import (
@@ -12,10 +13,12 @@ import (
 	"io"
 
 	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
 // The limits of the sitemaps.org protocol.
@@ -28,6 +31,9 @@ const (
 // could otherwise take gigabytes.
 const maxToken = 2 << 20
 
+// maxBase bounds an xml:base, which is copied for every entry under it.
+const maxBase = 8 << 10
+
 var (
 	// ErrOther means that the document is no sitemap. Nothing was reported.
 	ErrOther = errors.New("not a sitemap, a feed or a list of URLs")
@@ -35,21 +41,36 @@ var (
 	ErrLimit = errors.New("sitemap is over the protocol's limits")
 
 	errToken = errors.New("a line, tag or text is over 2 MB")
+	errBase  = errors.New("an xml:base is over 8 KB")
 )
+
+// A Source is a fetched document.
+type Source struct {
+	URL  string
+	Body []byte
+	// Charset is the label from the Content-Type. It overrules an XML declaration, but
+	// not a byte order mark, and says nothing of what a gzip file contains.
+	Charset string
+}
 
 // Read calls found with each address, as a page or as a further sitemap. The
 // address is valid only during the call. The addresses before an error are valid.
-func Read(body []byte, found func(address []byte, kind model.Kind)) error {
-	var in io.Reader = bytes.NewReader(body)
-	if bytes.HasPrefix(body, []byte("\x1f\x8b")) {
+func Read(source Source, found func(address []byte, kind model.Kind)) error {
+	var in io.Reader = bytes.NewReader(source.Body)
+	if bytes.HasPrefix(source.Body, []byte("\x1f\x8b")) {
 		unzipped, err := gzip.NewReader(in)
 		if err != nil {
 			return fmt.Errorf("%w: %w", ErrOther, err)
 		}
-		in = unzipped
+		in, source.Charset = unzipped, ""
 	}
-	r := reader{found: found, limiter: limiter{in: in}}
-	r.in = bufio.NewReader(transform.NewReader(&r.limiter, unicode.BOMOverride(transform.Nop)))
+	r := reader{url: source.URL, found: found, limiter: limiter{in: in}}
+	var decoder transform.Transformer = transform.Nop
+	r.decoded = bytes.HasPrefix(source.Body, []byte("\uFEFF"))
+	if e, err := htmlindex.Get(source.Charset); err == nil {
+		decoder, r.decoded = e.NewDecoder(), true
+	}
+	r.in = bufio.NewReader(transform.NewReader(&r.limiter, unicode.BOMOverride(decoder)))
 	err := r.read()
 	if err == nil || errors.Is(err, ErrOther) || errors.Is(err, ErrLimit) {
 		return err
@@ -62,6 +83,9 @@ type reader struct {
 	in      *bufio.Reader
 	found   func([]byte, model.Kind)
 	entries int
+	url     string
+	decoded bool      // in is UTF-8, whatever an XML declaration says
+	base    urls.Base // reused for each address under an xml:base
 }
 
 func (r *reader) read() error {

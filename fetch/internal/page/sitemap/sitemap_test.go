@@ -17,7 +17,7 @@ import (
 )
 
 func read(body string) (found []string, err error) {
-	err = Read([]byte(body), func(address []byte, kind model.Kind) {
+	err = Read(Source{URL: "http://h/feeds/all", Body: []byte(body)}, func(address []byte, kind model.Kind) {
 		if kind == model.KindSitemap {
 			found = append(found, "sitemap "+string(address))
 		} else {
@@ -54,6 +54,9 @@ var cases = []struct{ why, body, want string }{
 		<item><guid>http://b</guid></item><item><guid>no-url</guid></item></channel></rss>`, "a|http://b"},
 	{"RSS 1.0", `<rdf:RDF><channel><link>no</link></channel><item><link>a</link></item></rdf:RDF>`, "a"},
 	{"Atom", `<feed><link href="no"/><entry><link rel="edit" href="no"/><link href="a"/></entry><entry><link rel="alternate" href="b"/></entry></feed>`, "a|b"},
+	{"xml:base at each level", `<feed xml:base="/a/"><entry xml:base="b/"><link xml:base="c/" href="1"/></entry><entry><link href="2"/></entry>
+		<entry xml:base="//other/"><link rel="edit" xml:base="no/" href="no"/><link href="3"/></entry></feed>`, "http://h/a/b/c/1|http://h/a/2|http://other/3"},
+	{"xml:base in RSS", `<rss base="no/"><channel xml:base="a/"><item><link>1</link></item></channel></rss>`, "http://h/feeds/a/1"},
 	{"a declared charset", "<?xml version='1.0' encoding='ISO-8859-1'?><urlset><url><loc>\xe9</loc></url></urlset>", "é"},
 	{"UTF-16", wide(`<?xml version="1.0" encoding="UTF-16"?>` + one), "a"},
 	{"gzip, with stray bytes", zipped(one) + "<!-- 12 ms -->", "a"},
@@ -154,7 +157,7 @@ func BenchmarkRead(b *testing.B) {
 	b.SetBytes(int64(len(body)))
 	b.ReportAllocs()
 	for b.Loop() {
-		if err := Read(body, func([]byte, model.Kind) {}); err != nil {
+		if err := Read(Source{Body: body}, func([]byte, model.Kind) {}); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -40,7 +40,8 @@ func (r *reader) xml() error {
 	d.Strict = false // a bare "&" in an address is common
 	d.Entity = xml.HTMLEntity
 	d.CharsetReader = func(label string, in io.Reader) (io.Reader, error) {
-		if strings.HasPrefix(strings.ToLower(label), "utf-16") { // it could be read, so it is UTF-8 by now
+		// A declaration of UTF-16 that could be read has been turned into UTF-8.
+		if r.decoded || strings.HasPrefix(strings.ToLower(label), "utf-16") {
 			return in, nil
 		}
 		return charset.NewReaderLabel(label, in)
@@ -55,7 +56,7 @@ func (r *reader) xml() error {
 			if !ok {
 				return ErrOther
 			}
-			return r.root(d, root.Name, f)
+			return r.root(d, root, f)
 		}
 	}
 }
@@ -70,7 +71,8 @@ func (r *reader) token(d *xml.Decoder) (xml.Token, error) {
 	return token, err
 }
 
-func (r *reader) root(d *xml.Decoder, root xml.Name, f format) error {
+func (r *reader) root(d *xml.Decoder, root xml.StartElement, f format) error {
+	b := bases{root: baseOf(root)}
 	for {
 		token, err := r.token(d)
 		if err != nil {
@@ -78,13 +80,20 @@ func (r *reader) root(d *xml.Decoder, root xml.Name, f format) error {
 		}
 		switch t := token.(type) {
 		case xml.StartElement:
+			if t.Name.Local == "channel" {
+				b.channel = baseOf(t)
+			}
 			if strings.EqualFold(t.Name.Local, f.entry) {
-				if err := r.entry(d, t.Name, f); err != nil {
+				b.entry = baseOf(t)
+				if err := r.entry(d, t.Name, f, b); err != nil {
 					return err
 				}
 			}
 		case xml.EndElement:
-			if t.Name == root {
+			if t.Name.Local == "channel" { // in RSS 1.0, the items follow it
+				b.channel = ""
+			}
+			if t.Name == root.Name {
 				return nil
 			}
 		}
@@ -93,7 +102,7 @@ func (r *reader) root(d *xml.Decoder, root xml.Name, f format) error {
 
 // entry reports one entry's address as soon as it is whole. An entry that has none
 // may have a URL as its guid or as its own text.
-func (r *reader) entry(d *xml.Decoder, name xml.Name, f format) error {
+func (r *reader) entry(d *xml.Decoder, name xml.Name, f format, b bases) error {
 	var (
 		depth             int
 		address, fallback []byte
@@ -112,10 +121,12 @@ func (r *reader) entry(d *xml.Decoder, name xml.Name, f format) error {
 			switch {
 			case t.Name == name: // the last entry was never closed
 				depth, address, fallback, done = 0, nil, nil, false
+				b.entry, b.link = baseOf(t), ""
 			case depth > 1 || done || t.Name.Space != name.Space:
 			case strings.EqualFold(t.Name.Local, f.address):
 				if rel := attribute(t, "rel"); rel == "" || rel == "alternate" {
 					address, into = []byte(attribute(t, "href")), &address
+					b.link = baseOf(t)
 				}
 			case t.Name.Local == "guid":
 				fallback, into = nil, &fallback
@@ -132,13 +143,46 @@ func (r *reader) entry(d *xml.Decoder, name xml.Name, f format) error {
 			}
 			if address = bytes.TrimSpace(address); len(address) > 0 && !done {
 				done = true
-				err = r.add(address, f.kind)
+				err = r.addUnder(b, address, f.kind)
 			}
 			if err != nil || t.Name == name {
 				return err
 			}
 		}
 	}
+}
+
+// bases are the xml:base attributes around an address, from the outside in. Each is
+// relative to the one before it.
+type bases struct{ root, channel, entry, link string }
+
+func baseOf(e xml.StartElement) string {
+	for _, a := range e.Attr {
+		if a.Name == (xml.Name{Space: "xml", Local: "base"}) {
+			return a.Value
+		}
+	}
+	return ""
+}
+
+// addUnder reports an address, resolved against its bases if it has any.
+func (r *reader) addUnder(b bases, address []byte, kind model.Kind) error {
+	if b == (bases{}) {
+		return r.add(address, kind)
+	}
+	r.base.Reset(r.url, nil)
+	for _, base := range [...]string{b.root, b.channel, b.entry, b.link} {
+		if len(base) > maxBase {
+			return errBase
+		}
+		if base != "" {
+			r.base.Rebase([]byte(base))
+		}
+	}
+	if url, ok := r.base.Resolve(nil, address); ok {
+		return r.add(url, kind)
+	}
+	return nil
 }
 
 func attribute(e xml.StartElement, name string) string {
