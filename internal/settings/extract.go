@@ -7,15 +7,16 @@ import (
 
 // Extract says what is taken from each page.
 type Extract struct {
-	Text      bool              `toml:"text" doc:"Add the page's text."`
-	Markdown  bool              `toml:"markdown" doc:"Add the page as Markdown."`
-	WholePage bool              `toml:"whole_page" doc:"Take text and Markdown from the whole page, not only its main content."`
-	Facts     []Fact            `toml:"facts" doc:"Any of description, language, canonical, robots, json_ld and links."`
-	Follow    string            `toml:"follow" doc:"Follow only the links inside this CSS selector."`
-	Timeout   time.Duration     `toml:"timeout" doc:"The longest that one call of a Go program's pipeline may take."`
-	Fields    map[string]string `toml:"fields" doc:"name = \"CSS selector\" for text, or \"selector @attribute\"."`
-	Items     Items             `toml:"items"`
-	Rules     []Rule            `toml:"rule"`
+	Text          bool              `toml:"text" doc:"Add the page's text."`
+	Markdown      bool              `toml:"markdown" doc:"Add the page as Markdown."`
+	MarkdownLinks bool              `toml:"markdown_links" doc:"Keep the addresses of links and images in Markdown; false keeps only their text."`
+	WholePage     bool              `toml:"whole_page" doc:"Take text and Markdown from the whole page, not only its main content."`
+	Facts         []Fact            `toml:"facts" doc:"Any of description, language, canonical, robots, json_ld and links."`
+	Follow        string            `toml:"follow" doc:"Follow only the links inside this CSS selector."`
+	Timeout       time.Duration     `toml:"timeout" doc:"The longest that one call of a Go program's pipeline may take."`
+	Fields        map[string]string `toml:"fields" doc:"name = \"CSS selector\" for text, or \"selector @attribute\"."`
+	Items         Items             `toml:"items"`
+	Rules         []Rule            `toml:"rule"`
 }
 
 // Items turns a repeated element into rows.

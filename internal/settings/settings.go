@@ -82,6 +82,8 @@ type Limits struct {
 	DownloadSize   Size            `toml:"download_size" doc:"Any other body."`
 	HeadSize       Size            `toml:"head_size" doc:"The status line and headers of an answer."`
 	Buffered       Size            `toml:"buffered" local:"true" doc:"The bytes that all slots of a node hold together."`
+	ExtractMemory  Size            `toml:"extract_memory" local:"true" doc:"The memory that all slots of a node use together for extraction. One page may use three quarters of it."`
+	ExtractTime    time.Duration   `toml:"extract_time" doc:"The longest that extraction may work on one page."`
 	Redirects      int             `toml:"redirects" doc:"Hops in one chain of redirects."`
 	URLLength      int             `toml:"url_length" doc:"Bytes in a URL."`
 	SegmentRepeats int             `toml:"segment_repeats" doc:"Times that one segment may occur in a path."`
