@@ -189,7 +189,7 @@ func TestCancelling(t *testing.T) {
 	}
 }
 
-func TestPermitIsAskedLastAndAPanicHoldsNothing(t *testing.T) {
+func TestPermitIsAskedLastAndAPanicLeaksNothing(t *testing.T) {
 	var logged bytes.Buffer
 	f := fetcher(t, func(o *Options) {
 		o.Config.Fetch.MaxConnections, o.Logger = 1, slog.New(slog.NewTextHandler(&logged, nil))

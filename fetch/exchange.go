@@ -4,204 +4,226 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"net/http"
-	"net/netip"
-	"os"
 	"runtime/debug"
 	"time"
 
-	"github.com/troupe-crawler/troupe/fetch/internal/coding"
-	"github.com/troupe-crawler/troupe/fetch/internal/hold"
-	"github.com/troupe-crawler/troupe/fetch/internal/http1"
 	"github.com/troupe-crawler/troupe/fetch/internal/transport"
-	"github.com/troupe-crawler/troupe/fetch/internal/warc"
 	"github.com/troupe-crawler/troupe/internal/model"
-	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
-// maxScratch is the most memory that an exchange keeps for the next, in each of its buffers.
-const maxScratch = 16 << 10
+// maxPooledBytes is the most memory that a pooled exchange keeps in each of its buffers.
+const maxPooledBytes = 16 << 10
 
-// exchange is one request on its way from lease to result. Exchanges are pooled.
+// exchange takes one lease to its result. It only runs the steps in order and passes
+// data between its parts. Exchanges are pooled, so that the parts reuse their memory.
 type exchange struct {
-	*Fetcher
-	scratch
-	progress
+	fetcher *Fetcher
+
+	job      job
+	request  request
+	trip     roundTrip
+	response response
+	links    linkResolver
+	result   result
 }
 
-// scratch is the memory that one exchange leaves to the next.
-type scratch struct {
-	headers     []header
-	request     []byte
-	head        http1.Head
-	body        hold.Body
-	codings     []coding.Coding
-	digest      hash.Hash
-	base        urls.Base
-	contentType string // the last one; the next is often the same
+// job is what the caller asked for. It does not change during the exchange.
+type job struct {
+	ctx   context.Context
+	lease *wire.Lease
+	kind  model.Kind
+
+	archive bool // write WARC records
+	visit   bool // hash the body and compare it with the last visit; true whenever archive is
+	process bool // there is a Process hook, and it applies to this kind of lease
 }
 
-// progress is zero at the start of each exchange.
-type progress struct {
-	ctx    context.Context
-	lease  *wire.Lease
-	result *wire.Result
-	kind   model.Kind
-
-	archive, visits, process bool
-
-	url    string // the lease's, with the query that a hook gave it
-	target transport.Target
-	host   *host
-	method string
-	task   *model.Task // the request, if it is a task or has been through a hook
-
-	conn    *transport.Conn
-	source  io.Reader
-	addr    netip.Addr
-	relayed bool
-	start   time.Time
-
-	plan         plan
-	framer       http1.Framer
-	payload      http1.Payload
-	size, framed int64 // of the body so far, without and with its framing
-	ended        error // how source ended, once it has
-	cut          warc.Cut
-	loan         hold.Loan
-}
-
-func (f *Fetcher) begin(ctx context.Context, lease *wire.Lease, result *wire.Result) *exchange {
+func (f *Fetcher) begin(j job, r *wire.Result) *exchange {
 	x, ok := f.exchanges.Get().(*exchange)
 	if !ok {
-		x = &exchange{Fetcher: f, scratch: scratch{body: f.budget.NewBody()}}
+		x = &exchange{
+			fetcher: f, trip: roundTrip{transport: f.transport},
+			response: newResponse(f.budget, f.decoder), links: linkResolver{filter: f.dropParams},
+		}
 	}
-	x.ctx, x.lease, x.result = ctx, lease, result
-	x.kind, x.url, x.method = model.Kind(lease.GetKind()), lease.GetUrl(), http.MethodGet
+	x.job, x.result = j, result{r}
 	return x
 }
 
-// end gives back all that the exchange holds. It must be deferred, for it also recovers.
+// end releases the connection and the memory. It must be deferred, because it also recovers from a panic.
 func (x *exchange) end() {
 	cause := recover()
 	if cause != nil {
-		x.log.Error("panic while fetching", "url", x.lease.GetUrl(), "panic", cause, "stack", string(debug.Stack()))
+		x.fetcher.log.Error("panic while fetching", "url", x.job.lease.GetUrl(), "panic", cause, "stack", string(debug.Stack()))
 		status := x.result.Status
-		x.abandon()
+		x.result.discardContent()
 		x.result.Status = status
-		x.fail(model.ErrPanic, fmt.Sprint("panic: ", cause))
+		x.result.fail(model.ErrPanic, fmt.Sprint("panic: ", cause))
 	}
-	x.release(transport.Close)
-	x.loan.Return()
-	x.body.Release()
+	x.result.Received = x.response.received
 	if x.result.FetchedAt == 0 {
 		x.result.FetchedAt = time.Now().UnixNano()
 	}
-	if cause == nil && cap(x.request) <= maxScratch && cap(x.head.Raw) <= maxScratch {
-		x.progress = progress{}
-		x.exchanges.Put(x)
+	x.trip.reset()
+	x.response.reset()
+	if cause == nil && cap(x.request.encoded) <= maxPooledBytes && cap(x.response.head.Raw) <= maxPooledBytes {
+		x.request.reset()
+		x.job, x.result = job{}, result{}
+		x.fetcher.exchanges.Put(x)
 	}
 }
 
-// abandon empties the result of all but what politeness needs.
-func (x *exchange) abandon() {
-	r := x.result
-	if r.Spool != "" {
-		os.Remove(r.Spool)
-	}
-	*r = wire.Result{Lease: r.Lease, Unsent: r.Unsent, FetchedAt: r.FetchedAt, Elapsed: r.Elapsed, Received: r.Received}
-}
-
-func (x *exchange) release(fate transport.Fate) {
-	if x.conn != nil {
-		x.transport.Release(x.conn, fate)
-		x.conn = nil
-	}
-}
-
+// fetch runs the steps of a request: prepare, send, receive, record, interpret.
 func (x *exchange) fetch(permitted func() bool) error {
+	ctx, response := x.job.ctx, &x.response
 	if err := x.prepare(); err != nil {
 		return err
 	}
-	if err := x.send(permitted); err != nil {
+	if err := x.trip.connect(ctx, &x.request, permitted); err != nil {
 		return err
 	}
-	if err := x.receiveHead(); err != nil {
-		return x.unanswered(err)
+	err := x.trip.send(x.request.encoded, x.result)
+	if err == nil {
+		err = response.readHead(x.trip.conn, x.fetcher.rules.limits.head)
 	}
-	if x.relayed && x.head.Status == http.StatusProxyAuthRequired {
+	if err != nil {
+		x.result.Elapsed = int64(time.Since(x.trip.start))
+		if x.trip.conn.Reused() && response.received == 0 && kindOf(err) == model.ErrNetwork && ctx.Err() == nil {
+			x.result.Stale = true
+			x.trip.release(transport.Stale)
+		}
+		return err
+	}
+	if x.request.viaHTTPProxy && response.head.Status == http.StatusProxyAuthRequired {
 		x.result.Unsent = true
 		return failure{model.ErrProxy, errors.New("the proxy refuses the credentials, or wants some (status 407)")}
 	}
-	x.describe()
-	broken := x.receiveBody()
-	x.result.Elapsed = int64(time.Since(x.start))
-	if x.head.KeepAlive && x.framer.Done() && x.ended == nil && len(x.body.Pending()) == 0 {
-		x.release(transport.Keep)
+	x.describeHead()
+	policy, bodyErr := x.readBody()
+	x.result.Elapsed = int64(time.Since(x.trip.start))
+	if response.leftConnectionClean() {
+		x.trip.release(transport.Keep)
 	}
-	x.release(transport.Close)
-	if broken != nil && (x.ctx.Err() != nil || isDiskError(broken)) {
-		return broken
+	x.trip.release(transport.Close)
+	if bodyErr != nil && (ctx.Err() != nil || isDiskError(bodyErr)) {
+		return bodyErr
 	}
 	if err := x.record(); err != nil {
 		return err
 	}
-	if broken != nil && !x.plan.headSuffices {
-		return broken
+	if bodyErr != nil && !policy.headSuffices {
+		return bodyErr
 	}
-	return x.interpret()
+	return x.interpret(&policy)
 }
 
-func (x *exchange) replay(response io.Reader) error {
-	x.locate()
-	x.source, x.start = response, time.Now()
-	if err := x.receiveHead(); err != nil {
+// replay runs the steps that need no network on a stored response.
+func (x *exchange) replay(stored io.Reader) error {
+	x.request.start(x.job.lease.Url, x.fetcher.hosts)
+	if err := x.response.readHead(stored, x.fetcher.rules.limits.head); err != nil {
 		return err
 	}
-	x.describe()
-	if err := x.receiveBody(); errors.Is(err, errShortBody) {
+	x.describeHead()
+	policy, err := x.readBody()
+	if errors.Is(err, errShortBody) {
 		x.result.Truncated = true
 	} else if err != nil {
 		return err
 	}
-	return x.interpret()
+	return x.interpret(&policy)
 }
 
-func (x *exchange) send(permitted func() bool) (err error) {
-	if err = x.ctx.Err(); err != nil {
-		return err
+// prepare decides the request's method, URL and headers.
+func (x *exchange) prepare() error {
+	f, lease := x.fetcher, x.job.lease
+	x.request.start(lease.Url, f.hosts)
+	task, err := leasedTask(lease)
+	if err == nil && f.hooks.Before != nil && x.job.kind != model.KindRobots {
+		task, err = f.hooks.callBefore(x.job.ctx, lease.Url, task)
+		if err == nil {
+			x.request.setURL(task.URL)
+		}
 	}
-	if x.conn, err = x.transport.Acquire(x.ctx, &x.target); err != nil {
-		return err
-	}
-	var authorization string
-	if authorization, x.relayed = x.conn.Relay(); authorization != "" {
-		x.headers = set(x.headers, header{"Proxy-Authorization", authorization, true})
-	}
-	x.render(asSent)
-	if x.ctx.Err() != nil || permitted != nil && !permitted() {
-		x.release(transport.Keep)
-		return errNotPermitted
-	}
-	x.source, x.addr, x.start = x.conn, x.conn.Addr(), time.Now()
-	x.result.FetchedAt = x.start.UnixNano()
-	sent, err := x.conn.Send(x.start, x.request)
-	x.result.Unsent = !sent
 	if err != nil {
-		return x.unanswered(err)
+		return err
 	}
-	return nil
+	x.request.target.AllowPrivate = f.cfg.Fetch.AllowPrivate || lease.AllowPrivate
+	return x.request.build(lease, task, f.hosts)
 }
 
-// unanswered ends a request that got no head.
-func (x *exchange) unanswered(err error) error {
-	x.result.Elapsed = int64(time.Since(x.start))
-	if x.conn.Reused() && x.result.Received == 0 && kindOf(err) == model.ErrNetwork && x.ctx.Err() == nil {
-		x.result.Stale = true
-		x.release(transport.Stale)
+// describeHead copies what the response's head says into the result.
+func (x *exchange) describeHead() {
+	head := &x.response.head
+	x.response.describe(x.result.Result, x.fetcher.cfg.Fetch.Cookies)
+	if head.Status/100 == 3 && head.Status != http.StatusNotModified && len(head.Location) > 0 {
+		x.result.Location = x.links.redirectTarget(x.request.url, head.Location)
 	}
-	return err
+}
+
+// readBody chooses the body's policy and reads the body under it. Reaching a limit is
+// noted in the result, and is not returned as an error.
+func (x *exchange) readBody() (policy bodyPolicy, err error) {
+	response, rules := &x.response, &x.fetcher.rules
+	facts := bodyFacts{
+		kind: x.job.kind, seed: x.job.lease.Seed, method: x.request.method,
+		status: response.head.Status, contentType: x.result.ContentType, redirect: x.result.Location != "",
+		archive: x.job.archive, process: x.job.process && isFinalStatus(response.head.Status),
+	}
+	response.startBody(x.request.method, x.job.visit)
+	if x.trip.conn != nil && (facts.redirect || facts.kind == model.KindCheck && !facts.process) {
+		x.trip.conn.LimitTime(optionalBodyTime)
+	}
+	if needsSniffing(facts.contentType) {
+		facts.contentType, err = response.sniff(facts.contentType)
+		x.result.ContentType = facts.contentType
+	}
+	policy = rules.policyFor(&facts)
+	if err == nil {
+		err = response.readBody(&policy)
+	}
+	if policy.maybeSitemap && errors.Is(err, errOverLimit) {
+		facts.seed = false
+		policy = rules.policyFor(&facts)
+		err = response.readBody(&policy)
+	}
+	x.result.Size = response.size
+	response.endBody(err)
+	if errors.Is(err, errOverLimit) {
+		x.result.noteOverLimit(policy.received, x.job.kind)
+		return policy, nil
+	}
+	return policy, err
+}
+
+// record compares the response with the URL's last visit, and archives it.
+func (x *exchange) record() error {
+	if !x.job.visit {
+		return nil
+	}
+	x.result.Visit, x.result.Unchanged = compareVisit(&x.response, x.job.lease.Last, x.trip.start)
+	if !x.job.archive {
+		return nil
+	}
+	x.request.encode(redacted)
+	return x.fetcher.archiver.write(x.job.ctx, &x.request, &x.trip, &x.response, x.result.Result)
+}
+
+// report puts the error that ended the exchange, if any, into the result.
+func (x *exchange) report(err error) {
+	switch {
+	case err == nil:
+	case errors.Is(err, transport.ErrAddressBusy):
+		x.result.cancel()
+		x.result.RetryAfter = int64(addressBusyWait)
+	case errors.Is(err, errNotPermitted) || x.job.ctx.Err() != nil:
+		x.result.cancel()
+	default:
+		if isDiskError(err) {
+			x.fetcher.log.Error("cannot spool a body", "url", x.job.lease.GetUrl(), "error", err)
+		}
+		x.result.failWith(err)
+	}
 }

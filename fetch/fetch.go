@@ -2,7 +2,8 @@
 //
 // It makes exactly one request for a lease. It follows no redirect, tries nothing
 // again and keeps no cookie: that, like politeness and robots.txt, is for the
-// frontier to decide. Start with [Fetcher.Fetch].
+// frontier to decide. Start with [Fetcher.Fetch], and then
+// exchange.fetch, which lists the steps of a request.
 package fetch
 
 import (
@@ -10,15 +11,13 @@ import (
 	"context"
 	"io"
 	"log/slog"
-	"runtime"
 	"slices"
 	"sync"
 
+	"github.com/troupe-crawler/troupe/fetch/internal/buffer"
 	"github.com/troupe-crawler/troupe/fetch/internal/coding"
-	"github.com/troupe-crawler/troupe/fetch/internal/hold"
 	"github.com/troupe-crawler/troupe/fetch/internal/page"
 	"github.com/troupe-crawler/troupe/fetch/internal/transport"
-	"github.com/troupe-crawler/troupe/fetch/internal/warc"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"
@@ -51,53 +50,56 @@ type Fetcher struct {
 	writesWARC bool
 
 	hosts      *hosts
-	limits     limits
+	rules      bodyRules
 	dropParams *urls.ParamFilter
 	transport  *transport.Transport
-	budget     *hold.Budget
+	budget     *buffer.Budget
 	decoder    *coding.Decoder
 	parser     *page.Parser
-	warc       warc.Writer
-	spooling   chan struct{} // turns at compressing a large body, each of which holds a compressor for long
+	archiver   *archiver
 	exchanges  sync.Pool
 }
 
 // New reads the secrets and the CA file that the settings name.
 func New(o Options) (*Fetcher, error) { return newFetcher(o, transport.SystemLookup) }
 
-func newFetcher(o Options, lookup transport.Lookup) (f *Fetcher, err error) {
+func newFetcher(o Options, lookup transport.Lookup) (*Fetcher, error) {
 	cfg := o.Config
-	f = &Fetcher{
+	hosts, err := newHosts(cfg)
+	if err != nil {
+		return nil, err
+	}
+	parser, err := page.New(cfg)
+	if err != nil {
+		return nil, err
+	}
+	connections, err := transport.New(cfg, lookup)
+	if err != nil {
+		return nil, err
+	}
+	budget := buffer.NewBudget(int64(cfg.Limits.Buffered), o.SpoolDir)
+	return &Fetcher{
 		cfg: cfg, hooks: o.Hooks, log: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 		writesWARC: slices.Contains(cfg.Output.Formats, settings.WARC),
-		limits:     newLimits(cfg.Limits),
 		dropParams: urls.NewParamFilter(cfg.Crawl.DropParams),
-		budget:     hold.NewBudget(int64(cfg.Limits.Buffered), o.SpoolDir),
-		decoder:    coding.NewDecoder(),
-		spooling:   make(chan struct{}, runtime.GOMAXPROCS(0)+1),
-	}
-	if f.hosts, err = newHosts(cfg); err != nil {
-		return nil, err
-	}
-	if f.parser, err = page.New(cfg); err != nil {
-		return nil, err
-	}
-	if f.transport, err = transport.New(cfg, lookup); err != nil {
-		return nil, err
-	}
-	return f, nil
+		hosts:      hosts, rules: bodyRules{newLimits(cfg.Limits), parser}, transport: connections,
+		budget: budget, decoder: coding.NewDecoder(), parser: parser, archiver: newArchiver(budget),
+	}, nil
 }
 
-// Fetch makes the lease's request. It asks permitted, unless that is nil, just before
-// it writes. A no, like the end of ctx, gives a cancelled result; so does an address
-// with no room, and RetryAfter then says when to come back. A panic becomes
-// this URL's error. The caller owns the file that the result's Spool names.
+// Fetch makes the lease's request. Just before it writes the request it calls permitted,
+// unless that is nil. The result is cancelled if permitted returns false, if ctx ends, or if
+// the server's address has too many requests open; RetryAfter then says when to try again.
+// A panic becomes this URL's error. The caller owns the file that the result's Spool names.
 func (f *Fetcher) Fetch(ctx context.Context, lease *wire.Lease, permitted func() bool) (result *wire.Result) {
 	result = &wire.Result{Lease: lease.GetId(), Unsent: true}
-	x := f.begin(ctx, lease, result)
+	kind := model.Kind(lease.GetKind())
+	x := f.begin(job{
+		ctx: ctx, lease: lease, kind: kind, archive: f.writesWARC,
+		visit:   f.writesWARC || f.cfg.Recrawl.Enabled || lease.GetLast() != nil,
+		process: f.hooks.Process != nil && kind != model.KindRobots,
+	}, result)
 	defer x.end()
-	x.archive, x.process = f.writesWARC, f.hooks.Process != nil && x.kind != model.KindRobots
-	x.visits = f.writesWARC || f.cfg.Recrawl.Enabled || lease.GetLast() != nil
 	x.report(x.fetch(permitted))
 	return result
 }
@@ -106,7 +108,7 @@ func (f *Fetcher) Fetch(ctx context.Context, lease *wire.Lease, permitted func()
 // Of a body that was stored cut short, it parses what there is.
 func (f *Fetcher) Replay(url string, response io.Reader) (result *wire.Result) {
 	result = &wire.Result{}
-	x := f.begin(context.Background(), &wire.Lease{Url: url}, result)
+	x := f.begin(job{ctx: context.Background(), lease: &wire.Lease{Url: url}}, result)
 	defer x.end()
 	x.report(x.replay(response))
 	return result

@@ -14,45 +14,29 @@ import (
 
 	"github.com/troupe-crawler/troupe/fetch/internal/transport"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/secrets"
 	"github.com/troupe-crawler/troupe/internal/urls"
+	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
-type header struct {
-	name, value string
-	secret      bool
-}
+type header = secrets.Header
 
-func (h header) check() error {
-	if !httpguts.ValidHeaderFieldName(h.name) {
-		return fmt.Errorf("%q cannot be the name of a header", h.name)
-	}
-	if !httpguts.ValidHeaderFieldValue(h.value) {
-		return fmt.Errorf("the value for %s has a line break or a control character", h.name)
-	}
-	return nil
-}
-
-// set replaces the header of that name, which stays secret if it was. Cookies add up instead.
+// set replaces the header of that name, which stays secret if it was. Cookie headers are joined instead.
 func set(headers []header, h header) []header {
-	if strings.EqualFold(h.name, "Content-Length") || strings.EqualFold(h.name, "Transfer-Encoding") {
+	if strings.EqualFold(h.Name, "Content-Length") || strings.EqualFold(h.Name, "Transfer-Encoding") {
 		return headers // the framing is not the user's to choose
 	}
 	for i, old := range headers {
-		if strings.EqualFold(old.name, h.name) {
-			if strings.EqualFold(h.name, "Cookie") {
-				h.value = old.value + "; " + h.value
+		if strings.EqualFold(old.Name, h.Name) {
+			if strings.EqualFold(h.Name, "Cookie") {
+				h.Value = old.Value + "; " + h.Value
 			}
-			h.secret = h.secret || old.secret
+			h.Secret = h.Secret || old.Secret
 			headers[i] = h
 			return headers
 		}
 	}
 	return append(headers, h)
-}
-
-func isCredential(name string) bool {
-	name = strings.ToLower(name)
-	return name == "authorization" || name == "proxy-authorization" || name == "cookie"
 }
 
 // looksSecret judges a task's header by its name, since a task cannot mark one as secret.
@@ -62,138 +46,151 @@ func looksSecret(name string) bool {
 		func(word string) bool { return strings.Contains(name, word) })
 }
 
-func (x *exchange) locate() {
-	x.target.URL = urls.Split(x.url)
-	x.host = x.hosts.find(x.target.URL.Host)
+// request builds the bytes of one request.
+type request struct {
+	url    string // the lease's, with the query that a hook gave it
+	target transport.Target
+	host   *host
+	method string
+	body   string
+
+	viaHTTPProxy bool // an HTTP proxy reads the request, and needs the whole URL in it
+
+	// These two keep their memory from one request to the next.
+	headers []header
+	encoded []byte
 }
 
-// prepare settles the request's method, URL and headers.
-func (x *exchange) prepare() (err error) {
-	x.locate()
-	if x.task, err = x.leasedTask(); err != nil {
-		return err
-	}
-	if x.hooks.Before != nil && x.kind != model.KindRobots {
-		if err := x.before(); err != nil {
-			return err
-		}
-	}
-	x.target.AllowPrivate = x.cfg.Fetch.AllowPrivate || x.lease.AllowPrivate
-	x.target.Unlimited = x.host.Concurrency > 0
+func (r *request) reset() { *r = request{headers: r.headers[:0], encoded: r.encoded[:0]} }
 
-	url := &x.target.URL
-	x.headers = append(x.headers[:0], header{name: "Host", value: url.Origin[len(url.Scheme)+len("://"):]})
-	if x.host == &x.hosts.others {
-		x.headers = append(x.headers, x.host.headers...)
+// start makes r a GET of url, with no headers yet.
+func (r *request) start(url string, hosts *hosts) {
+	r.setURL(url)
+	r.method, r.host = http.MethodGet, hosts.find(r.target.URL.Host)
+}
+
+func (r *request) setURL(url string) { r.url, r.target.URL = url, urls.Split(url) }
+
+// build adds the headers of the host and of the lease. It then applies the task, which is nil for a plain page.
+func (r *request) build(lease *wire.Lease, task *model.Task, hosts *hosts) error {
+	url := &r.target.URL
+	r.target.NoAddressLimit = r.host.Concurrency > 0
+	r.headers = append(r.headers, header{Name: "Host", Value: url.Origin[len(url.Scheme)+len("://"):]})
+	if r.host == &hosts.others {
+		r.headers = append(r.headers, r.host.headers...)
 	} else {
-		x.setAll(x.host.headers)
-		x.setAll(x.hosts.credentials(url, x.lease.SeedOrigin))
+		r.setAll(r.host.headers)
+		r.setAll(hosts.credentials(url, lease.SeedOrigin))
 	}
-	x.setFromSite("Cookie", x.lease.Cookie, true)
-	if x.task != nil {
-		x.method, x.target.Fresh = cmp.Or(x.task.Method, http.MethodGet), model.SendOnce(x.task)
+	r.setFromSite("Cookie", lease.Cookie, true)
+	if task != nil {
+		r.method, r.body, r.target.Fresh = cmp.Or(task.Method, http.MethodGet), task.Body, model.SendOnce(task)
 	}
-	if last := x.lease.Last; last != nil && x.method == http.MethodGet {
-		x.setFromSite("If-None-Match", last.Etag, false)
-		x.setFromSite("If-Modified-Since", last.LastModified, false)
+	if last := lease.Last; last != nil && r.method == http.MethodGet {
+		r.setFromSite("If-None-Match", last.Etag, false)
+		r.setFromSite("If-Modified-Since", last.LastModified, false)
 	}
-	if x.task != nil {
-		return x.applyTask()
+	if task != nil {
+		return r.applyTask(task)
 	}
 	return nil
 }
 
+// useHTTPProxy addresses the request to an HTTP proxy. authorization may be empty.
+func (r *request) useHTTPProxy(authorization string) {
+	r.viaHTTPProxy = true
+	if authorization != "" {
+		r.headers = set(r.headers, header{Name: "Proxy-Authorization", Value: authorization, Secret: true})
+	}
+}
+
 // leasedTask returns a new copy of the lease's task, or nil if it has none.
-func (x *exchange) leasedTask() (*model.Task, error) {
-	if len(x.lease.Task) == 0 {
+func leasedTask(lease *wire.Lease) (*model.Task, error) {
+	if len(lease.Task) == 0 {
 		return nil, nil
 	}
 	task := new(model.Task)
-	if err := json.Unmarshal(x.lease.Task, task); err != nil {
+	if err := json.Unmarshal(lease.Task, task); err != nil {
 		return nil, failure{model.ErrPipeline, fmt.Errorf("the task is damaged: %w", err)}
 	}
-	task.URL, task.Query, task.Method = x.lease.Url, nil, cmp.Or(task.Method, http.MethodGet)
+	task.URL, task.Query, task.Method = lease.Url, nil, cmp.Or(task.Method, http.MethodGet)
 	return task, nil
 }
 
-func (x *exchange) setAll(headers []header) {
+func (r *request) setAll(headers []header) {
 	for _, h := range headers {
-		x.headers = set(x.headers, h)
+		r.headers = set(r.headers, h)
 	}
 }
 
 // setFromSite sends back what a site gave, unless that would break the request.
-func (x *exchange) setFromSite(name string, value []byte, secret bool) {
+func (r *request) setFromSite(name string, value []byte, secret bool) {
 	if len(value) == 0 {
 		return
 	}
-	if h := (header{name, string(value), secret}); h.check() == nil {
-		x.headers = set(x.headers, h)
+	if h := (header{Name: name, Value: string(value), Secret: secret}); h.Check() == nil {
+		r.headers = set(r.headers, h)
 	}
 }
 
-func (x *exchange) applyTask() error {
-	task := x.task
+func (r *request) applyTask(task *model.Task) error {
 	var own []header
 	if task.Body != "" { // a guess, which the task's own header replaces
 		guess := "application/x-www-form-urlencoded"
 		if json.Valid([]byte(task.Body)) {
 			guess = "application/json"
 		}
-		if !slices.ContainsFunc(x.headers, func(h header) bool { return strings.EqualFold(h.name, "Content-Type") }) {
-			own = append(own, header{name: "Content-Type", value: guess})
+		if !slices.ContainsFunc(r.headers, func(h header) bool { return strings.EqualFold(h.Name, "Content-Type") }) {
+			own = append(own, header{Name: "Content-Type", Value: guess})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(task.Headers)) {
-		own = append(own, header{name, task.Headers[name], looksSecret(name)})
+		own = append(own, header{Name: name, Value: task.Headers[name], Secret: looksSecret(name)})
 	}
 	for _, name := range slices.Sorted(maps.Keys(task.Cookies)) {
-		own = append(own, header{"Cookie", name + "=" + task.Cookies[name], true})
+		own = append(own, header{Name: "Cookie", Value: name + "=" + task.Cookies[name], Secret: true})
 	}
 	if task.Token != "" {
-		own = append(own, header{"Authorization", bearer(task.Token), true})
+		own = append(own, header{Name: "Authorization", Value: secrets.Bearer(task.Token), Secret: true})
 	} else if task.Username != "" || task.Password != "" {
-		own = append(own, header{"Authorization", transport.Basic(task.Username, task.Password), true})
+		own = append(own, header{Name: "Authorization", Value: secrets.Basic(task.Username, task.Password), Secret: true})
 	}
 	for _, h := range own {
-		if err := h.check(); err != nil {
+		if err := h.Check(); err != nil {
 			return failure{model.ErrPipeline, err}
 		}
 	}
-	if !httpguts.ValidHeaderFieldName(x.method) || x.method == http.MethodConnect {
-		return failure{model.ErrPipeline, fmt.Errorf("%q cannot be the method of a request", x.method)}
+	if !httpguts.ValidHeaderFieldName(r.method) || r.method == http.MethodConnect {
+		return failure{model.ErrPipeline, fmt.Errorf("%q cannot be the method of a request", r.method)}
 	}
-	x.setAll(own)
-	if task.Body != "" || x.method == http.MethodPost || x.method == http.MethodPut || x.method == http.MethodPatch {
-		x.headers = append(x.headers, header{name: "Content-Length", value: strconv.Itoa(len(task.Body))})
+	r.setAll(own)
+	if task.Body != "" || r.method == http.MethodPost || r.method == http.MethodPut || r.method == http.MethodPatch {
+		r.headers = append(r.headers, header{Name: "Content-Length", Value: strconv.Itoa(len(task.Body))})
 	}
 	return nil
 }
 
-// rendering says whether a request shows its secrets.
-type rendering bool
+// secrecy says whether a request shows its secrets.
+type secrecy bool
 
 const (
-	asSent   rendering = false
-	redacted rendering = true
+	asSent   secrecy = false
+	redacted secrecy = true
 )
 
-// render writes the request into x.request.
-func (x *exchange) render(how rendering) {
-	out := append(append(x.request[:0], x.method...), ' ')
-	if x.relayed {
-		out = append(out, x.target.URL.Origin...)
+// encode writes the request into r.encoded.
+func (r *request) encode(how secrecy) {
+	out := append(append(r.encoded[:0], r.method...), ' ')
+	if r.viaHTTPProxy {
+		out = append(out, r.target.URL.Origin...)
 	}
-	out = append(append(out, x.target.URL.Target...), " HTTP/1.1\r\n"...)
-	for _, h := range x.headers {
-		if h.secret && how == redacted {
-			h.value = "REDACTED"
+	out = append(append(out, r.target.URL.Target...), " HTTP/1.1\r\n"...)
+	for _, h := range r.headers {
+		if h.Secret && how == redacted {
+			h.Value = "REDACTED"
 		}
-		out = append(append(append(append(out, h.name...), ": "...), h.value...), "\r\n"...)
+		out = append(append(append(append(out, h.Name...), ": "...), h.Value...), "\r\n"...)
 	}
 	out = append(out, "\r\n"...)
-	if x.task != nil {
-		out = append(out, x.task.Body...)
-	}
-	x.request = out
+	r.encoded = append(out, r.body...)
 }

@@ -62,7 +62,7 @@ func TestWhereCredentialsGo(t *testing.T) {
 	} {
 		parts, got := urls.Split(c.url), ""
 		for _, h := range hosts.credentials(&parts, c.seed) {
-			got = h.value
+			got = h.Value
 		}
 		if got != c.want {
 			t.Errorf("%s (seed origin: %v) gets the credentials of %q, want %q", c.url, c.seed, got, c.want)

@@ -10,10 +10,10 @@ import (
 	"github.com/troupe-crawler/troupe/actors/config"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
-	"github.com/troupe-crawler/troupe/cmd/internal/inspect"
 	"github.com/troupe-crawler/troupe/internal/admin"
 	"github.com/troupe-crawler/troupe/internal/cookies"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/secrets"
 	"github.com/troupe-crawler/troupe/internal/seeds"
 )
 
@@ -78,7 +78,7 @@ func checkFiles(cfg config.Config) error {
 			return fmt.Errorf("fetch.cookies_file: %w", err)
 		}
 	}
-	return cmp.Or(admin.Check(cfg.Admin), inspect.CheckSecrets(cfg))
+	return cmp.Or(admin.Check(cfg.Admin), secrets.Check(cfg))
 }
 
 // readSeeds reads a list, and warns of each line that is no URL.

@@ -71,7 +71,8 @@ func (f *Framer) Next(p []byte, most int64) (payload []byte, used int, err error
 		return p[:used], used, nil
 	case counted, chunkData:
 		used = int(min(int64(len(p)), most, f.left))
-		if f.left -= int64(used); f.left == 0 {
+		f.left -= int64(used)
+		if f.left == 0 {
 			if f.state == counted {
 				f.state = finished
 			} else {
@@ -150,7 +151,7 @@ type Payload struct {
 	Body   io.Reader
 }
 
-// Read squeezes the framing out of p in place.
+// Read reads into p, and removes the framing in place.
 func (r *Payload) Read(p []byte) (n int, err error) {
 	for n == 0 && err == nil && len(p) > 0 {
 		if r.Framer.Done() {

@@ -15,8 +15,8 @@ var (
 	ErrIdleTimeout = errors.New("no byte arrived within fetch.idle_timeout")
 )
 
-// blindWait bounds the wait in Send, which cannot see what arrived before the request was written.
-const blindWait = time.Second
+// maxSendWait bounds the wait in Send, which cannot see what arrived before the request was written.
+const maxSendWait = time.Second
 
 // route is what two requests to an origin must have in common to share a connection.
 // With allowPrivate in it, a request under the guard never gets a connection made without.
@@ -27,14 +27,15 @@ type route struct {
 
 // Conn is a connection to one origin.
 type Conn struct {
-	socket socket
-	stream net.Conn // socket, or TLS over it
-	origin string
-	route  route
-	addr   netip.Addr // the server's; behind a proxy it is the local look-up's, or invalid
-	relay  bool       // an HTTP proxy reads the requests
+	socket       socket
+	stream       net.Conn // socket, or TLS over it
+	origin       string
+	route        route
+	addr         netip.Addr // the server's; behind a proxy it is the local look-up's, or invalid
+	viaHTTPProxy bool       // an HTTP proxy reads the requests
 
-	reused, entered bool
+	reused  bool
+	hasSlot bool // it counts against the limit of addr
 
 	// Send's state lives here so that it needs no closure.
 	request  []byte
@@ -43,7 +44,7 @@ type Conn struct {
 
 	idleSince    time.Time
 	older, newer *Conn // among all idle connections
-	sibling      *Conn // the next idle one of its origin
+	nextOfOrigin *Conn // the next idle one of its origin
 	watch        *watch
 	watchIndex   int
 }
@@ -59,10 +60,10 @@ func (c *Conn) Addr() netip.Addr {
 	return c.addr
 }
 
-// Relay reports whether requests go to an HTTP proxy, which wants the whole URL
+// HTTPProxy reports whether requests go to an HTTP proxy, which wants the whole URL
 // and, unless it is empty, this Proxy-Authorization.
-func (c *Conn) Relay() (authorization string, relayed bool) {
-	if !c.relay {
+func (c *Conn) HTTPProxy() (authorization string, proxied bool) {
+	if !c.viaHTTPProxy {
 		return "", false
 	}
 	return c.route.proxy.authorization, true
@@ -78,7 +79,7 @@ func (c *Conn) Send(now time.Time, request []byte) (sent bool, err error) {
 	s.end, s.since, s.wrote = now.Add(s.timeout), now, false
 	c.request, c.sendErr = request, nil
 	if c.reused { // on a new connection the server may have spoken first
-		s.arm(now, earlier(s.deadline(now), now.Add(blindWait)))
+		s.setTimer(now, earlier(s.deadline(now), now.Add(maxSendWait)))
 		_ = s.raw.Read(c.sendStep) // whatever cut the wait short, the next Read or Write meets it too
 	}
 	if c.request != nil {
@@ -100,8 +101,8 @@ func (c *Conn) send(uintptr) (ready bool) {
 // Read reads the answer.
 func (c *Conn) Read(p []byte) (int, error) { return c.stream.Read(p) }
 
-// Hurry gives the rest of the answer at most d.
-func (c *Conn) Hurry(d time.Duration) { c.socket.end = earlier(c.socket.end, time.Now().Add(d)) }
+// LimitTime gives the rest of the answer at most d.
+func (c *Conn) LimitTime(d time.Duration) { c.socket.end = earlier(c.socket.end, time.Now().Add(d)) }
 
 // socket puts both timeouts on a TCP connection.
 type socket struct {
@@ -111,10 +112,10 @@ type socket struct {
 
 	end   time.Time // of the whole request
 	since time.Time // when the wait for the answer began, until its first Read
-	// Invariant: during a read or write, armed is no later than the true deadline. It is
-	// moved on only once it has passed, so most requests touch no timer.
-	armed time.Time
-	wrote bool
+	// Invariant: during a read or write, timerAt is no later than the true deadline. It is
+	// moved later only once it has passed, so most requests touch no timer.
+	timerAt time.Time
+	wrote   bool
 }
 
 func earlier(a, b time.Time) time.Time {
@@ -126,18 +127,18 @@ func earlier(a, b time.Time) time.Time {
 
 func (s *socket) deadline(since time.Time) time.Time { return earlier(s.end, since.Add(s.idleTimeout)) }
 
-func (s *socket) arm(now, deadline time.Time) {
-	if s.armed.After(deadline) || !s.armed.After(now) {
-		s.armed = deadline
+func (s *socket) setTimer(now, deadline time.Time) {
+	if s.timerAt.After(deadline) || !s.timerAt.After(now) {
+		s.timerAt = deadline
 		_ = s.SetDeadline(deadline) // fails only once closed, which the read or write reports
 	}
 }
 
-// prepare arms the deadline for a wait that began at since, unless that has passed.
+// prepare sets the timer for a wait that began at since, or reports which timeout has passed.
 func (s *socket) prepare(now, since time.Time) error {
 	switch deadline := s.deadline(since); {
 	case now.Before(deadline):
-		s.arm(now, deadline)
+		s.setTimer(now, deadline)
 		return nil
 	case now.Before(s.end):
 		return ErrIdleTimeout

@@ -34,21 +34,21 @@ func Port(url *urls.Parts) string {
 // setupTimeout bounds each of looking up, connecting and shaking hands.
 func (t *Transport) setupTimeout() time.Duration { return min(t.timeout, t.idleTimeout) }
 
-func (t *Transport) dial(ctx context.Context, target *Target, way route) (*Conn, error) {
+func (t *Transport) dial(ctx context.Context, target *Target, via route) (*Conn, error) {
 	if err := t.pool.reserve(ctx); err != nil {
 		return nil, err
 	}
-	c := &Conn{origin: strings.Clone(target.URL.Origin), route: way}
+	c := &Conn{origin: strings.Clone(target.URL.Origin), route: via}
 	c.sendStep = c.send
 	ready := false
 	defer func() {
 		if !ready {
-			t.leave(c)
+			t.releaseSlot(c)
 			t.pool.discard(c)
 		}
 	}()
 	open := t.openDirect
-	if way.proxy != nil {
+	if via.proxy != nil {
 		open = t.openProxied
 	}
 	if err := open(ctx, c, target); err != nil {
@@ -56,9 +56,9 @@ func (t *Transport) dial(ctx context.Context, target *Target, way route) (*Conn,
 	}
 	defer context.AfterFunc(ctx, func() { c.socket.Close() })()
 	c.socket.end = time.Now().Add(t.setupTimeout())
-	if way.proxy != nil {
+	if via.proxy != nil {
 		if err := t.tunnel(c, &target.URL); err != nil {
-			return nil, way.proxy.failure(err)
+			return nil, via.proxy.failure(err)
 		}
 	}
 	if target.URL.Scheme == "https" {
@@ -72,31 +72,31 @@ func (t *Transport) dial(ctx context.Context, target *Target, way route) (*Conn,
 
 func (t *Transport) private(addr netip.Addr) bool { return t.guard.SafeAddr(addr) != nil }
 
-func refusal(addr netip.Addr) error {
+func privateAddressError(addr netip.Addr) error {
 	return &Error{model.ErrPrivate, fmt.Errorf("%s is not a public address; set fetch.allow_private to fetch from it", addr)}
 }
 
 // openDirect dials only addresses that the guard has seen, so a name cannot change its answer in between.
 func (t *Transport) openDirect(ctx context.Context, c *Conn, target *Target) error {
-	addrs, err := t.names.resolve(ctx, time.Now(), target.URL.Host, t.setupTimeout())
+	addrs, err := t.resolver.resolve(ctx, time.Now(), target.URL.Host, t.setupTimeout())
 	if err != nil {
 		return err
 	}
 	if first := addrs[0]; !target.AllowPrivate {
 		if addrs = slices.DeleteFunc(slices.Clone(addrs), t.private); len(addrs) == 0 {
-			return refusal(first)
+			return privateAddressError(first)
 		}
 	}
 	err = t.tryEach(addrs, func(addr netip.Addr, timeout time.Duration) error {
-		t.leave(c)
+		t.releaseSlot(c)
 		c.addr = addr
-		if err := t.enter(ctx, c, target); err != nil {
+		if err := t.acquireSlot(ctx, c, target); err != nil {
 			return err
 		}
 		return t.connect(ctx, c, addr, Port(&target.URL), timeout)
 	})
-	if err != nil && !errors.Is(err, ErrCrowded) {
-		t.names.forget(target.URL.Host)
+	if err != nil && !errors.Is(err, ErrAddressBusy) {
+		t.resolver.forget(target.URL.Host)
 		return &Error{model.ErrConnect, err}
 	}
 	return err
@@ -106,37 +106,37 @@ func (t *Transport) openProxied(ctx context.Context, c *Conn, target *Target) er
 	// Without the guard, the target's name is told to the proxy alone.
 	if !target.AllowPrivate || urls.IsAddressOrLocalhost(target.URL.Host) {
 		// A name that cannot be looked up here is left to the proxy: many networks behind one have no DNS.
-		addrs, _ := t.names.resolve(ctx, time.Now(), target.URL.Host, t.setupTimeout())
+		addrs, _ := t.resolver.resolve(ctx, time.Now(), target.URL.Host, t.setupTimeout())
 		if i := slices.IndexFunc(addrs, t.private); i >= 0 && !target.AllowPrivate {
-			return refusal(addrs[i])
+			return privateAddressError(addrs[i])
 		}
 		if len(addrs) > 0 {
 			c.addr = addrs[0]
 		}
 	}
-	if err := t.enter(ctx, c, target); err != nil {
+	if err := t.acquireSlot(ctx, c, target); err != nil {
 		return err
 	}
 	via := c.route.proxy
-	addrs, err := t.names.resolve(ctx, time.Now(), via.host, t.setupTimeout())
+	addrs, err := t.resolver.resolve(ctx, time.Now(), via.host, t.setupTimeout())
 	if err == nil {
 		err = t.tryEach(addrs, func(addr netip.Addr, timeout time.Duration) error {
 			return t.connect(ctx, c, addr, via.port, timeout)
 		})
 	}
 	if err != nil {
-		t.names.forget(via.host)
+		t.resolver.forget(via.host)
 		return via.failure(err)
 	}
 	return nil
 }
 
-// tryEach stops at the first success or crowded address, and otherwise returns the first failure.
+// tryEach stops at the first success or busy address, and otherwise returns the first failure.
 func (t *Transport) tryEach(addrs []netip.Addr, try func(netip.Addr, time.Duration) error) (first error) {
 	addrs = addrs[:min(len(addrs), maxAttempts)]
 	for _, addr := range addrs {
 		err := try(addr, t.setupTimeout()/time.Duration(len(addrs)))
-		if err == nil || errors.Is(err, ErrCrowded) {
+		if err == nil || errors.Is(err, ErrAddressBusy) {
 			return err
 		}
 		if first == nil {
@@ -176,7 +176,7 @@ func (t *Transport) handshake(c *Conn, host string) error {
 	return secure.Handshake()
 }
 
-// handshakeKind tells a connection that broke, which may pass, from a peer that TLS refuses.
+// handshakeKind tells a connection that broke, which is worth another try, from a peer that TLS refuses.
 func handshakeKind(err error) model.ErrorKind {
 	op, ok := errors.AsType[*net.OpError](err)
 	if ok && (op.Op == "read" || op.Op == "write") || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	idleLife      = time.Minute
-	maxDistrusted = 4096
+	maxIdleTime = time.Minute
+	maxMustDial = 4096
 )
 
 // pool keeps idle connections, and counts all open ones.
@@ -20,25 +20,25 @@ type pool struct {
 	mu             sync.Mutex
 	idle           map[string]*Conn // by origin, newest first
 	oldest, newest *Conn
-	distrusted     map[string]bool // origins whose next request must dial
-	waiting        int             // for room; while any do, nothing is kept idle
-	reaper         *time.Timer     // runs while anything is idle
+	mustDial       map[string]bool // origins whose next request must dial
+	waiting        int             // requests that wait for room; while there are any, no connection is kept idle
+	expiry         *time.Timer     // runs while anything is idle
 	closed         bool
 }
 
 func newPool(most int) *pool {
-	return &pool{room: semaphore.NewWeighted(int64(most)), idle: map[string]*Conn{}, distrusted: map[string]bool{}}
+	return &pool{room: semaphore.NewWeighted(int64(most)), idle: map[string]*Conn{}, mustDial: map[string]bool{}}
 }
 
-func (p *pool) take(origin string, way route) *Conn {
+func (p *pool) take(origin string, via route) *Conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.distrusted[origin] {
-		delete(p.distrusted, origin)
+	if p.mustDial[origin] {
+		delete(p.mustDial, origin)
 		return nil
 	}
-	for c := p.idle[origin]; c != nil; c = c.sibling {
-		if c.route == way {
+	for c := p.idle[origin]; c != nil; c = c.nextOfOrigin {
+		if c.route == via {
 			p.unlink(c)
 			return c
 		}
@@ -46,7 +46,7 @@ func (p *pool) take(origin string, way route) *Conn {
 	return nil
 }
 
-// reserve makes room for a new connection, at the cost of the longest idle.
+// reserve makes room for a new connection, if need be by closing the connection that has been idle longest.
 func (p *pool) reserve(ctx context.Context) error {
 	p.mu.Lock()
 	if p.room.TryAcquire(1) {
@@ -83,27 +83,27 @@ func (p *pool) put(c *Conn, now time.Time) {
 		p.discard(c)
 		return
 	}
-	c.idleSince, c.sibling, c.older = now, p.idle[c.origin], p.newest
+	c.idleSince, c.nextOfOrigin, c.older = now, p.idle[c.origin], p.newest
 	if p.newest != nil {
 		p.newest.newer = c
 	} else {
 		p.oldest = c
 	}
 	p.idle[c.origin], p.newest = c, c
-	if p.reaper == nil {
-		p.reaper = time.AfterFunc(idleLife, func() { p.reap(time.Now()) })
+	if p.expiry == nil {
+		p.expiry = time.AfterFunc(maxIdleTime, func() { p.closeExpired(time.Now()) })
 	}
 }
 
 func (p *pool) unlink(c *Conn) {
 	switch first := p.idle[c.origin]; {
 	case first != c:
-		for first.sibling != c {
-			first = first.sibling
+		for first.nextOfOrigin != c {
+			first = first.nextOfOrigin
 		}
-		first.sibling = c.sibling
-	case c.sibling != nil:
-		p.idle[c.origin] = c.sibling
+		first.nextOfOrigin = c.nextOfOrigin
+	case c.nextOfOrigin != nil:
+		p.idle[c.origin] = c.nextOfOrigin
 	default:
 		delete(p.idle, c.origin)
 	}
@@ -117,7 +117,7 @@ func (p *pool) unlink(c *Conn) {
 	} else {
 		p.newest = c.older
 	}
-	c.older, c.newer, c.sibling = nil, nil, nil
+	c.older, c.newer, c.nextOfOrigin = nil, nil, nil
 }
 
 func (p *pool) evict(c *Conn) {
@@ -125,30 +125,31 @@ func (p *pool) evict(c *Conn) {
 	p.discard(c)
 }
 
-// reap closes what has been idle for too long.
-func (p *pool) reap(now time.Time) {
+// closeExpired closes the connections that have been idle for too long.
+func (p *pool) closeExpired(now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.oldest != nil && now.Sub(p.oldest.idleSince) >= idleLife {
+	for p.oldest != nil && now.Sub(p.oldest.idleSince) >= maxIdleTime {
 		p.evict(p.oldest)
 	}
 	if p.oldest == nil {
-		p.reaper = nil
+		p.expiry = nil
 	} else {
-		p.reaper.Reset(idleLife / 4)
+		p.expiry.Reset(maxIdleTime / 4)
 	}
 }
 
-func (p *pool) distrust(origin string) {
+// markStale closes the origin's idle connections, and makes its next request dial.
+func (p *pool) markStale(origin string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for p.idle[origin] != nil {
 		p.evict(p.idle[origin])
 	}
-	if len(p.distrusted) >= maxDistrusted {
-		clear(p.distrusted)
+	if len(p.mustDial) >= maxMustDial {
+		clear(p.mustDial)
 	}
-	p.distrusted[origin] = true
+	p.mustDial[origin] = true
 }
 
 func (p *pool) close() {
@@ -158,7 +159,7 @@ func (p *pool) close() {
 	for p.oldest != nil {
 		p.evict(p.oldest)
 	}
-	if p.reaper != nil {
-		p.reaper.Stop()
+	if p.expiry != nil {
+		p.expiry.Stop()
 	}
 }

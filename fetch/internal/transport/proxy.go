@@ -2,20 +2,16 @@ package transport
 
 import (
 	"cmp"
-	"encoding/base64"
-	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
-	"strings"
 	"sync/atomic"
 
-	"golang.org/x/net/http/httpproxy"
 	socks "golang.org/x/net/proxy"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/http1"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/secrets"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
@@ -28,37 +24,22 @@ type proxy struct {
 	authorization string
 }
 
-// parseProxy never quotes text in an error, since it may hold a password.
-func parseProxy(text string) (*proxy, error) {
-	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
-		text = "http://" + text
-	}
-	u, err := url.Parse(text)
-	if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
-		return nil, errors.New("is no proxy URL; write it as http://user:password@host:port, with odd characters percent-encoded")
-	}
+func newProxy(u *url.URL) *proxy {
 	p := &proxy{host: u.Hostname()}
 	switch u.Scheme {
 	case "http":
 		p.port = cmp.Or(u.Port(), "80")
 	case "https":
 		p.port, p.tls = cmp.Or(u.Port(), "443"), true
-	case "socks5", "socks5h":
-		p.port, p.socks = cmp.Or(u.Port(), "1080"), true
 	default:
-		return nil, errors.New("has an unknown scheme; use http, https or socks5")
+		p.port, p.socks = cmp.Or(u.Port(), "1080"), true
 	}
 	if u.User != nil {
 		password, _ := u.User.Password()
 		p.login = &socks.Auth{User: u.User.Username(), Password: password}
-		p.authorization = Basic(p.login.User, password)
+		p.authorization = secrets.Basic(p.login.User, password)
 	}
-	return p, nil
-}
-
-// Basic is the header value for basic authentication.
-func Basic(user, password string) string {
-	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
+	return p
 }
 
 func (p *proxy) failure(err error) error {
@@ -75,31 +56,17 @@ type proxies struct {
 }
 
 func newProxies(list []string) (*proxies, error) {
-	ps := &proxies{byScheme: map[string]*proxy{}}
-	for i, text := range list {
-		p, err := parseProxy(text)
-		if err != nil {
-			return nil, fmt.Errorf("fetch.proxies: entry %d %w", i+1, err)
-		}
-		ps.list = append(ps.list, p)
+	given, err := secrets.ReadProxies(list)
+	if err != nil {
+		return nil, err
 	}
-	if len(list) > 0 {
-		return ps, nil
+	ps := &proxies{byScheme: map[string]*proxy{}, applies: given.Applies}
+	for _, u := range given.List {
+		ps.list = append(ps.list, newProxy(u))
 	}
-	env := httpproxy.FromEnvironment()
-	all := cmp.Or(os.Getenv("ALL_PROXY"), os.Getenv("all_proxy"))
-	env.HTTPProxy, env.HTTPSProxy = cmp.Or(env.HTTPProxy, all), cmp.Or(env.HTTPSProxy, all)
-	for scheme, text := range map[string]string{"http": env.HTTPProxy, "https": env.HTTPSProxy} {
-		if text == "" {
-			continue
-		}
-		p, err := parseProxy(text)
-		if err != nil {
-			return nil, fmt.Errorf("%s_PROXY or ALL_PROXY %w", strings.ToUpper(scheme), err)
-		}
-		ps.byScheme[scheme] = p
+	for scheme, u := range given.ByScheme {
+		ps.byScheme[scheme] = newProxy(u)
 	}
-	ps.applies = env.ProxyFunc()
 	return ps, nil
 }
 
@@ -135,7 +102,7 @@ func (t *Transport) tunnel(c *Conn, target *urls.Parts) error {
 	case target.Scheme == "https":
 		return connectThrough(c.stream, address, via.authorization)
 	}
-	c.relay = true
+	c.viaHTTPProxy = true
 	return nil
 }
 

@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// quiet reports whether an idle connection is still open, with nothing to read.
-func quiet(raw syscall.RawConn) bool {
+// isOpenAndIdle reports whether an idle connection is still open, with nothing to read.
+func isOpenAndIdle(raw syscall.RawConn) bool {
 	var peeked error
 	err := raw.Control(func(fd uintptr) {
 		var one [1]byte

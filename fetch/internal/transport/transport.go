@@ -1,4 +1,4 @@
-// Package transport lends out connections, one request at a time.
+// Package transport provides connections, each for one request at a time.
 //
 // It resolves names, guards against private addresses, speaks to proxies, does
 // TLS, keeps connections alive, and bounds them and the requests to one address.
@@ -8,8 +8,6 @@ package transport
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
-	"fmt"
 	"net"
 	"net/netip"
 	"time"
@@ -17,18 +15,17 @@ import (
 	"code.dny.dev/ssrf"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/secrets"
 	"github.com/troupe-crawler/troupe/internal/settings"
-	"github.com/troupe-crawler/troupe/internal/textfile"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
 const (
 	// A connection that has been idle this long is checked before use, for one system call.
 	peekAfter = 20 * time.Millisecond
-	// Without max_connections, at most this many are open beyond one a slot:
+	// Without max_connections, at most this many connections are open beyond one for each Worker slot:
 	// an idle TLS connection holds tens of kilobytes.
 	spareConnections = 4096
-	maxCAFile        = 16 << 20
 	tlsSessions      = 4096
 )
 
@@ -53,30 +50,30 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // Target says where a request goes, and on what terms.
 type Target struct {
-	URL          urls.Parts
-	AllowPrivate bool
-	Fresh        bool // do not reuse a connection
-	Unlimited    bool // exempt from the limit per address
+	URL            urls.Parts
+	AllowPrivate   bool
+	Fresh          bool // do not reuse a connection
+	NoAddressLimit bool // exempt from the limit per address
 }
 
 // Transport is safe for concurrent use.
 type Transport struct {
 	timeout, idleTimeout time.Duration
 
-	guard   *ssrf.Guardian
-	tls     *tls.Config
-	names   *names
-	proxies *proxies
-	pool    *pool
-	gate    gate
-	watcher watcher
+	guard    *ssrf.Guardian
+	tls      *tls.Config
+	resolver *resolver
+	proxies  *proxies
+	pool     *pool
+	limiter  limiter
+	watcher  watcher
 }
 
 // New reads the CA file and the proxy settings.
 func New(cfg settings.Config, lookup Lookup) (*Transport, error) {
-	roots, err := readRoots(cfg.Fetch.CAFile)
+	roots, err := secrets.RootCAs(cfg.Fetch.CAFile)
 	if err != nil {
-		return nil, fmt.Errorf("fetch.ca_file: %w", err)
+		return nil, err
 	}
 	proxies, err := newProxies(cfg.Fetch.Proxies)
 	if err != nil {
@@ -94,36 +91,18 @@ func New(cfg settings.Config, lookup Lookup) (*Transport, error) {
 			RootCAs: roots, NextProtos: []string{"http/1.1"}, Renegotiation: tls.RenegotiateOnceAsClient,
 			ClientSessionCache: tls.NewLRUClientSessionCache(tlsSessions),
 		},
-		names: &names{lookup: lookup}, proxies: proxies, pool: newPool(most),
-		gate: gate{limit: cfg.Politeness.PerAddress},
+		resolver: &resolver{lookup: lookup}, proxies: proxies, pool: newPool(most),
+		limiter: limiter{limit: cfg.Politeness.PerAddress},
 	}, nil
 }
 
-func readRoots(path string) (*x509.CertPool, error) {
-	if path == "" {
-		return nil, nil
-	}
-	text, err := textfile.Read(path, maxCAFile)
-	if err != nil {
-		return nil, err
-	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if !roots.AppendCertsFromPEM([]byte(text)) {
-		return nil, fmt.Errorf("%s holds no certificate; give a PEM file, with -----BEGIN CERTIFICATE-----", path)
-	}
-	return roots, nil
-}
-
-// Acquire waits for the limits and returns a connection, which ctx's end closes
-// until it is released. An error is an [*Error] or [ErrCrowded], unless ctx has ended.
+// Acquire waits for the limits and returns a connection. If ctx ends before Release,
+// the connection is closed. An error is an [*Error] or [ErrAddressBusy], unless ctx has ended.
 func (t *Transport) Acquire(ctx context.Context, target *Target) (*Conn, error) {
-	way := route{proxy: t.proxies.choose(&target.URL), allowPrivate: target.AllowPrivate}
-	c, err := t.reuse(ctx, target, way)
+	via := route{proxy: t.proxies.choose(&target.URL), allowPrivate: target.AllowPrivate}
+	c, err := t.reuse(ctx, target, via)
 	if c == nil && err == nil {
-		c, err = t.dial(ctx, target, way)
+		c, err = t.dial(ctx, target, via)
 	}
 	if err != nil {
 		return nil, err
@@ -132,63 +111,63 @@ func (t *Transport) Acquire(ctx context.Context, target *Target) (*Conn, error) 
 	return c, nil
 }
 
-func (t *Transport) reuse(ctx context.Context, target *Target, way route) (*Conn, error) {
+func (t *Transport) reuse(ctx context.Context, target *Target, via route) (*Conn, error) {
 	for !target.Fresh {
-		c := t.pool.take(target.URL.Origin, way)
+		c := t.pool.take(target.URL.Origin, via)
 		if c == nil {
 			break
 		}
-		if err := t.enter(ctx, c, target); err != nil {
+		if err := t.acquireSlot(ctx, c, target); err != nil {
 			t.pool.put(c, time.Now())
 			return nil, err
 		}
-		if time.Since(c.idleSince) < peekAfter || quiet(c.socket.raw) {
+		if time.Since(c.idleSince) < peekAfter || isOpenAndIdle(c.socket.raw) {
 			c.reused = true
 			return c, nil
 		}
-		t.leave(c)
+		t.releaseSlot(c)
 		t.pool.discard(c)
 	}
 	return nil, nil
 }
 
-// enter waits for a turn at c's address. Room in the pool is always taken first, or the two could deadlock.
-func (t *Transport) enter(ctx context.Context, c *Conn, target *Target) error {
-	if target.Unlimited || t.gate.limit <= 0 || !c.addr.IsValid() || c.addr.IsLoopback() {
+// acquireSlot waits for a slot at c's address. Room in the pool is always taken first, or the two could deadlock.
+func (t *Transport) acquireSlot(ctx context.Context, c *Conn, target *Target) error {
+	if target.NoAddressLimit || t.limiter.limit <= 0 || !c.addr.IsValid() || c.addr.IsLoopback() {
 		return nil
 	}
-	err := t.gate.enter(ctx, c.addr)
-	c.entered = err == nil
+	err := t.limiter.acquire(ctx, c.addr)
+	c.hasSlot = err == nil
 	return err
 }
 
-func (t *Transport) leave(c *Conn) {
-	if c.entered {
-		c.entered = false
-		t.gate.leave(c.addr)
+func (t *Transport) releaseSlot(c *Conn) {
+	if c.hasSlot {
+		c.hasSlot = false
+		t.limiter.release(c.addr)
 	}
 }
 
-// Fate is what becomes of a connection after a request.
-type Fate uint8
+// Disposition is what becomes of a connection after a request.
+type Disposition uint8
 
-// The fates.
+// The dispositions.
 const (
-	Close Fate = iota
+	Close Disposition = iota
 	Keep
-	Stale // it had died while idle, so the origin's next request gets a new one
+	Stale // the server had closed it while it was idle, so the origin's next request dials
 )
 
-// Release ends the loan of c.
-func (t *Transport) Release(c *Conn, fate Fate) {
+// Release takes c back from its request.
+func (t *Transport) Release(c *Conn, next Disposition) {
 	aborted := t.watcher.remove(c)
-	t.leave(c)
-	if fate == Keep && !aborted {
+	t.releaseSlot(c)
+	if next == Keep && !aborted {
 		t.pool.put(c, time.Now())
 		return
 	}
-	if fate == Stale {
-		t.pool.distrust(c.origin)
+	if next == Stale {
+		t.pool.markStale(c.origin)
 	}
 	t.pool.discard(c)
 }

@@ -36,10 +36,10 @@ func TestGuardsVerdicts(t *testing.T) {
 	}
 }
 
-func TestNamesForget(t *testing.T) {
+func TestResolverCacheExpires(t *testing.T) {
 	var asked int
 	var failure error
-	n := names{lookup: func(context.Context, string) ([]netip.Addr, error) {
+	n := resolver{lookup: func(context.Context, string) ([]netip.Addr, error) {
 		if asked++; failure != nil {
 			return nil, failure
 		}
@@ -70,36 +70,36 @@ func TestNamesForget(t *testing.T) {
 			t.Fatalf("%s: got %v, %v after %d look-ups", step.why, addrs, err, asked)
 		}
 	}
-	for i := range 3 * generation {
+	for i := range 3 * cacheHalf {
 		n.set(strconv.Itoa(i), answer{})
 	}
-	if held := len(n.young) + len(n.old); held > 2*generation {
-		t.Errorf("the cache holds %d names", held)
+	if size := len(n.recent) + len(n.old); size > 2*cacheHalf {
+		t.Errorf("the cache holds %d names", size)
 	}
 }
 
-func TestGateHoldsItsLimitThroughCancellations(t *testing.T) {
-	g, addr := gate{limit: 3}, netip.MustParseAddr("192.0.2.1")
+func TestLimiterKeepsItsLimitThroughCancellations(t *testing.T) {
+	g, addr := limiter{limit: 3}, netip.MustParseAddr("192.0.2.1")
 	var inside atomic.Int32
 	var group sync.WaitGroup
 	for i := range 20 {
 		group.Go(func() {
 			for range 50 {
 				ctx, cancel := context.WithTimeout(t.Context(), time.Duration(i)*20*time.Microsecond)
-				if g.enter(ctx, addr) == nil {
+				if g.acquire(ctx, addr) == nil {
 					if n := inside.Add(1); n > 3 {
 						t.Errorf("%d are inside", n)
 					}
 					time.Sleep(10 * time.Microsecond)
 					inside.Add(-1)
-					g.leave(addr)
+					g.release(addr)
 				}
 				cancel()
 			}
 		})
 	}
-	if group.Wait(); len(g.lines) > 0 {
-		t.Errorf("the gate remembers %v", g.lines)
+	if group.Wait(); len(g.queues) > 0 {
+		t.Errorf("the limiter remembers %v", g.queues)
 	}
 }
 
@@ -118,35 +118,35 @@ func TestPoolStaysWithinItsRoomAndExpires(t *testing.T) {
 	p, random, now := newPool(most), rand.New(rand.NewPCG(1, 2)), time.Now()
 	defer p.close()
 	var open int
-	var lent []*Conn
+	var inUse []*Conn
 	for range 5000 {
-		origin, way := strconv.Itoa(random.IntN(4)), route{allowPrivate: random.IntN(2) == 0}
+		origin, via := strconv.Itoa(random.IntN(4)), route{allowPrivate: random.IntN(2) == 0}
 		switch n := random.IntN(20); {
 		case n == 0:
-			if p.distrust(origin); p.take(origin, way) != nil {
-				t.Fatal("a distrusted origin got an idle connection")
+			if p.markStale(origin); p.take(origin, via) != nil {
+				t.Fatal("a stale origin got an idle connection")
 			}
-		case len(lent) == most || n < 11 && len(lent) > 0:
-			p.put(lent[0], now)
-			lent = lent[1:]
+		case len(inUse) == most || n < 11 && len(inUse) > 0:
+			p.put(inUse[0], now)
+			inUse = inUse[1:]
 		default:
-			c := p.take(origin, way)
+			c := p.take(origin, via)
 			if c == nil && p.reserve(t.Context()) == nil {
-				c = &Conn{origin: origin, route: way, socket: socket{Conn: countedConn{open: &open}}}
+				c = &Conn{origin: origin, route: via, socket: socket{Conn: countedConn{open: &open}}}
 				open++
 			}
-			if lent = append(lent, c); c.origin != origin || c.route != way || open > most {
+			if inUse = append(inUse, c); c.origin != origin || c.route != via || open > most {
 				t.Fatalf("asked for %s and got %s, with %d open", origin, c.origin, open)
 			}
 		}
 	}
-	for _, c := range lent {
+	for _, c := range inUse {
 		p.put(c, now)
 	}
-	if p.reap(now.Add(idleLife - 1)); open == 0 {
+	if p.closeExpired(now.Add(maxIdleTime - 1)); open == 0 {
 		t.Error("connections expired early")
 	}
-	if p.reap(now.Add(idleLife)); open != 0 || len(p.idle) > 0 || !p.room.TryAcquire(most) {
+	if p.closeExpired(now.Add(maxIdleTime)); open != 0 || len(p.idle) > 0 || !p.room.TryAcquire(most) {
 		t.Errorf("%d connections outlived their time", open)
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// watcher closes the connections lent under a context when that ends. Contexts
-// outlive many requests, so it subscribes to each only once.
+// watcher closes a connection when the context of its request ends. One context
+// serves many requests, so the watcher subscribes to each context only once.
 type watcher struct {
 	mu      sync.Mutex
 	watches map[<-chan struct{}]*watch
@@ -14,7 +14,7 @@ type watcher struct {
 
 type watch struct {
 	conns []*Conn // conns[c.watchIndex] is c
-	fired bool
+	fired bool    // the context has ended, and conns have been closed
 	stop  func() bool
 }
 
@@ -25,7 +25,8 @@ func (w *watcher) add(ctx context.Context, c *Conn) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if c.watch = w.watches[done]; c.watch == nil {
+	c.watch = w.watches[done]
+	if c.watch == nil {
 		c.watch = w.subscribe(ctx)
 	}
 	c.watchIndex = len(c.watch.conns)
@@ -66,7 +67,7 @@ func (w *watcher) remove(c *Conn) (aborted bool) {
 	return one.fired
 }
 
-// close lets go of the contexts that have no request open.
+// close unsubscribes from the contexts that have no request open.
 func (w *watcher) close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()

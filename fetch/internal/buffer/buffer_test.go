@@ -1,4 +1,4 @@
-package hold
+package buffer
 
 import (
 	"bytes"
@@ -19,15 +19,15 @@ func TestBodyGivesBackWhatItKept(t *testing.T) {
 		want := data[:100+random.IntN(len(data)>>random.IntN(8)-100)]
 		body, in := budget.NewBody(), bytes.NewReader(want)
 		for dropped := false; in.Len() > 0; dropped = true {
-			if _, err := body.Fill(io.LimitReader(in, 100+random.Int64N(window))); err != nil {
+			if _, err := body.Fill(io.LimitReader(in, 100+random.Int64N(smallestBlock))); err != nil {
 				t.Fatal(err)
 			}
 			if !dropped {
 				body.Drop(100)
 			}
 			body.Keep(len(body.Pending()))
-			if held := int64(len(body.buf.bytes)); held > max(window, budget.half) {
-				t.Fatalf("it holds %d bytes of a budget of %d", held, budget.half)
+			if used := int64(len(body.buf.bytes)); used > max(smallestBlock, budget.half) {
+				t.Fatalf("it uses %d bytes of a budget of %d", used, budget.half)
 			}
 		}
 		got, err := io.ReadAll(body.Open())
@@ -36,29 +36,31 @@ func TestBodyGivesBackWhatItKept(t *testing.T) {
 		}
 		body.Release()
 		if left, _ := os.ReadDir(dir); len(left) > 0 || !budget.arriving.TryAcquire(budget.half) {
-			t.Fatalf("after its release, it holds memory or %v", left)
+			t.Fatalf("after its release, it keeps memory or %v", left)
 		}
 	}
 }
 
-func TestLoansShareTheirHalf(t *testing.T) {
+func TestReservationsShareTheirHalf(t *testing.T) {
 	budget := NewBudget(2000, "")
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	free := func(size int) bool { // without waiting
-		loan, err := budget.Borrow(ended, size)
-		loan.Return()
+		reservation, err := budget.Reserve(ended, size)
+		reservation.Release()
 		return err == nil
 	}
-	loan, err := budget.Borrow(t.Context(), 5000)
-	if err != nil || len(loan.Bytes) != 5000 || free(1) {
-		t.Fatalf("a loan beyond the budget must be made, and alone: %v", err)
+	reservation, err := budget.Reserve(t.Context(), 5000)
+	if err != nil || len(reservation.Bytes) != 5000 || free(1) {
+		t.Fatalf("a reservation beyond the budget must be made, and alone: %v", err)
 	}
-	if loan.Shrink(400); !free(600) || free(601) {
-		t.Error("a shrunk loan must hold just its new size")
+	reservation.Shrink(400)
+	if !free(600) || free(601) {
+		t.Error("a shrunk reservation must keep just its new size")
 	}
-	loan.Return()
-	if loan.Return(); !free(1000) {
-		t.Error("a returned loan holds something")
+	reservation.Release()
+	reservation.Release()
+	if !free(1000) {
+		t.Error("a released reservation keeps memory")
 	}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // The names share an address that is never dialled: the proxy on loopback answers by itself.
-func TestCrowdedAddressGivesLeasesBack(t *testing.T) {
+func TestBusyAddressGivesLeasesBack(t *testing.T) {
 	const names = 12
 	release, results := make(chan struct{}), make(chan *wire.Result, names)
 	proxy := serve(t, func(conn net.Conn, _ *http.Request) bool {

@@ -1,4 +1,4 @@
-package hold
+package buffer
 
 import (
 	"bytes"
@@ -9,7 +9,7 @@ import (
 // Body collects bytes as they arrive. They are pending until they are kept or dropped.
 type Body struct {
 	budget *Budget
-	buf    *buffer
+	buf    *block
 	// Invariant: what is kept is the file's spilled bytes, then buf[start:end];
 	// what is pending is buf[end:filled].
 	start, end, filled int
@@ -80,7 +80,7 @@ func (b *Body) spill() (err error) {
 	return err
 }
 
-func (b *Body) replace(buf *buffer) {
+func (b *Body) replace(buf *block) {
 	if b.buf != nil {
 		if b.buf.class > 0 {
 			b.budget.arriving.Release(int64(len(b.buf.bytes)))

@@ -15,18 +15,18 @@ import (
 )
 
 const (
-	nameLife    = 5 * time.Minute
-	missingLife = 30 * time.Second
-	generation  = 16 << 10 // names in each half of the cache
+	addressTTL  = 5 * time.Minute
+	notFoundTTL = 30 * time.Second
+	cacheHalf   = 16 << 10 // names in each half of the cache
 )
 
-// names caches look-ups. That a name does not exist is remembered briefly, and a
+// resolver caches look-ups. That a name does not exist is remembered briefly, and a
 // look-up that failed not at all, so that the next try really asks again.
-type names struct {
+type resolver struct {
 	lookup Lookup
 
-	mu         sync.Mutex
-	young, old map[string]answer // old is dropped when young is full
+	mu          sync.Mutex
+	recent, old map[string]answer // old is dropped when recent is full
 }
 
 type answer struct {
@@ -35,25 +35,26 @@ type answer struct {
 }
 
 // resolve returns a host's addresses in the order in which to try them. The caller must not change them.
-func (n *names) resolve(ctx context.Context, now time.Time, host string, timeout time.Duration) ([]netip.Addr, error) {
+func (r *resolver) resolve(ctx context.Context, now time.Time, host string, timeout time.Duration) ([]netip.Addr, error) {
 	if addr, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
 		return []netip.Addr{addr.Unmap()}, nil
 	}
 	if name := strings.TrimSuffix(host, "."); name == "localhost" || strings.HasSuffix(name, ".localhost") {
 		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}, nil // RFC 6761
 	}
-	known := n.get(host)
+	known := r.get(host)
 	if !now.Before(known.expires) {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		addrs, err := n.lookup(ctx, host)
+		addrs, err := r.lookup(ctx, host)
 		if dns, ok := errors.AsType[*net.DNSError](err); err != nil && (!ok || !dns.IsNotFound) {
 			return nil, &Error{model.ErrDNS, err}
 		}
-		if known = (answer{alternate(addrs), now.Add(nameLife)}); len(addrs) == 0 {
-			known.expires = now.Add(missingLife)
+		known = answer{interleave(addrs), now.Add(addressTTL)}
+		if len(addrs) == 0 {
+			known.expires = now.Add(notFoundTTL)
 		}
-		n.set(host, known)
+		r.set(host, known)
 	}
 	if len(known.addrs) == 0 {
 		return nil, &Error{model.ErrNoSuchHost, fmt.Errorf("no such host: %s", host)}
@@ -61,34 +62,34 @@ func (n *names) resolve(ctx context.Context, now time.Time, host string, timeout
 	return known.addrs, nil
 }
 
-func (n *names) get(host string) answer {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if known, ok := n.young[host]; ok {
+func (r *resolver) get(host string) answer {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if known, ok := r.recent[host]; ok {
 		return known
 	}
-	return n.old[host]
+	return r.old[host]
 }
 
-func (n *names) set(host string, known answer) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.young == nil || len(n.young) >= generation {
-		n.young, n.old = map[string]answer{}, n.young
+func (r *resolver) set(host string, known answer) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.recent == nil || len(r.recent) >= cacheHalf {
+		r.recent, r.old = map[string]answer{}, r.recent
 	}
-	n.young[strings.Clone(host)] = known
+	r.recent[strings.Clone(host)] = known
 }
 
 // forget drops addresses that do not answer: the host may have moved.
-func (n *names) forget(host string) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	delete(n.young, host)
-	delete(n.old, host)
+func (r *resolver) forget(host string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.recent, host)
+	delete(r.old, host)
 }
 
-// alternate takes the two families in turn, IPv4 first, so that a broken one is soon passed.
-func alternate(addrs []netip.Addr) []netip.Addr {
+// interleave takes the two address families in turn, IPv4 first, so that a broken family causes little delay.
+func interleave(addrs []netip.Addr) []netip.Addr {
 	var four, six []netip.Addr
 	for _, addr := range addrs {
 		if addr = addr.Unmap(); addr.Is4() {
