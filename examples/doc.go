@@ -1,3 +1,3 @@
-// Package examples has no code. Its folder holds configs and a program to start
-// from, which its tests run against local sites.
+// Package examples has no code. Its folder holds config files and a program to
+// start from. Its tests run them against local sites.
 package examples

@@ -7,19 +7,19 @@ import (
 
 // Task is a whole request, known by its id.
 type Task struct {
-	ID       string            `json:"id,omitempty" toml:"id" doc:"Names the task in its outcome and in look-ups; by default a hash of the request."`
-	Method   string            `json:"method,omitempty" toml:"method" doc:"The HTTP method; by default GET."`
-	URL      string            `json:"url" toml:"url" doc:"Where the request goes."`
+	ID       string            `json:"id,omitempty" toml:"id" doc:"The task's name in its outcome and for troupe task. The default is a hash of the request."`
+	Method   string            `json:"method,omitempty" toml:"method" doc:"The HTTP method. The default is GET."`
+	URL      string            `json:"url" toml:"url" doc:"The URL to request."`
 	Query    map[string]string `json:"query,omitempty" toml:"query" doc:"Parameters added to the URL's query."`
 	Headers  map[string]string `json:"headers,omitempty" toml:"headers" doc:"Headers to send."`
 	Body     string            `json:"body,omitempty" toml:"body" doc:"The request's body."`
 	Cookies  map[string]string `json:"cookies,omitempty" toml:"cookies" doc:"Cookies to send."`
-	Username string            `json:"username,omitempty" toml:"username" doc:"The user for basic authentication."`
-	Password string            `json:"password,omitempty" toml:"password" doc:"Its password."`
+	Username string            `json:"username,omitempty" toml:"username" doc:"The user name for basic authentication."`
+	Password string            `json:"password,omitempty" toml:"password" doc:"The password for basic authentication."`
 	Token    string            `json:"token,omitempty" toml:"token" doc:"A bearer token."`
-	Priority int               `json:"priority,omitempty" toml:"priority" doc:"From -100 to 100; higher goes first on its host, and pages have 0."`
-	Repeat   bool              `json:"repeat,omitempty" toml:"repeat" doc:"It may be sent again, although its method is not idempotent."`
-	Data     Data              `json:"data,omitempty" toml:"data" doc:"Any value of your own; it comes back in the outcome."`
+	Priority int               `json:"priority,omitempty" toml:"priority" doc:"From -100 to 100. On each host, a higher priority goes first. Pages have 0."`
+	Repeat   bool              `json:"repeat,omitempty" toml:"repeat" doc:"The task is safe to send twice, even if its method is POST or PATCH."`
+	Data     Data              `json:"data,omitempty" toml:"data" doc:"Any value of your own. It is copied to the task's outcome."`
 }
 
 // SendOnce reports whether t must never be sent twice.

@@ -11,9 +11,9 @@ type Extract struct {
 	Markdown      bool              `toml:"markdown" doc:"Add the page as Markdown."`
 	MarkdownLinks bool              `toml:"markdown_links" doc:"Keep the addresses of links and images in Markdown; false keeps only their text."`
 	WholePage     bool              `toml:"whole_page" doc:"Take text and Markdown from the whole page, not only its main content."`
-	Facts         []Fact            `toml:"facts" doc:"Any of description, language, canonical, robots, json_ld and links."`
-	Follow        string            `toml:"follow" doc:"Follow only the links inside this CSS selector."`
-	Timeout       time.Duration     `toml:"timeout" doc:"The longest that one call of a Go program's pipeline may take."`
+	Facts         []Fact            `toml:"facts" doc:"The facts to add: any of description, language, canonical, robots, json_ld and links."`
+	Follow        string            `toml:"follow" doc:"Follow only the links that match this CSS selector, or are inside an element that matches."`
+	Timeout       time.Duration     `toml:"timeout" doc:"The time limit for one call of a Go program's pipeline."`
 	Fields        map[string]string `toml:"fields" doc:"name = \"CSS selector\" for text, or \"selector @attribute\"."`
 	Items         Items             `toml:"items"`
 	Rules         []Rule            `toml:"rule"`
@@ -21,21 +21,21 @@ type Extract struct {
 
 // Items turns a repeated element into rows.
 type Items struct {
-	Selector string            `toml:"selector" doc:"Each element that matches becomes one item."`
+	Selector string            `toml:"selector" doc:"A CSS selector. Each element that matches becomes one item."`
 	Fields   map[string]string `toml:"fields" doc:"An item's fields, matched inside its element."`
 }
 
 // Rule replaces the keys that it sets, for URLs that match. The first match wins.
 type Rule struct {
-	Match    string            `toml:"match" doc:"A regular expression for the URLs that this rule covers."`
-	Text     *bool             `toml:"text" doc:"As in [extract]."`
-	Markdown *bool             `toml:"markdown" doc:"As in [extract]."`
-	Follow   string            `toml:"follow" doc:"As in [extract]."`
-	Fields   map[string]string `toml:"fields" doc:"As in [extract]."`
+	Match    string            `toml:"match" doc:"A regular expression for the URLs that this rule applies to."`
+	Text     *bool             `toml:"text" doc:"Overrides the same key of [extract]."`
+	Markdown *bool             `toml:"markdown" doc:"Overrides the same key of [extract]."`
+	Follow   string            `toml:"follow" doc:"Overrides the same key of [extract]."`
+	Fields   map[string]string `toml:"fields" doc:"Overrides the same key of [extract]."`
 	Items    Items             `toml:"items"`
 }
 
-// Fact is something that a page says of itself.
+// Fact is a piece of metadata that a page declares.
 type Fact string
 
 // The facts that can be extracted.

@@ -9,7 +9,7 @@ type Key struct {
 	typ       reflect.Type
 }
 
-// Keys lists those of [Config], or of one of its tables.
+// Keys lists the keys of [Config], or of one of its tables.
 func Keys(table reflect.Type) []Key {
 	var keys []Key
 	for i := range table.NumField() {
@@ -20,7 +20,7 @@ func Keys(table reflect.Type) []Key {
 	return keys
 }
 
-// Table returns the type of the table that k holds, or holds a list of, or else nil.
+// Table returns the type of the table that k holds, alone or in a list. It returns nil for a plain value.
 func (k Key) Table() reflect.Type {
 	typ := k.typ
 	if typ.Kind() == reflect.Slice {

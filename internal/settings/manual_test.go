@@ -43,7 +43,7 @@ func keyTables(table reflect.Value, parent string) string {
 		shown := "`" + literal(value) + "`"
 		switch {
 		case key == "workers.count":
-			shown = "the cores"
+			shown = "the number of cores"
 		case key == "fetch.user_agent":
 			shown = "`\"troupe/VERSION\"`"
 		case value.Kind() == reflect.Pointer, key == "task.data":

@@ -1,9 +1,10 @@
 // Package settings defines the tables and keys of the TOML file, and their defaults.
 //
-// It lies below the packages that read settings, so that none of them imports
-// actors/config, which loads and checks them. A key's doc tag
-// is the line that `troupe init` prints for it. A key tagged local:"true" belongs
-// to one node; all others are the crawl's, and a cluster must agree on them.
+// Package actors/config loads and checks the settings. They are defined here so that
+// the packages below actors can read them without importing it.
+//
+// A key's doc tag is its description in `troupe init` and docs/configuration.md. A key
+// tagged local:"true" may differ from node to node. A cluster must agree on all others.
 package settings
 
 import (
@@ -32,76 +33,76 @@ type Config struct {
 // Crawl says where a crawl starts and how far it goes.
 type Crawl struct {
 	Seeds           []string      `toml:"seeds" local:"true" doc:"URLs to start from."`
-	SeedsFile       string        `toml:"seeds_file" local:"true" doc:"A text or CSV list of seeds; \"-\" is standard input."`
-	TasksFile       string        `toml:"tasks_file" local:"true" doc:"A JSONL file of tasks, one whole request a line."`
+	SeedsFile       string        `toml:"seeds_file" local:"true" doc:"A text or CSV file of seeds. \"-\" is standard input."`
+	TasksFile       string        `toml:"tasks_file" local:"true" doc:"A JSONL file with one task on each line."`
 	Dir             string        `toml:"dir" local:"true" doc:"The folder that holds state/ and output/."`
-	Scope           Scope         `toml:"scope" doc:"How far from a seed links are followed: prefix, host, domain or any."`
-	Include         []string      `toml:"include" doc:"Regular expressions; if there are any, a link must match one."`
-	Exclude         []string      `toml:"exclude" doc:"Regular expressions; a link that matches one is not followed."`
-	MaxDepth        int           `toml:"max_depth" doc:"Links followed in a row from a seed."`
-	MaxPages        int64         `toml:"max_pages" doc:"Pages in the whole crawl; 0 is no limit. Raise it to go on."`
-	MaxPagesPerHost int64         `toml:"max_pages_per_host" doc:"Pages from each host; 0 is no limit. Raise it to go on."`
-	MaxDuration     time.Duration `toml:"max_duration" doc:"Stop a run after this long; 0s is no limit."`
-	MaxBytes        Size          `toml:"max_bytes" doc:"Stop once the crawl has downloaded this much; 0 is no limit."`
-	Daemon          bool          `toml:"daemon" doc:"Stay up when nothing is queued, and wait for troupe add."`
+	Scope           Scope         `toml:"scope" doc:"Which links of a seed are followed: prefix, host, domain or any."`
+	Include         []string      `toml:"include" doc:"Regular expressions. If there are any, a link is followed only if it matches one."`
+	Exclude         []string      `toml:"exclude" doc:"Regular expressions. A link that matches one is not followed."`
+	MaxDepth        int           `toml:"max_depth" doc:"The most links to follow in a row from a seed."`
+	MaxPages        int64         `toml:"max_pages" doc:"The most pages in the whole crawl. 0 is no limit. Raise it to continue a crawl."`
+	MaxPagesPerHost int64         `toml:"max_pages_per_host" doc:"The most pages from each host. 0 is no limit. Raise it to continue a crawl."`
+	MaxDuration     time.Duration `toml:"max_duration" doc:"Stop a run after this long. 0s is no limit."`
+	MaxBytes        Size          `toml:"max_bytes" doc:"Stop when the crawl has downloaded this much. 0 is no limit."`
+	Daemon          bool          `toml:"daemon" doc:"Keep running when nothing is queued, and wait for troupe add."`
 	Requisites      bool          `toml:"requisites" doc:"Also fetch images, scripts and style sheets, even outside the scope."`
 	Sitemaps        bool          `toml:"sitemaps" doc:"Read the sitemaps that robots.txt names."`
-	ProbeSitemap    bool          `toml:"probe_sitemap" doc:"Also try /sitemap.xml where robots.txt names none."`
-	CheckLinks      bool          `toml:"check_links" doc:"Request links that leave the scope, without following them further."`
+	ProbeSitemap    bool          `toml:"probe_sitemap" doc:"Try /sitemap.xml if robots.txt names no sitemap."`
+	CheckLinks      bool          `toml:"check_links" doc:"Request the links that leave the scope, but do not follow the links on those pages."`
 	DropParams      []string      `toml:"drop_params" doc:"Query and path parameters to remove from links, such as \"utm_*\"."`
 }
 
-// Politeness says how gently each host is asked.
+// Politeness limits the load on each host.
 type Politeness struct {
-	Delay         time.Duration `toml:"delay" doc:"The least pause between a host's answer and the next request to it."`
-	LatencyFactor float64       `toml:"latency_factor" doc:"Pause at least this many times as long as the last answer took."`
-	MaxCrawlDelay time.Duration `toml:"max_crawl_delay" doc:"A host whose Crawl-delay is longer is skipped, never hurried."`
-	MaxRetryAfter time.Duration `toml:"max_retry_after" doc:"The longest Retry-After that is waited out."`
-	PerAddress    int           `toml:"per_address" doc:"Requests at a time from one node to one IP address."`
+	Delay         time.Duration `toml:"delay" doc:"The shortest wait between a host's answer and the next request to that host."`
+	LatencyFactor float64       `toml:"latency_factor" doc:"Wait at least this many times as long as the host's last answer took."`
+	MaxCrawlDelay time.Duration `toml:"max_crawl_delay" doc:"Skip a host whose robots.txt asks for a longer Crawl-delay than this."`
+	MaxRetryAfter time.Duration `toml:"max_retry_after" doc:"The longest wait after a Retry-After header."`
+	PerAddress    int           `toml:"per_address" doc:"The most requests at a time from one node to one IP address."`
 	RobotsTTL     time.Duration `toml:"robots_ttl" doc:"How long a robots.txt is used before it is fetched again."`
 }
 
 // Fetch says how a request is made.
 type Fetch struct {
-	UserAgent      string        `toml:"user_agent" doc:"The User-Agent header; its first word is the robots.txt token."`
-	Timeout        time.Duration `toml:"timeout" doc:"The longest that one whole request may take."`
-	IdleTimeout    time.Duration `toml:"idle_timeout" doc:"The longest wait without a byte."`
-	Retries        int           `toml:"retries" doc:"Further tries after 408, 429, 5xx or a network error."`
-	RetryWait      time.Duration `toml:"retry_wait" doc:"The wait after a failure; it doubles with each one in a row."`
-	AllowPrivate   bool          `toml:"allow_private" doc:"Dial private and loopback addresses for any URL."`
+	UserAgent      string        `toml:"user_agent" doc:"The User-Agent header. Its first word is the crawler's name in robots.txt."`
+	Timeout        time.Duration `toml:"timeout" doc:"The time limit for one request, to the end of its answer."`
+	IdleTimeout    time.Duration `toml:"idle_timeout" doc:"The longest wait without receiving any data."`
+	Retries        int           `toml:"retries" doc:"How many times to retry after 408, 429, 5xx or a network error."`
+	RetryWait      time.Duration `toml:"retry_wait" doc:"The wait after a failure. It doubles with each failure in a row."`
+	AllowPrivate   bool          `toml:"allow_private" doc:"Allow any URL to have a private or loopback address."`
 	Cookies        bool          `toml:"cookies" doc:"Keep the cookies that sites set, and send them back."`
-	CookiesFile    string        `toml:"cookies_file" local:"true" doc:"A cookies.txt to start from."`
-	CAFile         string        `toml:"ca_file" local:"true" doc:"A PEM file of certificate authorities to trust beside the system's."`
-	Proxies        []string      `toml:"proxies" local:"true" doc:"http, https or socks5 proxy URLs, used in turn; else HTTP_PROXY and its kin."`
-	MaxConnections int           `toml:"max_connections" local:"true" doc:"Open connections; 0 fits the process's file limit."`
+	CookiesFile    string        `toml:"cookies_file" local:"true" doc:"A cookies.txt file with the cookies to start with."`
+	CAFile         string        `toml:"ca_file" local:"true" doc:"A PEM file of certificate authorities to trust, in addition to those of the system."`
+	Proxies        []string      `toml:"proxies" local:"true" doc:"URLs of http, https or socks5 proxies, used in turn. If empty, HTTP_PROXY, HTTPS_PROXY and ALL_PROXY apply."`
+	MaxConnections int           `toml:"max_connections" local:"true" doc:"The most open connections. 0 chooses a number that fits the limit on open files."`
 }
 
-// Limits keep a trap from holding the crawl.
+// Limits keep endless sites and huge answers from stalling the crawl.
 type Limits struct {
-	PageSize       Size            `toml:"page_size" doc:"A body that is parsed, before and after decoding."`
-	DownloadSize   Size            `toml:"download_size" doc:"Any other body."`
-	HeadSize       Size            `toml:"head_size" doc:"The status line and headers of an answer."`
-	Buffered       Size            `toml:"buffered" local:"true" doc:"The bytes that all slots of a node hold together."`
+	PageSize       Size            `toml:"page_size" doc:"The largest body that is parsed, both before and after decoding."`
+	DownloadSize   Size            `toml:"download_size" doc:"The largest body that is downloaded without being parsed."`
+	HeadSize       Size            `toml:"head_size" doc:"The largest size of an answer's status line and headers."`
+	Buffered       Size            `toml:"buffered" local:"true" doc:"The memory that a node may use for the bodies of all its requests together."`
 	ExtractMemory  Size            `toml:"extract_memory" local:"true" doc:"The memory that all slots of a node use together for extraction. One page may use three quarters of it."`
 	ExtractTime    time.Duration   `toml:"extract_time" doc:"The longest that extraction may work on one page."`
-	Redirects      int             `toml:"redirects" doc:"Hops in one chain of redirects."`
-	URLLength      int             `toml:"url_length" doc:"Bytes in a URL."`
-	SegmentRepeats int             `toml:"segment_repeats" doc:"Times that one segment may occur in a path."`
-	LinksPerPage   int             `toml:"links_per_page" doc:"Links taken from one page."`
-	QueryVariants  int             `toml:"query_variants" doc:"Different queries on one path."`
-	FilterVariants int             `toml:"filter_variants" doc:"Those of them that hold several values and were found on that same path."`
-	Subdomains     int             `toml:"subdomains" doc:"Hosts under one registrable domain, seeds aside."`
-	ByType         map[string]Size `toml:"by_type" doc:"Body limits by content type, such as \"video/*\" = 0."`
+	Redirects      int             `toml:"redirects" doc:"The most redirects in one chain."`
+	URLLength      int             `toml:"url_length" doc:"The longest URL, in bytes."`
+	SegmentRepeats int             `toml:"segment_repeats" doc:"How many times the same segment may occur in a path."`
+	LinksPerPage   int             `toml:"links_per_page" doc:"The most links to take from one page."`
+	QueryVariants  int             `toml:"query_variants" doc:"The most different queries on one path."`
+	FilterVariants int             `toml:"filter_variants" doc:"The most queries on one path that look like combinations of a shop's filters."`
+	Subdomains     int             `toml:"subdomains" doc:"The most hosts under one registrable domain, not counting seeds."`
+	ByType         map[string]Size `toml:"by_type" doc:"The largest body for each content type, such as \"video/*\" = 0."`
 }
 
-// Workers sizes this node's fetching.
+// Workers says how many requests this node makes at a time.
 type Workers struct {
-	Count        int `toml:"count" doc:"Workers on this node, by default one a core; 0 uses remote Workers only."`
-	Slots        int `toml:"slots" doc:"Requests that one Worker makes at a time."`
-	MailboxDepth int `toml:"mailbox_depth" doc:"Unanswered leases that one Worker may hold; 0 is twice the slots."`
+	Count        int `toml:"count" doc:"The number of Workers on this node. With 0, only the Workers of other nodes fetch."`
+	Slots        int `toml:"slots" doc:"How many requests one Worker makes at a time."`
+	MailboxDepth int `toml:"mailbox_depth" doc:"The most URLs that one Worker may have, waiting or being fetched. 0 is twice the slots."`
 }
 
-// Window is the effective mailbox depth.
+// Window returns the mailbox depth, with the default filled in.
 func Window(w Workers) int {
 	if w.MailboxDepth == 0 {
 		return 2 * w.Slots
@@ -111,58 +112,59 @@ func Window(w Workers) int {
 
 // Output says what is written.
 type Output struct {
-	Formats     []Format `toml:"formats" doc:"Any of jsonl and warc."`
-	RotateSize  Size     `toml:"rotate_size" doc:"An output file is sealed once it is this large."`
-	MinFree     Size     `toml:"min_free" local:"true" doc:"Stop cleanly when the disk has less room than this."`
+	Formats     []Format `toml:"formats" doc:"The formats to write: jsonl, warc or both."`
+	RotateSize  Size     `toml:"rotate_size" doc:"Seal an output file at this size, and start a new one."`
+	MinFree     Size     `toml:"min_free" local:"true" doc:"Stop cleanly when the disk has less free space than this."`
 	Operator    string   `toml:"operator" doc:"Who runs the crawl, for the warcinfo record."`
-	Contact     string   `toml:"contact" doc:"How to reach them, for the warcinfo record."`
+	Contact     string   `toml:"contact" doc:"How to reach the operator, for the warcinfo record."`
 	Description string   `toml:"description" doc:"What the crawl is for, for the warcinfo record."`
 }
 
 // Recrawl says whether and when pages are visited again.
 type Recrawl struct {
-	Enabled     bool          `toml:"enabled" doc:"Revisit pages; the run stays up unless it is given --once."`
+	Enabled     bool          `toml:"enabled" doc:"Visit pages again and again. The run then exits only with --once."`
 	MinInterval time.Duration `toml:"min_interval" doc:"The shortest time between two visits to a page."`
 	MaxInterval time.Duration `toml:"max_interval" doc:"The longest time between two visits to a page."`
 }
 
 // Admin configures the status page, the API and /metrics.
 type Admin struct {
-	Listen      string `toml:"listen" doc:"Where /metrics, /healthz, /api/v1 and the status page listen; \"\" is nowhere."`
-	TokenFile   string `toml:"token_file" doc:"A file with the token that any address but loopback needs; or TROUPE_ADMIN_TOKEN."`
+	Listen      string `toml:"listen" doc:"The address of the status page, the API, /metrics and /healthz. \"\" turns them off."`
+	TokenFile   string `toml:"token_file" doc:"A file with the token, unless TROUPE_ADMIN_TOKEN has it. Any address but loopback needs a token."`
 	OpenMetrics bool   `toml:"open_metrics" doc:"Serve /metrics without the token."`
 	Pprof       bool   `toml:"pprof" doc:"Serve /debug/pprof."`
 
-	movable string // the value of Listen that nobody has asked for
+	defaultListen string // equals Listen until the user chooses an address
 }
 
-// MayMove reports whether the server may take another port when a.Listen is in use.
-// It may until the user names an address, be it in a file, a flag or Go.
-func MayMove(a Admin) bool { return a.Listen == a.movable }
+// MayMove reports whether the server may use another port when a.Listen is in use.
+// It may not if the user chose the address, whether in a file, a flag or Go.
+func MayMove(a Admin) bool { return a.Listen == a.defaultListen }
 
 // LetMove sets what [MayMove] reports for as long as a.Listen stays the same.
 func LetMove(a *Admin, may bool) {
-	if a.movable = ""; may {
-		a.movable = a.Listen
+	a.defaultListen = ""
+	if may {
+		a.defaultListen = a.Listen
 	}
 }
 
 // Log configures what goes to standard error.
 type Log struct {
-	Format LogFormat `toml:"format" doc:"text or json."`
-	Level  LogLevel  `toml:"level" doc:"debug, info, warn or error."`
+	Format LogFormat `toml:"format" doc:"The format of log lines: text or json."`
+	Level  LogLevel  `toml:"level" doc:"The lowest level to log: debug, info, warn or error."`
 }
 
 // Cluster makes a node one of several. It is off while Listen is empty.
 type Cluster struct {
-	Name       string        `toml:"name" doc:"This node's name; by default the host name."`
-	Listen     string        `toml:"listen" doc:"The gossip address; the next two ports carry actors and raft."`
-	Advertise  string        `toml:"advertise" doc:"The address at which others reach listen, behind NAT or in a container."`
-	Join       []string      `toml:"join" doc:"Gossip addresses of other nodes."`
+	Name       string        `toml:"name" doc:"This node's name. The default is the machine's host name."`
+	Listen     string        `toml:"listen" doc:"The address on which this node listens for other nodes. It also uses the next two ports."`
+	Advertise  string        `toml:"advertise" doc:"The address at which other nodes reach this one, if it is behind NAT or in a container."`
+	Join       []string      `toml:"join" doc:"The listen addresses of other nodes."`
 	SecretFile string        `toml:"secret_file" doc:"The file with the secret that all nodes share."`
-	Size       int           `toml:"size" doc:"Nodes to wait for when the cluster first forms, backups included."`
-	Backups    int           `toml:"backups" doc:"Nodes that stand by with no share."`
-	WorkerOnly bool          `toml:"worker_only" doc:"Only lend Workers: keep no state and have no vote."`
+	Size       int           `toml:"size" doc:"How many nodes to wait for when the cluster first forms, including backups."`
+	Backups    int           `toml:"backups" doc:"How many nodes stand by to replace a runner."`
+	WorkerOnly bool          `toml:"worker_only" doc:"Only fetch and parse for other nodes. Keep no state, and have no vote."`
 	Heartbeat  time.Duration `toml:"heartbeat" doc:"How often a node renews its permit to fetch."`
 	Permit     time.Duration `toml:"permit" doc:"How long a permit lasts."`
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/troupe-crawler/troupe/internal/units"
 )
 
-// Template returns a TOML file with every key, its default and a line on it.
-// As it stands, it gives the defaults.
+// Template returns a TOML file with every key, its default and its description.
+// Loading the file unchanged gives the defaults.
 func Template() string {
 	var b strings.Builder
 	b.WriteString("## Troupe's settings, at their defaults. Paths are relative to this file.\n" +
-		"## A line with one # is an example: to use it, remove that # and the one before its [heading].\n" +
+		"## A line with one # is an example. To use it, remove the #, and also any # before its [heading].\n" +
 		"## Check this file with `troupe check FILE`, and use it with `troupe run -c FILE`.\n")
 	writeTable(&b, reflect.ValueOf(Default()), "", false)
 	return b.String()
@@ -51,10 +51,11 @@ func writeTable(b *strings.Builder, table reflect.Value, parent string, off bool
 	}
 }
 
-// isSection reports whether f is a table of the user's own names that gets a heading.
+// isSection reports whether f is a map whose keys the user chooses, written under its own heading.
 func isSection(parent string, f Key) bool { return parent == "extract" && f.Name == "fields" }
 
-// isComputed reports whether writing a key's default down would change what it does.
+// isComputed reports whether a key's default depends on the machine or the release,
+// so that writing the default into the file would change the behaviour.
 func isComputed(key string) bool {
 	return key == "admin.listen" || key == "workers.count" || key == "fetch.user_agent"
 }
@@ -66,7 +67,7 @@ func mark(comment bool) string {
 	return ""
 }
 
-// exampleOf gives a value for the keys whose default shows nothing of their form.
+// exampleOf gives a value for the keys whose default does not show how to write them.
 func exampleOf(key string) string {
 	return map[string]string{
 		"limits.by_type":              `{ "video/*" = 0, "application/pdf" = "50MB" }`,
