@@ -2,50 +2,53 @@ package cluster
 
 import "github.com/troupe-crawler/troupe/internal/wire"
 
-// starved reports whether an idle node only waits for its share of max_pages, which may be on its way.
-func (l *Leader) starved(reports map[string]*wire.Report) bool {
-	left, waits := l.limits.Crawl.MaxPages, false
-	for _, r := range reports {
-		left -= r.Pages
-		if queued := r.Totals().Queued > 0; queued && r.BudgetExhausted {
-			waits = true
-		} else if queued {
-			left-- // it keeps one for its parked hosts
-		}
-	}
-	return waits && left > 0
+// pageBudget shares crawl.max_pages among the nodes, as of one set of reports. Every permit
+// carries the node's allowance, so an allowance that was lowered lasts no longer than a permit.
+type pageBudget struct {
+	limit   int64
+	reports map[string]*wire.Report // from tracker.currentReports, so perhaps nil
 }
 
-// unallowed is the part of max_pages that is neither used nor promised to a node other than except.
-func (l *Leader) unallowed(reports map[string]*wire.Report, except string) int64 {
-	left := l.limits.Crawl.MaxPages
-	for id, r := range reports {
-		if left -= r.Pages; id != except {
-			left -= max(l.nodes[id].allowance-r.Spent, r.Totals().InFlight)
+// updateAllowance gives a node its share of the pages that are left. Without current
+// reports, the node keeps the allowance that it has.
+func (b pageBudget) updateAllowance(t *tracker, id string, runners int) {
+	own := t.report(id)
+	if b.reports == nil || own == nil {
+		return
+	}
+	shares := int64(max(1, runners))
+	share := (max(0, b.available(t, id)) + shares - 1) / shares
+	switch {
+	case own.Totals().Queued == 0:
+		share = 0
+	case own.Idle && !own.BudgetExhausted:
+		share = min(share, 1) // all its queued URLs wait for parked hosts
+	}
+	t.node(id).allowance = own.Spent + share
+}
+
+// available is the part of the limit that is neither used nor allowed to a node other than except.
+func (b pageBudget) available(t *tracker, except string) int64 {
+	left := b.limit
+	for id, r := range b.reports {
+		left -= r.Pages
+		if id != except {
+			left -= max(t.node(id).allowance-r.Spent, r.Totals().InFlight)
 		}
 	}
 	return left
 }
 
-// allow gives a node its share of the pages that max_pages still permits. Every
-// permit carries one, so a share that has been taken back lasts no longer than a permit.
-func (l *Leader) allow(m *member, grant *wire.Grant) {
-	if l.limits.Crawl.MaxPages == 0 {
-		return
+// awaited reports whether some node is idle only because its next allowance has not yet arrived.
+func (b pageBudget) awaited() bool {
+	left, waits := b.limit, false
+	for _, r := range b.reports {
+		left -= r.Pages
+		if queued := r.Totals().Queued > 0; queued && r.BudgetExhausted {
+			waits = true
+		} else if queued {
+			left-- // the node keeps one page for its parked hosts
+		}
 	}
-	own, reports := m.beat.GetReport(), l.reports()
-	if reports == nil || own == nil {
-		grant.Frontier, grant.Allowance = own.GetFrontier(), m.allowance
-		return
-	}
-	runners := int64(max(1, len(l.group.runners())))
-	share := (max(0, l.unallowed(reports, m.beat.Node)) + runners - 1) / runners
-	switch {
-	case own.Totals().Queued == 0:
-		share = 0
-	case own.Idle && !own.BudgetExhausted:
-		share = min(share, 1) // what it has queued is parked
-	}
-	m.allowance = own.Spent + share
-	grant.Frontier, grant.Allowance = own.Frontier, m.allowance
+	return waits && left > 0
 }

@@ -1,9 +1,6 @@
 package cluster
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,98 +9,71 @@ import (
 	"github.com/troupe-crawler/troupe/internal/status"
 )
 
-const groupFormat = 1
-
-// Group is all that the nodes agree on. One that has been shared is never changed.
+// Group is the state that all nodes agree on.
+//
+// Invariant: a Group that has been proposed or decoded is never changed, so actors share
+// it without a lock. The leader changes a copy, which has the next Version.
 type Group struct {
 	Version      uint64          `json:"version"`
-	Crawl        string          `json:"crawl"`
+	Crawl        string          `json:"crawl"` // the crawl's id
 	Settings     settings.Shared `json:"settings"`
 	SettingsHash string          `json:"settings_hash"`
-	Permit       time.Duration   `json:"permit"` // no permit in force is longer
+	// Invariant: no permit in force is longer than Permit, so a new leader knows how long to wait.
+	Permit time.Duration `json:"permit"`
 
-	Seeded bool    `json:"seeded"`
+	Seeded bool    `json:"seeded"` // the seeds of all members have been committed
 	Paused bool    `json:"paused"`
-	End    *Ending `json:"end,omitempty"` // of this run
+	End    *Ending `json:"end,omitempty"` // set when this run has ended; the next run clears it
 
-	Seats []Seat      `json:"seats"`
+	Seats []Seat      `json:"seats"` // the members, in the order in which they last joined
 	Parts Assignments `json:"-"`
 
-	wants places
+	wanted wantedCounts
 }
 
-// places are how many nodes should be alive in each role.
-type places struct {
+// wantedCounts are how many nodes should be alive in each role.
+type wantedCounts struct {
 	Runners int `json:"runners"`
 	Backups int `json:"backups"`
 }
 
 // Ending is how a run ended.
 type Ending struct {
-	Finished bool          `json:"finished"` // else it was stopped
-	Stranded int64         `json:"stranded"`
+	Finished bool          `json:"finished"` // false if the run was stopped
+	Stranded int64         `json:"stranded"` // URLs that still wait for parked hosts
 	Counts   status.Counts `json:"counts"`
 }
 
-// Seat is a node's place in the group.
+// Seat is the group's record of one member. A member that has died or left keeps its
+// record until it returns or the operator forgets it.
 type Seat struct {
 	ID          string      `json:"id"`
 	Name        string      `json:"name"`
 	Role        status.Role `json:"role"`
-	Incarnation uint64      `json:"incarnation"`
-	Leaving     bool        `json:"leaving,omitempty"` // or, if it is Gone, it left in good order
-	Gone        bool        `json:"gone,omitempty"`
+	Incarnation uint64      `json:"incarnation"` // of the member's process
+	// Leaving means that the member is handing over its partitions in order to stop.
+	// Together with Gone it means that the member did so, and did not die.
+	Leaving bool `json:"leaving,omitempty"`
+	// Gone means that the member has died or left, and is granted no permit.
+	Gone bool `json:"gone,omitempty"`
 }
 
-// head is the line of JSON with which an encoded Group starts. The packed assignments follow it.
-type head struct {
-	Format int `json:"format"`
-	*Group
-	*places
-	Nodes []string `json:"nodes"`
-}
-
-// DecodeGroup reads a state as a [Leader] proposes it and grants it.
-func DecodeGroup(data []byte) (*Group, error) {
-	g := new(Group)
-	h := head{Group: g, places: &g.wants}
-	line, packed, _ := bytes.Cut(data, []byte{'\n'})
-	err := json.Unmarshal(line, &h)
-	if h.Format > groupFormat {
-		return nil, fmt.Errorf("the cluster's state has format %d and this release reads up to %d; upgrade this node", h.Format, groupFormat)
-	}
-	if err == nil {
-		err = g.Parts.unpack(h.Nodes, packed)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading the cluster's state: %w", err)
-	}
-	return g, nil
-}
-
-// encode returns the form that is stored and sent.
-func (g *Group) encode() []byte {
-	nodes, packed := g.Parts.pack()
-	line, _ := json.Marshal(head{groupFormat, g, &g.wants, nodes}) // plain values
-	return slices.Concat(line, []byte{'\n'}, packed)
-}
-
-// next makes draft the start of the state after g.
+// next copies g into draft, with the next version, and returns draft.
 func (g *Group) next(draft *Group) *Group {
-	seats := append(draft.Seats[:0], g.Seats...)
+	members := append(draft.Seats[:0], g.Seats...)
 	*draft = *g
-	draft.Version, draft.Seats = g.Version+1, seats
+	draft.Version, draft.Seats = g.Version+1, members
 	return draft
 }
 
-// sameRules reports whether two states are the same but for their versions, seats and assignments.
-func (g *Group) sameRules(as *Group) bool {
-	return g.SettingsHash == as.SettingsHash && g.Permit == as.Permit && g.wants == as.wants &&
-		g.Seeded == as.Seeded && g.Paused == as.Paused && g.End == as.End
+// sameCrawlState reports whether two states are equal apart from their versions, members and assignments.
+func (g *Group) sameCrawlState(other *Group) bool {
+	return g.SettingsHash == other.SettingsHash && g.Permit == other.Permit && g.wanted == other.wanted &&
+		g.Seeded == other.Seeded && g.Paused == other.Paused && g.End == other.End
 }
 
-// Seat returns a node's seat, or nil.
-func (g *Group) Seat(id string) *Seat {
+// Member returns the record of the member with an id, or nil.
+func (g *Group) Member(id string) *Seat {
 	for i := range g.Seats {
 		if g.Seats[i].ID == id {
 			return &g.Seats[i]
@@ -113,16 +83,30 @@ func (g *Group) Seat(id string) *Seat {
 }
 
 func (g *Group) alive(id string) bool {
-	seat := g.Seat(id)
-	return seat != nil && !seat.Gone
+	member := g.Member(id)
+	return member != nil && !member.Gone
 }
 
-// orphans reports whether a node that is gone still has a seat. Without one, every assignment names live nodes.
-func (g *Group) orphans() bool {
+// hasGoneMember reports whether some runner or backup has died or left. If none has,
+// every assignment names only live nodes, and callers need not look at each.
+func (g *Group) hasGoneMember() bool {
 	return slices.ContainsFunc(g.Seats, func(s Seat) bool { return s.Gone && s.Role != status.Worker })
 }
 
-// State is the crawl's.
+// allOwnersAlive reports whether every partition has a live owner.
+func (g *Group) allOwnersAlive() bool {
+	if !g.hasGoneMember() {
+		return true
+	}
+	for p := range g.Parts {
+		if !g.alive(g.Parts[p].Owner) {
+			return false
+		}
+	}
+	return true
+}
+
+// State returns the state of the crawl, as the status shows it.
 func (g *Group) State() status.State {
 	switch {
 	case g.End != nil && g.End.Finished:
@@ -147,8 +131,8 @@ func (g *Group) Lost() (n int) {
 	return n
 }
 
-// Holds counts the partitions that a node owns, and those that it follows.
-func (g *Group) Holds(id string) (owns, follows int) {
+// PartitionCounts counts the partitions that a node owns, and those that it follows.
+func (g *Group) PartitionCounts(id string) (owns, follows int) {
 	for p := range g.Parts {
 		switch a := &g.Parts[p]; id {
 		case a.Owner:
@@ -160,7 +144,7 @@ func (g *Group) Holds(id string) (owns, follows int) {
 	return owns, follows
 }
 
-// epochs lists the epochs of the partitions that a node owns.
+// epochs returns, by partition, the epochs of the partitions that a node owns, and 0 for the others.
 func (g *Group) epochs(id string) []uint64 {
 	epochs := make([]uint64, model.Partitions)
 	for p := range g.Parts {

@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -15,44 +13,43 @@ type LeaderOptions struct {
 	ID          string
 	Incarnation uint64
 	Config      settings.Config
-	Cold        bool // this process has not yet seen the cluster at work
-	Alone       bool // the operator has declared every other node lost
+	Cold        bool // this process has not yet seen the cluster at work, so the others may still be starting
+	Alone       bool // the operator has declared every other node lost, with [Recover]
 }
 
-// Leader decides for the group while its node leads raft. It learns only from Beats.
+// Leader changes the group's state and grants permits, while its node leads raft.
+// All that it knows of other nodes comes from their heartbeats.
 type Leader struct {
 	opts      LeaderOptions
 	electedAt time.Time
-	group     *Group // nil before the group is founded
-	encoded   []byte
-	limits    settings.Config // the group's settings
-	proposal  *Group          // not yet known to be committed
-	wanted    *Group          // the next proposal, as commands have changed it
-	draft     Group           // plan's, which mostly finds nothing to change
-	settled   bool            // no partition or copy of the group has a further step to take
-	// Learners catch up one after another. News of them is gathered, or each would cost a state.
-	gatherTill time.Time
 
-	nodes map[string]*member
-	// Beats wait in asking until a check of the leadership starts, and in checking until it ends.
-	asking, checking []*wire.Beat
-	census           census
-	out              Decisions
+	state       groupStates
+	tracker     tracker
+	requests    permitRequests
+	placer      placer
+	termination terminationDetector
+
+	out Decisions // collected for the next Decide
 }
 
-type member struct {
-	beat    *wire.Beat
-	heardAt time.Time
-	// Invariant: no permit that any leader gave this node is in force after lapsesAt.
-	lapsesAt  time.Time
-	allowance int64
+// groupStates are the committed state and the states that are on their way to follow it.
+type groupStates struct {
+	committed *Group          // nil until the first state is committed
+	encoded   []byte          // committed, as grants carry it
+	config    settings.Config // this node's settings, with those of committed in their place
+	// Invariant: at most one proposal is under way, so each state is made from the one before.
+	proposed *Group
+	// commanded is the next proposal, if an operator's command has already changed it.
+	commanded *Group
+	// scratch is reused by each look for changes, since most find none.
+	scratch Group
 }
 
 // Decisions are what a Leader wants done.
 type Decisions struct {
-	Verify  bool     // check that this node still leads, then call Verified
+	Verify  bool     // check with raft that this node still leads, then call Verified
 	Propose []byte   // an encoded Group: commit it, then call Committed
-	Voters  []string // if not nil, make these raft's members
+	Voters  []string // if not nil, pass these to [Mesh.SetVoters]
 	Grants  []Addressed[*wire.Grant]
 }
 
@@ -64,20 +61,25 @@ type Addressed[M any] struct {
 
 // NewLeader starts to lead from the latest committed state, which is nil in a new cluster.
 func NewLeader(now time.Time, o LeaderOptions, g *Group) *Leader {
-	l := &Leader{opts: o, electedAt: now, nodes: map[string]*member{}}
-	l.census.round = uint64(now.UnixNano())
+	l := &Leader{
+		opts: o, electedAt: now,
+		tracker:     tracker{nodes: map[string]*trackedNode{}, recentFor: o.Config.Cluster.Permit / 2},
+		termination: terminationDetector{round: uint64(now.UnixNano())}, // unlike any round of an earlier leader
+	}
 	if g != nil {
-		l.adopt(g)
+		l.setCommitted(g)
 	}
 	return l
 }
 
-func (l *Leader) adopt(g *Group) {
-	if l.group == nil || l.group.SettingsHash != g.SettingsHash {
-		l.limits, _ = g.Settings.Apply(l.opts.Config) // the node reports settings that it cannot read
+func (l *Leader) setCommitted(g *Group) {
+	if old := l.state.committed; old == nil || old.SettingsHash != g.SettingsHash {
+		l.state.config, _ = g.Settings.Apply(l.opts.Config) // the Heartbeat actor reports settings that cannot be read
 	}
-	l.group, l.encoded, l.settled = g, g.encode(), false
-	l.census.restart()
+	l.state.committed, l.state.encoded = g, g.encode()
+	l.tracker.inheritedExpiry = l.electedAt.Add(ExpiryWait(g.Permit))
+	l.placer.stable = false
+	l.termination.restart()
 	if !l.opts.Alone {
 		l.out.Voters = nil
 		for _, s := range g.Seats {
@@ -88,136 +90,119 @@ func (l *Leader) adopt(g *Group) {
 	}
 }
 
-func (l *Leader) member(id string) *member {
-	m := l.nodes[id]
-	if m == nil {
-		m = new(member)
-		if l.group != nil {
-			// The last leader may have renewed any permit just before it was replaced.
-			m.lapsesAt = l.electedAt.Add(Outlast(l.group.Permit))
-		}
-		l.nodes[id] = m
-	}
-	return m
-}
-
-// Beat takes a node's heartbeat.
+// Beat takes a node's heartbeat, which is also its request for a permit.
 func (l *Leader) Beat(now time.Time, b *wire.Beat) {
-	m := l.member(b.Node)
-	stale := m.beat != nil && b.Incarnation == m.beat.Incarnation && b.SentAt < m.beat.SentAt
-	if stale || l.group != nil && b.Crawl != "" && b.Crawl != l.group.Crawl {
+	n, g := l.tracker.node(b.Node), l.state.committed
+	otherCrawl := g != nil && b.Crawl != "" && b.Crawl != g.Crawl
+	if n.overtaken(b) || otherCrawl {
 		return
 	}
-	if b.GetReport().GetFrontier() != m.beat.GetReport().GetFrontier() {
-		m.allowance = 0
-	}
-	m.beat, m.heardAt = b, now
-	l.asking = append(slices.DeleteFunc(l.asking, func(old *wire.Beat) bool { return old.Node == b.Node }), b)
+	n.recordBeat(now, b)
+	l.requests.add(b)
 }
 
-// Verified ends the check that Decisions.Verify asked for. The check began after
-// the Beats that it answers were sent, so a later leader's wait covers their permits.
+// Verified ends the check that Decisions.Verify asked for. If this node still leads,
+// the heartbeats that arrived before the check are answered with permits.
 func (l *Leader) Verified(now time.Time, leads bool) {
-	if leads {
-		for _, b := range l.checking {
-			l.grant(now, b, true)
-		}
+	checked := l.requests.endCheck()
+	if !leads {
+		return
 	}
-	l.checking = nil
+	for _, b := range checked {
+		l.addPermit(now, b, l.answer(now, b))
+	}
 }
 
-// Committed ends the proposal. If it failed, the Leader must be dropped instead.
+// Committed tells the Leader that its proposal is committed. If the proposal failed,
+// the caller must drop the Leader instead.
 func (l *Leader) Committed(now time.Time) {
-	if l.opts.Alone && len(l.proposal.Seats) == 1 {
+	if l.opts.Alone && len(l.state.proposed.Seats) == 1 {
 		l.opts.Alone = false
 	}
-	l.adopt(l.proposal)
-	l.proposal, l.gatherTill = nil, now.Add(l.opts.Config.Cluster.Heartbeat/8)
-	l.tellAll(now)
+	l.setCommitted(l.state.proposed)
+	l.state.proposed = nil
+	l.placer.batchUntil = now.Add(l.opts.Config.Cluster.Heartbeat / 8)
+	l.broadcast(now)
 }
 
-// tellAll spreads news without waiting for the next Beats. It renews no permit.
-func (l *Leader) tellAll(now time.Time) {
-	for _, id := range slices.Sorted(maps.Keys(l.nodes)) {
-		if m := l.nodes[id]; l.fresh(now, id) {
-			l.grant(now, m.beat, false)
+// broadcast sends the latest state and round to the nodes without waiting for their next heartbeats. It renews no permit.
+func (l *Leader) broadcast(now time.Time) {
+	for _, id := range l.tracker.ids() {
+		if l.tracker.heardRecently(now, id) {
+			l.answer(now, l.tracker.node(id).beat)
 		}
 	}
 }
 
-func (l *Leader) grant(now time.Time, b *wire.Beat, withPermit bool) {
-	g, m := l.group, l.member(b.Node)
+// answer queues a grant without a permit, in answer to a heartbeat, and returns it.
+func (l *Leader) answer(now time.Time, b *wire.Beat) *wire.Grant {
+	g := l.state.committed
 	grant := &wire.Grant{
-		Node: l.opts.ID, Incarnation: b.Incarnation, Version: g.Version, Round: l.census.round,
-		GiveUp: l.census.giveUp, Ended: l.over(), Silence: map[string]int64{},
+		Node: l.opts.ID, Incarnation: b.Incarnation, Version: g.Version, Round: l.termination.round,
+		GiveUp: l.termination.giveUp, Ended: l.runEnded(), Silence: l.tracker.silences(now),
 	}
 	if b.Version < g.Version {
-		grant.Group = l.encoded
-	}
-	// A node that a proposal declares dead gets nothing, or its permit would outlive the verdict.
-	if withPermit && g.alive(b.Node) && (l.proposal == nil || l.proposal.alive(b.Node)) {
-		length := min(g.Permit, l.opts.Config.Cluster.Permit)
-		grant.Permit = &wire.Permit{From: b.SentAt, Length: int64(length), Epochs: g.epochs(b.Node)}
-		if lapse := now.Add(Outlast(length)); lapse.After(m.lapsesAt) {
-			m.lapsesAt = lapse
-		}
-		l.allow(m, grant)
-	}
-	for id, other := range l.nodes {
-		if other.beat != nil {
-			grant.Silence[id] = int64(now.Sub(other.heardAt))
-		}
+		grant.Group = l.state.encoded
 	}
 	l.out.Grants = append(l.out.Grants, Addressed[*wire.Grant]{b.Node, grant})
+	return grant
 }
 
-// over reports that the run of which this process is a part has ended.
-func (l *Leader) over() bool {
-	own := l.group.Seat(l.opts.ID)
-	return l.group.End != nil && own != nil && own.Incarnation == l.opts.Incarnation
+// addPermit puts a permit in the answer to a live member's heartbeat.
+func (l *Leader) addPermit(now time.Time, b *wire.Beat, grant *wire.Grant) {
+	g, proposed, n := l.state.committed, l.state.proposed, l.tracker.node(b.Node)
+	// A node that the proposal marks dead gets no permit: its partitions are about to move.
+	if !g.alive(b.Node) || proposed != nil && !proposed.alive(b.Node) {
+		return
+	}
+	length := min(g.Permit, l.opts.Config.Cluster.Permit)
+	grant.Permit = &wire.Permit{From: b.SentAt, Length: int64(length), Epochs: g.epochs(b.Node)}
+	n.recordPermit(now, length)
+	if limit := l.state.config.Crawl.MaxPages; limit != 0 {
+		budget := pageBudget{limit: limit, reports: l.tracker.currentReports(g)}
+		budget.updateAllowance(&l.tracker, b.Node, len(g.runners()))
+		grant.Frontier, grant.Allowance = n.beat.GetReport().GetFrontier(), n.allowance
+	}
 }
 
-// Told reports that every node that is still heard knows the latest state.
-func (l *Leader) Told(now time.Time) bool {
-	for id, m := range l.nodes {
-		if l.group != nil && l.fresh(now, id) && m.beat.Version < l.group.Version {
+// runEnded reports whether the run that this process is part of has ended. An Ending
+// that names an earlier process of this node is left over from the run before.
+func (l *Leader) runEnded() bool {
+	g := l.state.committed
+	own := g.Member(l.opts.ID)
+	return g.End != nil && own != nil && own.Incarnation == l.opts.Incarnation
+}
+
+// AllUpToDate reports whether every node with a recent heartbeat has the latest state.
+func (l *Leader) AllUpToDate(now time.Time) bool {
+	g := l.state.committed
+	for id, n := range l.tracker.nodes {
+		if g != nil && l.tracker.heardRecently(now, id) && n.beat.Version < g.Version {
 			return false
 		}
 	}
-	return l.proposal == nil // raft may tell this node of a state before it tells the Leader
+	return l.state.proposed == nil // raft may give this node a state before Committed is called
 }
 
-func (l *Leader) fresh(now time.Time, id string) bool {
-	m := l.nodes[id]
-	return m != nil && m.beat != nil && now.Sub(m.heardAt) < l.opts.Config.Cluster.Permit/2
-}
-
-// Decide looks at the group after any event, and every fraction of a heartbeat.
+// Decide returns what is to be done. Call it after any event, and several times in each heartbeat interval.
 func (l *Leader) Decide(now time.Time) Decisions {
-	if l.proposal == nil {
-		if l.proposal = l.plan(now); l.proposal != nil {
-			l.out.Propose = l.proposal.encode()
+	if l.state.proposed == nil {
+		l.state.proposed = l.nextState(now)
+		if l.state.proposed != nil {
+			l.out.Propose = l.state.proposed.encode()
 		}
 	}
 	switch {
-	case l.group == nil || len(l.asking) == 0:
-	case l.over():
-		// Nodes are exiting, so raft may no longer be able to confirm anything.
-		for _, b := range l.asking {
-			l.grant(now, b, false)
+	case l.state.committed == nil:
+	case l.runEnded():
+		// Nodes are exiting, so raft may no longer be able to confirm the leadership.
+		for _, b := range l.requests.takeWaiting() {
+			l.answer(now, b)
 		}
-		l.asking = nil
-	case l.checking == nil:
-		l.checking, l.asking, l.out.Verify = l.asking, nil, true
+	default:
+		l.out.Verify = l.requests.startCheck()
 	}
 	out := l.out
 	l.out = Decisions{}
 	return out
-}
-
-func (l *Leader) report(id string) *wire.Report {
-	if m := l.nodes[id]; m != nil {
-		return m.beat.GetReport()
-	}
-	return nil
 }

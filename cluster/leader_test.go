@@ -15,8 +15,8 @@ import (
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
-// council is a Leader on node "a", with nodes that do at once what the state asks of them.
-type council struct {
+// testCluster is a Leader on node "a", with nodes that do at once what the state asks of them.
+type testCluster struct {
 	t       *testing.T
 	now     time.Time
 	cfg     settings.Config
@@ -28,21 +28,21 @@ type council struct {
 	moves   int                        // changes of owner
 }
 
-func newCouncil(t *testing.T, backups int, nodes ...string) *council {
-	c := &council{t: t, now: time.Unix(1e9, 0), cfg: settings.Default(), up: nodes, files: map[string]settings.Shared{}}
+func newTestCluster(t *testing.T, backups int, nodes ...string) *testCluster {
+	c := &testCluster{t: t, now: time.Unix(1e9, 0), cfg: settings.Default(), up: nodes, files: map[string]settings.Shared{}}
 	c.cfg.Cluster.Size, c.cfg.Cluster.Backups = len(nodes), backups
 	c.elect(true)
-	c.pass(time.Second)
+	c.runFor(time.Second)
 	return c
 }
 
-func (c *council) elect(cold bool) {
+func (c *testCluster) elect(cold bool) {
 	c.leader = NewLeader(c.now, LeaderOptions{ID: "a", Config: c.cfg, Cold: cold}, c.group)
 }
 
-func (c *council) down(id string) { c.up = without(c.up, id) }
+func (c *testCluster) down(id string) { c.up = without(c.up, id) }
 
-func (c *council) pass(d time.Duration) {
+func (c *testCluster) runFor(d time.Duration) {
 	for end := c.now.Add(d); c.now.Before(end); c.now = c.now.Add(250 * time.Millisecond) {
 		for _, id := range c.up {
 			c.leader.Beat(c.now, c.beat(id))
@@ -57,9 +57,9 @@ func (c *council) pass(d time.Duration) {
 	}
 }
 
-func (c *council) commit(proposal []byte) {
+func (c *testCluster) commit(proposal []byte) {
 	g, err := DecodeGroup(proposal)
-	if err != nil || !reflect.DeepEqual(g, c.leader.proposal) {
+	if err != nil || !reflect.DeepEqual(g, c.leader.state.proposed) {
 		c.t.Fatalf("a state does not survive its encoding: %v", err)
 	}
 	for p := range g.Parts {
@@ -71,7 +71,7 @@ func (c *council) commit(proposal []byte) {
 	c.leader.Committed(c.now)
 }
 
-func (c *council) beat(id string) *wire.Beat {
+func (c *testCluster) beat(id string) *wire.Beat {
 	file := c.files[id]
 	if file == nil {
 		file = settings.Share(c.cfg)
@@ -79,7 +79,8 @@ func (c *council) beat(id string) *wire.Beat {
 	}
 	r := &wire.Report{Seeded: true}
 	for p := 0; c.group != nil && p < model.Partitions; p++ {
-		if r.Version = c.group.Version; c.group.Parts[p].Owner == id {
+		r.Version = c.group.Version
+		if c.group.Parts[p].Owner == id {
 			r.Synced, r.HandedOver = append(r.Synced, uint32(p)), append(r.HandedOver, uint32(p))
 		}
 	}
@@ -90,20 +91,20 @@ func (c *council) beat(id string) *wire.Beat {
 }
 
 // expect compares each node's role and number of partitions.
-func (c *council) expect(why, want string) {
+func (c *testCluster) expect(why, want string) {
 	c.t.Helper()
-	var seats []string
+	var members []string
 	for _, s := range c.group.Seats {
-		owns, _ := c.group.Holds(s.ID)
-		seats = append(seats, fmt.Sprintf("%s:%s:%d", s.ID, s.Role, owns))
+		owns, _ := c.group.PartitionCounts(s.ID)
+		members = append(members, fmt.Sprintf("%s:%s:%d", s.ID, s.Role, owns))
 	}
-	slices.Sort(seats)
-	if got := strings.Join(seats, " "); got != want {
+	slices.Sort(members)
+	if got := strings.Join(members, " "); got != want {
 		c.t.Fatalf("%s:\n got %s\nwant %s", why, got, want)
 	}
 }
 
-func (c *council) expectCopies() {
+func (c *testCluster) expectCopies() {
 	c.t.Helper()
 	for p, a := range c.group.Parts {
 		if !c.group.alive(a.Owner) || !c.group.alive(a.Follower) || a.Owner == a.Follower || a.Learner+a.Heir != "" {
@@ -112,59 +113,62 @@ func (c *council) expectCopies() {
 	}
 }
 
-func (c *council) forget(name string) error {
+func (c *testCluster) forget(name string) error {
 	_, err := c.leader.Command(&wire.Ask{Verb: wire.Ask_FORGET, Subject: name})
-	c.pass(2 * time.Second)
+	c.runFor(2 * time.Second)
 	return err
 }
 
-func TestBackupsStepUp(t *testing.T) {
-	c := newCouncil(t, 2, "a", "b", "c", "d")
-	c.expect("founded", "a:runner:128 b:runner:128 c:primary_backup:0 d:secondary_backup:0")
+func TestBackupsArePromoted(t *testing.T) {
+	c := newTestCluster(t, 2, "a", "b", "c", "d")
+	c.expect("the first state", "a:runner:128 b:runner:128 c:primary_backup:0 d:secondary_backup:0")
 	c.down("b")
-	c.pass(2500 * time.Millisecond)
+	c.runFor(2500 * time.Millisecond)
 	c.expect("its permit is in force", "a:runner:128 b:runner:128 c:primary_backup:0 d:secondary_backup:0")
-	c.pass(3 * time.Second)
-	c.expect("its permit has lapsed", "a:runner:128 b:dead_runner:0 c:runner:128 d:primary_backup:0")
+	c.runFor(3 * time.Second)
+	c.expect("its permit has expired", "a:runner:128 b:dead_runner:0 c:runner:128 d:primary_backup:0")
 	c.expectCopies()
 	c.up = append(c.up, "b", "w")
-	c.pass(time.Second)
-	c.expect("it returns to the vacant place", "a:runner:128 b:secondary_backup:0 c:runner:128 d:primary_backup:0 w:worker:0")
+	c.runFor(time.Second)
+	c.expect("it returns to the vacant backup role", "a:runner:128 b:secondary_backup:0 c:runner:128 d:primary_backup:0 w:worker:0")
 	c.down("d")
-	c.pass(4 * time.Second)
+	c.runFor(4 * time.Second)
 	c.expect("backups are watched too", "a:runner:128 b:primary_backup:0 c:runner:128 d:dead_backup:0 w:worker:0")
 }
 
 func TestOnlyThePartitionsThatMustMoveDo(t *testing.T) {
-	c := newCouncil(t, 0, "a", "b", "c")
+	c := newTestCluster(t, 0, "a", "b", "c")
 	c.up = append(c.up, "d")
-	c.pass(3 * time.Second)
+	c.runFor(3 * time.Second)
 	c.expect("joined", "a:runner:64 b:runner:64 c:runner:64 d:runner:64")
-	if c.expectCopies(); c.moves != 64 {
+	c.expectCopies()
+	if c.moves != 64 {
 		t.Errorf("%d partitions moved for a share of 64", c.moves)
 	}
 	c.leaving, c.moves = "b", 0
-	c.pass(3 * time.Second)
-	if c.expectCopies(); c.moves != 64 || !c.group.Seat("b").Gone {
-		t.Errorf("%d partitions moved from a node that had 64, whose seat is %+v", c.moves, c.group.Seat("b"))
+	c.runFor(3 * time.Second)
+	c.expectCopies()
+	if c.moves != 64 || !c.group.Member("b").Gone {
+		t.Errorf("%d partitions moved from a node that had 64, whose record is %+v", c.moves, c.group.Member("b"))
 	}
 	version := c.group.Version
-	if c.pass(10 * time.Second); c.group.Version != version {
+	c.runFor(10 * time.Second)
+	if c.group.Version != version {
 		t.Error("a group at rest keeps changing")
 	}
 }
 
 func TestForget(t *testing.T) {
-	c := newCouncil(t, 0, "a", "b", "c")
+	c := newTestCluster(t, 0, "a", "b", "c")
 	if err := c.forget("b"); !errors.Is(err, api.ErrInvalid) {
 		t.Errorf("forgetting a live node: %v", err)
 	}
 	if err := c.forget("z"); !errors.Is(err, api.ErrNotFound) {
-		t.Errorf("forgetting a stranger: %v", err)
+		t.Errorf("forgetting an unknown node: %v", err)
 	}
 	c.up = c.up[:1]
-	c.pass(5 * time.Second)
-	if lost := c.group.Lost(); lost == 0 || c.group.whole() {
+	c.runFor(5 * time.Second)
+	if lost := c.group.Lost(); lost == 0 || c.group.allOwnersAlive() {
 		t.Fatalf("%d partitions are lost with both their nodes", lost)
 	}
 	if err := errors.Join(c.forget("b"), c.forget("c")); err != nil {
@@ -180,23 +184,25 @@ func TestANewLeaderWaits(t *testing.T) {
 		wait time.Duration
 	}{
 		{"for the permits of the last one", false, 3 * time.Second},
-		{"for a cluster that is starting", true, coldWait},
+		{"for a cluster that is starting", true, coldStartWait},
 	} {
-		c := newCouncil(t, 0, "a", "b", "c")
+		c := newTestCluster(t, 0, "a", "b", "c")
 		c.down("c")
 		c.elect(s.cold)
-		if c.pass(s.wait); c.moves != 0 {
+		c.runFor(s.wait)
+		if c.moves != 0 {
 			t.Errorf("it does not wait %s", s.why)
 		}
-		if c.pass(time.Second); !c.group.Seat("c").Gone || c.moves == 0 {
+		c.runFor(time.Second)
+		if !c.group.Member("c").Gone || c.moves == 0 {
 			t.Errorf("it waits too long %s", s.why)
 		}
 	}
 }
 
 func TestSettingsChangeOnceEveryNodeHasThem(t *testing.T) {
-	c := newCouncil(t, 1, "a", "b", "c")
-	c.up = append(c.up, "w") // a worker has no say
+	c := newTestCluster(t, 1, "a", "b", "c")
+	c.up = append(c.up, "w") // a worker's file does not count
 	edited := c.cfg
 	edited.Politeness.Delay *= 2
 	for _, id := range []string{"a", "b", "c"} {
@@ -204,7 +210,7 @@ func TestSettingsChangeOnceEveryNodeHasThem(t *testing.T) {
 			t.Fatalf("the settings changed without %s", id)
 		}
 		c.files[id] = settings.Share(edited)
-		c.pass(time.Second)
+		c.runFor(time.Second)
 	}
 	if got, err := c.group.Settings.Apply(c.cfg); err != nil || got.Politeness.Delay != edited.Politeness.Delay {
 		t.Errorf("the delay is %v (%v)", got.Politeness.Delay, err)
@@ -212,10 +218,10 @@ func TestSettingsChangeOnceEveryNodeHasThem(t *testing.T) {
 }
 
 func TestADamagedStateIsRefused(t *testing.T) {
-	whole := newCouncil(t, 0, "a", "b", "c").group.encode()
-	for _, size := range []int{0, 10, len(whole) - 1} {
-		if _, err := DecodeGroup(whole[:size]); err == nil {
-			t.Errorf("%d of %d bytes pass for a state", size, len(whole))
+	encoded := newTestCluster(t, 0, "a", "b", "c").group.encode()
+	for _, size := range []int{0, 10, len(encoded) - 1} {
+		if _, err := DecodeGroup(encoded[:size]); err == nil {
+			t.Errorf("%d of %d bytes pass for a state", size, len(encoded))
 		}
 	}
 }

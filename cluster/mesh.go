@@ -11,11 +11,11 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/troupe-crawler/troupe/cluster/internal/agree"
-	"github.com/troupe-crawler/troupe/cluster/internal/carrier"
-	"github.com/troupe-crawler/troupe/cluster/internal/forming"
+	"github.com/troupe-crawler/troupe/cluster/internal/bootstrap"
 	"github.com/troupe-crawler/troupe/cluster/internal/gossip"
+	"github.com/troupe-crawler/troupe/cluster/internal/raftnode"
 	"github.com/troupe-crawler/troupe/cluster/internal/secure"
+	"github.com/troupe-crawler/troupe/cluster/internal/transport"
 	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
@@ -42,28 +42,25 @@ type MeshOptions struct {
 // Mesh is a node's sockets: gossip for who is there, messages between nodes,
 // and raft for the group's state. It is safe for concurrent use.
 type Mesh struct {
-	o       MeshOptions
-	dir     string            // has raft's files and the addresses of other nodes
-	digest  map[string]string // a short hash of each setting that must agree, by its dotted key
-	gossip  *gossip.Gossip
-	carrier *carrier.Carrier
-	raft    *agree.Node // nil on a node that only lends Workers
-	stop    chan struct{}
-	wake    chan struct{}
-	tending sync.WaitGroup
-	close   func() error
+	o   MeshOptions
+	dir string // has raft's files and the addresses of other nodes
 
-	mu        sync.Mutex
-	planner   forming.Planner
-	pledge    forming.Pledge
-	differing map[string][]string // replaced whole, never changed
+	gossip       *gossip.Gossip
+	transport    *transport.Transport
+	raft         *raftnode.Node // nil on a worker-only node
+	bootstrapper *bootstrapper
+
+	stop       chan struct{} // closed to end monitor
+	wake       chan struct{} // makes monitor look at once
+	monitoring sync.WaitGroup
+	close      func() error
 }
 
-// OpenMesh takes the node's ports and returns. Finding the others goes on behind.
+// OpenMesh takes the node's ports and returns. It finds the other nodes in the background.
 func OpenMesh(o MeshOptions) (*Mesh, error) {
 	cfg, dir := o.Config.Cluster, meshDir(o.Config.Crawl.Dir)
-	// The group would take it for the runner that it was, and trust it with partitions.
-	if cfg.WorkerOnly && agree.Used(dir) {
+	// The folder has the runner's id, so the group would go on giving partitions to the worker.
+	if cfg.WorkerOnly && raftnode.Used(dir) {
 		return nil, errors.New("cluster.worker_only is set, but crawl.dir is the folder of a runner or backup; give a worker a folder of its own")
 	}
 	keys, err := secure.ReadKeys(cfg.SecretFile)
@@ -77,10 +74,7 @@ func OpenMesh(o MeshOptions) (*Mesh, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	m := &Mesh{
-		o: o, dir: dir, digest: settings.Share(o.Config).Digest(),
-		stop: make(chan struct{}), wake: make(chan struct{}, 1), planner: forming.Planner{Size: max(cfg.Size, 1)},
-	}
+	m := &Mesh{o: o, dir: dir, stop: make(chan struct{}), wake: make(chan struct{}, 1)}
 	m.close = sync.OnceValue(m.shutDown)
 	if err := m.open(keys, bind, public); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the cluster at %s and the next two ports (cluster.listen): %w", bind, err), m.Close())
@@ -88,34 +82,36 @@ func OpenMesh(o MeshOptions) (*Mesh, error) {
 	if m.raft != nil {
 		m.raft.Start()
 	}
-	m.tending.Go(m.tend)
+	m.monitoring.Go(m.monitor)
 	return m, nil
 }
 
 func (m *Mesh) open(keys secure.Keys, bind, public netip.AddrPort) (err error) {
 	o, cfg := m.o, m.o.Config.Cluster
+	digest := settings.Share(o.Config).Digest()
+	m.bootstrapper = &bootstrapper{id: o.ID, digest: digest, logger: o.Logger, decider: bootstrap.Decider{Size: max(cfg.Size, 1)}}
 	m.gossip, err = gossip.Open(gossip.Options{
-		Self: gossip.Card{
+		Self: gossip.NodeInfo{
 			ID: o.ID, Name: cfg.Name, Address: public, Started: time.Now().UnixNano(),
-			WorkerOnly: cfg.WorkerOnly, Crawl: o.Crawl, Settings: gossip.Hash(m.digest),
+			WorkerOnly: cfg.WorkerOnly, Crawl: o.Crawl, Settings: gossip.Hash(digest),
 		},
-		Bind: bind, Join: cfg.Join, Dir: m.dir, Digest: m.digest, Keys: keys, Logger: o.Logger,
-		Lost: func(id string) { m.carrier.Reset(id) }, Pledge: m.answerFounder,
+		Bind: bind, Join: cfg.Join, Dir: m.dir, Digest: digest, Keys: keys, Logger: o.Logger,
+		Lost: func(id string) { m.transport.Reset(id) }, Vote: m.bootstrapper.answer,
 	})
 	if err != nil {
 		return err
 	}
 	if !cfg.WorkerOnly {
-		m.raft, err = agree.Open(agree.Options{
+		m.raft, err = raftnode.Open(raftnode.Options{
 			ID: o.ID, Bind: gossip.RaftPort.Of(bind).String(), Dir: m.dir, Keys: keys, Logger: o.Logger,
 			Warn: m.gossip.Warn, Locate: m.gossip.Locate(gossip.RaftPort), OnState: o.OnState, OnLead: m.onLead,
 		})
 		if err != nil {
 			return err
 		}
-		m.announce()
+		m.gossipRaftState()
 	}
-	m.carrier, err = carrier.Open(carrier.Options{
+	m.transport, err = transport.Open(transport.Options{
 		ID: o.ID, Bind: gossip.ActorPort.Of(bind), System: o.System, Keys: keys, Logger: o.Logger,
 		Locate: m.gossip.Locate(gossip.ActorPort), Deliver: o.Deliver,
 		Crawl: func() string { return m.gossip.Self().Crawl }, Admits: m.gossip.Admits,
@@ -123,14 +119,15 @@ func (m *Mesh) open(keys secure.Keys, bind, public netip.AddrPort) (err error) {
 	if err != nil {
 		return err
 	}
+	m.bootstrapper.gossip, m.bootstrapper.raft = m.gossip, m.raft
 	return m.gossip.Start()
 }
 
 // Peers gives the ids of the live nodes that may lead, this one among them if it may.
 func (m *Mesh) Peers() (ids []string) {
-	for _, card := range m.gossip.Members() {
-		if !card.WorkerOnly {
-			ids = append(ids, card.ID)
+	for _, node := range m.gossip.LiveNodes() {
+		if !node.WorkerOnly {
+			ids = append(ids, node.ID)
 		}
 	}
 	return ids
@@ -140,23 +137,23 @@ func (m *Mesh) Peers() (ids []string) {
 // in order, and without blocking. The caller must not change it afterwards. It
 // is dropped if 64 MB already wait for that node, or if no connection is made
 // within two seconds. A message to this node is delivered before Send returns.
-func (m *Mesh) Send(to string, message []byte) { m.carrier.Send(to, message) }
+func (m *Mesh) Send(to string, message []byte) { m.transport.Send(to, message) }
 
-// Leader gives the id of raft's leader, or "". A node that raft does not reach,
-// as it only lends Workers or has no seat, goes by gossip.
+// Leader gives the id of raft's leader, or "". A node that raft does not reach, because
+// it is worker-only or not yet a voter, goes by gossip.
 func (m *Mesh) Leader() string {
 	if m.raft != nil {
 		if id := m.raft.Leader(); id != "" {
 			return id
 		}
-		if m.raft.Member(m.o.ID) && time.Since(m.raft.LastContact()) < meshUnheard {
+		if m.raft.HasServer(m.o.ID) && time.Since(m.raft.LastContact()) < leaderSilence {
 			return "" // an election is under way, and gossip is behind
 		}
 	}
-	var leader gossip.Card
-	for _, card := range m.gossip.Members() {
-		if card.Leading > leader.Leading && card.ID != m.o.ID {
-			leader = card
+	var leader gossip.NodeInfo
+	for _, node := range m.gossip.LiveNodes() {
+		if node.LeaderTerm > leader.LeaderTerm && node.ID != m.o.ID {
+			leader = node
 		}
 	}
 	return leader.ID
@@ -166,31 +163,31 @@ func (m *Mesh) Leader() string {
 // fails, and has no effect, if the term has changed since OnLead(true). If
 // leadership is lost during the call, the next leader may yet commit the state.
 func (m *Mesh) Propose(state []byte) error {
-	return m.withRaft(func(n *agree.Node) error { return n.Propose(state) })
+	return m.withRaft(func(n *raftnode.Node) error { return n.Propose(state) })
 }
 
 // Verify confirms, with a majority of voters, that this node still leads.
-func (m *Mesh) Verify() error { return m.withRaft((*agree.Node).Verify) }
+func (m *Mesh) Verify() error { return m.withRaft((*raftnode.Node).Verify) }
 
-// Seat makes raft's members exactly ids. Up to five vote, each from when it has
-// caught up. A removal that would leave no live majority is refused. It ends [Mesh.Alone].
-func (m *Mesh) Seat(ids []string) error {
-	_ = os.Remove(recoveredFile(m.dir)) // mostly there is none
-	return m.withRaft(func(n *agree.Node) error { return n.Seat(ids) })
+// SetVoters makes ids the nodes that take part in raft. Up to five of them vote, each from when it
+// has caught up. A removal that would leave no live majority is refused. It ends [Mesh.Recovering].
+func (m *Mesh) SetVoters(ids []string) error {
+	_ = os.Remove(recoveredFile(m.dir)) // usually there is no such file
+	return m.withRaft(func(n *raftnode.Node) error { return n.SetVoters(ids) })
 }
 
-// Abdicate hands leadership to another voter, within about a second.
-func (m *Mesh) Abdicate() error { return m.withRaft((*agree.Node).Abdicate) }
+// TransferLeadership hands leadership to another voter, within about a second.
+func (m *Mesh) TransferLeadership() error { return m.withRaft((*raftnode.Node).TransferLeadership) }
 
-func (m *Mesh) withRaft(call func(*agree.Node) error) error {
+func (m *Mesh) withRaft(call func(*raftnode.Node) error) error {
 	if m.raft == nil {
-		return agree.ErrNotLeader
+		return raftnode.ErrNotLeader
 	}
 	return call(m.raft)
 }
 
 // SetCrawl gives the node its crawl's id. Nodes of other crawls are then kept out.
-func (m *Mesh) SetCrawl(id string) { m.gossip.Update(func(c *gossip.Card) { c.Crawl = id }) }
+func (m *Mesh) SetCrawl(id string) { m.gossip.Update(func(n *gossip.NodeInfo) { n.Crawl = id }) }
 
 // Close gives queued messages a moment to leave, and frees the ports and files.
 // No callback comes after it.
@@ -202,13 +199,13 @@ func (m *Mesh) shutDown() (err error) {
 	if m.raft != nil {
 		parts.Go(func() { err = m.raft.Close() })
 	}
-	if m.carrier != nil {
-		m.carrier.Close()
+	if m.transport != nil {
+		m.transport.Close()
 	}
 	if m.gossip != nil {
 		m.gossip.Close()
 	}
 	parts.Wait()
-	m.tending.Wait()
+	m.monitoring.Wait()
 	return err
 }

@@ -57,11 +57,11 @@ func meshBatch(to *meshNode, typeName, text string) *remote.RemoteMessage {
 func TestMeshRefusesAPeerWithoutTheSecret(t *testing.T) {
 	t.Parallel()
 	lab := newMeshLab(t, 2, 1)
-	home, stranger := lab.nodes[0], lab.nodes[1]
+	home, outsider := lab.nodes[0], lab.nodes[1]
 	wrong := strings.ToUpper(meshSecret)
-	stranger.options.Config.Cluster.SecretFile = meshSecretFile(t, wrong)
-	lab.start(home, stranger)
-	lab.awaitWaiting(stranger, "secret of the node at "+meshAddress(home.port), "does not match")
+	outsider.options.Config.Cluster.SecretFile = meshSecretFile(t, wrong)
+	lab.start(home, outsider)
+	lab.awaitWaiting(outsider, "secret of the node at "+meshAddress(home.port), "does not match")
 	for _, n := range lab.nodes {
 		lab.until("both to log it", func() bool { return strings.Contains(n.logged(), "does not match") })
 	}
@@ -86,8 +86,8 @@ func TestMeshRefusesAPeerWithoutTheSecret(t *testing.T) {
 		_ = stream.Send(meshBatch(home, "troupe.Frame", "in the clear"))
 		_, _ = stream.Recv()
 	}
-	if len(home.received()) > 0 || len(home.Peers()) != 1 || len(stranger.Peers()) != 1 || stranger.Leader() != "" {
-		t.Errorf("the stranger got in: messages %q, peers %v", home.received(), home.Peers())
+	if len(home.received()) > 0 || len(home.Peers()) != 1 || len(outsider.Peers()) != 1 || outsider.Leader() != "" {
+		t.Errorf("the outsider got in: messages %q, peers %v", home.received(), home.Peers())
 	}
 }
 
@@ -96,7 +96,7 @@ func TestMeshOutlivesJunkAndUnknownMessages(t *testing.T) {
 	lab := newMeshLab(t, 2, 2)
 	n := lab.nodes[0]
 	lab.start(lab.nodes...)
-	lab.agreeOn("before", lab.nodes...)
+	lab.commitState("before", lab.nodes...)
 	sockets, random := lab.sockets(meshSecret), rand.NewChaCha8([32]byte{2})
 	junk := func(first int) []byte {
 		data := make([]byte, 40*(first+1))
@@ -144,7 +144,7 @@ func TestMeshOutlivesJunkAndUnknownMessages(t *testing.T) {
 		t.Error("a batch with no target was taken")
 	}
 
-	lab.agreeOn("after", lab.nodes...)
+	lab.commitState("after", lab.nodes...)
 	lab.reach(lab.nodes[1], n, "still there")
 }
 

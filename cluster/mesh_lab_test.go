@@ -220,7 +220,7 @@ func (l *meshLab) asLeader(nodes []*meshNode, call func(leader *meshNode) error)
 	l.until("the leader's call to succeed", func() bool { return call(l.leader(nodes...)) == nil })
 }
 
-func (l *meshLab) agreeOn(state string, nodes ...*meshNode) {
+func (l *meshLab) commitState(state string, nodes ...*meshNode) {
 	l.t.Helper()
 	l.asLeader(nodes, func(leader *meshNode) error { return leader.Propose([]byte(state)) })
 	l.awaitState(state, nodes...)
@@ -236,7 +236,7 @@ func (l *meshLab) awaitState(state string, nodes ...*meshNode) {
 func (l *meshLab) awaitPeers(count int, nodes ...*meshNode) {
 	l.t.Helper()
 	for _, n := range nodes {
-		l.until(fmt.Sprint(count, " peers"), func() bool { return len(n.gossip.Members()) == count })
+		l.until(fmt.Sprint(count, " peers"), func() bool { return len(n.gossip.LiveNodes()) == count })
 	}
 }
 

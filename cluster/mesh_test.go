@@ -26,10 +26,10 @@ func TestMeshFormsInAnyOrderAndSaysWhomItAwaits(t *testing.T) {
 	lab.awaitWaiting(n[2], "2 of 3", "(n2, n3)")
 	lab.start(n[0])
 	lab.leader(n...)
-	lab.agreeOn("one", n[:3]...)
+	lab.commitState("one", n[:3]...)
 	lab.asLeader(n, (*meshNode).Verify)
 	if n[3].Propose([]byte("two")) == nil || n[3].Verify() == nil || len(n[3].seenStates()) > 0 {
-		t.Error("a node that only lends Workers took part in raft")
+		t.Error("a worker-only node took part in raft")
 	}
 	if peers := n[2].Peers(); slices.Contains(peers, n[3].id()) || !slices.Contains(peers, n[1].id()) {
 		t.Errorf("the nodes that may lead are %v", peers)
@@ -50,8 +50,8 @@ func TestMeshFormsOnceWhenMoreThanSizeStart(t *testing.T) {
 		for _, n := range slices.Backward(lab.nodes) {
 			lab.start(n)
 		}
-		lab.asLeader(lab.nodes, func(leader *meshNode) error { return leader.Seat(meshIDs(lab.nodes...)) })
-		lab.agreeOn("one", lab.nodes...)
+		lab.asLeader(lab.nodes, func(leader *meshNode) error { return leader.SetVoters(meshIDs(lab.nodes...)) })
+		lab.commitState("one", lab.nodes...)
 		lab.until("five voters", func() bool { return len(lab.leader(lab.nodes...).raft.Voters()) == 5 })
 		lab.stop(lab.nodes...)
 	}
@@ -62,7 +62,7 @@ func TestMeshRestartsWithOnlyTheLatestStateAndNoJoin(t *testing.T) {
 	lab := newMeshLab(t, 3, 3)
 	lab.start(lab.nodes...)
 	for _, state := range []string{"one", "two", "three"} {
-		lab.agreeOn(state, lab.nodes...)
+		lab.commitState(state, lab.nodes...)
 	}
 	for _, n := range lab.nodes {
 		if got := slices.Compact(n.seenStates()); !slices.Equal(got, []string{"one", "two", "three"}) {
@@ -88,7 +88,7 @@ func TestMeshOfEmptyNodesWaitsBesideARestartingCluster(t *testing.T) {
 	lab := newMeshLab(t, 6, 3)
 	old, empty := lab.nodes[:3], lab.nodes[3:]
 	lab.start(old...)
-	lab.agreeOn("one", old...)
+	lab.commitState("one", old...)
 	lab.stop(old...)
 	lab.start(empty...)
 	lab.start(old[0])
@@ -97,7 +97,7 @@ func TestMeshOfEmptyNodesWaitsBesideARestartingCluster(t *testing.T) {
 		lab.awaitWaiting(n, "the cluster of node n1")
 	}
 	lab.start(old[1:]...)
-	lab.asLeader(lab.nodes, func(leader *meshNode) error { return leader.Seat(meshIDs(lab.nodes...)) })
+	lab.asLeader(lab.nodes, func(leader *meshNode) error { return leader.SetVoters(meshIDs(lab.nodes...)) })
 	lab.awaitState("one", lab.nodes...)
 }
 
@@ -105,14 +105,14 @@ func TestMeshSurvivesItsLeaderAndCatchesItUp(t *testing.T) {
 	t.Parallel()
 	lab := newMeshLab(t, 3, 3)
 	lab.start(lab.nodes...)
-	lab.agreeOn("one", lab.nodes...)
+	lab.commitState("one", lab.nodes...)
 	first := lab.leader(lab.nodes...)
 	lab.stop(first)
 	rest := meshWithout(lab.nodes, first)
 	for i := range 3 {
 		lab.asLeader(rest, func(leader *meshNode) error { return leader.Propose([]byte(strconv.Itoa(i))) })
 	}
-	lab.agreeOn("last", rest...)
+	lab.commitState("last", rest...)
 	if first.Propose([]byte("late")) == nil {
 		t.Error("a closed node took a proposal")
 	}
@@ -124,24 +124,24 @@ func TestMeshSurvivesItsLeaderAndCatchesItUp(t *testing.T) {
 		t.Errorf("the returning node saw the states %q", got)
 	}
 
-	var deposed *meshNode
-	lab.asLeader(lab.nodes, func(leader *meshNode) error { deposed = leader; return leader.Abdicate() })
-	lab.until("the old leader to hear of it", func() bool { return !deposed.leads() })
-	if deposed.Propose([]byte("late")) == nil || deposed.Verify() == nil || deposed.Seat(meshIDs(deposed)) == nil {
+	var former *meshNode
+	lab.asLeader(lab.nodes, func(leader *meshNode) error { former = leader; return leader.TransferLeadership() })
+	lab.until("the old leader to hear of it", func() bool { return !former.leads() })
+	if former.Propose([]byte("late")) == nil || former.Verify() == nil || former.SetVoters(meshIDs(former)) == nil {
 		t.Error("a follower acted as leader")
 	}
 }
 
-func TestMeshSeatsWithoutLosingItsMajority(t *testing.T) {
+func TestMeshChangesVotersWithoutLosingItsMajority(t *testing.T) {
 	t.Parallel()
 	lab := newMeshLab(t, 6, 1)
 	n := lab.nodes
 	lab.start(n[0])
-	lab.must(lab.leader(n[0]).Seat(meshIDs(n[:2]...))) // the second is not running
-	lab.agreeOn("one", n[0])
+	lab.must(lab.leader(n[0]).SetVoters(meshIDs(n[:2]...))) // the second is not running
+	lab.commitState("one", n[0])
 
 	lab.start(n[1:]...)
-	lab.asLeader(n, func(leader *meshNode) error { return leader.Seat(meshIDs(n...)) })
+	lab.asLeader(n, func(leader *meshNode) error { return leader.SetVoters(meshIDs(n...)) })
 	lab.awaitState("one", n...)
 	lab.until("five voters", func() bool { return len(lab.leader(n...).raft.Voters()) == 5 })
 
@@ -149,13 +149,13 @@ func TestMeshSeatsWithoutLosingItsMajority(t *testing.T) {
 	others := meshWithout(n, leader)
 	removed := others[slices.IndexFunc(others, func(o *meshNode) bool { return slices.Contains(leader.raft.Voters(), o.id()) })]
 	rest := meshWithout(n, removed)
-	lab.asLeader(rest, func(leader *meshNode) error { return leader.Seat(meshIDs(rest...)) })
+	lab.asLeader(rest, func(leader *meshNode) error { return leader.SetVoters(meshIDs(rest...)) })
 	lab.until("the sixth node's vote", func() bool {
 		return slices.Equal(slices.Sorted(slices.Values(leader.raft.Voters())), slices.Sorted(slices.Values(meshIDs(rest...))))
 	})
 	lab.until("the removed node to say so", func() bool { return strings.Contains(removed.logged(), "removed from the cluster") })
-	lab.agreeOn("two", rest...)
-	lab.asLeader(n, func(leader *meshNode) error { return leader.Seat(meshIDs(n...)) })
+	lab.commitState("two", rest...)
+	lab.asLeader(n, func(leader *meshNode) error { return leader.SetVoters(meshIDs(n...)) })
 	lab.awaitState("two", removed)
 }
 
@@ -163,31 +163,31 @@ func TestMeshTakesAnEmptyNodeAtAnOldAddressForANewOne(t *testing.T) {
 	t.Parallel()
 	lab := newMeshLab(t, 3, 3)
 	lab.start(lab.nodes...)
-	lab.agreeOn("one", lab.nodes...)
-	rest, reborn, oldID := lab.nodes[:2], lab.nodes[2], lab.nodes[2].id()
-	lab.reach(rest[0], reborn, "before")
-	lab.stop(reborn)
-	reborn.wipe()
-	lab.start(reborn)
+	lab.commitState("one", lab.nodes...)
+	rest, replacement, oldID := lab.nodes[:2], lab.nodes[2], lab.nodes[2].id()
+	lab.reach(rest[0], replacement, "before")
+	lab.stop(replacement)
+	replacement.wipe()
+	lab.start(replacement)
 	lab.until("the new node to be reached", func() bool {
 		rest[0].Send(oldID, []byte("for the old"))
-		rest[0].Send(reborn.id(), []byte("for the new"))
-		return len(reborn.received()) > 30
+		rest[0].Send(replacement.id(), []byte("for the new"))
+		return len(replacement.received()) > 30
 	})
-	lab.agreeOn("two", rest...)
-	if reborn.got("for the old") || reborn.raft.Formed() {
+	lab.commitState("two", rest...)
+	if replacement.got("for the old") || replacement.raft.HasState() {
 		t.Fatal("the new node took what was meant for the old one")
 	}
-	lab.asLeader(rest, func(leader *meshNode) error { return leader.Seat(meshIDs(lab.nodes...)) })
-	lab.awaitState("two", reborn)
+	lab.asLeader(rest, func(leader *meshNode) error { return leader.SetVoters(meshIDs(lab.nodes...)) })
+	lab.awaitState("two", replacement)
 }
 
 func TestMeshRecoversFromALostMajority(t *testing.T) {
 	t.Parallel()
 	lab := newMeshLab(t, 3, 3)
 	lab.start(lab.nodes...)
-	lab.agreeOn("one", lab.nodes...)
-	lab.agreeOn("two", lab.nodes...)
+	lab.commitState("one", lab.nodes...)
+	lab.commitState("two", lab.nodes...)
 	survivor := lab.nodes[0]
 	if err := Recover(survivor.options.Config.Crawl.Dir, survivor.id()); err == nil || !strings.Contains(err.Error(), "stop the node") {
 		t.Errorf("recovering a running node gave %v", err)
@@ -201,12 +201,12 @@ func TestMeshRecoversFromALostMajority(t *testing.T) {
 	if got := lab.leader(survivor).seenStates(); !slices.Equal(got, []string{"two"}) {
 		t.Errorf("the survivor leads with the states %q", got)
 	}
-	alone := survivor.Alone()
+	recovering := survivor.Recovering()
 	lab.nodes[1].wipe()
 	lab.start(lab.nodes[1])
-	lab.asLeader(lab.nodes[:2], func(leader *meshNode) error { return leader.Seat(meshIDs(lab.nodes[:2]...)) })
-	if !alone || survivor.Alone() {
-		t.Errorf("it is alone before it seats others: %t, and after: %t", alone, survivor.Alone())
+	lab.asLeader(lab.nodes[:2], func(leader *meshNode) error { return leader.SetVoters(meshIDs(lab.nodes[:2]...)) })
+	if !recovering || survivor.Recovering() {
+		t.Errorf("it is recovering before it adds others: %t, and after: %t", recovering, survivor.Recovering())
 	}
 	lab.awaitState("two", lab.nodes[1])
 }
@@ -246,17 +246,17 @@ func TestMeshCarriesMessagesOfAnySizeInOrder(t *testing.T) {
 func TestMeshKeepsOutAnotherCrawl(t *testing.T) {
 	t.Parallel()
 	lab := newMeshLab(t, 3, 1)
-	home, stranger, convert := lab.nodes[0], lab.nodes[1], lab.nodes[2]
-	home.options.Crawl, stranger.options.Crawl = "ours", "theirs"
+	home, outsider, latecomer := lab.nodes[0], lab.nodes[1], lab.nodes[2]
+	home.options.Crawl, outsider.options.Crawl = "ours", "theirs"
 	lab.start(home)
 	lab.leader(home)
-	lab.start(stranger, convert)
-	lab.awaitWaiting(stranger, "node n1", "another crawl")
-	lab.reach(convert, home, "as yet of no crawl")
-	convert.SetCrawl("third")
-	convert.Send(home.id(), []byte("foreign"))
+	lab.start(outsider, latecomer)
+	lab.awaitWaiting(outsider, "node n1", "another crawl")
+	lab.reach(latecomer, home, "as yet of no crawl")
+	latecomer.SetCrawl("third")
+	latecomer.Send(home.id(), []byte("foreign"))
 	lab.awaitPeers(1, lab.nodes...)
-	for _, pair := range [][2]*meshNode{{home, stranger}, {stranger, home}, {home, convert}, {convert, home}} {
+	for _, pair := range [][2]*meshNode{{home, outsider}, {outsider, home}, {home, latecomer}, {latecomer, home}} {
 		if count := strings.Count(pair[0].logged(), meshAddress(pair[1].port)+") belongs to another crawl"); count != 1 {
 			t.Errorf("the refusal was logged %d times:\n%s", count, pair[0].logged())
 		}
@@ -303,7 +303,7 @@ func TestMeshReportsAPortInUseAndFreesTheOthers(t *testing.T) {
 func TestMeshLeavesNoGoroutine(t *testing.T) {
 	lab := newMeshLab(t, 3, 3)
 	lab.start(lab.nodes...)
-	lab.agreeOn("one", lab.nodes...)
+	lab.commitState("one", lab.nodes...)
 	for i, n := range lab.nodes {
 		lab.reach(n, lab.nodes[(i+1)%3], "hello")
 		n.Send("0000000000000000", []byte("to nobody"))

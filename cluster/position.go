@@ -9,11 +9,11 @@ import (
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
-// keyPosition holds a partition's position, so that every copy carries its own.
+// keyPosition is the key, in each partition, of that partition's position. So every copy carries its own.
 const keyPosition = "N"
 
-// Position names a partition's last commit. An owner writes one as it adopts the
-// partition, so two copies at the same position have the same history.
+// Position names a partition's last commit. A new owner's first commit is in its
+// own epoch, so two copies at the same position have the same history.
 type Position struct{ epoch, number uint64 }
 
 func (p Position) compare(q Position) int {
@@ -31,10 +31,10 @@ func (p Position) put(ops storage.Ops) storage.Ops {
 	return ops.Put([]byte(keyPosition), value[:])
 }
 
-// Positions are those of a node's copies.
+// Positions are the positions of a node's copies, by partition.
 type Positions [model.Partitions]Position
 
-// ReadPositions reads them from the store.
+// ReadPositions reads the positions from the store.
 func ReadPositions(store storage.Reader) (*Positions, error) {
 	positions := new(Positions)
 	for p := range positions {
@@ -46,7 +46,8 @@ func ReadPositions(store storage.Reader) (*Positions, error) {
 			positions[p] = Position{binary.BigEndian.Uint64(value), binary.BigEndian.Uint64(value[8:])}
 			continue
 		}
-		// What a node crawled on its own is in no log, so an empty copy must not pass for it.
+		// Data that was crawled standalone has no position. It gets one that is not zero,
+		// or an empty copy would count as equal to it.
 		if err := store.Scan(model.Partition(p), nil, nil, func(_, _ []byte) bool {
 			positions[p].number = 1
 			return false

@@ -6,19 +6,19 @@ import (
 	"github.com/troupe-crawler/troupe/internal/status"
 )
 
-// maxDeadWorkers bounds the seats kept for the status, since workers come and go.
+// maxDeadWorkers bounds how many dead worker-only members are kept for the status, since workers come and go.
 const maxDeadWorkers = 20
 
-func (s *Seat) backs() bool {
+func (s *Seat) isBackup() bool {
 	return s.Role == status.PrimaryBackup || s.Role == status.SecondaryBackup
 }
 
-// stays reports whether a node can be given partitions or copies.
-func (s *Seat) stays() bool { return !s.Gone && !s.Leaving && s.Role != status.Worker }
+// assignable reports whether a member can be given partitions or copies.
+func (s *Seat) assignable() bool { return !s.Gone && !s.Leaving && s.Role != status.Worker }
 
-func (g *Group) staying(keep func(*Seat) bool) (ids []string) {
+func (g *Group) assignableIDs(match func(*Seat) bool) (ids []string) {
 	for i := range g.Seats {
-		if s := &g.Seats[i]; s.stays() && keep(s) {
+		if s := &g.Seats[i]; s.assignable() && match(s) {
 			ids = append(ids, s.ID)
 		}
 	}
@@ -26,78 +26,87 @@ func (g *Group) staying(keep func(*Seat) bool) (ids []string) {
 }
 
 func (g *Group) runners() []string {
-	return g.staying(func(s *Seat) bool { return s.Role == status.Runner })
+	return g.assignableIDs(func(s *Seat) bool { return s.Role == status.Runner })
 }
 
-func (g *Group) backups() []string { return g.staying((*Seat).backs) }
+func (g *Group) backups() []string { return g.assignableIDs((*Seat).isBackup) }
 
-// seat gives a node that joins or returns a vacant backup place, or else lets it run.
-func (g *Group) seat(s Seat, workerOnly bool) {
+// addMember adds a node that joins or returns: as a backup if there are too few backups, else as a runner.
+func (g *Group) addMember(s Seat, workerOnly bool) {
 	g.Seats = slices.DeleteFunc(g.Seats, func(old Seat) bool { return old.ID == s.ID })
-	switch owns, _ := g.Holds(s.ID); {
+	switch owns, _ := g.PartitionCounts(s.ID); {
 	case workerOnly:
 		s.Role = status.Worker
-	case owns == 0 && len(g.runners()) > 0 && len(g.backups()) < g.wants.Backups:
+	case owns == 0 && len(g.runners()) > 0 && len(g.backups()) < g.wanted.Backups:
 		s.Role = status.SecondaryBackup
 	default:
 		s.Role = status.Runner
 	}
 	g.Seats = append(g.Seats, s)
-	g.wants.Runners = max(g.wants.Runners, len(g.runners()))
-	g.namePrimary()
+	g.wanted.Runners = max(g.wanted.Runners, len(g.runners()))
+	g.choosePrimaryBackup()
 }
 
-func (g *Group) namePrimary() {
+func (g *Group) choosePrimaryBackup() {
 	if backups := g.backups(); len(backups) > 0 {
-		g.Seat(backups[0]).Role = status.PrimaryBackup
+		g.Member(backups[0]).Role = status.PrimaryBackup
 	}
 }
 
-// stepUp fills the place of a node that has just stopped staying.
-func (g *Group) stepUp(was status.Role) {
-	if backups := g.backups(); was == status.Runner && len(backups) > 0 {
-		g.Seat(backups[0]).Role = status.Runner
+// promoteBackup fills the role of a member that has just died or started to leave.
+func (g *Group) promoteBackup(vacant status.Role) {
+	if backups := g.backups(); vacant == status.Runner && len(backups) > 0 {
+		g.Member(backups[0]).Role = status.Runner
 	}
-	g.namePrimary()
+	g.choosePrimaryBackup()
 }
 
 func (g *Group) startLeaving(s *Seat) {
-	was := s.Role
-	if s.Leaving = true; was == status.PrimaryBackup {
+	role := s.Role
+	s.Leaving = true
+	if role == status.PrimaryBackup {
 		s.Role = status.SecondaryBackup
 	}
-	g.stepUp(was)
+	g.promoteBackup(role)
 }
 
-// bury marks a node as gone: dead, or left in good order.
-func (g *Group) bury(s *Seat, left bool) {
-	was, replaced := s.Role, s.Leaving
-	s.Gone, s.Leaving = true, left
-	if s.backs() {
+// markDead records that a member's permit has expired without a heartbeat.
+func (g *Group) markDead(s *Seat) {
+	role, replaced := s.Role, s.Leaving // startLeaving has already promoted a backup
+	s.Leaving = false
+	s.markGone()
+	if !replaced {
+		g.promoteBackup(role)
+	}
+}
+
+func (s *Seat) markGone() {
+	s.Gone = true
+	if s.isBackup() {
 		s.Role = status.DeadBackup
-	} else if was == status.Runner {
+	} else if s.Role == status.Runner {
 		s.Role = status.DeadRunner
 	}
-	if !replaced {
-		g.stepUp(was)
-	}
 }
 
+// pruneWorkers removes the oldest dead worker-only members beyond maxDeadWorkers.
 func (g *Group) pruneWorkers() {
 	dead := 0
 	for i := len(g.Seats) - 1; i >= 0; i-- {
 		if s := g.Seats[i]; s.Role == status.Worker && s.Gone {
-			if dead++; dead > maxDeadWorkers {
+			dead++
+			if dead > maxDeadWorkers {
 				g.Seats = slices.Delete(g.Seats, i, i+1)
 			}
 		}
 	}
 }
 
-// forget removes a seat. A partition of which it had the last copy starts again on a runner.
+// forget removes a member. A partition of which it had the last copy starts again on a
+// runner, so the group must have one.
 func (g *Group) forget(id string) {
-	if g.Seat(id).Role == status.DeadRunner {
-		g.wants.Runners = max(len(g.runners()), g.wants.Runners-1)
+	if g.Member(id).Role == status.DeadRunner {
+		g.wanted.Runners = max(len(g.runners()), g.wanted.Runners-1)
 	}
 	g.Seats = slices.DeleteFunc(g.Seats, func(s Seat) bool { return s.ID == id })
 	runners := g.runners()
@@ -113,18 +122,18 @@ func (g *Group) forget(id string) {
 	}
 }
 
-// Headcount counts the nodes by role.
+// Headcount counts the members by role.
 func (g *Group) Headcount() *status.GroupCounts {
-	counts := &status.GroupCounts{Runners: status.RoleCounts{Wanted: g.wants.Runners}, Backups: status.RoleCounts{Wanted: g.wants.Backups}}
-	for _, seat := range g.Seats {
+	counts := &status.GroupCounts{Runners: status.RoleCounts{Wanted: g.wanted.Runners}, Backups: status.RoleCounts{Wanted: g.wanted.Backups}}
+	for _, member := range g.Seats {
 		role := &counts.Backups
-		switch seat.Role {
+		switch member.Role {
 		case status.Runner, status.DeadRunner:
 			role = &counts.Runners
 		case status.Worker:
 			role = &counts.Workers
 		}
-		if seat.Gone {
+		if member.Gone {
 			role.Dead++
 		} else {
 			role.Alive++

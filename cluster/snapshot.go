@@ -10,7 +10,7 @@ import (
 
 const (
 	partSize = 512 << 10
-	// partTries is how often a part is sent before the copy is asked again where it is.
+	// partTries is how often a part is sent before the copy is asked again for its position.
 	partTries = 4
 )
 
@@ -19,17 +19,17 @@ type Snapshot struct {
 	partition model.Partition
 	position  Position
 
-	// Between Take and Ship, these belong to the reader.
+	// While reading is set, these fields belong to the goroutine that calls Read.
 	source storage.Snapshot
 	ops    storage.Ops
 	last   bool
 
-	part    uint32
-	reading bool
-	tries   int
+	part    uint32 // counts from 1
+	reading bool   // from Take until SnapshotRead
+	tries   int    // how often this part has been sent
 }
 
-// Read reads the next part. The first call freezes the partition.
+// Read reads the next part. The first call opens a view of the store that later commits do not change.
 func (s *Snapshot) Read(store storage.Store) (err error) {
 	if s.source == nil {
 		s.source = store.Snapshot(s.partition)
@@ -38,30 +38,27 @@ func (s *Snapshot) Read(store storage.Store) (err error) {
 	return err
 }
 
-// Close frees what Read froze.
+// Close frees the view that Read opened.
 func (s *Snapshot) Close() {
 	if s.source != nil {
 		s.source.Close()
 	}
 }
 
-// Ship takes a Snapshot whose Read is done.
-func (r *Replicator) Ship(s *Snapshot) { s.reading, s.tries = false, 0 }
-
-func (r *Replicator) startSnapshot(s *stream, c *replica) {
+func (r *sender) startSnapshot(s *stream, c *replica) {
 	at := r.positions[s.partition]
-	c.phase, c.acked, c.snapshot = copying, at.number, &Snapshot{partition: s.partition, position: at}
+	c.state, c.acked, c.snapshot = copying, at.number, &Snapshot{partition: s.partition, position: at}
 	r.snapshots++
 	r.readPart(c.snapshot)
 }
 
-func (r *Replicator) readPart(s *Snapshot) {
+func (r *sender) readPart(s *Snapshot) {
 	s.part++
 	s.reading = true
 	r.out.reads = append(r.out.reads, s)
 }
 
-func (r *Replicator) endSnapshot(c *replica) {
+func (r *sender) endSnapshot(c *replica) {
 	if c.snapshot != nil {
 		r.out.closes = append(r.out.closes, c.snapshot)
 		r.snapshots--
@@ -69,11 +66,12 @@ func (r *Replicator) endSnapshot(c *replica) {
 	}
 }
 
-func (r *Replicator) driveSnapshot(now time.Time, s *stream, c *replica) {
+// sendPart sends the part that has been read, and sends it again while it is not acknowledged.
+func (r *sender) sendPart(now time.Time, s *stream, c *replica) {
 	switch snap := c.snapshot; {
 	case snap.reading || snap.tries > 0 && now.Before(c.deadline):
 	case snap.tries == partTries:
-		r.reset(c)
+		r.becomeProbing(c)
 	default:
 		snap.tries++
 		c.deadline = now.Add(resendAfter * time.Duration(snap.tries))
@@ -81,7 +79,7 @@ func (r *Replicator) driveSnapshot(now time.Time, s *stream, c *replica) {
 	}
 }
 
-func (r *Replicator) partApplied(c *replica, part uint32) {
+func (r *sender) partApplied(c *replica, part uint32) {
 	if snap := c.snapshot; !snap.reading && !snap.last && part == snap.part {
 		r.readPart(snap)
 	}

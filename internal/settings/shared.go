@@ -9,10 +9,11 @@ import (
 	"slices"
 )
 
-// Shared is the crawl's settings, without those of one node: the JSON value of each dotted key.
+// Shared is the settings that all nodes of a cluster run by: the JSON value of each dotted key.
+// It leaves out each node's own settings, whose fields have the tag "local", and all secrets.
 type Shared map[string]json.RawMessage
 
-// sharedKeys visits the fields that are not local.
+// sharedKeys visits each field of a table and its subtables that is not tagged "local".
 func sharedKeys(table reflect.Value, prefix string, visit func(key string, field reflect.Value)) {
 	for i := range table.NumField() {
 		tag := table.Type().Field(i).Tag
@@ -52,7 +53,8 @@ func (s Shared) Apply(own Config) (cfg Config, err error) {
 	sharedKeys(reflect.ValueOf(&cfg).Elem(), "", func(key string, field reflect.Value) {
 		if value, ok := s[key]; ok && err == nil {
 			field.SetZero()
-			if err = json.Unmarshal(value, field.Addr().Interface()); err != nil {
+			err = json.Unmarshal(value, field.Addr().Interface())
+			if err != nil {
 				err = fmt.Errorf("the cluster's %s: %w", key, err)
 			}
 		}
@@ -71,10 +73,10 @@ func (s Shared) Encode() []byte {
 	return text
 }
 
-// Hash names the settings.
+// Hash is equal for equal settings.
 func (s Shared) Hash() string { return shortHash(s.Encode()) }
 
-// Digest names the value of each key.
+// Digest returns a hash of each key's value, so that nodes can tell in which keys they differ.
 func (s Shared) Digest() map[string]string {
 	digest := map[string]string{}
 	for key, value := range s {

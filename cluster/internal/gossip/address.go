@@ -67,7 +67,8 @@ func resolve(ctx context.Context, text string, defaultPort uint16) ([]netip.Addr
 	}
 	ips := []netip.Addr{netip.IPv4Unspecified()}
 	if host != "" {
-		if ips, err = net.DefaultResolver.LookupNetIP(ctx, "ip", host); err != nil {
+		ips, err = net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+		if err != nil {
 			return nil, err
 		}
 	}

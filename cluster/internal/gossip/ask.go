@@ -19,27 +19,27 @@ const (
 // Request is what one node wants of another.
 type Request int
 
-// The requests. Each is answered with the node's card.
+// The requests. Each is answered with the node's NodeInfo.
 const (
-	Introduce Request = iota
-	Describe          // its settings, key by key
-	Promise           // to let no other node found a cluster for a while
-	Release           // from that promise
+	GetInfo     Request = iota // asks for nothing more
+	GetDigest                  // asks for the hash of each of its settings
+	RequestVote                // asks for its bootstrap vote
+	ReleaseVote                // gives that vote back
 )
 
 type question struct {
-	From    Card    `json:"from"`
-	Request Request `json:"request"`
+	From    NodeInfo `json:"from"`
+	Request Request  `json:"request"`
 }
 
-// Answer is a node's word at this moment, where gossip may be behind.
+// Answer is a node's direct answer to a Request. Unlike gossip, it is never out of date.
 type Answer struct {
-	Card     Card              `json:"card"`
-	Digest   map[string]string `json:"digest,omitempty"`
-	Promised bool              `json:"promised,omitempty"`
+	Node   NodeInfo          `json:"card"`
+	Digest map[string]string `json:"digest,omitempty"`
+	Voted  bool              `json:"promised,omitempty"`
 }
 
-// Hash sums up a digest of settings for a [Card].
+// Hash sums up a digest of settings for a [NodeInfo].
 func Hash(digest map[string]string) string {
 	if len(digest) == 0 {
 		return ""
@@ -71,16 +71,16 @@ func (g *Gossip) answer(conn net.Conn) {
 	if json.NewDecoder(io.LimitReader(conn, maxExchange)).Decode(&q) != nil {
 		return
 	}
-	answer := Answer{Card: g.Self()}
+	answer := Answer{Node: g.Self()}
 	switch {
-	case otherCrawl(answer.Card.Crawl, q.From.Crawl):
+	case otherCrawl(answer.Node.Crawl, q.From.Crawl):
 		g.mu.Lock()
-		g.complaint = Complaint{Text: g.refuse(q.From), At: time.Now()}
+		g.rejection = Rejection{Text: g.refuse(q.From), At: time.Now()}
 		g.mu.Unlock()
-	case q.Request == Describe:
+	case q.Request == GetDigest:
 		answer.Digest = g.o.Digest
-	case q.Request == Promise || q.Request == Release:
-		answer.Promised = g.o.Pledge(q.From.ID, q.Request)
+	case q.Request == RequestVote || q.Request == ReleaseVote:
+		answer.Voted = g.o.Vote(q.From.ID, q.Request)
 	}
 	_ = json.NewEncoder(conn).Encode(answer) // the asker tries again
 }

@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// With these bounds a Card fits gossip's metadata, beyond which memberlist panics.
+	// With these bounds a NodeInfo fits gossip's metadata, beyond which memberlist panics.
 	maxName  = 160
 	maxCrawl = 64
 
@@ -33,7 +33,7 @@ const (
 
 // Options configure a Gossip.
 type Options struct {
-	Self   Card
+	Self   NodeInfo
 	Bind   netip.AddrPort
 	Join   []string
 	Dir    string
@@ -42,8 +42,8 @@ type Options struct {
 	Logger *slog.Logger
 	// Lost is told of a node that gossip has dropped, or that has moved. It must not block.
 	Lost func(id string)
-	// Pledge answers a node that asks for a promise, or gives one back.
-	Pledge func(to string, request Request) bool
+	// Vote answers a RequestVote or a ReleaseVote, and reports whether the candidate has this node's vote.
+	Vote func(candidate string, request Request) bool
 }
 
 // Gossip is one node's view of the others. It is safe for concurrent use.
@@ -51,19 +51,19 @@ type Gossip struct {
 	o         Options
 	transport *transport
 	list      *memberlist.Memberlist
-	members   atomic.Pointer[[]Card]
+	liveNodes atomic.Pointer[[]NodeInfo]
 	changed   chan struct{}
 	cancel    context.CancelFunc
-	seekers   sync.WaitGroup
+	loops     sync.WaitGroup
 	// announcing keeps UpdateNode apart from itself and from Leave.
 	announcing sync.Mutex
 
 	// mu is taken under memberlist's lock, so memberlist is never called under mu.
 	mu        sync.Mutex
-	book      book
-	calls     map[string]Call           // by join entry; "" stands for the remembered nodes
+	directory directory
+	joins     map[string]JoinResult     // by join entry; "" stands for the remembered nodes
 	aliases   map[netip.AddrPort]string // join addresses, and the id that answered there
-	complaint Complaint
+	rejection Rejection
 	warned    map[string]bool
 	closed    bool
 }
@@ -80,10 +80,10 @@ func Open(o Options) (*Gossip, error) {
 	}
 	g := &Gossip{
 		o: o, transport: t, changed: make(chan struct{}, 1),
-		book:  book{self: o.Self, entries: map[string]entry{}},
-		calls: map[string]Call{}, aliases: map[netip.AddrPort]string{}, warned: map[string]bool{},
+		directory: directory{self: o.Self, entries: map[string]entry{}},
+		joins:     map[string]JoinResult{}, aliases: map[netip.AddrPort]string{}, warned: map[string]bool{},
 	}
-	g.recall()
+	g.loadPeers()
 	g.publish()
 	return g, nil
 }
@@ -115,10 +115,10 @@ func (g *Gossip) Start() error {
 	ctx, cancel := context.WithCancel(context.Background())
 	g.cancel = cancel
 	for _, entry := range g.o.Join {
-		g.seekers.Go(func() { g.seek(ctx, func() bool { return g.callEntry(ctx, entry) }) })
+		g.loops.Go(func() { g.discover(ctx, func() bool { return g.callEntry(ctx, entry) }) })
 	}
-	g.seekers.Go(func() { g.seek(ctx, g.callAbsent) })
-	g.seekers.Go(func() { g.remember(ctx) })
+	g.loops.Go(func() { g.discover(ctx, g.callAbsent) })
+	g.loops.Go(func() { g.savePeers(ctx) })
 	return nil
 }
 
@@ -136,57 +136,57 @@ func (g *Gossip) Close() {
 	g.cancel()
 	_ = g.list.Leave(leaveTimeout) // whoever misses it finds out by probing
 	_ = g.list.Shutdown()
-	g.seekers.Wait()
+	g.loops.Wait()
 }
 
-// Members gives the live nodes of this crawl, this one included, by id. The slice is shared.
-func (g *Gossip) Members() []Card { return *g.members.Load() }
+// LiveNodes gives the live nodes of this crawl, this one included, by id. The slice is shared.
+func (g *Gossip) LiveNodes() []NodeInfo { return *g.liveNodes.Load() }
 
-// Changed signals that Members may differ. It serves one listener.
+// Changed signals that LiveNodes may differ. It serves one listener.
 func (g *Gossip) Changed() <-chan struct{} { return g.changed }
 
-// Self is this node's card.
-func (g *Gossip) Self() Card {
+// Self is what this node says of itself.
+func (g *Gossip) Self() NodeInfo {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.book.self
+	return g.directory.self
 }
 
-// Find gives the last known card of another node of this crawl, live or not.
-func (g *Gossip) Find(id string) (Card, bool) {
+// Find gives the last known NodeInfo of another node of this crawl, live or not.
+func (g *Gossip) Find(id string) (NodeInfo, bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	e, ok := g.book.entries[id]
-	return e.Card, ok && !g.book.foreign(e)
+	e, ok := g.directory.entries[id]
+	return e.NodeInfo, ok && !g.directory.ofOtherCrawl(e)
 }
 
 // Locate returns a function that gives the last known address of a node's port.
 func (g *Gossip) Locate(port Port) func(id string) (string, bool) {
 	return func(id string) (string, bool) {
-		card, ok := g.Find(id)
-		return port.Of(card.Address).String(), ok
+		info, ok := g.Find(id)
+		return port.Of(info.Address).String(), ok
 	}
 }
 
-// Update changes this node's card and, if it differs, spreads it.
-func (g *Gossip) Update(change func(*Card)) {
+// Update changes this node's NodeInfo and, if it differs, spreads it.
+func (g *Gossip) Update(change func(*NodeInfo)) {
 	g.announcing.Lock()
 	defer g.announcing.Unlock()
 	g.mu.Lock()
-	before := g.book.self
-	change(&g.book.self)
-	g.book.self.Crawl = crawlTag(g.book.self.Crawl)
-	news := g.book.self != before && !g.closed
-	if news {
+	before := g.directory.self
+	change(&g.directory.self)
+	g.directory.self.Crawl = crawlTag(g.directory.self.Crawl)
+	changed := g.directory.self != before && !g.closed
+	if changed {
 		g.publish()
 	}
 	g.mu.Unlock()
-	if news && g.list != nil {
+	if changed && g.list != nil {
 		_ = g.list.UpdateNode(time.Nanosecond) // queued; there is no need to see it go
 	}
 }
 
-// crawlTag makes a crawl's id safe to put on a card.
+// crawlTag makes a crawl's id short enough for a NodeInfo.
 func crawlTag(id string) string {
 	if text, _ := json.Marshal(id); len(text) > maxCrawl+2 {
 		return Hash(map[string]string{"crawl": id})
@@ -198,12 +198,12 @@ func crawlTag(id string) string {
 func (g *Gossip) Admits(id, crawl string) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if !otherCrawl(g.book.self.Crawl, crawl) {
+	if !otherCrawl(g.directory.self.Crawl, crawl) {
 		return true
 	}
-	card := g.book.entries[id].Card
-	card.ID, card.Crawl = id, crawl
-	g.refuse(card)
+	info := g.directory.entries[id].NodeInfo
+	info.ID, info.Crawl = id, crawl
+	g.refuse(info)
 	return false
 }
 
@@ -222,24 +222,24 @@ func (g *Gossip) warn(key, text string) {
 }
 
 // refuse logs that a node is of another crawl, and returns the sentence.
-func (g *Gossip) refuse(card Card) string {
-	who := card.ID
-	if card.Address.IsValid() {
-		who = card.String()
+func (g *Gossip) refuse(info NodeInfo) string {
+	who := info.ID
+	if info.Address.IsValid() {
+		who = info.String()
 	}
 	text := fmt.Sprintf("node %s belongs to another crawl (%s, and this folder to %s): correct cluster.join, or give one of them an empty folder",
-		who, card.Crawl, g.book.self.Crawl)
-	g.warn("crawl "+card.ID, text)
+		who, info.Crawl, g.directory.self.Crawl)
+	g.warn("crawl "+info.ID, text)
 	return text
 }
 
-// publish renews the list of members. The caller holds mu.
+// publish renews the list of live nodes. The caller has locked mu.
 func (g *Gossip) publish() {
-	members := g.book.members()
-	g.members.Store(&members)
-	for _, e := range g.book.entries {
-		if e.live && g.book.foreign(e) {
-			g.refuse(e.Card)
+	liveNodes := g.directory.liveNodes()
+	g.liveNodes.Store(&liveNodes)
+	for _, e := range g.directory.entries {
+		if e.live && g.directory.ofOtherCrawl(e) {
+			g.refuse(e.NodeInfo)
 		}
 	}
 	select {
@@ -248,31 +248,32 @@ func (g *Gossip) publish() {
 	}
 }
 
-func (g *Gossip) heard(node *memberlist.Node, live bool) {
-	var card Card
-	if json.Unmarshal(node.Meta, &card) != nil || card.ID != node.Name {
+// onNodeEvent takes memberlist's news that a node has joined, changed or left.
+func (g *Gossip) onNodeEvent(node *memberlist.Node, live bool) {
+	var info NodeInfo
+	if json.Unmarshal(node.Meta, &info) != nil || info.ID != node.Name {
 		return
 	}
 	g.mu.Lock()
-	before, known := g.book.entries[card.ID]
-	g.book.note(card, live)
+	before, known := g.directory.entries[info.ID]
+	g.directory.update(info, live)
 	g.publish()
-	lost := known && !g.closed && (!live || before.Address != card.Address)
+	lost := known && !g.closed && (!live || before.Address != info.Address)
 	g.mu.Unlock()
 	if lost {
-		g.o.Lost(card.ID)
+		g.o.Lost(info.ID)
 	}
 }
 
 // accept sorts a new connection by the protocol that it names.
 func (g *Gossip) accept(raw net.Conn) {
-	conn, err := g.transport.sockets.Greet(raw, gossipProtocol, askProtocol)
+	conn, err := g.transport.sockets.Handshake(raw, gossipProtocol, askProtocol)
 	switch {
 	case errors.Is(err, secure.ErrWrongSecret):
 		host, _, _ := net.SplitHostPort(raw.RemoteAddr().String())
 		text := wrongSecret("a node calling from " + host)
 		g.mu.Lock()
-		g.complaint = Complaint{Text: text, At: time.Now()}
+		g.rejection = Rejection{Text: text, At: time.Now()}
 		g.warn(text, text)
 		g.mu.Unlock()
 	case err != nil:
@@ -280,7 +281,7 @@ func (g *Gossip) accept(raw net.Conn) {
 	case conn.Protocol() == askProtocol:
 		g.answer(conn)
 	default:
-		g.transport.handOver(conn)
+		g.transport.passToMemberlist(conn)
 	}
 }
 
@@ -296,9 +297,9 @@ func (d delegate) NodeMeta(int) []byte {
 	return meta
 }
 
-func (d delegate) NotifyJoin(n *memberlist.Node)   { d.g.heard(n, true) }
-func (d delegate) NotifyUpdate(n *memberlist.Node) { d.g.heard(n, true) }
-func (d delegate) NotifyLeave(n *memberlist.Node)  { d.g.heard(n, false) }
+func (d delegate) NotifyJoin(n *memberlist.Node)   { d.g.onNodeEvent(n, true) }
+func (d delegate) NotifyUpdate(n *memberlist.Node) { d.g.onNodeEvent(n, true) }
+func (d delegate) NotifyLeave(n *memberlist.Node)  { d.g.onNodeEvent(n, false) }
 func (delegate) NotifyMsg([]byte)                  {}
 func (delegate) GetBroadcasts(int, int) [][]byte   { return nil }
 func (delegate) LocalState(bool) []byte            { return nil }

@@ -37,40 +37,40 @@ func TestAddresses(t *testing.T) {
 	}
 }
 
-func TestTheLongestCardFitsGossip(t *testing.T) {
-	card := Card{
+func TestTheLongestNodeInfoFitsGossip(t *testing.T) {
+	info := NodeInfo{
 		ID: strings.Repeat("f", 16), Name: strings.Repeat("n", maxName-2), Crawl: crawlTag(strings.Repeat("c", maxCrawl)),
 		Address: netip.MustParseAddrPort("[" + strings.Repeat("ffff:", 7) + "ffff%interface-name0]:65533"),
-		Started: math.MinInt64, WorkerOnly: true, Settings: Hash(map[string]string{"a": "b"}), Formed: true, Leading: math.MaxUint64,
+		Started: math.MinInt64, WorkerOnly: true, Settings: Hash(map[string]string{"a": "b"}), HasRaftState: true, LeaderTerm: math.MaxUint64,
 	}
-	if meta, _ := json.Marshal(card); len(meta) > memberlist.MetaMaxSize {
-		t.Errorf("a card takes %d bytes", len(meta))
+	if meta, _ := json.Marshal(info); len(meta) > memberlist.MetaMaxSize {
+		t.Errorf("a NodeInfo takes %d bytes", len(meta))
 	}
 	if tag := crawlTag(strings.Repeat("c", 1000)); len(tag) > maxCrawl {
 		t.Errorf("a long crawl id takes %d bytes", len(tag))
 	}
-	card.Name += "n"
-	if _, err := Open(Options{Self: card, Logger: slog.New(slog.DiscardHandler)}); err == nil || !strings.Contains(err.Error(), "cluster.name") {
+	info.Name += "n"
+	if _, err := Open(Options{Self: info, Logger: slog.New(slog.DiscardHandler)}); err == nil || !strings.Contains(err.Error(), "cluster.name") {
 		t.Errorf("a longer name gives %v", err)
 	}
 }
 
-func TestMembersAreLiveOfThisCrawlAndOneToAnAddress(t *testing.T) {
+func TestNodesAreLiveOfThisCrawlAndOneToAnAddress(t *testing.T) {
 	at := func(port uint16) netip.AddrPort { return netip.AddrPortFrom(netip.IPv6Loopback(), port) }
-	b := book{self: Card{ID: "self", Address: at(1), Crawl: "ours"}, entries: map[string]entry{}}
-	b.note(Card{ID: "my predecessor", Address: at(1)}, true)
-	b.note(Card{ID: "replaced", Address: at(2), Started: 1}, true)
-	b.note(Card{ID: "replacement", Address: at(2), Started: 2}, true)
-	b.note(Card{ID: "foreign", Address: at(3), Crawl: "theirs"}, true)
+	b := directory{self: NodeInfo{ID: "self", Address: at(1), Crawl: "ours"}, entries: map[string]entry{}}
+	b.update(NodeInfo{ID: "my predecessor", Address: at(1)}, true)
+	b.update(NodeInfo{ID: "replaced", Address: at(2), Started: 1}, true)
+	b.update(NodeInfo{ID: "replacement", Address: at(2), Started: 2}, true)
+	b.update(NodeInfo{ID: "foreign", Address: at(3), Crawl: "theirs"}, true)
 	for i := range 2 * maxAbsent {
-		b.note(Card{ID: fmt.Sprint("gone ", i), Address: at(4)}, false)
+		b.update(NodeInfo{ID: fmt.Sprint("gone ", i), Address: at(4)}, false)
 	}
 	var ids []string
-	for _, card := range b.members() {
-		ids = append(ids, card.ID)
+	for _, info := range b.liveNodes() {
+		ids = append(ids, info.ID)
 	}
 	if !slices.Equal(ids, []string{"replacement", "self"}) {
-		t.Errorf("the members are %q", ids)
+		t.Errorf("the live nodes are %q", ids)
 	}
 	if _, kept := b.entries["gone 0"]; kept || len(b.entries) != 4+maxAbsent {
 		t.Errorf("%d nodes are remembered", len(b.entries))

@@ -69,7 +69,7 @@ func (t *transport) receive() {
 	}
 }
 
-func (t *transport) handOver(conn net.Conn) {
+func (t *transport) passToMemberlist(conn net.Conn) {
 	select {
 	case t.streams <- conn:
 	case <-t.sockets.Done():

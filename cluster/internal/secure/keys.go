@@ -1,7 +1,7 @@
 // Package secure turns a cluster's one secret into keys, and into connections
-// that only holders of that secret can open or accept.
+// that only nodes with that secret can open or accept.
 //
-// All nodes share one identity, so whoever holds the secret is fully trusted.
+// All nodes share one identity, so whoever has the secret is fully trusted.
 // What is said over a connection is left to its users. Start with [ReadKeys].
 package secure
 
@@ -23,7 +23,7 @@ const (
 	tlsName = "troupe"
 )
 
-// Keys are what the secret yields.
+// Keys are derived from the secret.
 type Keys struct {
 	// Packets encrypts gossip's datagrams.
 	Packets []byte

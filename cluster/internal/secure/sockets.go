@@ -10,15 +10,15 @@ import (
 )
 
 const (
-	greetTimeout = 5 * time.Second
-	acceptPause  = 50 * time.Millisecond
+	handshakeTimeout = 5 * time.Second
+	acceptPause      = 50 * time.Millisecond
 )
 
 // ErrWrongSecret means that the other end has a different secret.
 var ErrWrongSecret = errors.New("the secrets do not match")
 
 // Sockets opens and accepts connections, and can cut them all at once, so that
-// no frozen peer holds up a shutdown.
+// no frozen peer delays a shutdown.
 //
 // Both ends name a protocol in the handshake, which fails if they differ. A
 // protocol name that includes a node's id therefore reaches that node alone,
@@ -30,13 +30,13 @@ type Sockets struct {
 	serving sync.WaitGroup
 }
 
-// Conn is a connection to a holder of the secret.
+// Conn is a connection to a node that has the secret.
 type Conn struct {
 	*tls.Conn
 	release func() bool
 }
 
-// Close skips TLS's parting message, which blocks when the peer does not read.
+// Close skips TLS's close_notify alert, which blocks when the peer does not read.
 func (c *Conn) Close() error {
 	c.release()
 	return c.NetConn().Close()
@@ -51,7 +51,7 @@ func NewSockets(keys Keys) *Sockets {
 	return &Sockets{keys: keys, ctx: ctx, cancel: cancel}
 }
 
-// Dial connects and shakes hands within timeout.
+// Dial connects and does the TLS handshake within timeout.
 func (s *Sockets) Dial(address, protocol string, timeout time.Duration) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(s.ctx, timeout)
 	defer cancel()
@@ -59,14 +59,14 @@ func (s *Sockets) Dial(address, protocol string, timeout time.Duration) (*Conn, 
 	if err != nil {
 		return nil, err
 	}
-	return s.shake(ctx, tls.Client(raw, s.config(protocol)))
+	return s.finishHandshake(ctx, tls.Client(raw, s.config(protocol)))
 }
 
-// Greet shakes hands on an accepted connection, and closes it on failure.
-func (s *Sockets) Greet(raw net.Conn, protocols ...string) (*Conn, error) {
-	ctx, cancel := context.WithTimeout(s.ctx, greetTimeout)
+// Handshake does the TLS handshake on an accepted connection, and closes it on failure.
+func (s *Sockets) Handshake(raw net.Conn, protocols ...string) (*Conn, error) {
+	ctx, cancel := context.WithTimeout(s.ctx, handshakeTimeout)
 	defer cancel()
-	return s.shake(ctx, tls.Server(raw, s.config(protocols...)))
+	return s.finishHandshake(ctx, tls.Server(raw, s.config(protocols...)))
 }
 
 // Serve takes over l, and calls handle for each connection on a goroutine of its own.
@@ -105,7 +105,7 @@ func (s *Sockets) config(protocols ...string) *tls.Config {
 	return config
 }
 
-func (s *Sockets) shake(ctx context.Context, secured *tls.Conn) (*Conn, error) {
+func (s *Sockets) finishHandshake(ctx context.Context, secured *tls.Conn) (*Conn, error) {
 	conn := &Conn{Conn: secured, release: context.AfterFunc(s.ctx, func() { _ = secured.NetConn().Close() })}
 	err := conn.HandshakeContext(ctx)
 	if err == nil && conn.Protocol() == "" {
@@ -115,15 +115,15 @@ func (s *Sockets) shake(ctx context.Context, secured *tls.Conn) (*Conn, error) {
 		return conn, nil
 	}
 	_ = conn.Close()
-	if distrusted(err) {
+	if certificateRefused(err) {
 		return nil, ErrWrongSecret
 	}
 	return nil, err
 }
 
-// distrusted reports whether either end refused the other's certificate. The
+// certificateRefused reports whether either end refused the other's certificate. The
 // type of a peer's alert is not exported, which leaves its text.
-func distrusted(err error) bool {
+func certificateRefused(err error) bool {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return true
 	}

@@ -22,27 +22,27 @@ func (l *lab) newWorker() *node {
 }
 
 func TestControlThroughARunnerThatDoesNotOwnTheHost(t *testing.T) {
-	l := newLab(t, 3).steady()
-	l.isSteered(func(owner *node) *node { return without(l.nodes, owner)[0] })
+	l := newLab(t, 3).withLongPermit()
+	l.testControl(func(owner *node) *node { return without(l.nodes, owner)[0] })
 }
 
 func TestControlThroughAWorkerOnlyNode(t *testing.T) {
 	l := newLab(t, 3)
-	l.keys["cluster.permit"] = "6s" // runners that restart wait out the permits that they lent
+	l.keys["cluster.permit"] = "6s" // runners that restart wait out the permits that they granted
 	worker := l.newWorker()
-	l.isSteered(func(*node) *node { return worker })
+	l.testControl(func(*node) *node { return worker })
 }
 
-func (l *lab) isSteered(choose func(owner *node) *node) {
+func (l *lab) testControl(choose func(owner *node) *node) {
 	var mended atomic.Bool
 	l.site.broken = func(path string) bool { return path == "/broken" && !mended.Load() }
 	l.keys["fetch.retries"] = 0
 	start(l.nodes...)
-	l.crawls()
+	l.awaitCrawling()
 	origin, slowed := l.site.origins[0], l.site.origins[1]
 	owner := l.named(l.nodes[0].host(origin).Node)
 	via := choose(owner)
-	via.sees("every node", func(s status.Status) bool {
+	via.awaitStatus("every node", func(s status.Status) bool {
 		return s.State == status.Running && len(s.Nodes) == len(l.nodes) && s.Done > 0
 	})
 
@@ -51,10 +51,10 @@ func (l *lab) isSteered(choose func(owner *node) *node) {
 	tasks := fmt.Sprintf(`{"id": "order", "method": "POST", "url": "%s/order", "body": "x"}`, origin)
 	must(l.T, os.WriteFile(filepath.Join(l.dir, "tasks.jsonl"), []byte(tasks), 0o600))
 	via.troupe("add", origin+"/added", origin+"/broken", "--tasks", "tasks.jsonl")
-	via.sees("the task done and a failure", func(s status.Status) bool { return s.Tasks.Done == 1 && s.Outcomes.ServerError == 1 })
+	via.awaitStatus("the task done and a failure", func(s status.Status) bool { return s.Tasks.Done == 1 && s.Outcomes.ServerError == 1 })
 	l.contains(via.troupe("task", "order"), "done")
-	if said, err := l.try("task", "none", "--dir", via.name); err == nil {
-		l.Errorf("a task that was never added: %s", said)
+	if printed, err := l.try("task", "none", "--dir", via.name); err == nil {
+		l.Errorf("a task that was never added: %s", printed)
 	}
 	mended.Store(true)
 	l.contains(via.troupe("retry"), "Queued 1 URL again")
@@ -63,14 +63,14 @@ func (l *lab) isSteered(choose func(owner *node) *node) {
 	via.troupe("host", hostOf(origin), "--block")
 	via.troupe("host", hostOf(slowed), "--delay", "400ms")
 	via.troupe("pause")
-	via.sees("a pause", func(s status.Status) bool { return s.State == status.Paused && s.InFlight == 0 })
+	via.awaitStatus("a pause", func(s status.Status) bool { return s.State == status.Paused && s.InFlight == 0 })
 	via.troupe("stop")
-	exit(l.nodes...)
+	awaitExit(l.nodes...)
 
 	stopped, blocked := l.site.count(""), l.site.count(origin)
 	start(l.nodes...)
-	l.settles(l.nodes[:3]...)
-	via.sees("the pause still", func(s status.Status) bool { return s.State == status.Paused })
+	l.awaitBalanced(l.nodes[:3]...)
+	via.awaitStatus("the pause still", func(s status.Status) bool { return s.State == status.Paused })
 	if a, b := via.host(origin), via.host(slowed); a.State != status.HostBlocked || b.DelayMS != 400 {
 		l.Errorf("after a restart the hosts are %+v and %+v", a, b)
 	}
@@ -78,24 +78,24 @@ func (l *lab) isSteered(choose func(owner *node) *node) {
 		l.Errorf("%d requests during the pause", n)
 	}
 	via.troupe("resume")
-	l.crawls(origin)
+	l.awaitCrawling(origin)
 	if n := l.site.count(origin) - blocked; n > 0 {
 		l.Errorf("%d requests to the blocked host", n)
 	}
 	via.troupe("host", hostOf(origin), "--unblock")
 	via.troupe("host", hostOf(slowed), "--delay", "default")
-	l.finishes(exactlyOnce, l.nodes...)
+	l.finishAndCheck(exactlyOnce, l.nodes...)
 	if lines := l.output(); len(lines[origin+"/added"]) != 1 || l.site.count(origin+"/order") != 1 {
 		l.Errorf("the added URL has %d lines, and the task was sent %d times", len(lines[origin+"/added"]), l.site.count(origin+"/order"))
 	}
 }
 
-func TestMaxPagesHoldsForTheWholeCrawl(t *testing.T) {
-	l := newLab(t, 3).steady()
+func TestMaxPagesAppliesForTheWholeCrawl(t *testing.T) {
+	l := newLab(t, 3).withLongPermit()
 	for _, limit := range []int{100, 101, 170} {
 		l.keys["crawl.max_pages"] = limit
 		start(l.nodes...)
-		exit(l.nodes...)
+		awaitExit(l.nodes...)
 		if asked, lines := l.site.count(""), len(l.output()); asked != limit || lines != limit {
 			t.Errorf("max_pages = %d gave %d requests and %d lines", limit, asked, lines)
 		}
@@ -110,13 +110,13 @@ func TestRemoteWorkersJoinDrainAndDie(t *testing.T) {
 		n.keys["workers.count"] = 0
 	}
 	start(runners...)
-	l.settles(runners...)
-	runners[0].notes("no Worker")
+	l.awaitBalanced(runners...)
+	runners[0].awaitNote("no Worker")
 
 	first, second, third := l.newWorker(), l.newWorker(), l.newWorker()
 	fetches := func(worker *node) {
 		start(worker)
-		runners[0].sees(worker.name+" fetch", func(s status.Status) bool { return seat(s, worker.name).Successes > 10 })
+		runners[0].awaitStatus(worker.name+" fetch", func(s status.Status) bool { return member(s, worker.name).Successes > 10 })
 	}
 	fetches(first)
 	large := l.site.origins[0] + "/download"
@@ -131,19 +131,19 @@ func TestRemoteWorkersJoinDrainAndDie(t *testing.T) {
 	}
 	kill(second)
 	fetches(third)
-	final := runners[1].sees("one that left, one dead", func(s status.Status) bool {
-		return seat(s, first.name).Health == status.Left && seat(s, second.name).Health == status.Dead
+	final := runners[1].awaitStatus("one that left, one dead", func(s status.Status) bool {
+		return member(s, first.name).Health == status.Left && member(s, second.name).Health == status.Dead
 	})
-	if !slices.ContainsFunc(seat(final, "n1").Actors, func(a status.ActorStatus) bool { return a.Path == "node/master/"+third.name+":worker-1" }) {
+	if !slices.ContainsFunc(member(final, "n1").Actors, func(a status.ActorStatus) bool { return a.Path == "node/master/"+third.name+":worker-1" }) {
 		t.Errorf("a Master's remote Worker is not among its actors: %+v", final.Nodes)
 	}
 
 	kill(third)
 	clear(third.keys)
 	start(third)
-	l.settles(runners[0], runners[1], third)
+	l.awaitBalanced(runners[0], runners[1], third)
 	fetches(first)
-	l.finishes(atLeastOnce, first, runners[0], runners[1], third)
+	l.finishAndCheck(atLeastOnce, first, runners[0], runners[1], third)
 	for url, lines := range l.output() {
 		if len(lines) != 1 {
 			t.Errorf("%s has %d lines", url, len(lines))

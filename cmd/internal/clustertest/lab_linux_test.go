@@ -24,9 +24,9 @@ import (
 
 const (
 	programVariable = "TROUPE_TEST_PROGRAM"
-	steadyPermit    = 12 * time.Second
+	longPermit      = 12 * time.Second
 	gossipPort      = 17946
-	patience        = 45 * time.Second // less than a cold cluster waits for an absent node
+	waitLimit       = 45 * time.Second // less than a cold cluster waits for an absent node
 )
 
 func TestMain(m *testing.M) {
@@ -41,12 +41,12 @@ func TestMain(m *testing.M) {
 		}
 		defer os.RemoveAll(dir)
 		program := filepath.Join(dir, "troupe")
-		if said, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", program, "../../troupe").CombinedOutput(); err != nil {
-			log.Panicf("%v: %s", err, said)
+		if printed, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", program, "../../troupe").CombinedOutput(); err != nil {
+			log.Panicf("%v: %s", err, printed)
 		}
 		os.Setenv(programVariable, program)
 	}
-	// Dozens of nodes that sync to one disk stall each other until their permits lapse.
+	// Dozens of nodes that sync to one disk stall each other until their permits expire.
 	if memory := new(syscall.Statfs_t); syscall.Statfs("/dev/shm", memory) == nil && memory.Bavail*uint64(memory.Bsize) > 1<<30 {
 		os.Setenv("TMPDIR", "/dev/shm")
 	}
@@ -70,21 +70,21 @@ type lab struct {
 	keys   map[string]any // of every node's file, dotted
 }
 
-// newLab plans a cluster of nodes n1, n2…, on loopback addresses that no other test has.
+// newLab prepares a cluster of nodes n1, n2…, on loopback addresses that no other test has.
 func newLab(t *testing.T, size int) *lab {
 	t.Parallel()
 	for range 100 {
 		subnet := netip.AddrFrom4([4]byte{127, byte(64 + rand.N(128)), byte(rand.N(256)), 1})
 		if claim, err := net.Listen("tcp", netip.AddrPortFrom(subnet, gossipPort).String()); err == nil {
 			t.Cleanup(func() { claim.Close() })
-			return planLab(t, size, subnet, netip.MustParseAddr("127.0.0.2"))
+			return newLabAt(t, size, subnet, netip.MustParseAddr("127.0.0.2"))
 		}
 	}
 	t.Fatalf("port %d is taken on every loopback address", gossipPort)
 	return nil
 }
 
-func planLab(t *testing.T, size int, subnet, firstHost netip.Addr) *lab {
+func newLabAt(t *testing.T, size int, subnet, firstHost netip.Addr) *lab {
 	l := &lab{T: t, site: newSite(t, firstHost), dir: t.TempDir(), subnet: subnet}
 	var join []string
 	for range size {
@@ -100,9 +100,9 @@ func planLab(t *testing.T, size int, subnet, firstHost netip.Addr) *lab {
 	return l
 }
 
-// steady is for a test in which no node may be taken for dead, however busy the machine is.
-func (l *lab) steady() *lab {
-	l.keys["cluster.permit"] = steadyPermit.String()
+// withLongPermit is for a test in which no node may be taken for dead, however busy the machine is.
+func (l *lab) withLongPermit() *lab {
+	l.keys["cluster.permit"] = longPermit.String()
 	return l
 }
 
@@ -115,30 +115,30 @@ func (l *lab) command(args ...string) *exec.Cmd {
 
 func (l *lab) try(args ...string) (string, error) {
 	command := l.command(args...)
-	var said bytes.Buffer
-	command.Stdout, command.Stderr = &said, &said
+	var printed bytes.Buffer
+	command.Stdout, command.Stderr = &printed, &printed
 	must(l.T, command.Start())
-	defer time.AfterFunc(patience, func() { _ = command.Process.Kill() }).Stop()
+	defer time.AfterFunc(waitLimit, func() { _ = command.Process.Kill() }).Stop()
 	err := command.Wait()
-	return said.String(), err
+	return printed.String(), err
 }
 
 func (l *lab) troupe(args ...string) string {
 	l.Helper()
-	said, err := l.try(args...)
+	printed, err := l.try(args...)
 	if err != nil {
-		l.Fatalf("troupe %v: %v: %s", args, err, said)
+		l.Fatalf("troupe %v: %v: %s", args, err, printed)
 	}
-	return said
+	return printed
 }
 
-func (l *lab) until(what string, holds func() bool) {
+func (l *lab) until(what string, done func() bool) {
 	l.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !done(); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			for _, n := range l.nodes {
-				said, _ := l.try("status", "--dir", n.name)
-				l.Logf("the status at %s:\n%s", n.name, said)
+				printed, _ := l.try("status", "--dir", n.name)
+				l.Logf("the status at %s:\n%s", n.name, printed)
 			}
 			l.Fatalf("never: %s", what)
 		}
@@ -154,8 +154,8 @@ func (l *lab) contains(text string, parts ...string) {
 	}
 }
 
-// crawls waits for a few more requests to every host but some.
-func (l *lab) crawls(except ...string) {
+// awaitCrawling waits for a few more requests to every host but some.
+func (l *lab) awaitCrawling(except ...string) {
 	l.Helper()
 	before := map[string]int{}
 	for _, origin := range l.site.origins {
@@ -168,14 +168,14 @@ func (l *lab) crawls(except ...string) {
 	})
 }
 
-// settles waits until all of these nodes see the partitions and their copies shared among them.
-func (l *lab) settles(runners ...*node) {
+// awaitBalanced waits until all of these nodes see the partitions and their copies shared among them.
+func (l *lab) awaitBalanced(runners ...*node) {
 	l.Helper()
 	for _, asked := range runners {
-		asked.sees("the partitions are shared and copied", func(s status.Status) bool {
+		asked.awaitStatus("the partitions are shared and copied", func(s status.Status) bool {
 			owned, copied := 0, 0
 			for _, runner := range runners {
-				n := seat(s, runner.name)
+				n := member(s, runner.name)
 				if n.Health != status.Healthy || n.Partitions < model.Partitions/len(runners) {
 					return false
 				}
@@ -186,8 +186,8 @@ func (l *lab) settles(runners ...*node) {
 	}
 }
 
-// seat finds the latest node with a name.
-func seat(s status.Status, name string) status.NodeStatus {
+// member finds the latest node with a name.
+func member(s status.Status, name string) status.NodeStatus {
 	for _, n := range slices.Backward(s.Nodes) {
 		if n.Name == name {
 			return n
@@ -202,7 +202,7 @@ func (l *lab) named(name string) *node {
 
 func (l *lab) leader(asked *node) (leader *node) {
 	l.Helper()
-	asked.sees("a leader", func(s status.Status) bool {
+	asked.awaitStatus("a leader", func(s status.Status) bool {
 		if i := slices.IndexFunc(s.Nodes, func(n status.NodeStatus) bool { return n.Leader }); i >= 0 {
 			leader = l.named(s.Nodes[i].Name)
 		}
@@ -239,11 +239,11 @@ const (
 	atLeastOnce repeats = true
 )
 
-// finishes ends the site, and checks that the nodes exit with all of it, politely fetched.
-func (l *lab) finishes(allowed repeats, nodes ...*node) {
+// finishAndCheck ends the site, and checks that the nodes exit with all of it, politely fetched.
+func (l *lab) finishAndCheck(allowed repeats, nodes ...*node) {
 	l.Helper()
 	pages := l.site.end()
-	exit(nodes...)
+	awaitExit(nodes...)
 	lines, asked := l.output(), l.site.visits()
 	for _, url := range pages {
 		if len(lines[url]) == 0 || allowed == exactlyOnce && len(lines[url])+len(asked[url]) != 2 {

@@ -14,46 +14,46 @@ func TestALostDiskIsForgottenAndFetchedAgain(t *testing.T) {
 	l.keys["cluster.backups"] = 1
 	runners, backup := l.nodes[:3], l.nodes[3]
 	start(l.nodes...)
-	l.crawls()
-	backup.sees("itself stand by", func(s status.Status) bool { return seat(s, backup.name).Role == status.PrimaryBackup })
+	l.awaitCrawling()
+	backup.awaitStatus("itself stand by", func(s status.Status) bool { return member(s, backup.name).Role == status.PrimaryBackup })
 	lost := l.named(backup.host(l.site.origins[0]).Node)
-	said, _ := l.try("forget", lost.name, "--dir", backup.name)
-	l.contains(said, "is alive")
+	printed, _ := l.try("forget", lost.name, "--dir", backup.name)
+	l.contains(printed, "is alive")
 
 	destroy(lost)
 	left := append(without(runners, lost), backup)
-	l.settles(left...)
+	l.awaitBalanced(left...)
 	backup.troupe("forget", lost.name)
-	backup.sees("three nodes", func(s status.Status) bool { return len(s.Nodes) == 3 && s.Group.Runners.Dead == 0 })
+	backup.awaitStatus("three nodes", func(s status.Status) bool { return len(s.Nodes) == 3 && s.Group.Runners.Dead == 0 })
 	backup.troupe("retry", "--node", lost.name)
-	l.finishes(atLeastOnce, left...)
+	l.finishAndCheck(atLeastOnce, left...)
 }
 
 func TestRecoverAfterALostMajority(t *testing.T) {
 	l := newLab(t, 3)
 	survivor, others := l.nodes[0], l.nodes[1:]
 	start(l.nodes...)
-	l.crawls()
+	l.awaitCrawling()
 	destroy(others...)
-	survivor.notes("no majority: 1 of 3 voters")
-	survivor.notes("this node does not fetch")
-	said, _ := l.try("recover", "--yes", "-c", survivor.path(".toml"))
-	l.contains(said, "running")
+	survivor.awaitNote("no majority: 1 of 3 voters")
+	survivor.awaitNote("this node does not fetch")
+	printed, _ := l.try("recover", "--yes", "-c", survivor.path(".toml"))
+	l.contains(printed, "running")
 	terminate(survivor)
 
 	survivor.troupe("recover", "--yes")
 	start(survivor)
-	l.settles(survivor)
+	l.awaitBalanced(survivor)
 	start(others...)
-	l.settles(l.nodes...)
+	l.awaitBalanced(l.nodes...)
 	for _, n := range others {
 		survivor.troupe("retry", "--node", n.name)
 	}
-	l.crawls()
+	l.awaitCrawling()
 
 	// A partition that started again empty has lost the links to it from other hosts.
 	pages := slices.DeleteFunc(l.site.end(), func(url string) bool { return strings.Contains(url, "leaf") })
-	exit(l.nodes...)
+	awaitExit(l.nodes...)
 	lines := l.output()
 	for _, url := range pages {
 		if len(lines[url]) == 0 {
@@ -66,20 +66,20 @@ func TestACrawlWithBothCopiesLostDoesNotFinish(t *testing.T) {
 	l := newLab(t, 5)
 	left, gone := l.nodes[:3], l.nodes[3:]
 	start(l.nodes...)
-	l.settles(l.nodes...)
-	l.crawls()
+	l.awaitBalanced(l.nodes...)
+	l.awaitCrawling()
 	kill(gone...)
 	l.site.end()
-	left[0].notes("cannot finish")
+	left[0].awaitNote("cannot finish")
 	var idleSince time.Time
-	left[0].sees("nothing to do for many rounds, and no end", func(s status.Status) bool {
+	left[0].awaitStatus("nothing to do for many rounds, and no end", func(s status.Status) bool {
 		if s.Queued > 0 || s.LostPartitions == 0 || s.State != status.Running || idleSince.IsZero() {
 			idleSince = time.Now()
 		}
 		return time.Since(idleSince) > 3*time.Second
 	})
 	start(gone[0])
-	l.finishes(atLeastOnce, append(left[:3:3], gone[0])...)
+	l.finishAndCheck(atLeastOnce, append(left[:3:3], gone[0])...)
 }
 
 func TestRecrawlKeepsItsScheduleThroughAFailover(t *testing.T) {
@@ -88,7 +88,7 @@ func TestRecrawlKeepsItsScheduleThroughAFailover(t *testing.T) {
 	l.keys["recrawl.enabled"], l.keys["recrawl.min_interval"], l.keys["recrawl.max_interval"] = true, interval.String(), interval.String()
 	pages := l.site.end()
 	start(l.nodes...)
-	l.nodes[0].sees("every page waiting, and copied", func(s status.Status) bool {
+	l.nodes[0].awaitStatus("every page waiting, and copied", func(s status.Status) bool {
 		return s.Revisits == int64(len(pages)) && !slices.ContainsFunc(s.Nodes, func(n status.NodeStatus) bool { return n.Lag > 0 })
 	})
 	lost := l.named(l.nodes[0].host(l.site.origins[0]).Node)
@@ -106,21 +106,21 @@ func TestRecrawlKeepsItsScheduleThroughAFailover(t *testing.T) {
 	l.site.wasAskedPolitely(t)
 }
 
-func TestMaxPagesHoldsThroughAFailoverWithNothingToRepeat(t *testing.T) {
+func TestMaxPagesAppliesThroughAFailoverWithNothingToRepeat(t *testing.T) {
 	const limit = 400
 	l := newLab(t, 3)
 	l.keys["crawl.max_pages"] = limit
 	start(l.nodes...)
-	l.crawls()
+	l.awaitCrawling()
 	lost := l.named(l.nodes[0].host(l.site.origins[0]).Node)
 	l.nodes[0].troupe("pause")
-	l.nodes[0].sees("everything copied", func(s status.Status) bool {
+	l.nodes[0].awaitStatus("everything copied", func(s status.Status) bool {
 		return s.InFlight == 0 && s.Done == int64(l.site.count("")) && !slices.ContainsFunc(s.Nodes, func(n status.NodeStatus) bool { return n.Lag > 0 })
 	})
 	kill(lost)
 	left := without(l.nodes, lost)
 	left[0].troupe("resume")
-	exit(left...)
+	awaitExit(left...)
 	if asked := l.site.count(""); asked != limit {
 		t.Errorf("%d requests, though the lost node had nothing that was not copied", asked)
 	}

@@ -23,7 +23,7 @@ const (
 )
 
 func get(address string) ([]byte, error) {
-	client := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}
+	client := http.Client{Timeout: waitLimit, Transport: &http.Transport{DisableKeepAlives: true}}
 	response, err := client.Get(address)
 	if err != nil {
 		return nil, err
@@ -69,8 +69,8 @@ func (l *lab) promtool(input []byte, args ...string) {
 	l.Helper()
 	command := exec.CommandContext(l.Context(), "promtool", args...)
 	command.Stdin = bytes.NewReader(input)
-	if said, err := command.CombinedOutput(); err != nil {
-		l.Errorf("promtool %v: %v: %s", args, err, said)
+	if printed, err := command.CombinedOutput(); err != nil {
+		l.Errorf("promtool %v: %v: %s", args, err, printed)
 	}
 }
 
@@ -130,7 +130,8 @@ func TestPrometheusWatchesACluster(t *testing.T) {
 		gives(name)
 	}
 	for _, counter := range regexp.MustCompile(`# TYPE (troupe_\w+) counter`).FindAllStringSubmatch(string(page), -1) {
-		if gives(counter[1]); server.gives("resets(" + counter[1] + "[5m]) > 0") {
+		gives(counter[1])
+		if server.gives("resets(" + counter[1] + "[5m]) > 0") {
 			t.Errorf("%s fell while partitions moved", counter[1])
 		}
 	}

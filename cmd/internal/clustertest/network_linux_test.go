@@ -29,24 +29,25 @@ func isolated(t *testing.T) bool {
 	again := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
 	again.Env = append(os.Environ(), outsideVariable+"="+here)
 	again.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
-	said, err := again.CombinedOutput()
-	if t.Logf("%s", said); err != nil {
+	printed, err := again.CombinedOutput()
+	t.Logf("%s", printed)
+	if err != nil {
 		t.Fatalf("in a network namespace of its own (making one needs root): %v", err)
 	}
 	return false
 }
 
-func feed(t *testing.T, script string, program ...string) {
+func runScript(t *testing.T, script string, program ...string) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), program[0], program[1:]...)
 	command.Stdin = strings.NewReader(script)
-	if said, err := command.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %v: %s", program, err, said)
+	if printed, err := command.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %v: %s", program, err, printed)
 	}
 }
 
-// plug starts a node in its own namespace, with a cable to the bridge.
-func (n *node) plug() {
+// startInNamespace starts a node in its own namespace, with a cable to the bridge.
+func (n *node) startInNamespace() {
 	t := n.lab.T
 	n.keys["admin.listen"], n.keys["admin.token_file"] = netip.AddrPortFrom(n.address, adminPort).String(), "secret"
 	command := n.prepare()
@@ -56,7 +57,7 @@ func (n *node) plug() {
 	plugged, err := command.StdinPipe()
 	must(t, err)
 	n.launch(command)
-	feed(t, fmt.Sprintf("link add %[1]s type veth peer name eth0 netns %d\nlink set %[1]s master hub up\n", n.name, command.Process.Pid), "ip", "-batch", "-")
+	runScript(t, fmt.Sprintf("link add %[1]s type veth peer name eth0 netns %d\nlink set %[1]s master hub up\n", n.name, command.Process.Pid), "ip", "-batch", "-")
 	must(t, plugged.Close())
 }
 
@@ -69,7 +70,7 @@ func (l *lab) cut(minority ...*node) (heal func()) {
 		}
 		return "{" + strings.Join(names, ", ") + "}"
 	}
-	feed(l.T, fmt.Sprintf(`table bridge cut {
+	runScript(l.T, fmt.Sprintf(`table bridge cut {
 		chain across {
 			type filter hook forward priority 0
 			iifname %[1]s oifname %[2]s drop
@@ -77,7 +78,7 @@ func (l *lab) cut(minority ...*node) (heal func()) {
 		}
 	}
 	`, ports(minority), ports(without(l.nodes, minority...))), "nft", "-f", "-")
-	return func() { feed(l.T, "delete table bridge cut\n", "nft", "-f", "-") }
+	return func() { runScript(l.T, "delete table bridge cut\n", "nft", "-f", "-") }
 }
 
 // split cuts nodes off until the others have gone on without them, and heals the cut.
@@ -91,30 +92,30 @@ func (l *lab) split(minority ...*node) {
 	}
 	began, heal := time.Now(), l.cut(minority...)
 	for _, n := range minority {
-		n.notes("this node does not fetch")
+		n.awaitNote("this node does not fetch")
 	}
-	majority[0].sees("the others dead", func(s status.Status) bool {
-		return !slices.ContainsFunc(minority, func(n *node) bool { return seat(s, n.name).Health != status.Dead })
+	majority[0].awaitStatus("the others dead", func(s status.Status) bool {
+		return !slices.ContainsFunc(minority, func(n *node) bool { return member(s, n.name).Health != status.Dead })
 	})
-	l.Log("the verdict came after", time.Since(began))
+	l.Log("they were marked dead after", time.Since(began))
 	silent := requests()
 	if len(minority) == 1 {
-		l.settles(majority...)
-		l.crawls()
+		l.awaitBalanced(majority...)
+		l.awaitCrawling()
 	} else {
 		// Some partitions have both copies behind the cut, and wait for it to heal.
 		before := l.site.count("")
 		l.until("the majority goes on", func() bool { return l.site.count("") > before+100 })
 	}
-	minority[0].notes("no majority")
+	minority[0].awaitNote("no majority")
 	if n := requests() - silent; n > 0 {
 		l.Errorf("nodes that were declared dead made %d requests", n)
 	}
 	began = time.Now()
 	heal()
-	l.settles(l.nodes...)
+	l.awaitBalanced(l.nodes...)
 	l.Log("the cluster was whole again after", time.Since(began))
-	l.crawls()
+	l.awaitCrawling()
 }
 
 func TestNetworkSplitsLoseNothingAndAreNeverRude(t *testing.T) {
@@ -127,17 +128,17 @@ func TestNetworkSplitsLoseNothingAndAreNeverRude(t *testing.T) {
 	for i, address := 0, firstHost; i < siteHosts; i, address = i+1, address.Next() {
 		script += fmt.Sprintf("address add %s/24 dev hub\n", address)
 	}
-	feed(t, script, "ip", "-batch", "-")
+	runScript(t, script, "ip", "-batch", "-")
 
-	l := planLab(t, 5, hub, firstHost)
+	l := newLabAt(t, 5, hub, firstHost)
 	l.site.slow = 50 * time.Millisecond // long enough for two requests to meet
 	for _, n := range l.nodes {
-		n.plug()
+		n.startInNamespace()
 	}
-	l.settles(l.nodes...)
-	l.crawls()
+	l.awaitBalanced(l.nodes...)
+	l.awaitCrawling()
 	l.split(l.leader(l.nodes[0]))
 	owner := l.named(l.nodes[0].host(l.site.origins[0]).Node)
 	l.split(owner, without(l.nodes, owner, l.leader(owner))[0])
-	l.finishes(atLeastOnce, l.nodes...)
+	l.finishAndCheck(atLeastOnce, l.nodes...)
 }

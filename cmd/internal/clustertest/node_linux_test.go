@@ -21,13 +21,13 @@ import (
 
 // node is a folder, and the process that last ran in it.
 type node struct {
-	lab     *lab
-	name    string
-	address netip.Addr
-	keys    map[string]any // over the lab's
-	alone   bool           // it has no [cluster] table
-	process *exec.Cmd
-	exited  chan struct{}
+	lab        *lab
+	name       string
+	address    netip.Addr
+	keys       map[string]any // over the lab's
+	standalone bool           // it has no [cluster] table
+	process    *exec.Cmd
+	exited     chan struct{}
 }
 
 func (l *lab) newNode() *node {
@@ -38,7 +38,8 @@ func (l *lab) newNode() *node {
 	}
 	l.Cleanup(func() {
 		if n.process != nil {
-			if <-n.exited; l.Failed() {
+			<-n.exited
+			if l.Failed() {
 				l.Logf("the log of %s:\n%s", n.name, n.log())
 			}
 		}
@@ -55,7 +56,7 @@ func (n *node) prepare() *exec.Cmd {
 	written := map[string]bool{}
 	for _, keys := range []map[string]any{n.keys, n.lab.keys, {"crawl.dir": n.name, "cluster.name": n.name, "cluster.listen": n.gossip()}} {
 		for key, value := range keys {
-			if !written[key] && (!n.alone || !strings.HasPrefix(key, "cluster.")) {
+			if !written[key] && (!n.standalone || !strings.HasPrefix(key, "cluster.")) {
 				text, err := json.Marshal(value)
 				must(n.lab.T, err)
 				fmt.Fprintf(&file, "%s = %s\n", key, text)
@@ -96,11 +97,12 @@ func (n *node) running() bool {
 	}
 }
 
-// exit waits for nodes to exit with 0.
-func exit(nodes ...*node) {
+// awaitExit waits for nodes to exit with 0.
+func awaitExit(nodes ...*node) {
 	for _, n := range nodes {
 		n.lab.Helper()
-		if n.lab.until(n.name+" exits", func() bool { return !n.running() }); !n.process.ProcessState.Success() {
+		n.lab.until(n.name+" exits", func() bool { return !n.running() })
+		if !n.process.ProcessState.Success() {
 			n.lab.Fatalf("%s: %v", n.name, n.process.ProcessState)
 		}
 	}
@@ -111,7 +113,7 @@ func terminate(nodes ...*node) {
 	for _, n := range nodes {
 		must(n.lab.T, n.process.Process.Signal(syscall.SIGTERM))
 	}
-	exit(nodes...)
+	awaitExit(nodes...)
 }
 
 func kill(nodes ...*node) {
@@ -136,7 +138,7 @@ func (n *node) log() string {
 	return string(text)
 }
 
-func (n *node) logs(text string) {
+func (n *node) awaitLog(text string) {
 	n.lab.Helper()
 	n.lab.until(n.name+" logs "+text, func() bool { return strings.Contains(n.log(), text) })
 }
@@ -151,24 +153,24 @@ func (n *node) control() (api.Control, error) {
 	return admin.Find(settings.Config{Crawl: settings.Crawl{Dir: n.path("")}})
 }
 
-// sees waits for a status from this node, and returns it.
-func (n *node) sees(what string, holds func(status.Status) bool) (status status.Status) {
+// awaitStatus waits for a status from this node, and returns it.
+func (n *node) awaitStatus(what string, done func(status.Status) bool) (status status.Status) {
 	n.lab.Helper()
 	n.lab.until(n.name+" sees "+what, func() bool {
 		control, err := n.control()
 		if err == nil {
-			ctx, cancel := context.WithTimeout(n.lab.Context(), patience)
+			ctx, cancel := context.WithTimeout(n.lab.Context(), waitLimit)
 			defer cancel()
 			status, err = control.Status(ctx)
 		}
-		return err == nil && holds(status)
+		return err == nil && done(status)
 	})
 	return status
 }
 
-func (n *node) notes(text string) status.Status {
+func (n *node) awaitNote(text string) status.Status {
 	n.lab.Helper()
-	return n.sees("the note "+text, func(s status.Status) bool { return strings.Contains(strings.Join(s.Notes, "\n"), text) })
+	return n.awaitStatus("the note "+text, func(s status.Status) bool { return strings.Contains(strings.Join(s.Notes, "\n"), text) })
 }
 
 func (n *node) host(origin string) (info status.HostInfo) {

@@ -80,11 +80,13 @@ func (s *site) serve(host int, w http.ResponseWriter, r *http.Request) {
 
 	s.mu.Lock()
 	status, body := s.page(host, r.URL.Path)
-	if h.open--; r.Context().Err() == nil {
+	h.open--
+	if r.Context().Err() == nil {
 		h.answeredAt = time.Now()
 	}
 	s.mu.Unlock()
-	if w.Header().Set("Content-Type", "text/html"); r.URL.Path == "/download" {
+	w.Header().Set("Content-Type", "text/html")
+	if r.URL.Path == "/download" {
 		w.Header().Set("Content-Type", "application/octet-stream")
 		body = download()
 		w.Header().Set("Content-Length", fmt.Sprint(len(body)))

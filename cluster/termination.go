@@ -1,0 +1,89 @@
+package cluster
+
+import (
+	"maps"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// terminationDetector finds the end of a crawl. The leader sends a round number with its
+// grants, and each node's report names the last round that the node had seen.
+//
+// A link is always in its sender's outbox or in a commit of its receiver. So if two rounds
+// in a row find every node idle, with no commit between them, there was a moment at which
+// no work was anywhere.
+type terminationDetector struct {
+	round uint64
+	// previous is each node's commit count in the round before, if that round found every node idle.
+	previous map[string]commitCount
+	// giveUp tells the nodes that the whole crawl is idle, so that they fail the parked
+	// hosts that have never answered.
+	giveUp bool
+}
+
+// commitCount changes whenever a Frontier commits or restarts.
+type commitCount struct{ incarnation, commits uint64 }
+
+// restart begins a new round that does not build on the last.
+func (d *terminationDetector) restart() {
+	d.round++
+	d.previous, d.giveUp = nil, false
+}
+
+// allIdle reports whether every node has answered this round, and is idle.
+func (d *terminationDetector) allIdle(reports map[string]*wire.Report) bool {
+	for _, r := range reports {
+		if !r.Idle || r.Round != d.round {
+			return false
+		}
+	}
+	return true
+}
+
+// endRound takes a round in which every node is idle, and reports whether the crawl has
+// terminated. If not, it begins the next round.
+func (d *terminationDetector) endRound(reports map[string]*wire.Report, hostsToGiveUp bool) (terminated bool) {
+	counts := map[string]commitCount{}
+	for id, r := range reports {
+		counts[id] = commitCount{r.Frontier, r.Changes}
+	}
+	unchanged := maps.Equal(counts, d.previous)
+	if unchanged && !hostsToGiveUp {
+		return true
+	}
+	d.round++
+	d.previous, d.giveUp = counts, unchanged
+	return false
+}
+
+// detectEnd returns the run's ending, or nil while the run goes on.
+func (l *Leader) detectEnd(now time.Time) *Ending {
+	g, cfg := l.state.committed, &l.state.config
+	if limit := int64(cfg.Crawl.MaxBytes); limit > 0 && l.tracker.counts(g).Bytes >= limit {
+		return &Ending{Counts: l.tracker.counts(g)}
+	}
+	reports := l.tracker.currentReports(g)
+	if reports == nil || g.State() != status.Running || !g.allOwnersAlive() || !l.termination.allIdle(reports) {
+		return nil
+	}
+	if budget := (pageBudget{limit: cfg.Crawl.MaxPages, reports: reports}); budget.awaited() {
+		return nil
+	}
+	var parkedURLs int64
+	var hostsToGiveUp, once bool
+	for id, r := range reports {
+		parkedURLs += r.ParkedUrls
+		hostsToGiveUp = hostsToGiveUp || r.NeverAnswered
+		once = once || l.tracker.node(id).beat.Once
+	}
+	if keepsRunning := cfg.Crawl.Daemon || cfg.Recrawl.Enabled && !once; keepsRunning && !hostsToGiveUp {
+		return nil
+	}
+	if l.termination.endRound(reports, hostsToGiveUp) {
+		return &Ending{Finished: true, Stranded: parkedURLs, Counts: l.tracker.counts(g)}
+	}
+	l.broadcast(now)
+	return nil
+}

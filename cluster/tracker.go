@@ -1,0 +1,117 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// tracker is what the leader knows of each node from its heartbeats. None of it is
+// stored, so a new leader starts with an empty tracker.
+type tracker struct {
+	nodes map[string]*trackedNode
+	// recentFor is how long a heartbeat counts as recent.
+	recentFor time.Duration
+	// inheritedExpiry is when the permits of earlier leaders have all expired. The last
+	// leader may have renewed any permit just before it was replaced.
+	inheritedExpiry time.Time
+}
+
+type trackedNode struct {
+	beat    *wire.Beat // the latest heartbeat, or nil if this leader has had none
+	heardAt time.Time
+	// Invariant: no permit that any leader granted to this node is in force after
+	// permitExpiry. Only then may the node be marked dead, and its partitions move.
+	permitExpiry time.Time
+	// allowance is how many pages of crawl.max_pages the node's Frontier may spend in all.
+	allowance int64
+}
+
+// node returns the entry for an id, which it adds if need be.
+func (t *tracker) node(id string) *trackedNode {
+	n := t.nodes[id]
+	if n == nil {
+		n = &trackedNode{permitExpiry: t.inheritedExpiry}
+		t.nodes[id] = n
+	}
+	return n
+}
+
+// ids returns the tracked nodes in a fixed order, so that decisions are repeatable.
+func (t *tracker) ids() []string { return slices.Sorted(maps.Keys(t.nodes)) }
+
+func (t *tracker) remove(id string) { delete(t.nodes, id) }
+
+// overtaken reports whether a later heartbeat of the same process has already arrived.
+func (n *trackedNode) overtaken(b *wire.Beat) bool {
+	return n.beat != nil && b.Incarnation == n.beat.Incarnation && b.SentAt < n.beat.SentAt
+}
+
+func (n *trackedNode) recordBeat(now time.Time, b *wire.Beat) {
+	if b.GetReport().GetFrontier() != n.beat.GetReport().GetFrontier() {
+		n.allowance = 0 // a restarted Frontier counts its pages from zero
+	}
+	n.beat, n.heardAt = b, now
+}
+
+func (n *trackedNode) recordPermit(now time.Time, length time.Duration) {
+	if expiry := now.Add(ExpiryWait(length)); expiry.After(n.permitExpiry) {
+		n.permitExpiry = expiry
+	}
+}
+
+func (t *tracker) heardRecently(now time.Time, id string) bool {
+	n := t.nodes[id]
+	return n != nil && n.beat != nil && now.Sub(n.heardAt) < t.recentFor
+}
+
+// silences returns the nanoseconds since each node's last heartbeat.
+func (t *tracker) silences(now time.Time) map[string]int64 {
+	silences := map[string]int64{}
+	for id, n := range t.nodes {
+		if n.beat != nil {
+			silences[id] = int64(now.Sub(n.heardAt))
+		}
+	}
+	return silences
+}
+
+// report returns the latest report of a node's Frontier, or nil.
+func (t *tracker) report(id string) *wire.Report {
+	if n := t.nodes[id]; n != nil {
+		return n.beat.GetReport()
+	}
+	return nil
+}
+
+// currentReports returns the report of every live member. It returns nil unless all of
+// them act on g and have loaded their partitions, since only then do the reports add up.
+func (t *tracker) currentReports(g *Group) map[string]*wire.Report {
+	reports := map[string]*wire.Report{}
+	for _, s := range g.Seats {
+		if s.Gone {
+			continue
+		}
+		r := t.report(s.ID)
+		if r.GetVersion() != g.Version || !r.GetLoaded() {
+			return nil
+		}
+		reports[s.ID] = r
+	}
+	return reports
+}
+
+// counts adds up the latest counts of the live members.
+func (t *tracker) counts(g *Group) (sum status.Counts) {
+	for _, s := range g.Seats {
+		if !s.Gone {
+			c := t.report(s.ID).Totals()
+			status.AddCounts(&sum, &c)
+		}
+	}
+	sum.InFlight = 0
+	return sum
+}
