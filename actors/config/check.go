@@ -45,7 +45,7 @@ func check(c Config) *Error {
 	return k.first
 }
 
-// checker keeps the first mistake that it is told of.
+// checker keeps the first mistake that a check reports.
 type checker struct{ first *Error }
 
 func (k *checker) fail(key, problem, remedy string) {
@@ -208,7 +208,7 @@ func (k *checker) tasks(tasks []model.Task) {
 			k.fail(indexed("task", i), "has a token or password that would be sent as it is written", "name the secret in a [[host]] table instead")
 		}
 		if earlier, taken := named[task.ID]; taken && task.ID != "" {
-			k.fail(indexed("task", i)+".id", "is also the id of "+indexed("task", earlier), "give each task its own")
+			k.fail(indexed("task", i)+".id", "is also the id of "+indexed("task", earlier), "give each task its own id")
 		}
 		named[task.ID] = i
 	}

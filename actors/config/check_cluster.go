@@ -44,7 +44,7 @@ func (k *checker) cluster(c settings.Cluster) {
 	reachable := func(key, address string) {
 		host := k.address(key, address, 1, lastPort, example)
 		if ip, _ := netip.ParseAddr(host); host == "" || ip.IsUnspecified() {
-			k.fail(key, is(address), fmt.Sprintf("use an address that other nodes can dial, such as %q", example))
+			k.fail(key, is(address), fmt.Sprintf("use an address that other nodes can connect to, such as %q", example))
 		}
 	}
 	if c.Advertise != "" {

@@ -51,7 +51,7 @@ func (k *checker) hosts(hosts []Host) {
 		}
 		if earlier := slices.IndexFunc(hosts[:i], func(h Host) bool { return hides(h.Match, host.Match) }); earlier >= 0 {
 			k.fail(key+".match", fmt.Sprintf("never applies, since %s matches %q first", indexed("host", earlier), host.Match),
-				"merge the two, or put the narrower one first")
+				"merge the two tables, or put the narrower one first")
 		}
 		if host.Delay != nil {
 			k.notNegative(key+".delay", *host.Delay)
@@ -92,7 +92,7 @@ func (k *checker) credentials(key string, host Host) {
 	case strings.Contains(host.Username, ":"):
 		k.fail(key+".username", "holds a colon", "give the user alone, and the password under password")
 	case host.Username != "" && host.Token != "":
-		k.fail(key+".token", "is set beside a username", "keep one of the two")
+		k.fail(key+".token", "is set together with username", "remove token, or remove username and password")
 	case sendsSecrets && host.Match == "*":
 		k.fail(key+".match", `is "*", which would send its credentials to every site`, "name the host that they are for")
 	}
@@ -103,7 +103,7 @@ func (k *checker) headerName(key, name string) {
 		k.fail(key, "is not a header's name", `use one such as "Accept-Language", without a colon or spaces`)
 	}
 	if slices.Contains([]string{"connection", "content-length", "transfer-encoding", "upgrade"}, strings.ToLower(name)) {
-		k.fail(key, "frames the request, which Troupe does itself", "remove it")
+		k.fail(key, "is a header that Troupe must set itself", "remove it")
 	}
 }
 
@@ -113,7 +113,7 @@ func (k *checker) secret(key string, s Secret) {
 	}
 }
 
-// hostPattern spells a pattern as hosts are spelt in URLs. It keeps a port, which
+// hostPattern normalises a pattern in the same way as the host of a URL. It keeps a port, which
 // says where credentials may go.
 func hostPattern(typed string) (pattern string, ok bool) {
 	typed = strings.TrimSpace(typed)
@@ -142,8 +142,8 @@ func hostPattern(typed string) (pattern string, ok bool) {
 	return pattern, true
 }
 
-// hides reports whether one pattern leaves nothing to a later one. An entry with a
-// port leaves the credentials for other ports.
+// hides reports whether the earlier pattern matches everything that the later one does.
+// A pattern with a port does not hide the credentials for other ports.
 func hides(earlier, later string) bool {
 	split := func(pattern string) (name, port string) {
 		if _, port, err := net.SplitHostPort(pattern); err == nil {

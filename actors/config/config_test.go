@@ -162,7 +162,7 @@ func TestMistakesNameFileKeyAndRemedy(t *testing.T) {
 		{"cluster.listen = 'a:1'", "cluster.secret_file", "troupe secret"},
 		{"cluster.listen = 'a:65534'", "cluster.listen", "65533"},
 		{inCluster + "join = ['a']", "cluster.join[1]", "a host and a port"},
-		{inCluster + "advertise = '0.0.0.0:1'", "cluster.advertise", "can dial"},
+		{inCluster + "advertise = '0.0.0.0:1'", "cluster.advertise", "can connect to"},
 		{inCluster + "backups = 3", "cluster.backups", "leaves a runner"},
 		{inCluster + "permit = '1s'", "cluster.permit", "three times"},
 		{inCluster + "worker_only = true", "cluster.join", "at least one runner"},
@@ -215,7 +215,8 @@ func TestAdminMayMoveUntilAnAddressIsNamed(t *testing.T) {
 		t.Error("an address from the file may move")
 	}
 	c := Default()
-	if c.Admin.Listen = "127.0.0.1:9000"; settings.MayMove(c.Admin) {
+	c.Admin.Listen = "127.0.0.1:9000"
+	if settings.MayMove(c.Admin) {
 		t.Error("an address from Go may move")
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
-// place is where a key belongs.
+// place is a key, with the table that it belongs to.
 type place struct {
 	settings.Key
 	parent, under string // the enclosing table's key and heading

@@ -64,7 +64,7 @@ func read(path string) (Config, *Error) {
 			c.Hosts[i].Match = pattern
 		}
 	}
-	anchorPaths(&c, filepath.Dir(path))
+	resolvePaths(&c, filepath.Dir(path))
 	return c, nil
 }
 
@@ -122,8 +122,9 @@ func syntaxError(text string, err error) *Error {
 	return problem
 }
 
-func anchorPaths(c *Config, dir string) {
-	anchor := func(path string) string {
+// resolvePaths makes every path in c relative to dir.
+func resolvePaths(c *Config, dir string) {
+	resolve := func(path string) string {
 		if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
 			if home, err := os.UserHomeDir(); err == nil {
 				return filepath.Join(home, rest)
@@ -138,19 +139,19 @@ func anchorPaths(c *Config, dir string) {
 		&c.Crawl.Dir, &c.Crawl.SeedsFile, &c.Crawl.TasksFile, &c.Fetch.CookiesFile,
 		&c.Fetch.CAFile, &c.Admin.TokenFile, &c.Cluster.SecretFile,
 	} {
-		*path = anchor(*path)
+		*path = resolve(*path)
 	}
-	anchorSecret := func(s Secret) Secret {
+	resolveSecret := func(s Secret) Secret {
 		if path, ok := strings.CutPrefix(string(s), "file:"); ok {
-			return Secret("file:" + anchor(path))
+			return Secret("file:" + resolve(path))
 		}
 		return s
 	}
 	for i := range c.Hosts {
 		host := &c.Hosts[i]
-		host.Password, host.Token = anchorSecret(host.Password), anchorSecret(host.Token)
+		host.Password, host.Token = resolveSecret(host.Password), resolveSecret(host.Token)
 		for name, secret := range host.SecretHeaders {
-			host.SecretHeaders[name] = anchorSecret(secret)
+			host.SecretHeaders[name] = resolveSecret(secret)
 		}
 	}
 }

@@ -38,7 +38,8 @@ func (a *app) addCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		// The typed seeds go first: they may open a private host that the list names too.
+		// The typed seeds go first: they may exempt a host from the guard against
+		// private addresses, and the list may name the same host.
 		if _, err := control.Add(command.Context(), api.Addition{URLs: seeds}); err != nil {
 			return err
 		}

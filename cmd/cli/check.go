@@ -20,8 +20,8 @@ import (
 func (a *app) checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check [FILE]",
-		Short: "Check a config and the files that it names, without any request",
-		Long:  "Check a config, by default " + usualFile + ", and the files and secrets that it names, without any request.",
+		Short: "Check a config file and the files that it names, without any request",
+		Long:  "Check a config file, by default " + usualFile + ", and the files and secrets that it names, without any request.",
 		Args:  cobra.MaximumNArgs(1),
 	}
 	flags := fileFlag(command).clusterFlags()
@@ -53,7 +53,7 @@ func (a *app) checkCommand() *cobra.Command {
 	return command
 }
 
-// readLists counts cfg's seeds and tasks, but for those of standard input.
+// readLists counts cfg's seeds and tasks, except those on standard input.
 func (a *app) readLists(cfg config.Config) (seedCount, taskCount int, err error) {
 	seedCount, taskCount = len(cfg.Crawl.Seeds), len(cfg.Tasks)
 	if name := cfg.Crawl.SeedsFile; name != "" && name != "-" {
@@ -81,7 +81,7 @@ func checkFiles(cfg config.Config) error {
 	return cmp.Or(admin.Check(cfg.Admin), secrets.Check(cfg))
 }
 
-// readSeeds reads a list, and warns of each line that is no URL.
+// readSeeds reads a list, and warns about each line that is not a URL.
 func (a *app) readSeeds(path string, seed func(url string)) error {
 	return a.readFile(path, func(r io.Reader, name string) error {
 		problems, err := seeds.ReadSome(r, name, seed)

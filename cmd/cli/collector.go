@@ -8,9 +8,9 @@ import (
 )
 
 // paceCollector sets the garbage collector's pace after each of its cycles, unless
-// the user has set one. Go's default lets the heap double: too often for a small
-// crawl, and too far for a large one, whose heap is mostly the seen set. That has no
-// pointers, so collecting more often costs little.
+// the user has set one. Go's default collects when the heap has doubled. That is too
+// often for a small crawl, and wastes memory in a large one. A large heap is mostly the
+// seen set, which has no pointers, so collecting it more often costs little.
 func paceCollector() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		pace(struct{}{})

@@ -18,7 +18,7 @@ import (
 func (a *app) demoCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "demo",
-		Short: "Crawl a built-in site on this machine, into a fresh folder",
+		Short: "Crawl a built-in site on this machine, into a new folder",
 		Args:  takes(),
 	}
 	size := command.Flags().Int("nodes", 1, "run a cluster of `N` nodes on loopback")
@@ -90,10 +90,10 @@ func (a *app) runDemo(ctx context.Context, setup *demo.Demo) error {
 	return nil
 }
 
-// shares asks each node for its own requests: once its peers have gone, it knows no others.
+// shares asks each node how many requests it made. After the run, a node knows only its own count.
 func shares(setup *demo.Demo, nodes []*actors.Node) (all []string) {
 	for i, node := range nodes {
-		status, _ := node.Status(context.Background()) // one that failed has no share
+		status, _ := node.Status(context.Background()) // a node that failed is left out
 		for _, n := range status.Nodes {
 			if n.Name == setup.Nodes[i].Cluster.Name {
 				all = append(all, fmt.Sprintf("%d by %s", n.Successes+n.Failures, n.Name))

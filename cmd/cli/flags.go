@@ -15,7 +15,8 @@ import (
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
-// settingFlags lays a command's flags over the environment, its file and the defaults.
+// settingFlags merges a command's settings. Flags override the environment, which
+// overrides the config file, which overrides the defaults.
 type settingFlags struct {
 	command   *cobra.Command
 	file      string
@@ -36,7 +37,7 @@ func bind[T any](s *settingFlags, define func(*T, string, T, string), flag, key,
 	s.overrides = append(s.overrides, override{flag: flag, key: key, apply: func(c *config.Config) { *field(c) = *value }})
 }
 
-// orVariable lets the environment give the flag that was bound last.
+// orVariable lets an environment variable set the flag that was bound last.
 func (s *settingFlags) orVariable(name string) {
 	last := &s.overrides[len(s.overrides)-1]
 	last.variable = name
@@ -77,11 +78,11 @@ func (s *settingFlags) pageFlags() *settingFlags {
 		func(c *config.Config) *bool { return &c.Extract.Markdown })
 	bind(s, f.BoolVar, "requisites", "crawl.requisites", "also fetch images, scripts and style sheets",
 		func(c *config.Config) *bool { return &c.Crawl.Requisites })
-	bind(s, f.BoolVar, "check-links", "crawl.check_links", "request links that leave the scope, but go no further",
+	bind(s, f.BoolVar, "check-links", "crawl.check_links", "check the status of links that leave the scope",
 		func(c *config.Config) *bool { return &c.Crawl.CheckLinks })
-	bind(s, f.BoolVar, "allow-private", "fetch.allow_private", "dial private and loopback addresses for any URL",
+	bind(s, f.BoolVar, "allow-private", "fetch.allow_private", "allow any URL to have a private or loopback address",
 		func(c *config.Config) *bool { return &c.Fetch.AllowPrivate })
-	bind(s, f.StringVar, "user-agent", "fetch.user_agent", "the User-Agent `TEXT`; its first word is the robots.txt token",
+	bind(s, f.StringVar, "user-agent", "fetch.user_agent", "the User-Agent `TEXT`; its first word is the crawler's name in robots.txt",
 		func(c *config.Config) *string { return &c.Fetch.UserAgent })
 	return s
 }
@@ -91,9 +92,9 @@ func (s *settingFlags) runFlags() *settingFlags {
 	f := s.command.Flags()
 	bind(s, f.StringVar, "seeds-file", "crawl.seeds_file", "a text or CSV `FILE` of seeds; - is standard input",
 		func(c *config.Config) *string { return &c.Crawl.SeedsFile })
-	bind(s, durationVar(s.command), "delay", "politeness.delay", "the least `PAUSE` between requests to one host",
+	bind(s, durationVar(s.command), "delay", "politeness.delay", "the shortest `WAIT` between requests to one host",
 		func(c *config.Config) *time.Duration { return &c.Politeness.Delay })
-	bind(s, f.Int64Var, "max-pages", "crawl.max_pages", "stop after `N` pages; raise it to go on",
+	bind(s, f.Int64Var, "max-pages", "crawl.max_pages", "stop after `N` pages; raise it to continue",
 		func(c *config.Config) *int64 { return &c.Crawl.MaxPages })
 	bind(s, f.IntVar, "max-depth", "crawl.max_depth", "follow at most `N` links in a row from a seed",
 		func(c *config.Config) *int { return &c.Crawl.MaxDepth })
@@ -105,9 +106,9 @@ func (s *settingFlags) runFlags() *settingFlags {
 		f.Var(&formatsValue{formats: formats}, name, usage)
 	}, "format", "output.formats", "the `FORMATS` to write", func(c *config.Config) *[]config.Format { return &c.Output.Formats })
 	completeWith(s.command, "format", "jsonl", "warc", "jsonl,warc")
-	bind(s, f.BoolVar, "daemon", "crawl.daemon", "stay up when nothing is queued, and wait for more",
+	bind(s, f.BoolVar, "daemon", "crawl.daemon", "keep running when nothing is queued, and wait for troupe add",
 		func(c *config.Config) *bool { return &c.Crawl.Daemon })
-	bind(s, f.StringVar, "admin", "admin.listen", "the `ADDRESS` of the status page, API and metrics; \"\" is none",
+	bind(s, f.StringVar, "admin", "admin.listen", "the `ADDRESS` of the status page, API and metrics; \"\" turns them off",
 		func(c *config.Config) *string {
 			settings.LetMove(&c.Admin, false)
 			return &c.Admin.Listen
@@ -115,7 +116,7 @@ func (s *settingFlags) runFlags() *settingFlags {
 	bind(s, f.StringVar, "log-format", "log.format", "the log's `FORMAT`: text or json",
 		func(c *config.Config) *string { return (*string)(&c.Log.Format) })
 	completeWith(s.command, "log-format", "text", "json")
-	bind(s, f.StringVar, "log-level", "log.level", "the least `LEVEL` to log: debug, info, warn or error",
+	bind(s, f.StringVar, "log-level", "log.level", "the lowest `LEVEL` to log: debug, info, warn or error",
 		func(c *config.Config) *string { return (*string)(&c.Log.Level) })
 	completeWith(s.command, "log-level", "debug", "info", "warn", "error")
 	return s.clusterFlags()
@@ -127,24 +128,24 @@ func (s *settingFlags) clusterFlags() *settingFlags {
 	bind(s, f.StringVar, "name", "cluster.name", "cluster: this node's `NAME`",
 		func(c *config.Config) *string { return &c.Cluster.Name })
 	s.orVariable("TROUPE_NAME")
-	bind(s, f.StringVar, "listen", "cluster.listen", "cluster: the gossip `ADDRESS`; it takes the next two ports too",
+	bind(s, f.StringVar, "listen", "cluster.listen", "cluster: the `ADDRESS` to listen on; the next two ports are used too",
 		func(c *config.Config) *string { return &c.Cluster.Listen })
 	s.orVariable("TROUPE_LISTEN")
-	bind(s, f.StringVar, "advertise", "cluster.advertise", "cluster: the `ADDRESS` at which others reach this node",
+	bind(s, f.StringVar, "advertise", "cluster.advertise", "cluster: the `ADDRESS` at which other nodes reach this node",
 		func(c *config.Config) *string { return &c.Cluster.Advertise })
 	s.orVariable("TROUPE_ADVERTISE")
-	bind(s, f.StringSliceVar, "join", "cluster.join", "cluster: other nodes' `ADDRESSES`, with commas between",
+	bind(s, f.StringSliceVar, "join", "cluster.join", "cluster: other nodes' `ADDRESSES`, separated by commas",
 		func(c *config.Config) *[]string { return &c.Cluster.Join })
 	s.orVariable("TROUPE_JOIN")
 	bind(s, f.StringVar, "secret-file", "cluster.secret_file", "cluster: the `FILE` with the secret that all nodes share",
 		func(c *config.Config) *string { return &c.Cluster.SecretFile })
-	bind(s, f.BoolVar, "worker-only", "cluster.worker_only", "cluster: only lend Workers; keep no state",
+	bind(s, f.BoolVar, "worker-only", "cluster.worker_only", "cluster: only fetch and parse for other nodes; keep no state",
 		func(c *config.Config) *bool { return &c.Cluster.WorkerOnly })
 	return s
 }
 
-// merged returns the settings unchecked: a file that serves several nodes is not
-// whole without their flags, and is still good for finding a crawl.
+// merged returns the settings without checking them. A file that several nodes share
+// may be incomplete without their flags, but is still enough to find the crawl.
 func (s *settingFlags) merged() (config.Config, error) {
 	c := config.Default()
 	if s.file == "" && s.command.Flags().Changed("config") {
@@ -184,7 +185,7 @@ func (s *settingFlags) checked(seeds []string) (config.Config, error) {
 		return c, err
 	}
 	c.Crawl.Seeds = append(c.Crawl.Seeds, seeds...)
-	return c, s.blame(config.Check(c))
+	return c, s.withOrigin(config.Check(c))
 }
 
 // forPages returns checked settings for a command that starts no node.
@@ -195,7 +196,7 @@ func (s *settingFlags) forPages() (config.Config, error) {
 	}
 	defaults := config.Default()
 	c.Cluster, c.Workers, c.Admin = defaults.Cluster, defaults.Workers, defaults.Admin
-	return c, s.blame(config.Check(c))
+	return c, s.withOrigin(config.Check(c))
 }
 
 // origin names the flag or variable that gives o's key, if one does.
@@ -209,8 +210,8 @@ func (s *settingFlags) origin(o override) string {
 	return ""
 }
 
-// blame makes an error in the settings name the flag, variable or file that gave the key.
-func (s *settingFlags) blame(err error) error {
+// withOrigin adds to an error in the settings the flag, variable or file that set the key.
+func (s *settingFlags) withOrigin(err error) error {
 	var problem *config.Error
 	if !errors.As(err, &problem) || problem.File != "" {
 		return err
@@ -228,7 +229,7 @@ func (s *settingFlags) blame(err error) error {
 // checkURLs checks the URLs among a command's arguments.
 func checkURLs(args []string) error {
 	for i, arg := range args {
-		// "seeds.txt" would pass for the name of a host.
+		// "seeds.txt" would otherwise be taken for a host name.
 		if info, err := os.Stat(arg); err == nil && info.Mode().IsRegular() {
 			return usagef("%s is a file; give settings with -c and a list of URLs with --seeds-file, or write https://%[1]s for the site", arg)
 		}

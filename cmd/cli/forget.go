@@ -9,8 +9,8 @@ import (
 func (a *app) forgetCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "forget NODE",
-		Short: "Remove a node that is dead or has left for good",
-		Long:  "Remove a node that is dead or has left for good. Partitions of which it held the last copy start again, empty.",
+		Short: "Remove a node that is dead or has left permanently",
+		Long:  "Remove a node that is dead or has left permanently. If it had the last copy of a partition, that partition is reset.",
 		Args:  takes("a node's name"),
 	}
 	flags := crawlFlags(command)
@@ -20,7 +20,7 @@ func (a *app) forgetCommand() *cobra.Command {
 			err = control.Forget(command.Context(), args[0])
 		}
 		if err == nil {
-			fmt.Fprintf(a.stdout, "Forgot %s. If its output is lost too, `%s retry --node %[1]s` fetches that again.\n", args[0], a.name)
+			fmt.Fprintf(a.stdout, "Forgot %s. If its output is lost too, `%s retry --node %[1]s` fetches those URLs again.\n", args[0], a.name)
 		}
 		return err
 	}

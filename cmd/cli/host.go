@@ -17,8 +17,8 @@ func (a *app) hostCommand() *cobra.Command {
 		Args:  takes("a host's name"),
 	}
 	q := newQuestion(a, command, render.Host)
-	delay := command.Flags().String("delay", "", "set its `PAUSE` between requests; \"default\" goes back to the settings")
-	block := command.Flags().Bool("block", false, "send it no more requests; its URLs stay queued")
+	delay := command.Flags().String("delay", "", "set the `WAIT` between requests to the host; \"default\" resets it")
+	block := command.Flags().Bool("block", false, "send the host no more requests; its URLs stay queued")
 	unblock := command.Flags().Bool("unblock", false, "undo --block")
 	command.MarkFlagsMutuallyExclusive("block", "unblock")
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -32,7 +32,8 @@ func (a *app) hostCommand() *cobra.Command {
 			change.Blocked = block
 		}
 		if command.Flags().Changed("delay") {
-			if change.DelayMS, err = delayMS(*delay); err != nil {
+			change.DelayMS, err = delayMS(*delay)
+			if err != nil {
 				return err
 			}
 		}

@@ -15,7 +15,7 @@ import (
 func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "init [FILE]",
-		Short:   "Print a config with every key and its default, or write it to a new file",
+		Short:   "Print a config file with every key and its default, or write it to a new file",
 		Example: fmt.Sprintf("  %s init > troupe.toml", a.name),
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    func(_ *cobra.Command, args []string) error { return a.printOrCreate(args, settings.Template(), 0o644) },

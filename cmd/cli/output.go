@@ -57,7 +57,8 @@ func (c *choice) Type() string   { return "format" }
 func (c *choice) String() string { return c.chosen }
 
 func (c *choice) Set(text string) error {
-	if c.chosen = strings.ToLower(text); !slices.Contains(c.allowed, c.chosen) {
+	c.chosen = strings.ToLower(text)
+	if !slices.Contains(c.allowed, c.chosen) {
 		return fmt.Errorf("use one of %s", strings.Join(c.allowed, ", "))
 	}
 	return nil

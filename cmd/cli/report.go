@@ -16,7 +16,7 @@ func (a *app) reportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "report [DIR...]",
 		Short: "Audit a crawled site: broken links, redirects, slow pages, titles",
-		Long: "Audit a crawled site: broken links and the pages that hold them, redirect chains, slow and large pages, titles.\n" +
+		Long: "Audit a crawled site: broken links and the pages that contain them, redirect chains, slow and large pages, titles.\n" +
 			"It exits with 3 if it finds faults. To cover links to other sites, crawl with --check-links.",
 		Example: fmt.Sprintf("  %[1]s report\n  %[1]s report crawl --out report.html", a.name),
 	}
@@ -35,7 +35,8 @@ func (a *app) reportCommand() *cobra.Command {
 			Dirs: dirsOr(command, dirs, cfg.Crawl.Dir), Format: report.Format(format.forFile(*out)),
 			Out: outPath(*out), Stdout: a.stdout, Slow: slow,
 		}
-		if o.Large, err = units.ParseSize(*large); err != nil {
+		o.Large, err = units.ParseSize(*large)
+		if err != nil {
 			return usagef("--large is %q; %w", *large, err)
 		}
 		if o.Slow <= 0 || o.Large <= 0 {

@@ -27,14 +27,14 @@ func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run [URL...]",
 		Short: "Start a crawl, or resume the one in the folder",
-		Long: "Start a crawl, or resume the one in the folder. Flags win over the file, and URLs add to its seeds.\n" +
-			"Ctrl-C stops it cleanly, and a second one at once; neither loses anything.",
+		Long: "Start a crawl, or resume the one in the folder. Flags override the config file, and URLs are added to its seeds.\n" +
+			"Ctrl-C stops the run cleanly, and a second Ctrl-C ends it at once. Neither loses anything.",
 		Example: fmt.Sprintf("  %[1]s run https://example.org/docs/ --markdown\n"+
 			"  %[1]s run --seeds-file sites.csv --scope host --max-pages 1000\n  %[1]s run -c troupe.toml", a.name),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags := crawlFlags(command).runFlags()
-	once := command.Flags().Bool("once", false, "with recrawl: visit what is due, then exit")
+	once := command.Flags().Bool("once", false, "with recrawl: visit the pages that are due, then exit")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		cfg, err := flags.checked(args)
 		if err != nil {
@@ -56,7 +56,7 @@ func (a *app) runCommand() *cobra.Command {
 		}
 		node, err := actors.New(cfg, opts)
 		if err != nil {
-			return flags.blame(err)
+			return flags.withOrigin(err)
 		}
 		noteChanges(opts.Logger, cfg)
 		began := time.Now()
@@ -64,7 +64,7 @@ func (a *app) runCommand() *cobra.Command {
 		err = node.Run(ctx)
 		stopWatching()
 		a.summarise(node, err, render.Run{Took: time.Since(began), Output: outputOf(cfg)})
-		return flags.blame(err)
+		return flags.withOrigin(err)
 	}
 	return command
 }
@@ -121,7 +121,7 @@ func (a *app) logger(log settings.Log) *slog.Logger {
 	return slog.New(a.stderr.Handler(level))
 }
 
-// watch shows a node's progress until stop is called. It goes on while the node drains.
+// watch shows a node's progress until stop is called. It continues while the node stops.
 func (a *app) watch(node *actors.Node, logger *slog.Logger) (stop func()) {
 	live, period := a.stderr.IsTerminal() && a.jsonLog == nil, 10*time.Second
 	if live {
@@ -158,7 +158,7 @@ func (a *app) watch(node *actors.Node, logger *slog.Logger) (stop func()) {
 	}
 }
 
-// summarise tells how a run ended, unless it failed before it had anything to tell.
+// summarise prints how a run ended, unless the run failed before it had any outcome.
 func (a *app) summarise(node *actors.Node, runErr error, run render.Run) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()

@@ -9,7 +9,7 @@ import (
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	command := &cobra.Command{Use: "status", Short: "Show how far a crawl has come, and what limits its rate", Args: takes()}
+	command := &cobra.Command{Use: "status", Short: "Show a crawl's progress, and what limits its rate", Args: takes()}
 	q := newQuestion(a, command, render.Status)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		return q.ask(func(crawl api.Inspector) (status.Status, error) { return crawl.Status(command.Context()) })

@@ -10,11 +10,11 @@ import (
 )
 
 func (a *app) pauseCommand() *cobra.Command {
-	return a.steer("pause", "Start no more requests until resume; it lasts through restarts", "Paused.", api.Control.Pause)
+	return a.steer("pause", "Send no new requests until resume, even after a restart", "Paused.", api.Control.Pause)
 }
 
 func (a *app) resumeCommand() *cobra.Command {
-	return a.steer("resume", "Go on after a pause", "Resumed.", api.Control.Resume)
+	return a.steer("resume", "Continue after a pause", "Resumed.", api.Control.Resume)
 }
 
 func (a *app) stopCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 )
 
 func (a *app) whyCommand() *cobra.Command {
-	command := &cobra.Command{Use: "why URL", Short: "Say what happened to a URL, or what will", Args: takes("a URL")}
+	command := &cobra.Command{Use: "why URL", Short: "Say what happened to a URL, or why it is waiting or was skipped", Args: takes("a URL")}
 	q := newQuestion(a, command, render.Why)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if err := checkURLs(args); err != nil {

@@ -44,17 +44,20 @@ func lock(dir string) (id string, _ io.Closer, _ error) {
 // Open opens the crawl in cfg's folder.
 func Open(cfg settings.Config) (_ *Crawl, err error) {
 	c := &Crawl{cfg: cfg}
-	if c.frontier, err = frontier.New(time.Now(), frontier.Options{Config: cfg}); err != nil {
+	c.frontier, err = frontier.New(time.Now(), frontier.Options{Config: cfg})
+	if err != nil {
 		return nil, err
 	}
-	if _, c.lock, err = lock(cfg.Crawl.Dir); errors.Is(err, persistence.ErrLocked) {
+	_, c.lock, err = lock(cfg.Crawl.Dir)
+	if errors.Is(err, persistence.ErrLocked) {
 		// The error's own advice, `troupe stop`, would get no answer either.
 		return nil, fmt.Errorf("%w: a process holds %q and does not answer; if it runs with an empty admin.listen, ask once it has ended",
 			persistence.ErrLocked, cfg.Crawl.Dir)
 	} else if err != nil {
 		return nil, err
 	}
-	if c.store, err = persistence.OpenState(cfg.Crawl.Dir); err != nil {
+	c.store, err = persistence.OpenState(cfg.Crawl.Dir)
+	if err != nil {
 		return nil, errors.Join(err, c.lock.Close())
 	}
 	if err := c.read(); err != nil {
@@ -63,7 +66,7 @@ func Open(cfg settings.Config) (_ *Crawl, err error) {
 	return c, nil
 }
 
-// read takes in what bears on every answer.
+// read loads the state that every answer depends on.
 func (c *Crawl) read() error {
 	err := c.store.Scan(storage.Local, []byte(storage.KeyClustered), nil, func(_, _ []byte) bool {
 		c.clustered = true
@@ -162,7 +165,7 @@ func (c *Crawl) Task(_ context.Context, id string) (model.TaskInfo, error) {
 	return finish(c.store)
 }
 
-// Retry is api.Control's, for the next run.
+// Retry does what api.Control's Retry does. The next run fetches the URLs.
 func (c *Crawl) Retry(ctx context.Context, node string) (int64, error) {
 	if c.clustered {
 		return 0, fmt.Errorf("%w: a cluster's crawl can be retried only while it runs; start it with crawl.daemon = true", api.ErrInvalid)
@@ -191,9 +194,9 @@ func (c *Crawl) Retry(ctx context.Context, node string) (int64, error) {
 
 // Recover makes a stopped node the only one of a cluster that has lost its majority.
 func Recover(cfg settings.Config) error {
-	id, held, err := lock(cfg.Crawl.Dir)
+	id, folderLock, err := lock(cfg.Crawl.Dir)
 	if err != nil {
 		return err
 	}
-	return errors.Join(cluster.Recover(cfg.Crawl.Dir, id), held.Close())
+	return errors.Join(cluster.Recover(cfg.Crawl.Dir, id), folderLock.Close())
 }

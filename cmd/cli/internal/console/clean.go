@@ -9,15 +9,15 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// steers reports whether a terminal would act on r, or reorder text for it.
-func steers(r rune) bool {
+// isTerminalControl reports whether a terminal would act on r, or reorder text for it.
+func isTerminalControl(r rune) bool {
 	return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
 }
 
-// CleanLines removes control characters but for line feeds and tabs.
+// CleanLines removes control characters except line feeds and tabs.
 func CleanLines(text string) string {
 	return strings.Map(func(r rune) rune {
-		if steers(r) {
+		if isTerminalControl(r) {
 			return -1
 		}
 		return r
@@ -31,5 +31,5 @@ func Clean(text string) string {
 
 // Cleaning returns a writer that does what [CleanLines] does. Closing it leaves w open.
 func Cleaning(w io.Writer) io.WriteCloser {
-	return transform.NewWriter(w, runes.Remove(runes.Predicate(steers)))
+	return transform.NewWriter(w, runes.Remove(runes.Predicate(isTerminalControl)))
 }

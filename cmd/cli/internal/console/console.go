@@ -1,5 +1,5 @@
 // Package console shares standard error between a log and one live progress line,
-// and keeps text from sites from driving the terminal. It knows nothing of crawls.
+// and removes terminal control characters from text. It knows nothing about crawls.
 package console
 
 import (
@@ -74,7 +74,8 @@ func (c *Console) Abandon() {
 // erased. It allows two cells for any character that may be wide.
 func fit(line string, cells int) string {
 	for i, r := range line {
-		if cells--; r >= 0x1100 {
+		cells--
+		if r >= 0x1100 {
 			cells--
 		}
 		if cells < 0 {

@@ -1,0 +1,167 @@
+package config
+
+import "github.com/troupe-crawler/troupe/internal/settings"
+
+// Config is one TOML file. Each table and key of docs/configuration.md is a field:
+// crawl.max_pages is Crawl.MaxPages. The lists [[host]], [[task]] and [[extract.rule]]
+// are Hosts, Tasks (of actors.Task) and Extract.Rules.
+//
+// Its fields are:
+//
+//	Crawl.Seeds []string
+//	Crawl.SeedsFile string
+//	Crawl.TasksFile string
+//	Crawl.Dir string
+//	Crawl.Scope Scope
+//	Crawl.Include []string
+//	Crawl.Exclude []string
+//	Crawl.MaxDepth int
+//	Crawl.MaxPages int64
+//	Crawl.MaxPagesPerHost int64
+//	Crawl.MaxDuration time.Duration
+//	Crawl.MaxBytes Size
+//	Crawl.Daemon bool
+//	Crawl.Requisites bool
+//	Crawl.Sitemaps bool
+//	Crawl.ProbeSitemap bool
+//	Crawl.CheckLinks bool
+//	Crawl.DropParams []string
+//	Politeness.Delay time.Duration
+//	Politeness.LatencyFactor float64
+//	Politeness.MaxCrawlDelay time.Duration
+//	Politeness.MaxRetryAfter time.Duration
+//	Politeness.PerAddress int
+//	Politeness.RobotsTTL time.Duration
+//	Fetch.UserAgent string
+//	Fetch.Timeout time.Duration
+//	Fetch.IdleTimeout time.Duration
+//	Fetch.Retries int
+//	Fetch.RetryWait time.Duration
+//	Fetch.AllowPrivate bool
+//	Fetch.Cookies bool
+//	Fetch.CookiesFile string
+//	Fetch.CAFile string
+//	Fetch.Proxies []string
+//	Fetch.MaxConnections int
+//	Limits.PageSize Size
+//	Limits.DownloadSize Size
+//	Limits.HeadSize Size
+//	Limits.Buffered Size
+//	Limits.ExtractMemory Size
+//	Limits.ExtractTime time.Duration
+//	Limits.Redirects int
+//	Limits.URLLength int
+//	Limits.SegmentRepeats int
+//	Limits.LinksPerPage int
+//	Limits.QueryVariants int
+//	Limits.FilterVariants int
+//	Limits.Subdomains int
+//	Limits.ByType map[string]Size
+//	Workers.Count int
+//	Workers.Slots int
+//	Workers.MailboxDepth int
+//	Output.Formats []Format
+//	Output.RotateSize Size
+//	Output.MinFree Size
+//	Output.Operator string
+//	Output.Contact string
+//	Output.Description string
+//	Extract.Text bool
+//	Extract.Markdown bool
+//	Extract.MarkdownLinks bool
+//	Extract.WholePage bool
+//	Extract.Facts []Fact
+//	Extract.Follow string
+//	Extract.Timeout time.Duration
+//	Extract.Fields map[string]string
+//	Extract.Items Items
+//	Extract.Rules []Rule
+//	Recrawl.Enabled bool
+//	Recrawl.MinInterval time.Duration
+//	Recrawl.MaxInterval time.Duration
+//	Admin.Listen string
+//	Admin.TokenFile string
+//	Admin.OpenMetrics bool
+//	Admin.Pprof bool
+//	Log.Format LogFormat
+//	Log.Level LogLevel
+//	Cluster.Name string
+//	Cluster.Listen string
+//	Cluster.Advertise string
+//	Cluster.Join []string
+//	Cluster.SecretFile string
+//	Cluster.Size int
+//	Cluster.Backups int
+//	Cluster.WorkerOnly bool
+//	Cluster.Heartbeat time.Duration
+//	Cluster.Permit time.Duration
+//	Hosts []Host
+//	Tasks []Task
+type Config = settings.Config
+
+// The types of the fields of a [Config].
+type (
+	// Host is one [[host]] table: the settings for the hosts that it matches.
+	//
+	// Its fields are:
+	//
+	//	Match string
+	//	Delay *time.Duration
+	//	Concurrency int
+	//	MaxPages int64
+	//	IgnoreRobots bool
+	//	IgnoreNofollow bool
+	//	Charset string
+	//	Headers map[string]string
+	//	SecretHeaders map[string]Secret
+	//	Username string
+	//	Password Secret
+	//	Token Secret
+	Host = settings.Host
+	// Rule is one [[extract.rule]] table: the extraction settings for the URLs that it matches.
+	//
+	// Its fields are:
+	//
+	//	Match string
+	//	Text *bool
+	//	Markdown *bool
+	//	Follow string
+	//	Fields map[string]string
+	//	Items Items
+	Rule = settings.Rule
+	// Items turns a repeated element into rows.
+	//
+	// Its fields are:
+	//
+	//	Selector string
+	//	Fields map[string]string
+	Items = settings.Items
+	// Size is a number of bytes.
+	Size = settings.Size
+	// Secret says where a secret is kept, as "env:NAME" or "file:PATH".
+	Secret = settings.Secret
+	// Scope says which URLs belong to a seed.
+	Scope = settings.Scope
+	// Format is a kind of output file.
+	Format = settings.Format
+	// Fact is a piece of metadata that a page declares.
+	Fact = settings.Fact
+)
+
+// The values of [Scope], [Format] and [Fact].
+const (
+	ScopePrefix = settings.ScopePrefix
+	ScopeHost   = settings.ScopeHost
+	ScopeDomain = settings.ScopeDomain
+	ScopeAny    = settings.ScopeAny
+
+	JSONL = settings.JSONL
+	WARC  = settings.WARC
+
+	FactDescription = settings.FactDescription
+	FactLanguage    = settings.FactLanguage
+	FactCanonical   = settings.FactCanonical
+	FactRobots      = settings.FactRobots
+	FactJSONLD      = settings.FactJSONLD
+	FactLinks       = settings.FactLinks
+)
