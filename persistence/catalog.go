@@ -34,7 +34,10 @@ type catalogEntry struct {
 	Name   string          `json:"name"`
 	Format settings.Format `json:"format"`
 	Length int64           `json:"length"` // as stored, the bytes that are committed
-	State  fileState       `json:"stage"`
+	// Tail is the checksum of the bytes just before Length, by which a file that was
+	// emptied or edited is noticed. It is 0 in the entries of format 2.
+	Tail  uint32    `json:"tail,omitempty"`
+	State fileState `json:"stage"`
 }
 
 func (l catalogEntry) key() []byte         { return numbered(filePrefix, l.Number) }
@@ -56,16 +59,16 @@ func extension(format settings.Format) string {
 }
 
 // openOutput brings the output folder back to the last commit.
-func openOutput(opts Options, state string, db *database, c *cleaner) (*output, error) {
+func openOutput(device disk.Disk, opts Options, state string, db *database, c *cleaner) (*output, error) {
 	node, err := nodeID(state)
 	if err != nil {
 		return nil, err
 	}
 	o := &output{
 		dir: filepath.Join(opts.Dir, "output"), scratch: filepath.Join(state, "sort"), node: node,
-		settings: opts.Output, db: db, cleaner: c, fail: opts.Fail,
+		disk: device, settings: opts.Output, db: db, cleaner: c, fail: opts.Fail,
 	}
-	if err := errors.Join(disk.MakeDir(o.dir, 0o755), os.RemoveAll(o.scratch), os.MkdirAll(o.scratch, 0o700)); err != nil {
+	if err := errors.Join(o.disk.MakeDir(o.dir, 0o755), os.RemoveAll(o.scratch), os.MkdirAll(o.scratch, 0o700)); err != nil {
 		return nil, err
 	}
 	if err := o.recover(); err != nil {
@@ -116,7 +119,7 @@ func (o *output) truncateToCommit(f *file) error {
 		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		if err := disk.SyncDir(o.dir); err != nil {
+		if err := o.disk.SyncDir(o.dir); err != nil {
 			return err
 		}
 		return o.db.set(f.key(), nil)
@@ -132,7 +135,16 @@ func (o *output) truncateToCommit(f *file) error {
 	if err := o.openFile(f, 0); err != nil {
 		return err
 	}
-	if err := errors.Join(f.handle.Truncate(f.Length), f.handle.Sync()); err != nil {
+	tail, err := f.tailAt(f.Length)
+	if err != nil {
+		return err
+	}
+	if f.Tail != 0 && tail != f.Tail {
+		o.files = o.files[:len(o.files)-1]
+		return errors.Join(f.close(), o.forgetLost(f, "has other content than the crawl wrote"))
+	}
+	f.Tail = tail
+	if err := errors.Join(f.handle.Truncate(f.Length), o.disk.Sync(f.handle)); err != nil {
 		return err
 	}
 	return o.db.each(f.indexPrefix(), func(_, lines []byte) error {
@@ -150,8 +162,8 @@ func (o *output) truncateToCommit(f *file) error {
 func (o *output) forgetLost(f *file, fault string) error {
 	consent := o.path(f) + ".lost"
 	if _, err := os.Stat(consent); err != nil {
-		return fmt.Errorf("%s %s, but it was not sealed and the crawl had written %d bytes to it; put it back and run again, "+
-			"or, to go on without the pages that it held, create an empty file named %s", o.path(f), fault, f.Length, consent)
+		return storage.Fatal(fmt.Errorf("%s %s, but it was not sealed and the crawl had written %d bytes to it; put it back and run again, "+
+			"or, to go on without the pages that it held, create an empty file named %s", o.path(f), fault, f.Length, consent))
 	}
 	// The index lines are deleted first, since the file's number may be used again.
 	if err := o.db.deletePrefix(context.Background(), f.indexPrefix()); err != nil {
@@ -162,6 +174,9 @@ func (o *output) forgetLost(f *file, fault string) error {
 
 // sealAll seals every file. The caller has committed all that was written.
 func (o *output) sealAll() error {
+	if err := o.checkFiles(); err != nil {
+		return err
+	}
 	for _, f := range o.files {
 		f.State = full
 	}
@@ -217,7 +232,7 @@ func (o *output) writeIndex(f *file) error {
 	if err := o.fail(storage.StepIndex); err != nil {
 		return err
 	}
-	return disk.Replace(filepath.Join(o.dir, f.indexName()), 0o666, func(w io.Writer) error {
+	return o.disk.Replace(filepath.Join(o.dir, f.indexName()), 0o666, func(w io.Writer) error {
 		return f.index.Each(func(line []byte) error {
 			_, err := w.Write(line)
 			return err
@@ -244,5 +259,5 @@ func (o *output) writeManifest() error {
 	if err := o.fail(storage.StepManifest); err != nil {
 		return err
 	}
-	return disk.WriteFile(path, 0o666, []byte(text))
+	return o.disk.WriteFile(path, 0o666, []byte(text))
 }

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dgraph-io/badger/v4"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 const (
@@ -82,7 +82,7 @@ func (c *cleaner) run(ctx context.Context) {
 		case <-tick.C:
 			err = errors.Join(c.deleteGarbage(ctx), c.rewriteValueLogs(ctx))
 		}
-		if err != nil && ctx.Err() == nil && !errors.Is(err, ErrDiskLow) {
+		if err != nil && ctx.Err() == nil && !errors.Is(err, storage.ErrFatal) { // the next commit reports a fatal error
 			c.log.Warn("cannot free the store's unused space", "error", err)
 		}
 	}
@@ -94,7 +94,7 @@ func (c *cleaner) deleteGarbage(ctx context.Context) error {
 	garbage := c.garbage
 	c.mu.Unlock()
 	for _, prefix := range garbage {
-		if err := checkRoom(c.db.dir, 0, 0); err != nil {
+		if err := checkRoom(c.db.folder.path, 0, 0); err != nil {
 			return err
 		}
 		if err := c.db.deletePrefix(ctx, prefix); err != nil {
@@ -113,12 +113,10 @@ func (c *cleaner) deleteGarbage(ctx context.Context) error {
 // rewriteValueLogs has Badger rewrite each value log that is mostly dead.
 func (c *cleaner) rewriteValueLogs(ctx context.Context) error {
 	for ctx.Err() == nil {
-		if err := checkRoom(c.db.dir, 0, valueLogSize*(1-deadShare)); err != nil {
+		if err := checkRoom(c.db.folder.path, 0, valueLogSize*(1-deadShare)); err != nil {
 			return err
 		}
-		if err := c.db.badger.RunValueLogGC(deadShare); errors.Is(err, badger.ErrNoRewrite) {
-			break
-		} else if err != nil {
+		if rewritten, err := c.db.rewriteValueLog(); !rewritten || err != nil {
 			return err
 		}
 	}

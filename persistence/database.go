@@ -2,13 +2,12 @@ package persistence
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
-	"strings"
+	"sync"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -30,81 +29,138 @@ const (
 	valueThreshold = 96
 )
 
-// database is Badger with checksummed values and atomic writes of any size.
+// database is Badger with checksummed values, atomic writes of any size, and errors
+// where Badger itself would only log, retry for ever or hang.
 type database struct {
 	badger *badger.DB
-	dir    string
+	folder *badgerFolder
+	halt   *halt
 	fail   func(storage.Step) error
 	batch  batch // a buffer for write; calls of write never overlap
+
+	// committing is locked while a transaction commits. Badger makes each new
+	// transaction wait for that commit, which after a halt never ends. Waiting for
+	// this lock instead lets a reader see the halt.
+	committing sync.RWMutex
+	// Invariant: once writeErr is set, nothing is written. After a failed write
+	// Badger may have no memtable, and would end the process at the next one.
+	writeErr error
 }
 
-func openDatabase(dir string, log *slog.Logger, fail func(storage.Step) error) (*database, error) {
-	if err := disk.MakeDir(dir, 0o700); err != nil {
+func openDatabase(dir string, device disk.Disk, log *slog.Logger, fail func(storage.Step) error) (*database, error) {
+	if err := device.MakeDir(dir, 0o700); err != nil {
 		return nil, err
 	}
 	if err := removeEmptyLogs(dir); err != nil {
 		return nil, err
 	}
+	d := &database{halt: newHalt(), fail: fail}
 	o := badger.DefaultOptions(dir).
-		WithSyncWrites(true).WithLogger(badgerLog{log}).
+		WithSyncWrites(true).WithLogger(badgerLog{log, d.halt}).
 		WithMemTableSize(memTableSize).WithNumMemtables(2).WithNumCompactors(2).WithNumLevelZeroTables(4).
 		WithValueThreshold(valueThreshold).WithValueLogFileSize(valueLogSize).
 		WithCompression(options.None).WithBlockCacheSize(0).
 		WithDetectConflicts(false).WithMetricsEnabled(false)
 	o.BaseTableSize, o.TableSizeMultiplier = tableSize, 1
-	db, err := badger.Open(o)
+	small, err := markSmallValueLogs(o)
+	if err != nil {
+		return nil, err
+	}
+	d.badger, err = badger.Open(o)
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", dir, err)
 	}
-	return &database{badger: db, dir: dir, fail: fail}, nil
+	d.folder, err = openBadgerFolder(dir, device)
+	if err != nil {
+		return nil, errors.Join(err, d.halt.await(d.badger.Close))
+	}
+	for rewritten := true; rewritten && small > 0 && err == nil; small-- {
+		rewritten, err = d.rewriteValueLog()
+	}
+	if err != nil {
+		return nil, cmp.Or(err, d.close())
+	}
+	return d, nil
 }
 
-// removeEmptyLogs removes the empty log files that are left when the process is
-// killed while Badger creates or deletes a log. Badger refuses to open a folder
-// with such a file.
-func removeEmptyLogs(dir string) error {
-	entries, err := os.ReadDir(dir)
+// close leaves Badger open where closing it would hang or kill the process: after a
+// halt, without its folder, and on a full disk. No commit is lost by that, since
+// Badger's write-ahead log has them all. The error is then fatal, because this
+// process cannot open the folder again.
+func (d *database) close() error {
+	defer d.folder.close()
+	if err := cmp.Or(d.folder.check(), d.halt.err()); err != nil {
+		return err
+	}
+	if free, err := disk.Free(d.folder.path); err == nil && free < 2*memTableSize {
+		return checkRoom(d.folder.path, 0, 0)
+	}
+	return d.halt.await(d.badger.Close)
+}
+
+// update commits the transaction that write fills. If it returns nil, the
+// transaction is durable, and so is the name of any log file that Badger made for it.
+func (d *database) update(write func(*badger.Txn) error) error {
+	txn, err := d.begin(true)
 	if err != nil {
 		return err
 	}
-	for _, entry := range entries {
-		if ext := filepath.Ext(entry.Name()); ext != ".mem" && ext != ".vlog" {
-			continue
-		}
-		if info, err := entry.Info(); err == nil && info.Size() == 0 {
-			if err := os.Remove(filepath.Join(dir, entry.Name())); err != nil {
-				return err
-			}
-		}
+	if err := write(txn); err != nil {
+		txn.Discard()
+		return err
 	}
-	return nil
+	d.committing.Lock()
+	if d.writeErr == nil {
+		d.writeErr = d.halt.await(txn.Commit)
+	} else {
+		txn.Discard()
+	}
+	err = d.writeErr
+	d.committing.Unlock()
+	if err != nil {
+		return err
+	}
+	return d.folder.sync()
 }
 
-// close leaves Badger open on a full disk, where flushing its memtable would kill
-// the process. Nothing is lost: Badger's write-ahead log has every commit.
-func (d *database) close() error {
-	if free, err := disk.Free(d.dir); err == nil && free < 2*memTableSize {
-		return checkRoom(d.dir, 0, 0)
+// begin starts a transaction, which the caller must commit or discard.
+func (d *database) begin(update bool) (*badger.Txn, error) {
+	d.committing.RLock()
+	defer d.committing.RUnlock()
+	if err := cmp.Or(d.halt.err(), d.writeErr); err != nil {
+		return nil, err
 	}
-	return d.badger.Close()
+	return d.badger.NewTransaction(update), nil
 }
 
-func (d *database) update(write func(*badger.Txn) error) error {
-	return d.badger.Update(write)
+// rewriteValueLog has Badger move the live values out of the value log with the most
+// dead bytes and delete it, if deadShare of that log is dead. It reports whether it did.
+func (d *database) rewriteValueLog() (bool, error) {
+	err := d.halt.await(func() error { return d.badger.RunValueLogGC(deadShare) })
+	if errors.Is(err, badger.ErrNoRewrite) {
+		return false, nil
+	}
+	return err == nil, cmp.Or(err, d.folder.sync())
 }
 
 func (d *database) get(key []byte) ([]byte, error) {
-	txn := d.badger.NewTransaction(false)
+	txn, err := d.begin(false)
+	if err != nil {
+		return nil, err
+	}
 	defer txn.Discard()
 	return get(txn, key)
 }
 
 // each visits the keys with prefix, which it cuts off. It is for the store's own keys.
 func (d *database) each(prefix []byte, visit func(rest, value []byte) error) error {
-	txn := d.badger.NewTransaction(false)
+	txn, err := d.begin(false)
+	if err != nil {
+		return err
+	}
 	defer txn.Discard()
 	var stopped error
-	err := scan(txn, prefix, nil, func(key, value []byte) bool {
+	err = scan(txn, prefix, nil, func(key, value []byte) bool {
 		stopped = visit(key[len(prefix):], value)
 		return stopped == nil
 	})
@@ -173,17 +229,3 @@ func (d *database) deletePrefix(ctx context.Context, prefix []byte) error {
 	}
 	return nil
 }
-
-// badgerLog passes on Badger's errors and warnings, and drops its other messages.
-type badgerLog struct{ log *slog.Logger }
-
-func (l badgerLog) Errorf(format string, args ...any) {
-	l.log.Error("store: " + strings.TrimSpace(fmt.Sprintf(format, args...)))
-}
-
-func (l badgerLog) Warningf(format string, args ...any) {
-	l.log.Warn("store: " + strings.TrimSpace(fmt.Sprintf(format, args...)))
-}
-
-func (badgerLog) Infof(string, ...any)  {}
-func (badgerLog) Debugf(string, ...any) {}

@@ -15,14 +15,15 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/persistence/internal/disk"
 )
 
 var (
 	// ErrLocked means that another process has the crawl's folder.
 	ErrLocked = errors.New("the crawl's folder is in use")
-	// ErrDiskLow means that the disk has too little room to go on. Nothing was written.
-	ErrDiskLow = errors.New("the disk is low on space")
+	// ErrDiskLow means that the disk has too little room to go on. Nothing is lost.
+	ErrDiskLow = storage.ErrDiskLow
 
 	errNewerFormat = errors.New("the crawl's state is in a newer format")
 )
@@ -71,7 +72,7 @@ func Identity(dir string) (id string, lock io.Closer, err error) {
 // stateDir makes state/ private, since it holds cookies and credentials.
 func stateDir(dir string) (string, error) {
 	state := filepath.Join(dir, "state")
-	if err := disk.MakeDir(state, 0o700); err != nil {
+	if err := disk.Real().MakeDir(state, 0o700); err != nil {
 		return "", fmt.Errorf("cannot create the crawl's folder (crawl.dir): %w", err)
 	}
 	return state, os.Chmod(state, 0o700)
@@ -81,7 +82,7 @@ func stateDir(dir string) (string, error) {
 func readOrCreate(path, initial string) (string, error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return initial, disk.WriteFile(path, 0o600, []byte(initial+"\n"))
+		return initial, disk.Real().WriteFile(path, 0o600, []byte(initial+"\n"))
 	}
 	return strings.TrimSpace(string(text)), err
 }
@@ -114,7 +115,7 @@ func checkFormat(state string) error {
 		return fmt.Errorf("%w: %s has format %d, and this troupe reads format %d; upgrade troupe, or use another folder (crawl.dir)",
 			errNewerFormat, state, version, formatVersion)
 	case version < formatVersion: // it needs no migration, but its own release must not open it again
-		return disk.WriteFile(path, 0o600, []byte(strconv.Itoa(formatVersion)+"\n"))
+		return disk.Real().WriteFile(path, 0o600, []byte(strconv.Itoa(formatVersion)+"\n"))
 	}
 	return nil
 }

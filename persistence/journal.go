@@ -125,7 +125,7 @@ func (d *database) finishJournal() error {
 				return err
 			}
 			if piece == nil {
-				return fmt.Errorf("%w (piece %d of the journal)", errDamaged, n+1)
+				return fmt.Errorf("%w (piece %d of the journal)", storage.ErrDamaged, n+1)
 			}
 			if err := d.fail(storage.StepApply); err != nil {
 				return err

@@ -29,10 +29,7 @@ const (
 	maxValue = valueLogSize - 1<<20
 )
 
-var (
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-	errDamaged = errors.New("a stored value is damaged or lost")
-)
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func copyPrefix(p model.Partition, number uint32) []byte {
 	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint16(make([]byte, 0, 32), uint16(p)), number)
@@ -51,11 +48,11 @@ func checksum(key, value []byte) uint32 {
 func readValue(item *badger.Item, buf []byte) ([]byte, error) {
 	stored, err := item.ValueCopy(buf)
 	if err != nil {
-		return nil, fmt.Errorf("%w (key %x): %w", errDamaged, item.Key(), err)
+		return nil, fmt.Errorf("%w (key %x): %w", storage.ErrDamaged, item.Key(), err)
 	}
 	end := len(stored) - sumLen
 	if end < 0 || binary.LittleEndian.Uint32(stored[end:]) != checksum(item.Key(), stored[:end]) {
-		return nil, fmt.Errorf("%w (key %x)", errDamaged, item.Key())
+		return nil, fmt.Errorf("%w (key %x)", storage.ErrDamaged, item.Key())
 	}
 	return stored[:end], nil
 }

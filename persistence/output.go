@@ -2,6 +2,7 @@ package persistence
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,6 +28,7 @@ const (
 // output is the files under output/.
 type output struct {
 	dir      string
+	disk     disk.Disk
 	scratch  string
 	node     string
 	settings settings.Output
@@ -39,6 +41,8 @@ type output struct {
 	sealed []string // the names in the manifest
 	lines  lineEncoder
 	ops    storage.Ops // for the commit under way
+	// uncommitted is true while the files may have bytes that no commit covers. They must not be sealed then.
+	uncommitted bool
 }
 
 // file is an unsealed output file.
@@ -64,7 +68,10 @@ func (o *output) append(records []storage.Record) (storage.Ops, error) {
 	if err := o.fail(storage.StepAppend); err != nil {
 		return nil, err
 	}
-	o.ops = nil
+	if err := o.checkFiles(); err != nil {
+		return nil, err
+	}
+	o.ops, o.uncommitted = nil, true
 	warc := slices.Contains(o.settings.Formats, settings.WARC)
 	jsonl := slices.Contains(o.settings.Formats, settings.JSONL)
 	for i := range records {
@@ -180,15 +187,16 @@ func (o *output) sync(f *file) error {
 	if err := o.fail(storage.StepSync); err != nil {
 		return err
 	}
-	if err := f.handle.Sync(); err != nil {
+	if err := o.disk.Sync(f.handle); err != nil {
+		return writeFault(err)
+	}
+	// The new tail is read first, so that the check covers it: if the file is emptied
+	// in between, the old tail is gone too.
+	tail, err := f.tailAt(f.Length)
+	if err := cmp.Or(o.checkFile(f), err); err != nil {
 		return err
 	}
-	// Writes to a file that was deleted succeed, and would be lost unnoticed.
-	if info, err := os.Stat(o.path(f)); err != nil || info.Size() != f.Length {
-		return fmt.Errorf("%s was moved, deleted or changed while the crawl wrote to it; "+
-			"only the files that the manifest names may be moved; put it back and run again", o.path(f))
-	}
-	f.synced = f.Length
+	f.synced, f.Tail = f.Length, tail
 	o.ops = o.ops.Put(f.key(), f.encode())
 	o.storeIndex(f)
 	return nil
@@ -242,12 +250,12 @@ func (o *output) create(format settings.Format, now time.Time) (*file, error) {
 			return nil, err
 		}
 	}
-	return f, disk.SyncDir(o.dir)
+	return f, o.disk.SyncDir(o.dir)
 }
 
 // openFile readies f for writing at its length, and adds it to the unsealed files.
 func (o *output) openFile(f *file, flags int) (err error) {
-	f.handle, err = os.OpenFile(o.path(f), os.O_WRONLY|flags, 0o666)
+	f.handle, err = os.OpenFile(o.path(f), os.O_RDWR|flags, 0o666)
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -91,20 +93,58 @@ func TestADamagedOpenFileIsAnErrorWithARemedy(t *testing.T) {
 	}
 }
 
-func TestMovingAnOpenFileFailsTheCommit(t *testing.T) {
-	o := testOptions(t.TempDir())
-	s := open(t, o)
-	ok(t, s.Commit(round(0, false)))
-	path := files(o.Dir, "*.jsonl")[0]
-	if os.Rename(path, path+".moved") != nil {
+func TestChangingAnOpenFileEndsTheRun(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
 		t.Skip("this system does not move open files")
 	}
-	if err := s.Commit(round(1, false)); err == nil || !strings.Contains(err.Error(), "put it back") {
-		t.Fatalf("got %v", err)
+	empty := func(path string) error { return os.Truncate(path, 0) }
+	next := func(s *Store) error { return s.Commit(round(1, false)) }
+	for name, c := range map[string]struct {
+		change func(path string) error
+		during bool // of the next commit, between its first check and its write
+		then   func(*Store) error
+	}{
+		"deleted":                 {change: os.Remove, then: next},
+		"deleted before the end":  {change: os.Remove, then: (*Store).Close},
+		"emptied":                 {change: empty, then: next},
+		"emptied before the end":  {change: empty, then: (*Store).Close},
+		"emptied during a commit": {change: empty, during: true, then: next},
+		"replaced by one as long": {then: next, change: func(path string) error {
+			text := bytes.ToUpper(must(os.ReadFile(path)))
+			return errors.Join(os.Remove(path), os.WriteFile(path, text, 0o600))
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := testOptions(t.TempDir())
+			s := open(t, o)
+			ok(t, s.Commit(round(0, false)))
+			path := files(o.Dir, "*.jsonl")[0]
+			original := must(os.ReadFile(path))
+			if c.during {
+				// The WARC file is synced first, while the lines are still buffered.
+				once := sync.OnceValue(func() error { return c.change(path) })
+				s.output.fail = func(step storage.Step) error {
+					if step == storage.StepSync {
+						return once()
+					}
+					return nil
+				}
+			} else {
+				ok(t, c.change(path))
+			}
+			if err := c.then(s); !errors.Is(err, storage.ErrFatal) || !strings.Contains(err.Error(), "put it back") {
+				t.Fatalf("got %v", err)
+			}
+			ok(t, s.Close())
+			if _, err := Open(o); err == nil || !strings.Contains(err.Error(), path+".lost") {
+				t.Fatalf("the next start got %v", err)
+			}
+			ok(t, os.WriteFile(path, original, 0o600))
+			ok(t, open(t, o).Close())
+			checkOutput(t, o.Dir, 3)
+		})
 	}
-	ok(t, errors.Join(s.Close(), os.Rename(path+".moved", path)))
-	ok(t, open(t, o).Close())
-	checkOutput(t, o.Dir, 3)
 }
 
 func TestSpoolIsCopiedAndRemoved(t *testing.T) {

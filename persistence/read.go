@@ -32,7 +32,10 @@ func (s *Store) view(p model.Partition) (*badger.Txn, []byte, error) {
 		// the lock. If the same copy was live before and after the transaction was
 		// opened, the transaction sees all of that copy.
 		live := s.live(p)
-		txn := s.db.badger.NewTransaction(false)
+		txn, err := s.db.begin(false)
+		if err != nil {
+			return nil, nil, err
+		}
 		if live == s.live(p) {
 			return txn, copyPrefix(p, live), nil
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/persistence/internal/disk"
 )
 
 // Options configure [Open].
@@ -56,18 +57,20 @@ var (
 
 // Open opens or creates the store in a folder that [Identity] has locked, and
 // brings the output files back to the last commit.
-func Open(o Options) (*Store, error) {
+func Open(o Options) (*Store, error) { return openOn(disk.Real(), o) }
+
+func openOn(device disk.Disk, o Options) (*Store, error) {
 	if o.Fail == nil {
 		o.Fail = func(storage.Step) error { return nil }
 	}
-	s, err := openState(o)
+	s, err := openState(device, o)
 	if err != nil {
 		return nil, err
 	}
-	s.output, err = openOutput(o, s.state, s.db, s.cleaner)
+	s.output, err = openOutput(device, o, s.state, s.db, s.cleaner)
 	if err != nil {
-		_ = s.Close()
-		return nil, err
+		_ = s.Close() // the first error is the cause
+		return nil, s.withRemedy(err)
 	}
 	return s, nil
 }
@@ -75,10 +78,10 @@ func Open(o Options) (*Store, error) {
 // OpenState opens the state alone, in a folder that [Identity] has locked. It
 // touches no output, and its commits cannot hold records.
 func OpenState(dir string) (*Store, error) {
-	return openState(Options{Dir: dir, Fail: func(storage.Step) error { return nil }})
+	return openState(disk.Real(), Options{Dir: dir, Fail: func(storage.Step) error { return nil }})
 }
 
-func openState(o Options) (*Store, error) {
+func openState(device disk.Disk, o Options) (*Store, error) {
 	state, err := stateDir(o.Dir)
 	if err != nil {
 		return nil, err
@@ -91,9 +94,9 @@ func openState(o Options) (*Store, error) {
 		return nil, err
 	}
 	log := cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-	s.db, err = openDatabase(filepath.Join(state, "db"), log, o.Fail)
+	s.db, err = openDatabase(filepath.Join(state, "db"), device, log, o.Fail)
 	if err != nil {
-		return nil, err
+		return nil, s.withRemedy(err)
 	}
 	err = s.load()
 	if err == nil {
@@ -116,12 +119,12 @@ func (s *Store) load() error {
 	})
 }
 
-// withRemedy adds the folder and the remedy to an error about damaged state.
+// withRemedy adds the remedy to an error about damaged state or a full disk.
 func (s *Store) withRemedy(err error) error {
-	if errors.Is(err, errDamaged) {
+	if errors.Is(err, storage.ErrDamaged) {
 		return fmt.Errorf("%s: %w; restore that folder from a copy, or remove it to start afresh", s.state, err)
 	}
-	return err
+	return storage.ExplainFullDisk(err)
 }
 
 // Commit makes all of c durable, or none of it, and fills in the WARC fields of
@@ -137,7 +140,11 @@ func (s *Store) Commit(c storage.Commit) error {
 	}
 	if s.failed == nil {
 		s.failed = errors.New("a commit was interrupted") // stays set if commit panics
-		s.failed = s.withRemedy(s.commit(c))
+		err := s.commit(c)
+		if err != nil {
+			err = cmp.Or(s.db.folder.check(), err) // a missing folder is the cause of whatever failed
+		}
+		s.failed = s.withRemedy(err)
 	}
 	return s.failed
 }
@@ -169,6 +176,7 @@ func (s *Store) commit(c storage.Commit) error {
 	s.mu.Unlock()
 	s.cleaner.discard(p.garbage...)
 	if len(c.Records) > 0 {
+		s.output.uncommitted = false
 		return s.output.sealFull()
 	}
 	return nil
@@ -280,13 +288,13 @@ func (s *Store) Close() error {
 	s.cleaner.stop()
 	var err error
 	if s.output != nil {
-		// A commit that found the disk low wrote nothing, and sealed files are the
-		// ones that the user can move away to make room.
-		whole := s.failed == nil || errors.Is(s.failed, ErrDiskLow)
+		// A low disk does not prevent sealing, since sealed files are the ones that
+		// the user can move away to make room.
+		whole := s.failed == nil || errors.Is(s.failed, ErrDiskLow) && !s.output.uncommitted
 		if whole && checkRoom(s.state, 0, 0) == nil {
 			err = s.output.sealAll()
 		}
 		s.output.release()
 	}
-	return cmp.Or(err, s.db.close())
+	return s.withRemedy(cmp.Or(s.db.close(), err))
 }

@@ -96,7 +96,7 @@ func TestDamageIsAnError(t *testing.T) {
 			_, getErr := s.Get(1, []byte("k"))
 			_, _, nextErr := snapshot.Next(100)
 			for _, err := range []error{getErr, nextErr, s.Scan(1, nil, nil, func(_, _ []byte) bool { return true })} {
-				if !errors.Is(err, errDamaged) {
+				if !errors.Is(err, storage.ErrDamaged) {
 					t.Errorf("got %v", err)
 				}
 			}

@@ -21,7 +21,9 @@ import (
 	"github.com/troupe-crawler/troupe/actors"
 	"github.com/troupe-crawler/troupe/actors/config"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
+	"github.com/troupe-crawler/troupe/cmd/cli/internal/crash"
 	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/version"
 )
 
@@ -41,6 +43,7 @@ func Main(opts actors.Options) {
 		name:  strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"),
 		stdin: os.Stdin, stdout: os.Stdout, stderr: console.New(os.Stderr), opts: opts,
 	}
+	crash.Prepare(a.name + ": the disk under crawl.dir refused a write to the crawl's state, as it does when it is full; " + storage.MakeRoom + "\n")
 	os.Exit(a.execute(context.Background(), os.Args[1:]))
 }
 

@@ -30,5 +30,10 @@ func Free(dir string) (int64, error) {
 	return int64(free), nil
 }
 
-// SyncDir does nothing: Windows cannot sync a folder, and NTFS journals names.
-func SyncDir(string) error { return nil }
+// syncFile skips a folder: Windows cannot sync one, and NTFS journals names.
+func syncFile(f *os.File) error {
+	if info, err := f.Stat(); err != nil || info.IsDir() {
+		return err
+	}
+	return f.Sync()
+}
