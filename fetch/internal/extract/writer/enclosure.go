@@ -1,0 +1,113 @@
+package writer
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+// An enclosure says how an element is written whose meaning a browser shows by its
+// position or by added marks. It is the same in text and in Markdown.
+type enclosure struct {
+	before, after string
+	instead       string // replaces the content, if it is not empty
+}
+
+func enclosureOf(n *html.Node) enclosure {
+	text, whole := leadingText(n, 40)
+	switch {
+	case text == "":
+		return enclosure{}
+	case n.DataAtom == atom.Q && !strings.ContainsRune(`"'“‘„«`, firstRune(text)):
+		return enclosure{before: "“", after: "”"}
+	case n.DataAtom == atom.Rt:
+		return enclosure{before: "(", after: ")"}
+	case n.DataAtom == atom.Q || !whole || !followsText(n) && strings.Contains(text, " "): // small print
+		return enclosure{}
+	case n.DataAtom == atom.Sub && strings.Trim(text, "0123456789") == "":
+		return enclosure{instead: strings.Map(func(digit rune) rune { return '₀' + digit - '0' }, text)}
+	case n.DataAtom == atom.Sub:
+		return script("_", n, text)
+	case text[0] == '[' || strings.Trim(text, "®™©℠*†‡°$€£,. ") == "" || isOrdinalSuffix(n, text):
+		return enclosure{} // these stand apart, or belong to their word, as they are
+	case findTag(n, atom.A) != nil || n.Parent.DataAtom == atom.A && n.PrevSibling == nil: // the mark of a footnote
+		return enclosure{before: "[", after: "]"}
+	}
+	return script("^", n, text)
+}
+
+// script writes 2^31, but 2^(n+1) and x^(2)y, whose ends would be unclear.
+func script(sign string, n *html.Node, text string) enclosure {
+	isOneWord := strings.TrimFunc(strings.TrimLeft(text, "-−+"), isAlphanumeric) == ""
+	isJoined := n.NextSibling != nil && n.NextSibling.Type == html.TextNode && isAlphanumeric(firstRune(n.NextSibling.Data))
+	if isOneWord && !isJoined || text[0] == '(' && strings.IndexByte(text, ')') == len(text)-1 {
+		return enclosure{before: sign}
+	}
+	return enclosure{before: sign + "(", after: ")"}
+}
+
+func followsText(n *html.Node) bool {
+	before := n.PrevSibling
+	return before != nil && before.DataAtom != atom.Br && (before.Type != html.TextNode || !isSpace(lastRune(before.Data)))
+}
+
+// isOrdinalSuffix knows 1st and its like. It leaves out suffixes of one letter, which
+// may be exponents.
+func isOrdinalSuffix(n *html.Node, text string) bool {
+	switch strings.ToLower(text) {
+	case "st", "nd", "rd", "th", "er", "re", "ère", "ème":
+		return followsText(n)
+	}
+	return false
+}
+
+func isAlphanumeric(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }
+
+func firstRune(text string) rune {
+	c, _ := utf8.DecodeRuneInString(text)
+	return c
+}
+
+func lastRune(text string) rune {
+	c, _ := utf8.DecodeLastRuneInString(text)
+	return c
+}
+
+// writeEnclosed writes an element of roleEnclosed through a writer's two methods.
+func writeEnclosed(n *html.Node, text func(string), children func(*html.Node)) {
+	marks := enclosureOf(n)
+	if marks.instead != "" {
+		text(marks.instead)
+		return
+	}
+	text(marks.before)
+	children(n)
+	text(marks.after)
+}
+
+// standsApart reports whether an inline element is kept apart from the one just before
+// it by a style sheet, as two links in a row are. A page that is sent without white space
+// between its tags would otherwise give "HomeAbout".
+func standsApart(n *html.Node) bool {
+	before := n.PrevSibling
+	if before == nil || before.Type != html.ElementNode || n.FirstChild == nil {
+		return false
+	}
+	if n.DataAtom == atom.A && before.DataAtom == atom.A {
+		return attribute(n, "href") != attribute(before, "href")
+	}
+	for before.LastChild != nil {
+		before = before.LastChild
+	}
+	for n.FirstChild != nil {
+		n = n.FirstChild
+	}
+	if before.Type != html.TextNode || n.Type != html.TextNode {
+		return false
+	}
+	last, first := lastRune(before.Data), firstRune(n.Data)
+	return (unicode.IsLower(last) || unicode.IsDigit(last)) && (unicode.IsUpper(first) || unicode.Is(unicode.Sc, first))
+}

@@ -1,0 +1,95 @@
+package writer
+
+import (
+	"slices"
+
+	"golang.org/x/net/html"
+)
+
+func (w *markdownWriter) table(table *html.Node) {
+	if code := codeOfTable(table); code != nil {
+		w.fenced(code)
+		return
+	}
+	g := w.gridOf(table)
+	if g.kind == layoutGrid || g.kind == listingGrid && !g.hasHeader {
+		w.children(table)
+		return
+	}
+	for _, caption := range g.captions {
+		w.node(caption)
+	}
+	if g.kind == listingGrid {
+		w.labelledCells(g)
+	} else {
+		w.pipeTable(g)
+	}
+}
+
+// labelledCells writes each cell as blocks, under the name of its column.
+func (w *markdownWriter) labelledCells(g grid) {
+	header := g.rows[0]
+	for _, cells := range g.rows[min(1, len(g.rows)-1):] {
+		for column, cell := range cells {
+			if cell == nil || !w.mayGoOn() {
+				continue
+			}
+			if len(g.rows) > 1 && column < len(header) && header[column] != nil {
+				w.title(header[column], markStrong)
+				w.endParagraph()
+			}
+			w.node(cell)
+		}
+	}
+}
+
+// pipeTable writes GitHub's form of table, without its empty rows and columns. That form
+// needs a header, so a table without one gets an empty one.
+func (w *markdownWriter) pipeTable(g grid) {
+	const stringSize = 16
+	var rows [][]string
+	isUsed := make([]bool, g.width)
+	for i, cells := range g.rows {
+		texts := make([]string, g.width)
+		size := stringSize * g.width
+		for column, cell := range cells {
+			if cell != nil && !w.omit[cell] {
+				texts[column] = w.cell(cell)
+				isUsed[column] = isUsed[column] || texts[column] != ""
+				size += len(texts[column])
+			}
+		}
+		if w.meter.Use(size) != nil {
+			return
+		}
+		if i == 0 && !g.hasHeader {
+			rows = append(rows, make([]string, g.width))
+		}
+		if len(rows) == 0 || slices.ContainsFunc(texts, func(text string) bool { return text != "" }) {
+			rows = append(rows, texts)
+		}
+	}
+	if !slices.Contains(isUsed, true) {
+		return
+	}
+	w.blocks.beginBlock()
+	w.blocks.isLoose = true
+	for _, texts := range slices.Insert(rows, 1, slices.Repeat([]string{"---"}, g.width)) {
+		line := append(w.escaped[:0], '|')
+		for column, text := range texts {
+			if isUsed[column] {
+				line = append(append(append(line, ' '), text...), " |"...)
+			}
+		}
+		w.escaped = line
+		w.addLines(line)
+	}
+}
+
+func (w *markdownWriter) cell(cell *html.Node) string {
+	w.paragraph.lineBreak, w.inline.lastImage = "<br>", ""
+	w.children(cell)
+	w.escaped = w.paragraph.take(w.escaped[:0], inCell)
+	w.paragraph.lineBreak = hardBreak
+	return string(w.escaped)
+}
