@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-crawler/troupe/cmd/internal/export"
+	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -21,8 +22,7 @@ func (a *app) exportCommand() *cobra.Command {
 		Example: fmt.Sprintf("  %[1]s export --format csv --out pages.csv\n  %[1]s export --extract -c new-fields.toml", a.name),
 	}
 	flags := crawlFlags(command)
-	format := newChoice(command, "jsonl", "csv", "markdown")
-	out := command.Flags().StringP("out", "o", "", "the `PATH` of the file, or of the folder for Markdown; by default standard output")
+	to := newDestination(command, "the `PATH` of the file, or of the folder for Markdown", "jsonl", csvFormat, "markdown")
 	all := command.Flags().Bool("all", false, "keep every visit, not only the latest of each URL")
 	extract := command.Flags().Bool("extract", false, "apply the [extract] settings of -c to the stored WARC files, with no request")
 	command.RunE = func(command *cobra.Command, dirs []string) error {
@@ -30,15 +30,21 @@ func (a *app) exportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		format, err := to.format()
+		if err != nil {
+			return err
+		}
 		o := export.Options{
-			Dirs: dirsOr(command, dirs, cfg.Crawl.Dir), Format: export.Format(format.forFile(*out)),
-			Out: outPath(*out), Stdout: a.stdout, All: *all,
+			Dirs: dirsOr(command, dirs, cfg.Crawl.Dir), Format: export.Format(format),
+			Out: to.path(), Stdout: a.stdout, All: *all, Excel: to.excel,
 		}
 		switch {
 		case o.Format == export.Markdown && o.Out == "":
 			return usagef("--format markdown writes a tree of files; name its folder with --out")
-		case o.Format == export.JSONL && format.chosen == "" && meantForMarkdown(o.Out):
+		case o.Format == export.JSONL && to.chosen == "" && (isFolder(o.Out) || to.ending() == "md"):
 			return usagef("%s would get JSONL; for a tree of Markdown files, give --format markdown and a folder, or else name a file such as pages.jsonl", o.Out)
+		case o.Format == export.Markdown && to.chosen == "" && outputs.Uncompressed(o.Out) != o.Out:
+			return usagef("--out %s: Markdown is a tree of files, which cannot be compressed; name a folder", o.Out)
 		case *extract && flags.file == "":
 			return usagef("--extract needs the file with the [extract] settings; name it with -c")
 		case *extract:
@@ -49,8 +55,8 @@ func (a *app) exportCommand() *cobra.Command {
 	return command
 }
 
-// meantForMarkdown reports whether path names a folder or a Markdown file.
-func meantForMarkdown(path string) bool {
+// isFolder reports whether path is a folder, or is written like one.
+func isFolder(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && info.IsDir() || strings.HasSuffix(filepath.ToSlash(path), "/") || strings.EqualFold(filepath.Ext(path), ".md")
+	return err == nil && info.IsDir() || strings.HasSuffix(filepath.ToSlash(path), "/")
 }

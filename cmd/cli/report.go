@@ -21,8 +21,7 @@ func (a *app) reportCommand() *cobra.Command {
 		Example: fmt.Sprintf("  %[1]s report\n  %[1]s report crawl --out report.html", a.name),
 	}
 	flags := crawlFlags(command)
-	format := newChoice(command, "text", "csv", "html")
-	out := command.Flags().StringP("out", "o", "", "the `FILE` to write; by default standard output")
+	to := newDestination(command, "the `FILE` to write", "text", csvFormat, "html")
 	var slow time.Duration
 	durationVar(command)(&slow, "slow", report.DefaultSlow, "list pages that took this `TIME` or longer")
 	large := command.Flags().String("large", units.Size(report.DefaultLarge), "list pages of this `SIZE` or more")
@@ -31,9 +30,13 @@ func (a *app) reportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		format, err := to.format()
+		if err != nil {
+			return err
+		}
 		o := report.Options{
-			Dirs: dirsOr(command, dirs, cfg.Crawl.Dir), Format: report.Format(format.forFile(*out)),
-			Out: outPath(*out), Stdout: a.stdout, Slow: slow,
+			Dirs: dirsOr(command, dirs, cfg.Crawl.Dir), Format: report.Format(format),
+			Out: to.path(), Stdout: a.stdout, Slow: slow, Excel: to.excel,
 		}
 		o.Large, err = units.ParseSize(*large)
 		if err != nil {

@@ -35,6 +35,7 @@ type Options struct {
 	Out    string // a file, or "" for Stdout; for Markdown, a folder
 	Stdout io.Writer
 	All    bool // every visit, not only the latest
+	Excel  bool // start CSV with a byte order mark
 	// Extract, if set, has extraction settings to run over the WARC files.
 	Extract *settings.Config
 }
@@ -74,7 +75,7 @@ func Run(ctx context.Context, o Options) error {
 	case Markdown:
 		return writeTree(o.Out, o.All, visits)
 	case CSV:
-		return crawl.Save(o.Out, o.Stdout, func(w io.Writer) error { return writeCSV(w, visits) })
+		return crawl.Save(o.Out, o.Stdout, func(w io.Writer) error { return writeCSV(outputs.ForExcel(w, o.Excel), visits) })
 	default:
 		return crawl.Save(o.Out, o.Stdout, func(w io.Writer) error { return writeJSONL(w, visits) })
 	}

@@ -13,8 +13,8 @@ import (
 )
 
 // Save puts what write makes into the file at path, or into stdout if path is "".
-// An earlier file stays as it is until write has succeeded, and a file that the crawl
-// wrote is refused.
+// A path that ends in .gz or .zst is compressed. An earlier file stays as it is until
+// write has succeeded, and a file that the crawl wrote is refused.
 func (c *Crawl) Save(path string, stdout io.Writer, write func(io.Writer) error) error {
 	if path == "" {
 		return buffered(stdout, write)
@@ -22,6 +22,7 @@ func (c *Crawl) Save(path string, stdout io.Writer, write func(io.Writer) error)
 	if c.reads(path) {
 		return fmt.Errorf("%s is in the crawl's output, which is being read; write to another folder", path)
 	}
+	write = compressing(path, write)
 	if target, err := filepath.EvalSymlinks(path); err == nil && !strings.HasPrefix(path, "/dev/") {
 		path = target
 	}

@@ -37,6 +37,7 @@ type Options struct {
 	Format Format
 	Out    string // a file, or "" for Stdout
 	Stdout io.Writer
+	Excel  bool          // start CSV with a byte order mark
 	Slow   time.Duration // an answer that took at least this long is listed
 	Large  int64         // so is a body of at least this many bytes
 }
@@ -61,7 +62,7 @@ func Run(ctx context.Context, o Options) (faults int, err error) {
 		case err != nil:
 			return err
 		case o.Format == CSV:
-			return writeCSV(w, a)
+			return writeCSV(outputs.ForExcel(w, o.Excel), a)
 		case o.Format == HTML:
 			return writeHTML(w, a)
 		default:
