@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troupe-crawler/troupe/frontier/internal/history"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -37,18 +38,18 @@ func TestRecordPartition(t *testing.T) {
 	r := newRig(t, storedWeb(), func(c *settings.Config) { c.Fetch.RetryWait = time.Minute })
 	r.outboxes = true
 	r.crash()
-	r.sow("a/d/")
+	r.addSeeds("a/d/")
 	for range 6 { // the last stays open
 		l := r.next()
 		for ; l == nil; l = r.next() {
-			r.clock = r.WakeAt()
+			r.now = r.WakeAt()
 		}
 		if len(r.requests) < 6 {
-			r.Finish(r.clock, r.web.answer(l))
+			r.Finish(r.now, r.web.answer(l))
 		}
 		if len(r.requests) == 2 { // the first page is packed, and the later ones are loose
-			filler := finished{entry: queue.Entry{URL: long("a/filler")}, status: 200, error: strings.Repeat("x", 256<<10)}
-			r.remember(r.parts[urls.PartitionOf("a.test")], &filler)
+			filler := history.Record{Entry: queue.Entry{URL: long("a/filler")}, Status: 200, Error: strings.Repeat("x", 256<<10)}
+			r.history.Add(r.table.Of("a.test"), 1, &filler)
 			r.commit()
 			r.doReads()
 		}
@@ -71,18 +72,18 @@ func resumeStored(t *testing.T, file string) {
 	r.must(err)
 	partition := urls.PartitionOf("a.test")
 	r.must(r.store.Commit(storage.Commit{Writes: []storage.Write{{Partition: partition, Ops: ops}}}))
-	r.clock = r.clock.Add(time.Minute)
+	r.now = r.now.Add(time.Minute)
 	r.crash()
 	if c := r.Totals(); c.Queued != 5 || c.Done != 2 || c.Retries != 1 || c.Outcomes.ClientError != 1 || c.Skipped.Scope != 1 || c.Outbox != 1 {
 		t.Errorf("the totals are %+v", c)
 	}
-	if why, err := r.Why(r.clock, long("a/d/gone"))(r.store); err != nil || why.Status != 404 || why.Chain[0] != long("a/d/") {
+	if why, err := r.Why(r.now, long("a/d/gone"))(r.store); err != nil || why.Status != 404 || why.Chain[0] != long("a/d/") {
 		t.Errorf("got %+v, %v", why, err)
 	}
 	r.expectWhy("a/d/", api.FateFinished, 200)
 	r.run()
 	r.expect("requests", r.requests, "1m0s b/robots.txt, 1m1s b/i, 1m3s a/d/target, 1m6s a/d/flaky, 1m9s a/d/?x=1&y=2, 1m12s a/d/new")
-	r.expect("outcomes", r.outcomes(),
+	r.expect("outcomes", r.lines(),
 		"a/d/?x=1&y=2 200, a/d/flaky 200, a/d/moved 302, a/d/new 200, a/d/no 0 robots, a/d/target 200, b/i 200 requisite")
 	r.Retry("")
 	r.run()

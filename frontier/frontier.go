@@ -1,35 +1,27 @@
-// Package frontier decides which URL is fetched next, and when: scope, the seen set,
-// queues, politeness, robots.txt, retries and recrawl.
-//
-// A [Frontier] is a state machine. It is given the time, does no I/O and is not safe
-// for concurrent use. What it wants stored leaves by [Frontier.Flush]; what it wants
-// read, by [Frontier.Reads]. The caller performs both in the order that it took them,
-// so a read always sees the flushes before it. Start with [Frontier.Next] and
-// [Frontier.Finish].
-//
-// The package serves package actors, which is the API for other programs.
 package frontier
 
 import (
-	"container/list"
-	"math"
 	"time"
 
-	"github.com/troupe-crawler/troupe/frontier/internal/scope"
-	"github.com/troupe-crawler/troupe/frontier/internal/seen"
+	"github.com/troupe-crawler/troupe/frontier/internal/admission"
+	"github.com/troupe-crawler/troupe/frontier/internal/cache"
+	"github.com/troupe-crawler/troupe/frontier/internal/clock"
+	"github.com/troupe-crawler/troupe/frontier/internal/commit"
+	"github.com/troupe-crawler/troupe/frontier/internal/dispatch"
+	"github.com/troupe-crawler/troupe/frontier/internal/history"
+	"github.com/troupe-crawler/troupe/frontier/internal/outbox"
+	"github.com/troupe-crawler/troupe/frontier/internal/outcomes"
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
+	"github.com/troupe-crawler/troupe/frontier/internal/reads"
+	"github.com/troupe-crawler/troupe/frontier/internal/report"
+	"github.com/troupe-crawler/troupe/frontier/internal/results"
+	"github.com/troupe-crawler/troupe/frontier/internal/robotstxt"
+	"github.com/troupe-crawler/troupe/frontier/internal/scheduler"
 	"github.com/troupe-crawler/troupe/internal/cookies"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/robots"
 	"github.com/troupe-crawler/troupe/internal/settings"
-	"github.com/troupe-crawler/troupe/internal/storage"
 )
-
-// instant is a time in Unix nanoseconds that advances with the monotonic clock.
-type instant int64
-
-const never instant = math.MaxInt64
-
-func (t instant) add(d time.Duration) instant { return t + instant(d) }
 
 // Options configure a Frontier.
 type Options struct {
@@ -37,75 +29,73 @@ type Options struct {
 	Node    string                  // this node's name, for outcomes
 	Once    bool                    // revisit only what is due at the start
 	Cookies map[string]*cookies.Jar // to start from, by registrable domain
-	// Resumed says that an earlier Frontier of this node may have asked hosts that it never committed.
+	// Resumed says that an earlier Frontier of this node may have sent requests to hosts that it never committed.
 	Resumed bool
 	// FirstLease must be above every lease id that an earlier Frontier of this node gave out.
 	FirstLease uint64
 }
 
-// Frontier holds a node's partitions and its one table of leases.
+// Frontier holds the partitions that a node owns.
 type Frontier struct {
-	opts  Options
-	cfg   *settings.Config
-	rules *scope.Rules
-	token string // ours, in robots.txt
-	start time.Time
-	now   instant
+	resumed bool
+	clock   *clock.Clock
+	table   *partition.Table
+	commit  *commit.Builder
+	reads   *reads.Queue
+	encoder *encoder
 
-	parts  [model.Partitions]*Shard
-	due    hostHeap
-	active int // hosts with work that keeps the run going
-
-	leases    map[uint64]*lease
-	nextLease uint64
-	armed     []*lease // tasks that wait until their sent mark is safe
-	secured   uint64
-
-	// The page budget: spent counts outcomes since New, reserved those of open leases.
-	allowance, spent, reserved int64
-	paying                     bool
-
-	flushes uint64
-	dirty   []*Shard
-	records []storage.Record
-	pending int // bytes that the next flush will take, roughly
-
-	reads   []Read
-	reading int
-	warm    list.List // of *host, least recently served first
-	cached  int       // bytes that they hold
-	round   []share   // the links that are out for delivery
-	mailAt  int       // the partition with which the next round starts
-
-	packing  int  // reads that pack a ledger's segment
-	sweeping bool // a partition may have a sweep
-	retried  int64
-	recent   []model.Outcome // the last errors
-	survey   survey
-	buffer   []byte
-	warmer   seen.Warmer
+	scheduler  *scheduler.Scheduler
+	admission  *admission.Admission
+	cache      *cache.Cache
+	outbox     *outbox.Outbox
+	history    *history.History
+	robots     *robotstxt.Requests
+	outcomes   *outcomes.Recorder
+	dispatcher *dispatch.Dispatcher
+	results    *results.Handler
+	hostReport *report.Hosts
+	urlReport  *report.URLs
 }
 
 // New returns a Frontier without partitions.
-func New(now time.Time, o Options) (*Frontier, error) {
-	rules, err := scope.New(o.Config)
+func New(now time.Time, o Options) (_ *Frontier, err error) {
+	cfg, token := &o.Config, robots.Token(o.Config.Fetch.UserAgent)
+	f := &Frontier{resumed: o.Resumed, clock: clock.New(now), table: new(partition.Table), commit: commit.New(), reads: new(reads.Queue)}
+
+	// Each part is given only parts that come before it.
+	f.scheduler = scheduler.New(scheduler.Options{Config: cfg, Once: o.Once, FirstLease: o.FirstLease}, f.clock, f.table, f.commit)
+	f.cache = cache.New(cache.Options{RobotsToken: token, Cookies: cfg.Fetch.Cookies, UserJars: o.Cookies}, f.scheduler, f.reads)
+	f.encoder = &encoder{cache: f.cache}
+	f.outbox = outbox.New(f.commit, f.reads)
+	f.history = history.New(f.commit, f.reads)
+	f.admission, err = admission.New(cfg, f.table, f.scheduler, f.outbox, f.commit)
 	if err != nil {
 		return nil, err
 	}
-	f := &Frontier{
-		opts: o, rules: rules, token: robots.Token(o.Config.Fetch.UserAgent), start: now,
-		leases: map[uint64]*lease{}, nextLease: o.FirstLease, allowance: math.MaxInt64 / 2, paying: true,
-		flushes: 1, // the store as it was loaded counts as the first
+	f.robots = &robotstxt.Requests{
+		Config: cfg, Token: token,
+		Clock: f.clock, Table: f.table, Scheduler: f.scheduler, Outbox: f.outbox, Commit: f.commit,
 	}
-	f.cfg = &f.opts.Config
-	f.tick(now)
+	f.outcomes = &outcomes.Recorder{
+		Node: o.Node, Recrawl: cfg.Recrawl,
+		Clock: f.clock, Scheduler: f.scheduler, Admission: f.admission, History: f.history, Commit: f.commit,
+	}
+	f.dispatcher = &dispatch.Dispatcher{
+		MaxCrawlDelay: cfg.Politeness.MaxCrawlDelay,
+		Clock:         f.clock, Scheduler: f.scheduler, Cache: f.cache, Admission: f.admission, Robots: f.robots, Outcomes: f.outcomes,
+		Commit: f.commit, Reads: f.reads,
+	}
+	f.results = &results.Handler{
+		Retries: cfg.Fetch.Retries, Redirects: cfg.Limits.Redirects,
+		Clock: f.clock, Scheduler: f.scheduler, Cache: f.cache, Admission: f.admission, Robots: f.robots, Outcomes: f.outcomes,
+		Commit: f.commit,
+	}
+	f.hostReport = &report.Hosts{Node: o.Node, Clock: f.clock, Table: f.table, Scheduler: f.scheduler}
+	f.urlReport = &report.URLs{
+		RobotsToken: token,
+		Table:       f.table, Scheduler: f.scheduler, Admission: f.admission, History: f.history, Hosts: f.hostReport,
+	}
 	return f, nil
-}
-
-func (f *Frontier) tick(now time.Time) { f.now = instant(f.start.UnixNano()).add(now.Sub(f.start)) }
-
-func (f *Frontier) time(t instant) time.Time {
-	return f.start.Add(time.Duration(int64(t) - f.start.UnixNano()))
 }
 
 // Gate says what an owned partition may do.
@@ -114,112 +104,61 @@ type Gate struct {
 	// Direct lets this node's other partitions add links without an outbox. That is
 	// safe only while no copy of this partition can take over without those links.
 	Direct bool
-	// Frozen stops every change, so that the partition can be handed on.
+	// Frozen stops every change, so that the partition can be handed over.
 	Frozen bool
 }
 
 // Adopt makes a loaded partition this node's. Its gate starts closed.
-func (f *Frontier) Adopt(now time.Time, s *Shard, epoch uint64) {
-	f.tick(now)
-	s.epoch, f.parts[s.id] = epoch, s
-	if len(s.hosts) > 0 || epoch > 1 || f.opts.Resumed {
-		s.quietFrom = f.now
+func (f *Frontier) Adopt(now time.Time, loaded *Shard, epoch uint64) {
+	f.clock.Set(now)
+	s := loaded.state
+	s.Epoch = epoch
+	if len(s.Hosts) > 0 || epoch > 1 || f.resumed {
+		s.AdoptedAt = f.clock.Now()
 	}
-	for _, h := range s.hosts {
-		f.configure(h)
-		// Whoever had the host before may have asked it a moment ago.
-		h.readyAt = max(h.heldUntil, f.now.add(f.delay(h)))
-		f.schedule(h)
+	f.table[s.ID], f.encoder.partitions[s.ID] = s, loaded
+	f.admission.Adopt(loaded.admission)
+	f.outbox.Adopt(loaded.outbox)
+	f.history.Adopt(loaded.history)
+	f.scheduler.Adopt(s)
+	if s.Unscheduled && f.outcomes.Recrawl.Enabled {
+		f.outcomes.ScheduleRevisits(s)
 	}
-	if s.unscheduled && f.cfg.Recrawl.Enabled {
-		f.startSweep(s, sweepUnscheduled, "")
-	}
-	f.survey = survey{}
+	f.hostReport.Invalidate()
 }
 
 // Release gives a partition up, with its leases and whatever it had not flushed.
 func (f *Frontier) Release(p model.Partition) {
-	s := f.parts[p]
+	s := f.table[p]
 	if s == nil {
 		return
 	}
-	f.parts[p], s.released = nil, true
-	for _, h := range s.hosts {
-		for _, o := range h.origins {
-			for _, l := range o.taken {
-				delete(f.leases, l.id)
-				f.reserved -= l.cost
-			}
-		}
-		f.schedule(h)
-		f.cool(h)
+	s.Released = true
+	f.table[p], f.encoder.partitions[p] = nil, nil
+	f.admission.Release(p)
+	f.outbox.Release(p)
+	f.history.Release(p)
+	f.scheduler.Release(s)
+	for _, h := range s.Hosts {
+		f.cache.Evict(h)
 	}
-	f.survey = survey{}
-	f.checkBudget()
+	f.hostReport.Invalidate()
 }
 
 // SetGate opens or closes an owned partition.
 func (f *Frontier) SetGate(p model.Partition, g Gate) {
-	s := f.parts[p]
-	opens := g.Fetch != s.gate.Fetch
-	s.gate = g
-	if opens {
-		for _, h := range s.hosts {
-			f.schedule(h)
-		}
-	}
-}
-
-// Leased is the number of open leases in an owned partition.
-func (f *Frontier) Leased(p model.Partition) int { return f.parts[p].leased }
-
-// Allow lets pages be leased until Spent reaches limit.
-func (f *Frontier) Allow(limit int64) {
-	f.allowance = limit
-	f.checkBudget()
-}
-
-// Broke reports that the allowance is used up.
-func (f *Frontier) Broke() bool { return !f.paying }
-
-// checkBudget reschedules every host when the page budget runs out or comes back.
-func (f *Frontier) checkBudget() {
-	if paying := f.spent+f.reserved < f.allowance; paying != f.paying {
-		f.paying = paying
-		for h := range f.hosts {
-			f.schedule(h)
-		}
-	}
-}
-
-func (f *Frontier) shards(yield func(*Shard) bool) {
-	for _, s := range f.parts {
-		if s != nil && !yield(s) {
-			return
-		}
-	}
-}
-
-func (f *Frontier) hosts(yield func(*host) bool) {
-	for s := range f.shards {
-		for _, h := range s.hosts {
-			if !yield(h) {
-				return
-			}
+	s := f.table[p]
+	fetched := s.Gate.Fetch
+	s.Gate = partition.Gate(g)
+	if g.Fetch != fetched {
+		for _, h := range s.Hosts {
+			f.scheduler.Update(h)
 		}
 	}
 }
 
 // Busy reports whether anything is eligible, leased, being read or in an outbox.
-// Parked hosts, spent budgets and revisits that are not yet due do not count.
+// Parked hosts, exhausted budgets and revisits that are not yet due do not count.
 func (f *Frontier) Busy() bool {
-	if f.active > 0 || len(f.leases) > 0 || f.reading > 0 {
-		return true
-	}
-	for s := range f.shards {
-		if s.outbox.Len() > 0 || s.sweep != nil {
-			return true
-		}
-	}
-	return false
+	return f.scheduler.Active() > 0 || f.scheduler.Leased() > 0 || f.reads.Open() > 0 || f.history.Scanning() || f.outbox.Len() > 0
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troupe-crawler/troupe/frontier/internal/cache"
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"
@@ -64,13 +66,13 @@ func TestRandomWebWithCrashesGivesEveryURLOnce(t *testing.T) {
 		for range 1500 {
 			switch dice := random.IntN(100); {
 			case dice < 40:
-				l := r.Next(r.clock)
+				l := r.Next(r.now)
 				if l == nil {
-					r.clock = r.clock.Add(time.Duration(random.IntN(500)) * time.Millisecond)
+					r.now = r.now.Add(time.Duration(random.IntN(500)) * time.Millisecond)
 					break
 				}
 				host := urls.Split(l.Url).Host
-				if busy[host] || r.clock.Sub(answered[host]) < r.cfg.Politeness.Delay {
+				if busy[host] || r.now.Sub(answered[host]) < r.cfg.Politeness.Delay {
 					t.Fatalf("seed %d: %s is asked for too soon", seed, l.Url)
 				}
 				open, busy[host] = append(open, l), true
@@ -80,9 +82,9 @@ func TestRandomWebWithCrashesGivesEveryURLOnce(t *testing.T) {
 				if dice < 67 {
 					result = w.answer(l)
 				}
-				r.Finish(r.clock, result)
+				r.Finish(r.now, result)
 				host := urls.Split(l.Url).Host
-				open, busy[host], answered[host] = slices.Delete(open, i, i+1), false, r.clock
+				open, busy[host], answered[host] = slices.Delete(open, i, i+1), false, r.now
 			case dice < 85:
 				r.doReads()
 			case dice < 92:
@@ -91,9 +93,9 @@ func TestRandomWebWithCrashesGivesEveryURLOnce(t *testing.T) {
 			case dice < 98:
 				r.doReads()
 				r.commit()
-				for h := range r.hosts {
-					if !h.reading && h.leased == 0 {
-						r.cool(h)
+				for h := range r.table.Hosts {
+					if h.Cache.Read == partition.NotReading && h.Leased == 0 {
+						r.cache.Evict(h)
 					}
 				}
 			default:
@@ -104,7 +106,7 @@ func TestRandomWebWithCrashesGivesEveryURLOnce(t *testing.T) {
 		}
 		r.crash()
 		r.run()
-		r.expect(fmt.Sprint("seed ", seed), r.outcomes(), strings.Join(want, ", "))
+		r.expect(fmt.Sprint("seed ", seed), r.lines(), strings.Join(want, ", "))
 		if totals := r.Totals(); totals.Queued != 0 || int(totals.Done+totals.Skipped.Robots) != len(want) {
 			t.Errorf("seed %d: the totals of %d URLs are %+v", seed, len(want), totals)
 		}
@@ -113,7 +115,7 @@ func TestRandomWebWithCrashesGivesEveryURLOnce(t *testing.T) {
 		if n, _ := r.Retried(); int(n) != len(want) {
 			t.Errorf("seed %d: %d of %d URLs were queued again", seed, n, len(want))
 		}
-		r.expectLedgerOnce()
+		r.expectLoggedOnce()
 	}
 }
 
@@ -128,10 +130,10 @@ func TestCacheStaysBoundedWithManyHosts(t *testing.T) {
 	r, most := newRig(t, w, nil, numbered("h%d/", hosts)...), 0
 	for r.step(50) {
 		r.commit()
-		most = max(most, r.cached)
+		most = max(most, r.cache.Size())
 	}
-	if most > maxCached || most < maxCached*9/10 {
-		t.Errorf("the cache held %d bytes, and its bound is %d", most, maxCached)
+	if most > cache.MaxBytes || most < cache.MaxBytes*9/10 {
+		t.Errorf("the cache held %d bytes, and its bound is %d", most, cache.MaxBytes)
 	}
 	if r.count(" 200") != 2*hosts || r.count("robots") != hosts || len(r.requests) != 4*hosts {
 		t.Errorf("%d requests gave %d pages and %d refusals", len(r.requests), r.count(" 200"), r.count("robots"))

@@ -134,18 +134,20 @@ type rig struct {
 	jars     map[string]*cookies.Jar
 	store    *memstore.Store
 	began    time.Time
-	clock    time.Time
+	now      time.Time
+	starts   uint64
 	outboxes bool     // links cross partitions as they do in a cluster
 	requests []string // as "2s a/x"
 }
 
 func newRig(t testing.TB, w web, change func(*settings.Config), seeds ...string) *rig {
 	r := &rig{TB: t, cfg: settings.Default(), web: w, store: memstore.New(), began: time.Unix(1_700_000_000, 0)}
-	if r.clock = r.began; change != nil {
+	r.now = r.began
+	if change != nil {
 		change(&r.cfg)
 	}
 	r.crash()
-	r.sow(seeds...)
+	r.addSeeds(seeds...)
 	return r
 }
 
@@ -157,17 +159,14 @@ func (r *rig) must(err error) {
 }
 
 func (r *rig) crash() {
-	var first uint64
-	if r.Frontier != nil {
-		first = r.nextLease
-	}
-	f, err := New(r.clock, Options{Config: r.cfg, Node: "n1", FirstLease: first, Cookies: r.jars})
+	r.starts++
+	f, err := New(r.now, Options{Config: r.cfg, Node: "n1", FirstLease: r.starts << 32, Cookies: r.jars})
 	r.must(err)
 	r.Frontier = f
 	for p := range model.Partition(model.Partitions) {
 		s, err := Load(r.store, p)
 		r.must(err)
-		f.Adopt(r.clock, s, 1)
+		f.Adopt(r.now, s, 1)
 		f.SetGate(p, Gate{Fetch: true, Direct: !r.outboxes})
 	}
 	if limit := r.cfg.Crawl.MaxPages; limit > 0 {
@@ -175,28 +174,28 @@ func (r *rig) crash() {
 	}
 }
 
-func (r *rig) sow(seeds ...string) {
+func (r *rig) addSeeds(seeds ...string) {
 	var all Seeds
 	for _, seed := range seeds {
 		all.Add(long(seed), true)
 	}
-	for _, parcel := range all.Parcels() {
-		r.Receive(r.clock, parcel)
+	for _, batch := range all.Batches() {
+		r.Receive(r.now, batch)
 	}
 	r.commit()
 }
 
 func (r *rig) commit() {
-	c, ticket := r.Flush()
+	c, number := r.Flush()
 	r.must(r.store.Commit(c))
-	r.Secured(ticket)
+	r.Replicated(number)
 }
 
 func (r *rig) doReads() bool {
 	reads := r.Reads()
 	for _, read := range reads {
 		r.must(read.Do(r.store))
-		r.Loaded(r.clock, read)
+		r.Loaded(r.now, read)
 	}
 	return len(reads) > 0
 }
@@ -204,8 +203,8 @@ func (r *rig) doReads() bool {
 // next gives the lease that is due now, if there is one.
 func (r *rig) next() *wire.Lease {
 	for {
-		if l := r.Next(r.clock); l != nil {
-			r.requests = append(r.requests, fmt.Sprint(r.clock.Sub(r.began), " ", short(l.Url)))
+		if l := r.Next(r.now); l != nil {
+			r.requests = append(r.requests, fmt.Sprint(r.now.Sub(r.began), " ", short(l.Url)))
 			return l
 		}
 		if r.Full() {
@@ -214,8 +213,8 @@ func (r *rig) next() *wire.Lease {
 			break
 		}
 	}
-	if at := r.WakeAt(); !at.IsZero() && !at.After(r.clock) {
-		r.Fatalf("at %v it asks to be woken at once, and has nothing to do", r.clock.Sub(r.began))
+	if at := r.WakeAt(); !at.IsZero() && !at.After(r.now) {
+		r.Fatalf("at %v it asks to be woken at once, and has nothing to do", r.now.Sub(r.began))
 	}
 	return nil
 }
@@ -223,13 +222,13 @@ func (r *rig) next() *wire.Lease {
 // deliver commits, and passes on what the outboxes hold.
 func (r *rig) deliver() bool {
 	r.commit()
-	parcels := r.Mail()
-	for _, parcel := range parcels {
-		r.Receive(r.clock, parcel)
+	batches := r.NextBatches()
+	for _, batch := range batches {
+		r.Receive(r.now, batch)
 	}
 	r.commit()
-	r.Settle(func(model.Partition) bool { return true })
-	return r.doReads() || len(parcels) > 0
+	r.AckBatches(func(model.Partition) bool { return true })
+	return r.doReads() || len(batches) > 0
 }
 
 // await moves the clock on to the next lease. It gives nil when the run is over.
@@ -241,15 +240,16 @@ func (r *rig) await() *wire.Lease {
 		if r.deliver() {
 			continue
 		}
-		if _, hopeless := r.Stranded(); !r.Busy() && hopeless {
-			r.GiveUp(r.clock)
+		if _, canGiveUp := r.ParkedURLs(); !r.Busy() && canGiveUp {
+			r.GiveUp(r.now)
 			continue
 		}
 		if !r.Busy() {
 			r.commit()
 			return nil
 		}
-		if r.clock = r.WakeAt(); r.clock.IsZero() {
+		r.now = r.WakeAt()
+		if r.now.IsZero() {
 			r.Fatalf("it is busy, and nothing will wake it; after %v", r.requests)
 		}
 	}
@@ -262,7 +262,7 @@ func (r *rig) step(n int) bool {
 		if l == nil {
 			return false
 		}
-		r.Finish(r.clock, r.web.answer(l))
+		r.Finish(r.now, r.web.answer(l))
 	}
 	return true
 }
@@ -274,8 +274,8 @@ func (r *rig) run() {
 	}
 }
 
-// outcomes lists what is committed, sorted, as "a/x 200" with the kind and the kind of error, if any.
-func (r *rig) outcomes() (all []string) {
+// lines lists what is committed, sorted, as "a/x 200" with the kind and the kind of error, if any.
+func (r *rig) lines() (all []string) {
 	for _, record := range r.store.Records() {
 		if o := record.Outcome; record.Line {
 			all = append(all, strings.Join(strings.Fields(fmt.Sprintln(short(o.URL), o.Status, o.Kind, o.ErrorKind)), " "))
@@ -292,26 +292,26 @@ func (r *rig) expect(what string, got []string, want string) {
 	}
 }
 
-func (r *rig) expectStranded(want int64) {
+func (r *rig) expectParked(want int64) {
 	r.Helper()
-	if got, _ := r.Stranded(); got != want {
+	if got, _ := r.ParkedURLs(); got != want {
 		r.Errorf("%d URLs are left waiting, want %d", got, want)
 	}
 }
 
-// story is a web, and the timeline and outcomes of its crawl.
-type story struct {
+// scenario is a web, and the timeline and outcomes of its crawl.
+type scenario struct {
 	why      string
 	seeds    string // "a/" if empty
 	change   func(*settings.Config)
 	web      web
 	requests string // not compared if empty
 	outcomes string
-	stranded int64
+	parked   int64
 }
 
-func tell(t *testing.T, stories []story) {
-	for _, s := range stories {
+func runScenarios(t *testing.T, scenarios []scenario) {
+	for _, s := range scenarios {
 		t.Run(s.why, func(t *testing.T) {
 			if s.seeds == "" {
 				s.seeds = "a/"
@@ -320,11 +320,11 @@ func tell(t *testing.T, stories []story) {
 			if r.run(); s.requests != "" {
 				r.expect("requests", r.requests, s.requests)
 			}
-			r.expect("outcomes", r.outcomes(), s.outcomes)
-			r.expectStranded(s.stranded)
+			r.expect("outcomes", r.lines(), s.outcomes)
+			r.expectParked(s.parked)
 			var queued int64
-			for h := range r.hosts {
-				queued += h.queued()
+			for h := range r.table.Hosts {
+				queued += h.Queued()
 			}
 			if got := r.Totals().Queued; got != queued {
 				t.Errorf("it counts %d URLs as queued, and has %d", got, queued)

@@ -1,187 +1,107 @@
 package frontier
 
 import (
-	"encoding/binary"
-	"errors"
 	"fmt"
-	"time"
 
-	"github.com/troupe-crawler/troupe/frontier/internal/ledger"
+	"github.com/troupe-crawler/troupe/frontier/internal/admission"
+	"github.com/troupe-crawler/troupe/frontier/internal/cache"
+	"github.com/troupe-crawler/troupe/frontier/internal/history"
+	"github.com/troupe-crawler/troupe/frontier/internal/outbox"
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
-	"github.com/troupe-crawler/troupe/frontier/internal/scope"
-	"github.com/troupe-crawler/troupe/frontier/internal/seen"
+	"github.com/troupe-crawler/troupe/frontier/internal/recordlog"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
-// The first byte of each key in a partition. The ledger has i, l and p, and replication the upper-case letters.
-const (
-	keyCookies = 'c' // + domain
-	keyDone    = 'd' // + fingerprint
-	keyHost    = 'h' // + name
-	keyMeta    = 'm'
-	keyOutbox  = 'o' // + chunk number
-	keyQueue   = 'q' // + origin, 0, rank, chunk number
-	keyRobots  = 'r' // + origin
-	keySeen    = 's' // + segment number
-)
-
-// Shard is one partition's state in memory.
+// Shard is one partition's state, as [Load] reads it for [Frontier.Adopt].
 type Shard struct {
-	id        model.Partition
-	epoch     uint64
-	gate      Gate
-	released  bool
-	quietFrom instant // when it was taken over, if anyone may have fetched for it before
-
-	seen    seen.Set
-	hosts   []*host
-	byName  map[string]*host
-	domains map[string]*domain
-	leased  int
-
-	outbox        queue.Lane
-	readingOutbox bool
-
-	ledger  ledger.Ledger
-	packing bool
-	sweep   *sweep
-
-	counts      status.Counts
-	pages       int64 // outcomes that count towards max_pages
-	unscheduled bool  // some URLs finished while recrawl was off
-
-	dirty      bool
-	dirtyHosts []*host
-	ops        storage.Ops
+	state     *partition.State
+	admission *admission.Partition
+	outbox    *outbox.Queue
+	history   *history.Partition
 }
 
 // Load reads a partition. It touches no Frontier, so it may run on any goroutine.
 func Load(store storage.Reader, p model.Partition) (*Shard, error) {
-	s := &Shard{id: p, byName: map[string]*host{}, domains: map[string]*domain{}}
-	if err := s.load(store); err != nil {
+	loaded, err := load(store, p)
+	if err != nil {
 		return nil, fmt.Errorf("reading partition %d: %w", p, err)
 	}
-	return s, nil
+	return loaded, nil
 }
 
-func (s *Shard) load(store storage.Reader) error {
-	meta, err := store.Get(s.id, []byte{keyMeta})
-	if err != nil || meta == nil {
-		return err
+func load(store storage.Reader, p model.Partition) (*Shard, error) {
+	value, err := store.Get(p, []byte{partition.KeyMeta})
+	if err != nil {
+		return nil, err
 	}
-	r := pack.Reader{Rest: meta}
-	size := int(r.Int())
-	s.pages, s.unscheduled, s.outbox = r.Int(), r.Bool(), queue.ReadCursor(&r)
-	numbers := status.Numbers(&s.counts)
+	s, m := partition.New(p), meta{}
+	if value != nil {
+		if err := m.read(value, s); err != nil {
+			return nil, err
+		}
+		if err := s.LoadHosts(store); err != nil {
+			return nil, err
+		}
+	}
+	known, err := admission.Load(store, s, m.seen)
+	return &Shard{s, known, outbox.NewQueue(s, m.outbox), history.NewPartition(s, m.log)}, err
+}
+
+// meta is what a partition's meta record has beside its totals: the sizes and cursors of its parts.
+type meta struct {
+	seen   int
+	outbox queue.Lane
+	log    recordlog.Log
+}
+
+// read is the inverse of appendMeta. The totals go into s.
+func (m *meta) read(value []byte, s *partition.State) error {
+	r := pack.Reader{Rest: value}
+	m.seen = int(r.Int())
+	s.Pages, s.Unscheduled, m.outbox = r.Int(), r.Bool(), queue.ReadCursor(&r)
+	numbers := status.Numbers(&s.Counts)
 	for i := range r.Count() {
 		if n := r.Int(); i < len(numbers) { // a release may add some at the end
 			*numbers[i] = n
 		}
 	}
-	if len(r.Rest) > 0 { // format 1 has no ledger
-		s.ledger = ledger.ReadCursor(&r)
+	if len(r.Rest) > 0 { // format 1 has no log of records
+		m.log = recordlog.ReadCursor(&r)
 	}
-	if s.seen, err = seen.Load(store, s.id, keySeen, size); err != nil || r.Err != nil {
-		return errors.Join(err, r.Err)
-	}
-	if s.seen.Len() != size {
-		return fmt.Errorf("the seen set has %d of its %d members", s.seen.Len(), size)
-	}
-	err = store.Scan(s.id, []byte{keyHost}, nil, func(key, value []byte) bool {
-		r = pack.Reader{Rest: value}
-		s.addHost(string(key[1:])).read(&r)
-		return r.Err == nil
-	})
-	return errors.Join(err, r.Err, store.Scan(s.id, []byte{keyCookies}, nil, func(key, _ []byte) bool {
-		if d := s.domains[string(key[1:])]; d != nil {
-			d.stored = true
-		}
-		return true
-	}))
+	return r.Err
 }
 
-func (s *Shard) appendMeta(b []byte) []byte {
-	b = s.outbox.AppendCursor(pack.Bool(pack.Int(pack.Int(b, int64(s.seen.Len())), s.pages), s.unscheduled))
-	numbers := status.Numbers(&s.counts)
+func (p *Shard) appendMeta(b []byte) []byte {
+	b = pack.Int(b, int64(p.admission.Len()))
+	b = p.outbox.AppendCursor(pack.Bool(pack.Int(b, p.state.Pages), p.state.Unscheduled))
+	numbers := status.Numbers(&p.state.Counts)
 	b = pack.Int(b, int64(len(numbers)))
 	for _, n := range numbers {
 		b = pack.Int(b, *n)
 	}
-	return s.ledger.AppendCursor(b)
+	return p.history.AppendCursor(b)
 }
 
-func mustGet(store storage.Reader, p model.Partition, key []byte) ([]byte, error) {
-	value, err := store.Get(p, key)
-	if err == nil && value == nil {
-		err = fmt.Errorf("%q is missing from partition %d", key, p)
-	}
-	return value, err
+// encoder turns the changes of the owned partitions into operations on the store.
+type encoder struct {
+	cache      *cache.Cache
+	partitions [model.Partitions]*Shard
+	buffer     []byte
 }
 
-func lanePrefix(b []byte, o *origin, l *lane) []byte {
-	b = append(append(append(b, keyQueue), o.name...), 0)
-	return binary.BigEndian.AppendUint16(b, uint16(l.rank))
-}
-
-func (h *host) append(b []byte) []byte {
-	for _, n := range [...]int64{int64(h.heldUntil), int64(h.latency), h.pages, h.errors, int64(h.override)} {
-		b = pack.Int(b, n)
+func (e *encoder) encode(s *partition.State) storage.Ops {
+	p, ops := e.partitions[s.ID], s.Unflushed.Ops
+	for _, h := range s.Unflushed.Hosts {
+		ops = h.Flush(ops, e.cache.HeadSize(), &e.buffer)
+		e.cache.Account(h)
 	}
-	b = pack.Int(h.tally.Append(pack.Bool(b, h.blocked)), int64(len(h.origins)))
-	for _, o := range h.origins {
-		b = o.append(b)
-	}
-	return b
-}
-
-func (h *host) read(r *pack.Reader) {
-	h.heldUntil, h.latency = instant(r.Int()), time.Duration(r.Int())
-	h.pages, h.errors, h.override = r.Int(), r.Int(), time.Duration(r.Int())
-	h.blocked, h.tally = r.Bool(), scope.ReadTally(r)
-	for range r.Count() {
-		h.origins = append(h.origins, readOrigin(r))
-	}
-}
-
-func (o *origin) append(b []byte) []byte {
-	b = pack.Text(pack.Text(b, o.name), o.lastError)
-	for _, n := range [...]int64{int64(o.robotsAt), int64(o.crawlDelay), o.answers, int64(o.failures), int64(o.parkedAt)} {
-		b = pack.Int(b, n)
-	}
-	b = pack.Int(pack.Bool(pack.Bool(b, o.hasRules), o.robotsUsed), int64(len(o.lanes)))
-	for _, l := range o.lanes {
-		b = l.AppendCursor(pack.Int(pack.Int(b, int64(l.rank)), int64(l.at)))
-	}
-	var codec queue.Codec
-	b = pack.Int(b, int64(len(o.taken)+len(o.front)))
-	for _, l := range o.taken {
-		b = codec.Append(b, &l.entry)
-	}
-	for i := range o.front {
-		b = codec.Append(b, &o.front[i])
-	}
-	return b
-}
-
-func readOrigin(r *pack.Reader) *origin {
-	o := &origin{
-		name: r.Text(), lastError: r.Text(), robotsAt: instant(r.Int()), crawlDelay: time.Duration(r.Int()),
-		answers: r.Int(), failures: int(r.Int()), parkedAt: instant(r.Int()), hasRules: r.Bool(), robotsUsed: r.Bool(),
-	}
-	for range r.Count() {
-		o.lanes = append(o.lanes, &lane{rank: rank(r.Int()), at: instant(r.Int()), Lane: queue.ReadCursor(r)})
-	}
-	var codec queue.Codec
-	for range r.Count() {
-		switch e := codec.Read(r); {
-		case e.Kind != model.KindRobots:
-			o.front = append(o.front, e)
-		case e.Parent != o.name: // its own robots.txt it will ask for again
-			o.lane(rankRobots).Push(&e)
-		}
-	}
-	return o
+	ops = p.admission.Flush(ops)
+	ops = p.history.Flush(ops)
+	ops = p.outbox.Flush(ops)
+	e.buffer = p.appendMeta(e.buffer[:0])
+	return ops.Put([]byte{partition.KeyMeta}, e.buffer)
 }

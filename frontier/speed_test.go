@@ -1,13 +1,11 @@
 package frontier
 
 import (
-	"math/rand/v2"
 	"runtime/debug"
 	"slices"
 	"strconv"
 	"testing"
 
-	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"
@@ -23,10 +21,10 @@ func pagePath(tb testing.TB) func() {
 	links, url := slices.Grow(known, 100), make([]byte, 0, 100)
 	result, partition, n := &wire.Result{Status: 200}, urls.PartitionOf("a.test"), 0
 	return func() {
-		result.Lease = r.Next(r.clock).Id
+		result.Lease = r.Next(r.now).Id
 		url = strconv.AppendInt(append(url[:0], "http://a.test/page/"...), int64(n), 10)
 		result.Links = links.Append(model.Link{URL: url, Fingerprint: urls.Fingerprint(url), Partition: partition})
-		r.Finish(r.clock, result)
+		r.Finish(r.now, result)
 		if n++; n%500 == 0 {
 			r.Flush()
 		}
@@ -48,23 +46,5 @@ func TestPageAllocations(t *testing.T) {
 	const most = 8
 	if got := testing.AllocsPerRun(2000, pagePath(t)); got > most {
 		t.Errorf("a page takes %v allocations, want at most %d", got, most)
-	}
-}
-
-// BenchmarkKnownLinks is a page's 55 look-ups in a seen set that is far larger than the caches.
-func BenchmarkKnownLinks(b *testing.B) {
-	const members = 8 << 20
-	r, fingerprint := newRig(b, nil, nil), func(n uint64) uint64 { return rand.NewPCG(n%members, 1).Uint64() }
-	s := r.parts[0]
-	for n := range uint64(members) {
-		s.seen.Add(fingerprint(n))
-	}
-	result, random := new(wire.Result), rand.NewPCG(1, 2)
-	for b.Loop() {
-		result.Links = result.Links[:0]
-		for range 55 {
-			result.Links = model.Links(result.Links).Append(model.Link{Fingerprint: fingerprint(random.Uint64())})
-		}
-		r.follow(s, new(queue.Entry), result)
 	}
 }

@@ -49,7 +49,8 @@ func (b *Base) index() {
 		return
 	}
 	b.path = b.host + slash
-	if b.end = bytes.IndexByte(b.url[b.path:], '?') + b.path; b.end < b.path {
+	b.end = bytes.IndexByte(b.url[b.path:], '?') + b.path
+	if b.end < b.path {
 		b.end = len(b.url)
 	}
 	b.folder = b.path + bytes.LastIndexByte(b.url[b.path:b.end], '/') + 1

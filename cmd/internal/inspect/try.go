@@ -152,7 +152,7 @@ func (t *trial) run(ctx context.Context) (page *wire.Result, err error) {
 			r := t.fetcher.Fetch(ctx, lease, nil)
 			page.Links, page.Nofollow, r.Links = slices.Concat(page.Links, r.Links), page.Nofollow || r.Nofollow, nil
 			f.Finish(time.Now(), r)
-		} else if _, hopeless := f.Stranded(); hopeless {
+		} else if _, canGiveUp := f.ParkedURLs(); canGiveUp {
 			f.GiveUp(time.Now())
 		} else if f.Busy() {
 			select {
@@ -207,8 +207,8 @@ const (
 )
 
 func (t *trial) judge(link model.Link, depth int) (_ verdict, reason string, _ error) {
-	foresee, checked := t.frontier.Foresee(time.Now(), link, depth)
-	switch why, err := foresee(t.store); {
+	complete, checked := t.frontier.WhyLink(time.Now(), link, depth)
+	switch why, err := complete(t.store); {
 	case err != nil || why.Fate == api.FateExcluded:
 		return skip, why.Reason, err
 	case checked:

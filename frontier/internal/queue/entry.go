@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
 // Entry is a URL that waits to be fetched.
@@ -31,12 +32,12 @@ const (
 	Redirected                   // it goes ahead of the rest
 	Sent                         // a task that may not be repeated has been, or is about to be, sent
 	Suspect                      // it failed while its origin was answering others
-	Single                       // its URL already has a revisit scheduled
+	ExtraVisit                   // its URL already has an outcome and, with recrawl, a revisit: it costs no page
 	Answer                       // not a request, but the robots.txt that its origin waits for
 	Failed                       // its last try failed
 	Nested                       // a requisite of a requisite that turned out to be a page
 	Asked                        // a program asked for it, so it need not be in scope
-	Again                        // it had finished, and was queued again
+	Requeued                     // it had finished, and was queued again
 )
 
 // More is what only some entries need.
@@ -50,7 +51,7 @@ type More struct {
 
 	Chain    []uint64 // fingerprints of the URLs that redirected to it, in order
 	CookieAt int      // the length of Chain when a cookie last changed
-	Held     [][]byte // redirects of Chain whose outcomes wait for its end
+	Hops     [][]byte // redirects of Chain whose outcomes wait for its end, from EncodeHop
 
 	Visits int    // finished so far
 	Level  int    // of its recrawl interval; before a first visit, how deep a sitemap or robots.txt hop lies
@@ -71,6 +72,38 @@ func (e *Entry) Extra() More {
 		return More{}
 	}
 	return *e.More
+}
+
+// TaskEntry returns the entry for a task, given its JSON.
+func TaskEntry(task *model.Task, payload []byte) Entry {
+	return Entry{
+		URL: task.URL, Seed: task.URL, Kind: model.KindTask,
+		More: &More{Priority: task.Priority, TaskID: task.ID, Payload: payload},
+	}
+}
+
+// Partition is the partition of e's host.
+func (e *Entry) Partition() model.Partition { return urls.PartitionOf(urls.Split(e.URL).Host) }
+
+// Cost is the number of outcomes that e will add to the page budgets.
+func (e *Entry) Cost() int64 {
+	switch {
+	case e.Kind == model.KindRobots:
+		return 0
+	case e.More == nil:
+		return 1
+	case e.Visits > 0 || e.Flags&ExtraVisit != 0:
+		return 0
+	}
+	return 1 + int64(len(e.Hops))
+}
+
+// SitemapNesting is the number of sitemap indexes above e.
+func (e *Entry) SitemapNesting() int {
+	if e.More == nil || e.Visits > 0 {
+		return 0
+	}
+	return e.Level
 }
 
 // Codec writes or reads a run of entries. The links of one page share their seed,
@@ -148,9 +181,9 @@ func (m *More) append(b []byte) []byte {
 	for _, fingerprint := range m.Chain {
 		b = pack.Int(b, int64(fingerprint))
 	}
-	b = pack.Int(b, int64(len(m.Held)))
-	for _, held := range m.Held {
-		b = pack.Text(b, held)
+	b = pack.Int(b, int64(len(m.Hops)))
+	for _, hop := range m.Hops {
+		b = pack.Text(b, hop)
 	}
 	return b
 }
@@ -166,7 +199,7 @@ func readMore(r *pack.Reader) *More {
 		m.Chain = append(m.Chain, uint64(r.Int()))
 	}
 	for range r.Count() {
-		m.Held = append(m.Held, clone(r.Bytes()))
+		m.Hops = append(m.Hops, clone(r.Bytes()))
 	}
 	return m
 }

@@ -21,7 +21,7 @@ func randomEntry(random *rand.Rand, n int) Entry {
 	if random.IntN(4) == 0 {
 		e.More = &More{
 			Tries: n, At: random.Int64(), Answers: 2, Priority: -100, TaskID: "id", Payload: []byte("{}"), Chain: []uint64{random.Uint64()},
-			CookieAt: 1, Held: [][]byte{{1}, {2, 3}}, Visits: 3, Level: 4, Status: 200, Last: []byte{5},
+			CookieAt: 1, Hops: [][]byte{{1}, {2, 3}}, Visits: 3, Level: 4, Status: 200, Last: []byte{5},
 		}
 	}
 	return e

@@ -12,29 +12,34 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/troupe-crawler/troupe/frontier/internal/seen"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
+
+// Set holds a partition's facts.
+type Set interface {
+	Has(fact uint64) bool
+	Add(fact uint64) (isNew bool)
+}
 
 // Fact is something that a seed established. The numbers are stored.
 type Fact uint64
 
 // The facts, each about the text named.
 const (
-	domain  Fact = iota + 1 // a registrable domain is in scope
-	site                    // a host and port, less "www.", are in scope
-	folder                  // a folder of a site is in scope
-	Seed                    // the user gave this URL
-	Origin                  // the user gave a URL with this origin
-	Private                 // this host may have a private address
-	Task                    // a task has this id
-	Checked                 // this URL was queued as a link check
-	Bounced                 // a redirect from another host has led back to this URL
-	Hop                     // a seed's redirect led to this URL when it was already known
-	value                   // a query on a path had this value
-	Listed                  // this URL was named as a sitemap when it was already known
+	domain   Fact = iota + 1 // a registrable domain is in scope
+	site                     // a host and port, less "www.", are in scope
+	folder                   // a folder of a site is in scope
+	Seed                     // the user gave this URL
+	Origin                   // the user gave a URL with this origin
+	Private                  // this host may have a private address
+	Task                     // a task has this id
+	Checked                  // this URL was queued as a link check
+	Returned                 // a redirect from another host has led back to this URL
+	Hop                      // a seed's redirect led to this URL when it was already known
+	value                    // a query on a path had this value
+	Listed                   // this URL was named as a sitemap when it was already known
 )
 
 // Of returns the fingerprint of the fact about text.
@@ -49,7 +54,7 @@ func siteOf(u urls.Parts) uint64 {
 }
 
 // Widen adds a seed's prefix, host and domain to the scope.
-func Widen(facts *seen.Set, u urls.Parts) {
+func Widen(facts Set, u urls.Parts) {
 	facts.Add(domain.Of(urls.Domain(u.Host)))
 	facts.Add(siteOf(u))
 	facts.Add(mix(siteOf(u)+uint64(folder), folderOf(u.Path)))
@@ -78,7 +83,7 @@ const (
 	TooDeep
 	TooLong
 	Repeats
-	Variants
+	QueryVariants
 	Subdomains
 	Known
 )
@@ -97,10 +102,12 @@ type Rules struct {
 func New(cfg settings.Config) (*Rules, error) {
 	r := &Rules{crawl: cfg.Crawl, limits: cfg.Limits}
 	var err error
-	if r.include, err = compile(cfg.Crawl.Include); err != nil {
+	r.include, err = compile(cfg.Crawl.Include)
+	if err != nil {
 		return nil, fmt.Errorf("crawl.include: %w", err)
 	}
-	if r.exclude, err = compile(cfg.Crawl.Exclude); err != nil {
+	r.exclude, err = compile(cfg.Crawl.Exclude)
+	if err != nil {
 		return nil, fmt.Errorf("crawl.exclude: %w", err)
 	}
 	return r, nil
@@ -140,7 +147,7 @@ func (r *Rules) Bounds(url string, u urls.Parts, kind model.Kind, depth int) Ref
 }
 
 // Covers decides whether a page belongs to the crawl, given its partition's facts.
-func (r *Rules) Covers(facts *seen.Set, url string, u urls.Parts) Refusal {
+func (r *Rules) Covers(facts Set, url string, u urls.Parts) Refusal {
 	switch {
 	case !r.within(facts, u, r.crawl.Scope):
 		return Outside
@@ -151,14 +158,14 @@ func (r *Rules) Covers(facts *seen.Set, url string, u urls.Parts) Refusal {
 }
 
 // Touches reports whether any page of u's host could be in scope.
-func (r *Rules) Touches(facts *seen.Set, u urls.Parts) bool {
+func (r *Rules) Touches(facts Set, u urls.Parts) bool {
 	if r.crawl.Scope == settings.ScopePrefix {
 		return r.within(facts, u, settings.ScopeHost)
 	}
 	return r.within(facts, u, r.crawl.Scope)
 }
 
-func (r *Rules) within(facts *seen.Set, u urls.Parts, scope settings.Scope) bool {
+func (r *Rules) within(facts Set, u urls.Parts, scope settings.Scope) bool {
 	switch scope {
 	case settings.ScopeAny:
 		return true
@@ -205,7 +212,7 @@ func (r *Rules) Explain(why Refusal, url string) string {
 		return fmt.Sprintf("it is longer than limits.url_length (%d)", r.limits.URLLength)
 	case Repeats:
 		return fmt.Sprintf("its path repeats a segment more than limits.segment_repeats (%d) times", r.limits.SegmentRepeats)
-	case Variants:
+	case QueryVariants:
 		return "its path has reached limits.query_variants or limits.filter_variants"
 	case Subdomains:
 		return fmt.Sprintf("its domain has reached limits.subdomains (%d)", r.limits.Subdomains)

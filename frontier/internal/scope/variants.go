@@ -4,27 +4,26 @@ import (
 	"strings"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
-	"github.com/troupe-crawler/troupe/frontier/internal/seen"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
 const (
-	tallied = 16
+	countedPaths = 16
 	// catalogueValues is the most values that name one item, as in ?route=product&path=20&id=7.
 	catalogueValues = 4
 )
 
-// Tally counts the queries of one host's paths. It holds only the paths with the
+// Variants counts the queries of one host's paths. It holds only the paths with the
 // most, so it may count too few but never too many; a trap soon has the most.
-type Tally []pathCount
+type Variants []pathCount
 
 type pathCount struct {
 	path             uint64
 	queries, filters int64
 }
 
-// Spent reports whether u, found on the page parent, is one variant too many.
-func (r *Rules) Spent(facts *seen.Set, t Tally, u urls.Parts, parent string) bool {
+// TooManyVariants reports whether u, found on the page parent, is one variant too many.
+func (r *Rules) TooManyVariants(facts Set, t Variants, u urls.Parts, parent string) bool {
 	path := urls.FingerprintString(u.Path)
 	for _, c := range t {
 		if c.path == path {
@@ -75,7 +74,7 @@ func cutValue(query string) (first, rest string) {
 }
 
 // Count adds u, found on the page parent.
-func (t *Tally) Count(facts *seen.Set, u urls.Parts, parent string) {
+func (t *Variants) Count(facts Set, u urls.Parts, parent string) {
 	c := t.entry(urls.FingerprintString(u.Path))
 	c.queries++
 	if combines(u, parent) && !bringsValue(u, func(fact uint64) bool { return !facts.Add(fact) }) {
@@ -83,7 +82,7 @@ func (t *Tally) Count(facts *seen.Set, u urls.Parts, parent string) {
 	}
 }
 
-func (t *Tally) entry(path uint64) *pathCount {
+func (t *Variants) entry(path uint64) *pathCount {
 	least := 0
 	for i, c := range *t {
 		if c.path == path {
@@ -93,7 +92,7 @@ func (t *Tally) entry(path uint64) *pathCount {
 			least = i
 		}
 	}
-	if len(*t) < tallied {
+	if len(*t) < countedPaths {
 		least, *t = len(*t), append(*t, pathCount{})
 	}
 	(*t)[least] = pathCount{path: path}
@@ -101,7 +100,7 @@ func (t *Tally) entry(path uint64) *pathCount {
 }
 
 // Append adds the stored form of t.
-func (t Tally) Append(b []byte) []byte {
+func (t Variants) Append(b []byte) []byte {
 	b = pack.Int(b, int64(len(t)))
 	for _, c := range t {
 		b = pack.Int(pack.Int(pack.Int(b, int64(c.path)), c.queries), c.filters)
@@ -109,8 +108,8 @@ func (t Tally) Append(b []byte) []byte {
 	return b
 }
 
-// ReadTally is the inverse of Append.
-func ReadTally(r *pack.Reader) (t Tally) {
+// ReadVariants is the inverse of Append.
+func ReadVariants(r *pack.Reader) (t Variants) {
 	for range r.Count() {
 		t = append(t, pathCount{uint64(r.Int()), r.Int(), r.Int()})
 	}

@@ -1,0 +1,45 @@
+package frontier
+
+import (
+	"time"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+// SetHost applies an operator's change to a host of an owned partition, known yet or not.
+func (f *Frontier) SetHost(now time.Time, name string, change api.HostChange) status.HostInfo {
+	f.clock.Set(now)
+	h := f.scheduler.Host(f.table.Of(name), name)
+	f.scheduler.Change(h, change)
+	f.hostReport.Invalidate()
+	return f.hostReport.Describe(h)
+}
+
+// Retry starts to queue finished URLs again: the failed ones, or all whose outcome
+// the named node wrote. A task that may not be repeated is left alone. It is done
+// when Retried says so, and does not start while another is running.
+func (f *Frontier) Retry(node string) bool { return f.outcomes.Retry(f.table, node) }
+
+// Retried returns how many URLs the last Retry has queued, and whether it is done.
+func (f *Frontier) Retried() (n int64, done bool) { return f.outcomes.Retried() }
+
+// Widen adds to the crawl what a seed would, without queueing it.
+func (f *Frontier) Widen(seed string) {
+	f.admission.RecordSeed(f.table.Of(urls.Split(seed).Host), &queue.Entry{URL: seed, Flags: queue.Seed})
+}
+
+// Probe queues a page that the user typed, whatever the rules say of it. Unless it is
+// a seed, it adds nothing to the scope, and has the depth of a link on a seed's page.
+func (f *Frontier) Probe(now time.Time, url string) (depth int) {
+	f.clock.Set(now)
+	s := f.table.Of(urls.Split(url).Host)
+	e := queue.Entry{URL: url, Depth: 1}
+	if f.admission.Of(s).IsSeed(url) {
+		e = queue.Entry{URL: url, Seed: url, Flags: queue.Seed}
+	}
+	f.admission.Force(s, &e)
+	return e.Depth
+}

@@ -1,0 +1,211 @@
+// Package admission decides which URLs join the crawl. It applies the rules of package
+// scope, and it alone can reach the seen set. Start with [Admission.Admit].
+package admission
+
+import (
+	"github.com/troupe-crawler/troupe/frontier/internal/admission/internal/seen"
+	"github.com/troupe-crawler/troupe/frontier/internal/commit"
+	"github.com/troupe-crawler/troupe/frontier/internal/outbox"
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
+	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/frontier/internal/scheduler"
+	"github.com/troupe-crawler/troupe/frontier/internal/scope"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+// maxOrigins bounds the ports of one host that links may add, since its record holds them all.
+const maxOrigins = 100
+
+// Admission queues the URLs that are new and within the rules.
+type Admission struct {
+	cfg       *settings.Config
+	rules     *scope.Rules
+	table     *partition.Table
+	scheduler *scheduler.Scheduler
+	outbox    *outbox.Outbox
+	commit    *commit.Builder
+
+	partitions [model.Partitions]*Partition
+	prefetcher seen.Prefetcher
+}
+
+// New returns an Admission without partitions. It fails if a pattern in cfg is not valid.
+func New(cfg *settings.Config, t *partition.Table, s *scheduler.Scheduler, o *outbox.Outbox, next *commit.Builder) (*Admission, error) {
+	rules, err := scope.New(*cfg)
+	if err != nil {
+		return nil, err
+	}
+	return &Admission{cfg: cfg, rules: rules, table: t, scheduler: s, outbox: o, commit: next}, nil
+}
+
+// Adopt takes on a partition.
+func (a *Admission) Adopt(p *Partition) { a.partitions[p.state.ID] = p }
+
+// Release forgets a partition.
+func (a *Admission) Release(id model.Partition) { a.partitions[id] = nil }
+
+// Of returns what an owned partition knows of URLs.
+func (a *Admission) Of(s *partition.State) *Partition { return a.partitions[s.ID] }
+
+// Send passes an entry that was found in from to its own partition, in the same commit.
+func (a *Admission) Send(from *partition.State, e *queue.Entry) { a.send(from, e.Partition(), e) }
+
+func (a *Admission) send(from *partition.State, p model.Partition, e *queue.Entry) {
+	if to := a.table.Direct(from, p); to != nil {
+		a.Admit(to, e)
+		return
+	}
+	if e.Flags&queue.SeedHop == 0 {
+		if why := a.rules.Bounds(e.URL, urls.Split(e.URL), e.Kind, e.Depth); why != scope.None {
+			a.skip(from, why)
+			return
+		}
+	}
+	a.outbox.Push(from, e)
+}
+
+// Admit queues e in its own partition, unless it is known or a rule keeps it out. It may
+// be given the same entry again, since link batches are repeated until acknowledged.
+func (a *Admission) Admit(s *partition.State, e *queue.Entry) bool {
+	p, u := a.Of(s), urls.Split(e.URL)
+	if e.Flags&(queue.Seed|queue.SeedHop) != 0 {
+		a.RecordSeed(s, e)
+	}
+	if p.Seen(e) && !a.admitReturn(p, e) {
+		if e.Kind == model.KindSitemap && p.seen.Add(scope.Listed.Of(e.URL)) {
+			a.commit.TouchPartition(s) // a page's link may have queued it, and it must be read as a sitemap too
+		}
+		return false
+	}
+	if why := a.Judge(s, e, u); why != scope.None {
+		a.skip(s, why)
+		return false
+	}
+	if e.Kind == model.KindCheck && p.Seen(e) {
+		return false
+	}
+	p.seen.Add(p.Fingerprint(e))
+	h := a.scheduler.Host(s, u.Host)
+	if u.Query != "" {
+		h.Variants.Count(&p.seen, u, foundOn(e))
+	}
+	a.scheduler.Enqueue(h, h.Origin(u.Origin), e)
+	return true
+}
+
+// Force queues e whatever the rules say, and lets its host have a private address.
+func (a *Admission) Force(s *partition.State, e *queue.Entry) {
+	p, u := a.Of(s), urls.Split(e.URL)
+	p.seen.Add(scope.Private.Of(u.Host))
+	p.seen.Add(p.Fingerprint(e))
+	h := a.scheduler.Host(s, u.Host)
+	a.scheduler.Enqueue(h, h.Origin(u.Origin), e)
+}
+
+// foundOn is the page whose filters may have led to e. An index of sitemaps has no filters.
+func foundOn(e *queue.Entry) string {
+	if e.Kind == model.KindSitemap {
+		return ""
+	}
+	return e.Parent
+}
+
+// admitReturn lets a chain of redirects that left its host come back to a known URL, once,
+// with a new cookie. The URL's first outcome is written by then, so this is an extra visit.
+func (a *Admission) admitReturn(p *Partition, e *queue.Entry) bool {
+	if !e.ReturnsWithCookie() || len(e.Hops) > 0 || !p.seen.Add(scope.Returned.Of(e.URL)) {
+		return false
+	}
+	e.Flags |= queue.ExtraVisit
+	a.commit.TouchPartition(p.state)
+	return true
+}
+
+// RecordSeed stores what a seed, or a seed's redirect, adds to the scope and to the trusted hosts.
+func (a *Admission) RecordSeed(s *partition.State, e *queue.Entry) {
+	p, u := a.Of(s), urls.Split(e.URL)
+	before := p.seen.Len()
+	scope.Widen(&p.seen, u)
+	if e.Flags&queue.Seed != 0 {
+		p.seen.Add(scope.Seed.Of(e.URL))
+		p.seen.Add(scope.Origin.Of(u.Origin))
+	}
+	if e.Flags&queue.SeedHop != 0 && p.SeenPage(e.URL) {
+		p.seen.Add(scope.Hop.Of(e.URL)) // the entry that is queued lacks the flag, and may redirect again
+	}
+	if e.Flags&queue.Trusted != 0 {
+		p.seen.Add(scope.Private.Of(u.Host))
+	}
+	if p.seen.Len() != before {
+		a.commit.TouchPartition(s)
+	}
+}
+
+// Judge applies scope and limits. It turns a page outside the scope into a link check,
+// if those are on, and a link check inside the scope into a page.
+func (a *Admission) Judge(s *partition.State, e *queue.Entry, u urls.Parts) scope.Refusal {
+	if e.Flags&queue.Seed != 0 {
+		return scope.None
+	}
+	p := a.Of(s)
+	if e.Kind == model.KindCheck && a.rules.Covers(&p.seen, e.URL, u) == scope.None {
+		e.Kind = model.KindPage // a checked link redirects back into the crawl
+		if p.Seen(e) {
+			return scope.Known
+		}
+	}
+	if e.Kind == model.KindPage && e.Flags&(queue.SeedHop|queue.Asked) == 0 {
+		if why := a.rules.Covers(&p.seen, e.URL, u); why == scope.Outside && a.cfg.Crawl.CheckLinks {
+			e.Kind = model.KindCheck
+		} else if why != scope.None {
+			return why
+		}
+	}
+	if why := a.rules.Bounds(e.URL, u, e.Kind, e.Depth); why != scope.None {
+		return why
+	}
+	switch h := s.Host(u.Host); {
+	case h == nil:
+		if n := s.HostsInDomain(urls.Domain(u.Host)); n > 0 && n >= a.cfg.Limits.Subdomains {
+			return scope.Subdomains
+		}
+	case len(h.Origins) >= maxOrigins && h.FindOrigin(u.Origin) == nil:
+		return scope.Subdomains
+	case u.Query != "" && e.Flags&queue.Asked == 0 && a.rules.TooManyVariants(&p.seen, h.Variants, u, foundOn(e)):
+		return scope.QueryVariants
+	}
+	return scope.None
+}
+
+// Explain puts a refusal of url into a sentence that names the setting.
+func (a *Admission) Explain(why scope.Refusal, url string) string { return a.rules.Explain(why, url) }
+
+// MayBePage reports whether a requisite is read as a page. A link to it may be found
+// before or after its one request, so the answer goes by the scope alone.
+func (a *Admission) MayBePage(s *partition.State, e *queue.Entry) bool {
+	return e.Kind == model.KindRequisite && e.Flags&queue.Nested == 0 &&
+		a.rules.Covers(&a.Of(s).seen, e.URL, urls.Split(e.URL)) == scope.None
+}
+
+// skip counts a link that is not followed.
+func (a *Admission) skip(s *partition.State, why scope.Refusal) {
+	switch c := &s.Counts.Skipped; why {
+	case scope.Outside:
+		c.Scope++
+	case scope.NotIncluded, scope.Excluded:
+		c.Pattern++
+	case scope.TooDeep:
+		c.Depth++
+	case scope.TooLong:
+		c.URLLength++
+	case scope.Repeats:
+		c.SegmentRepeats++
+	case scope.QueryVariants:
+		c.QueryVariants++
+	case scope.Subdomains:
+		c.Subdomains++
+	}
+	a.commit.TouchPartition(s)
+}

@@ -1,0 +1,174 @@
+package history
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
+	"github.com/troupe-crawler/troupe/frontier/internal/recordlog"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
+)
+
+const (
+	scanStep    = 2000 // records with keys of their own in one read
+	scansAtOnce = 8    // no scan starts a read while this many reads of any kind are open
+)
+
+// Visitor says what a scan looks for, and what to do with it.
+type Visitor struct {
+	// Wants may run on any goroutine.
+	Wants func(*Record) bool
+	// Visit is given the latest record of each wanted URL, once.
+	Visit func(*partition.State, *Record)
+	// Done, if set, runs when the scan has reached its end.
+	Done func(*partition.State)
+}
+
+// scan walks a partition's records, a step at a time.
+type scan struct {
+	visitor     Visitor
+	position    position
+	afterCommit uint64 // its first read waits for this flush, so that it sees every record
+	reading     bool
+}
+
+// position is how far a scan has come. The keys go before the log: a URL that Visit
+// takes from the log gets a key, and so would be met twice in the other order.
+type position struct {
+	stage        stage
+	key          []byte // the next one, in stageKeys
+	segment, end int64  // the next one, in stageLog, and the first that is not scanned
+}
+
+type stage uint8
+
+const (
+	stageKeys stage = iota
+	stageLog
+	stageDone
+)
+
+// Scan starts a scan of a partition that has none. AdvanceScans moves it on.
+func (h *History) Scan(s *partition.State, v Visitor) {
+	p := h.partitions[s.ID]
+	p.scan = &scan{visitor: v, position: position{key: []byte{partition.KeyRecord}, end: p.log.Segments()}, afterCommit: h.commit.Number()}
+	h.scanning++
+}
+
+// Scanning reports whether any partition has a scan.
+func (h *History) Scanning() bool { return h.scanning > 0 }
+
+func (h *History) endScan(p *Partition) {
+	if p.scan != nil {
+		p.scan = nil
+		h.scanning--
+	}
+}
+
+// AdvanceScans keeps a few scans reading.
+func (h *History) AdvanceScans() {
+	if !h.Scanning() {
+		return
+	}
+	for _, p := range &h.partitions {
+		if h.reads.Open() >= scansAtOnce || h.commit.Full() {
+			return
+		}
+		if p == nil || p.scan == nil || p.scan.reading || p.state.Gate.Frozen || p.scan.afterCommit > h.commit.Flushed() {
+			continue
+		}
+		p.scan.reading = true
+		h.reads.Add(&scanRead{history: h, partition: p, step: step{partition: p.state.ID, wants: p.scan.visitor.Wants, position: p.scan.position}})
+	}
+}
+
+// step reads on from a position.
+type step struct {
+	partition model.Partition
+	wants     func(*Record) bool
+	position  position
+	found     []Record
+}
+
+func (s *step) Do(store storage.Reader) error {
+	if s.position.stage == stageKeys {
+		return s.readKeys(store)
+	}
+	return s.readSegment(store)
+}
+
+func (s *step) readKeys(store storage.Reader) error {
+	var damaged error
+	from, count := s.position.key, 0
+	s.position.stage = stageLog
+	err := store.Scan(s.partition, []byte{partition.KeyRecord}, from, func(key, value []byte) bool {
+		count++
+		if count > scanStep {
+			s.position.stage, s.position.key = stageKeys, bytes.Clone(key)
+			return false
+		}
+		if len(value) == 0 {
+			return true
+		}
+		var r Record
+		r, damaged = Decode(value)
+		if damaged == nil && s.wants(&r) {
+			s.found = append(s.found, r)
+		}
+		return damaged == nil
+	})
+	return errors.Join(err, damaged)
+}
+
+func (s *step) readSegment(store storage.Reader) error {
+	segment, err := recordlog.Read(store, s.partition, s.position.segment)
+	s.position.segment++
+	if s.position.segment == s.position.end {
+		s.position.stage = stageDone
+	}
+	for fingerprint, value := range segment.All {
+		r, err := Decode(value)
+		if err != nil {
+			return err
+		}
+		if !s.wants(&r) {
+			continue
+		}
+		if later, err := store.Get(s.partition, recordKey(fingerprint)); err != nil {
+			return err
+		} else if later == nil {
+			s.found = append(s.found, r)
+		}
+	}
+	return err
+}
+
+// scanRead is a step of a partition's scan.
+type scanRead struct {
+	step
+	history   *History
+	partition *Partition
+}
+
+func (r *scanRead) Apply() {
+	s, running := r.partition.state, r.partition.scan
+	if s.Released {
+		return
+	}
+	running.reading = false
+	if s.Gate.Frozen {
+		return // the step is read again if the partition stays here
+	}
+	for i := range r.found {
+		running.visitor.Visit(s, &r.found[i])
+	}
+	running.position = r.position
+	if r.position.stage != stageDone {
+		return
+	}
+	r.history.endScan(r.partition)
+	if running.visitor.Done != nil {
+		running.visitor.Done(s)
+	}
+}

@@ -1,0 +1,138 @@
+// Package outcomes ends visits: it writes each one's line of output and its record in the
+// history, keeps the totals, and queues revisits and retries. Start with [Recorder.Conclude].
+package outcomes
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/admission"
+	"github.com/troupe-crawler/troupe/frontier/internal/clock"
+	"github.com/troupe-crawler/troupe/frontier/internal/commit"
+	"github.com/troupe-crawler/troupe/frontier/internal/history"
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
+	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/frontier/internal/scheduler"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+const (
+	recentErrors = 20
+	// maxTaskContent bounds the extracted content that a look-up by id gives; the output has all of it.
+	maxTaskContent = 256 << 10
+)
+
+// Recorder gives URLs their outcomes. Its exported fields are set once, before use.
+type Recorder struct {
+	Node      string // this node's name
+	Recrawl   settings.Recrawl
+	Clock     *clock.Clock
+	Scheduler *scheduler.Scheduler
+	Admission *admission.Admission
+	History   *history.History
+	Commit    *commit.Builder
+
+	recent  []model.Outcome // the last errors, oldest first
+	retried int64           // URLs that the last retry has queued
+}
+
+// Conclude gives e its outcome, and the hops that waited for it theirs.
+func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
+	for e.More != nil && len(e.Hops) > 0 {
+		c.ConcludeHop(h, e)
+	}
+	out, extra := c.outcome(e, r), e.Flags&queue.ExtraVisit != 0
+	record := history.Record{
+		Entry: *e, Status: int(r.Status), At: r.FetchedAt, Node: c.Node,
+		ErrorKind: out.ErrorKind, Error: r.Error, Scheduled: extra || e.Extra().Visits > 0,
+	}
+	c.count(h, e, &record)
+	if c.Recrawl.Enabled && !extra && record.Revisitable() {
+		out.Change, record.Scheduled = c.revisit(h, e, r), true
+	} else if record.Revisitable() && !record.Scheduled {
+		h.Partition.Unscheduled = true
+	}
+	if e.Kind == model.KindTask {
+		record.Outcome = taskOutcome(out, r.Extracted)
+	} else if r.Visit != nil {
+		record.Entry.Extend().Last = encodeVisit(r.Visit)
+	}
+	c.History.Add(h.Partition, c.fingerprint(h, e), &record)
+
+	if record.Failed() {
+		c.recent = append(c.recent[max(0, len(c.recent)+1-recentErrors):], out)
+	}
+	c.Commit.Output(storage.Record{
+		Outcome: out, Line: true, Extracted: r.Extracted,
+		WARC: r.Warc, Spool: r.Spool, ResponseLength: r.ResponseLength, CDXJ: r.Cdxj,
+	})
+}
+
+// ConcludeHop gives the oldest of e's Hops its outcome.
+func (c *Recorder) ConcludeHop(h *partition.Host, e *queue.Entry) {
+	hop, r := queue.DecodeHop(e.Hops[0])
+	e.Hops = e.Hops[1:]
+	c.Conclude(h, &hop, r)
+}
+
+// RecentErrors returns the last outcomes that were failures, oldest first.
+func (c *Recorder) RecentErrors() []model.Outcome { return slices.Clone(c.recent) }
+
+func (c *Recorder) fingerprint(h *partition.Host, e *queue.Entry) uint64 {
+	return c.Admission.Of(h.Partition).Fingerprint(e)
+}
+
+func (c *Recorder) outcome(e *queue.Entry, r *wire.Result) model.Outcome {
+	out := model.Outcome{
+		URL: e.URL, Status: int(r.Status), FetchedAt: time.Unix(0, r.FetchedAt).UTC(), Depth: e.Depth, Seed: e.Seed,
+		Node: c.Node, Error: r.Error, ErrorKind: model.ErrorKind(r.ErrorKind), Truncated: r.Truncated,
+		Parent: e.Parent, Location: r.Location, ContentType: r.ContentType, Size: r.Size,
+		ElapsedMS: time.Duration(r.Elapsed).Milliseconds(), Title: r.Title,
+	}
+	if r.FetchedAt == 0 {
+		out.FetchedAt = c.Clock.Time(c.Clock.Now()).UTC()
+	}
+	if e.Kind != model.KindPage {
+		out.Kind = e.Kind.String()
+	}
+	if r.Visit != nil || c.Recrawl.Enabled {
+		out.Digest, out.Visit = r.Visit.GetDigest(), e.Extra().Visits+1
+	}
+	if e.Kind == model.KindTask {
+		var task model.Task
+		_ = json.Unmarshal(e.Payload, &task) // the Worker has reported a task that it could not read
+		out.Task, out.Data = e.TaskID, task.Data
+	}
+	return out
+}
+
+func taskOutcome(out model.Outcome, extracted []byte) []byte {
+	if len(extracted) > 0 && len(extracted) <= maxTaskContent {
+		_ = json.Unmarshal(extracted, &out.Content) // the look-up then lacks the content
+	}
+	text, _ := json.Marshal(out) // Data came from JSON, and nothing else can fail
+	return text
+}
+
+func (c *Recorder) count(h *partition.Host, e *queue.Entry, record *history.Record) {
+	counts := &h.Partition.Counts
+	if e.Extra().Visits > 0 {
+		counts.Revisits--
+	} else {
+		counts.Queued--
+	}
+	if e.Kind == model.KindTask {
+		counts.Tasks.Queued--
+	}
+	record.Count(counts, 1)
+	if record.Failed() {
+		h.Errors++
+	}
+	if e.Cost() > 0 && !record.Withheld() {
+		c.Scheduler.Spend(h, 1)
+	}
+}

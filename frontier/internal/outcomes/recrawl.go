@@ -1,0 +1,94 @@
+package outcomes
+
+import (
+	"net/http"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/clock"
+	"github.com/troupe-crawler/troupe/frontier/internal/history"
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
+	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/urls"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// revisit compares a visit with the last, and queues the next: sooner after a change, else later.
+func (c *Recorder) revisit(h *partition.Host, e *queue.Entry, r *wire.Result) model.Change {
+	before := e.Extra()
+	next := queue.More{Visits: before.Visits + 1, Status: int(r.Status), Priority: before.Priority}
+	if before.Visits > 0 {
+		next.Level = before.Level
+	}
+	change := compare(before, r)
+	switch {
+	case r.Status == 0 || r.Status >= 400 && change != model.Gone || model.Passing(model.ErrorKind(r.ErrorKind)):
+		next.Status, next.Last = before.Status, before.Last // nothing was learnt of the page
+	case r.Status < 300 || r.Status == http.StatusNotModified:
+		next.Status, next.Last = http.StatusOK, encodeVisit(r.Visit)
+	}
+	switch {
+	case before.Visits == 0:
+	case change == model.Changed || change == model.New:
+		next.Level = max(0, next.Level-1)
+	case c.Scheduler.RevisitInterval(next.Level) < c.Recrawl.MaxInterval:
+		next.Level++
+	}
+	c.queueRevisit(h, e, next, c.Clock.Now())
+	return change
+}
+
+func compare(before queue.More, r *wire.Result) model.Change {
+	existed := before.Status >= 200 && before.Status < 400
+	switch missing := r.Status == http.StatusNotFound || r.Status == http.StatusGone; {
+	case missing && before.Status != 0:
+		return model.Gone
+	case r.Status == 0 || r.Status >= 400 || model.Passing(model.ErrorKind(r.ErrorKind)):
+		return ""
+	case !existed:
+		return model.New
+	case r.Unchanged || r.Status >= 300 && int(r.Status) == before.Status:
+		return model.Unchanged
+	}
+	return model.Changed
+}
+
+// queueRevisit queues the next visit to e, whose interval counts from the instant from.
+func (c *Recorder) queueRevisit(h *partition.Host, e *queue.Entry, more queue.More, from clock.Instant) {
+	more.At = int64(from)
+	next := queue.Entry{
+		URL: e.URL, Seed: e.Seed, Parent: e.Parent, Depth: e.Depth, Kind: e.Kind,
+		Flags: e.Flags & (queue.Seed | queue.SeedHop), More: &more,
+	}
+	h.Partition.Counts.Revisits++
+	c.Scheduler.Push(h, h.Origin(urls.Split(e.URL).Origin), partition.RankRevisit-partition.Rank(more.Level), &next)
+}
+
+// ScheduleRevisits starts to queue a revisit for each URL that finished while recrawl was off.
+func (c *Recorder) ScheduleRevisits(s *partition.State) {
+	c.History.Scan(s, history.Visitor{
+		Wants: func(r *history.Record) bool { return !r.Scheduled && r.Revisitable() },
+		Visit: c.scheduleRevisit,
+		Done: func(s *partition.State) {
+			s.Unscheduled = false
+			c.Commit.TouchPartition(s)
+		},
+	})
+}
+
+func (c *Recorder) scheduleRevisit(s *partition.State, r *history.Record) {
+	h := c.Scheduler.Host(s, urls.Split(r.Entry.URL).Host)
+	more := queue.More{Visits: 1}
+	if r.Status >= 200 && r.Status < 400 {
+		more.Status, more.Last = r.Status, r.Entry.Extra().Last
+	}
+	c.queueRevisit(h, &r.Entry, more, clock.Instant(r.At))
+	r.Scheduled = true
+	c.History.Replace(s, c.fingerprint(h, &r.Entry), r)
+}
+
+func encodeVisit(v *wire.Visit) []byte {
+	data, _ := proto.Marshal(v) // its only string is a digest in base 32
+	return data
+}

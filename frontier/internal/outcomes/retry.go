@@ -1,0 +1,52 @@
+package outcomes
+
+import (
+	"github.com/troupe-crawler/troupe/frontier/internal/history"
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
+	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+// Retry starts to queue finished URLs of the partitions again: the failed ones, or all
+// whose outcome the named node wrote. A task that may not be repeated is left alone.
+// It reports false, and does nothing, while a scan of the history is running.
+func (c *Recorder) Retry(partitions *partition.Table, node string) bool {
+	if c.History.Scanning() {
+		return false
+	}
+	wants := func(r *history.Record) bool {
+		chosen := r.Node == node
+		if node == "" {
+			chosen = r.Failed()
+		}
+		return chosen && r.Entry.Flags&queue.Sent == 0
+	}
+	c.retried = 0
+	for s := range partitions.All {
+		c.History.Scan(s, history.Visitor{Wants: wants, Visit: c.requeue})
+	}
+	return true
+}
+
+// Retried returns how many URLs the last Retry has queued, and whether it is done.
+func (c *Recorder) Retried() (n int64, done bool) { return c.retried, !c.History.Scanning() }
+
+// requeue takes a URL's outcome out of the totals, and queues the URL again.
+func (c *Recorder) requeue(s *partition.State, r *history.Record) {
+	e, old, u := r.Entry, r.Entry.Extra(), urls.Split(r.Entry.URL)
+	h := c.Scheduler.Host(s, u.Host)
+	e.Flags = queue.Requeued | e.Flags&(queue.Seed|queue.SeedHop)
+	e.More = &queue.More{Priority: old.Priority, TaskID: old.TaskID, Payload: old.Payload}
+	r.Count(&s.Counts, -1)
+	if r.Scheduled {
+		e.Flags |= queue.ExtraVisit
+	} else if !r.Withheld() {
+		c.Scheduler.Spend(h, -1)
+	}
+	c.History.Withdraw(s, c.fingerprint(h, &e))
+	o := h.Origin(u.Origin)
+	o.Health.Failure, o.Health.ProbeAt = nil, 0
+	c.Scheduler.Enqueue(h, o, &e)
+	c.Scheduler.Update(h)
+	c.retried++
+}

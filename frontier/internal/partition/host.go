@@ -1,0 +1,133 @@
+package partition
+
+import (
+	"container/list"
+	"strings"
+	"time"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/clock"
+	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/frontier/internal/scope"
+	"github.com/troupe-crawler/troupe/internal/cookies"
+	"github.com/troupe-crawler/troupe/internal/settings"
+)
+
+// Host is the unit of politeness: one name, whatever the scheme or port.
+type Host struct {
+	Name      string
+	Partition *State
+	Domain    *Domain
+	Settings  *settings.Host // nil without a [[host]] table
+	Origins   []*Origin
+
+	// Invariant: no lease is given while Leased has reached the host's concurrency, or
+	// before ReadyAt. Every end of a lease moves ReadyAt before it lowers Leased.
+	Leased  int
+	ReadyAt clock.Instant
+	// BackOffUntil is the end of a Retry-After, or of the pause after failures.
+	// Invariant: it is never after ReadyAt. It is stored, and ReadyAt is not.
+	BackOffUntil clock.Instant
+
+	Latency       time.Duration // of the last answer
+	Pages, Errors int64
+	Reserved      int64         // the sum of its open leases' Cost
+	DelayOverride time.Duration // the operator's delay; negative if there is none
+	Variants      scope.Variants
+	Blocked       bool
+	AddressFull   uint8 // leases in a row that came back because its address had no room
+	Unflushed     bool  // it is in its partition's Unflushed.Hosts
+
+	Schedule Schedule
+	Cache    Cache
+}
+
+// Schedule is a host's place in the scheduler, which alone writes it.
+type Schedule struct {
+	WakeAt clock.Instant // its key in the heap
+	Index  int32         // its place in the heap, or -1
+	Active bool          // it has work that keeps the run going
+}
+
+// Cache is a host's place in the cache, which alone writes it.
+type Cache struct {
+	Element *list.Element // in the order of eviction; nil while it has nothing in memory
+	Bytes   int32
+	Read    ReadState
+}
+
+// ReadState says whether the store is being read for a host. A host has one read open at most.
+type ReadState uint8
+
+// The states of a host's read.
+const (
+	NotReading  ReadState = iota
+	Prefetching           // the host can be served meanwhile
+	Stalled               // the host cannot be served until the read ends
+)
+
+// Domain is what the hosts of one registrable domain share.
+type Domain struct {
+	Name  string
+	hosts int
+
+	Jar       *cookies.Jar // nil until it is needed
+	JarSource uint64       // the fingerprint of the user's cookies that the jar started from
+	// JarUsers counts the open leases and reads of its hosts. Invariant: the jar is not
+	// evicted while there are any, so an answer's cookies always join the stored ones.
+	JarUsers     int
+	JarStored    bool
+	JarUnflushed bool
+}
+
+// Concurrency is the number of requests that may be open at once.
+func (h *Host) Concurrency() int {
+	if h.Settings == nil {
+		return 1
+	}
+	return max(1, h.Settings.Concurrency)
+}
+
+// ObeysRobots reports whether robots.txt applies.
+func (h *Host) ObeysRobots() bool { return h.Settings == nil || !h.Settings.IgnoreRobots }
+
+// FindOrigin returns the named origin, or nil.
+func (h *Host) FindOrigin(name string) *Origin {
+	for _, o := range h.Origins {
+		if o.Name == name {
+			return o
+		}
+	}
+	return nil
+}
+
+// Origin returns the named origin, which it adds if need be.
+func (h *Host) Origin(name string) *Origin {
+	o := h.FindOrigin(name)
+	if o == nil {
+		o = &Origin{Name: strings.Clone(name)}
+		h.Origins = append(h.Origins, o)
+	}
+	return o
+}
+
+// Queued counts the URLs that wait for their first visit, or for another try.
+func (h *Host) Queued() (n int64) {
+	for _, o := range h.Origins {
+		n += o.Queued()
+	}
+	return n
+}
+
+// Lease is an entry that a Worker has.
+//
+// Invariant: it stays in its host's stored record until the commit that holds its
+// outcome, so a crash queues the entry again and never loses it.
+type Lease struct {
+	ID     uint64
+	Entry  queue.Entry
+	Host   *Host
+	Origin *Origin
+	Cost   int64 // the pages that it has reserved of the budgets
+	// FailuresBefore is its origin's count of failures in a row when it was given.
+	FailuresBefore int
+}

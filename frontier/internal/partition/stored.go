@@ -1,0 +1,165 @@
+package partition
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/clock"
+	"github.com/troupe-crawler/troupe/frontier/internal/pack"
+	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/frontier/internal/scope"
+	"github.com/troupe-crawler/troupe/internal/cookies"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/robots"
+	"github.com/troupe-crawler/troupe/internal/storage"
+)
+
+// The first byte of each key in a partition. Package recordlog has i, l and p, and
+// replication has the upper-case letters.
+const (
+	KeyCookies = 'c' // + domain
+	KeyRecord  = 'd' // + fingerprint
+	KeyHost    = 'h' // + name
+	KeyMeta    = 'm'
+	KeyOutbox  = 'o' // + chunk number
+	KeyQueue   = 'q' // + origin, 0, rank, chunk number
+	KeyRobots  = 'r' // + origin
+	KeySeen    = 's' // + segment number
+)
+
+// LanePrefix appends the start of the keys of a lane's chunks.
+func LanePrefix(b []byte, o *Origin, l *Lane) []byte {
+	b = append(append(append(b, KeyQueue), o.Name...), 0)
+	return binary.BigEndian.AppendUint16(b, uint16(l.Rank))
+}
+
+// RobotsKey is the key of an origin's robots.txt.
+func RobotsKey(origin string) []byte { return append([]byte{KeyRobots}, origin...) }
+
+// ReadRobots reads and parses a robots.txt that the store must have.
+func ReadRobots(store storage.Reader, p model.Partition, origin, token string) (*robots.Rules, error) {
+	body, err := mustGet(store, p, RobotsKey(origin))
+	return robots.Parse(body, token), err
+}
+
+// ReadJar reads a domain's cookies, which the store must have, and their JarSource.
+func ReadJar(store storage.Reader, p model.Partition, domain string) (jar *cookies.Jar, source uint64, err error) {
+	value, err := mustGet(store, p, append([]byte{KeyCookies}, domain...))
+	if err != nil {
+		return nil, 0, err
+	}
+	jar, err = cookies.Decode(value[8:])
+	return jar, binary.BigEndian.Uint64(value), err
+}
+
+func mustGet(store storage.Reader, p model.Partition, key []byte) ([]byte, error) {
+	value, err := store.Get(p, key)
+	if err == nil && value == nil {
+		err = fmt.Errorf("%q is missing from partition %d", key, p)
+	}
+	return value, err
+}
+
+// LoadHosts reads the hosts' records. Queues, rules and cookies stay in the store until they are needed.
+func (s *State) LoadHosts(store storage.Reader) error {
+	var r pack.Reader
+	err := store.Scan(s.ID, []byte{KeyHost}, nil, func(key, value []byte) bool {
+		r = pack.Reader{Rest: value}
+		s.AddHost(string(key[1:])).read(&r)
+		return r.Err == nil
+	})
+	return errors.Join(err, r.Err, store.Scan(s.ID, []byte{KeyCookies}, nil, func(key, _ []byte) bool {
+		if d := s.domains[string(key[1:])]; d != nil {
+			d.JarStored = true
+		}
+		return true
+	}))
+}
+
+// Flush adds the host's record, and the changes to its lanes and cookies, to ops. Each
+// lane keeps up to keep bytes in memory. buffer is scratch space that it may grow.
+func (h *Host) Flush(ops storage.Ops, keep int, buffer *[]byte) storage.Ops {
+	var space [128]byte
+	key := space[:0]
+	for _, o := range h.Origins {
+		for _, l := range o.Lanes {
+			ops = l.Flush(ops, LanePrefix(key, o, l), keep)
+		}
+		o.Lanes = slices.DeleteFunc(o.Lanes, func(l *Lane) bool { return l.Len() == 0 })
+	}
+	*buffer = h.append((*buffer)[:0])
+	ops = ops.Put(append(append(key, KeyHost), h.Name...), *buffer)
+	if d := h.Domain; d.JarUnflushed {
+		value := append(binary.BigEndian.AppendUint64(nil, d.JarSource), d.Jar.Encode()...)
+		ops = ops.Put(append(append(key, KeyCookies), d.Name...), value)
+		d.JarUnflushed, d.JarStored = false, true
+	}
+	h.Unflushed = false
+	return ops
+}
+
+func (h *Host) append(b []byte) []byte {
+	for _, n := range [...]int64{int64(h.BackOffUntil), int64(h.Latency), h.Pages, h.Errors, int64(h.DelayOverride)} {
+		b = pack.Int(b, n)
+	}
+	b = pack.Int(h.Variants.Append(pack.Bool(b, h.Blocked)), int64(len(h.Origins)))
+	for _, o := range h.Origins {
+		b = o.append(b)
+	}
+	return b
+}
+
+func (h *Host) read(r *pack.Reader) {
+	h.BackOffUntil, h.Latency = clock.Instant(r.Int()), time.Duration(r.Int())
+	h.Pages, h.Errors, h.DelayOverride = r.Int(), r.Int(), time.Duration(r.Int())
+	h.Blocked, h.Variants = r.Bool(), scope.ReadVariants(r)
+	for range r.Count() {
+		h.Origins = append(h.Origins, readOrigin(r))
+	}
+}
+
+func (o *Origin) append(b []byte) []byte {
+	file, health := &o.Robots, &o.Health
+	b = pack.Text(pack.Text(b, o.Name), health.LastError)
+	for _, n := range [...]int64{int64(file.ReadAt), int64(file.CrawlDelay), health.Answers, int64(health.Failures), int64(health.ParkedAt)} {
+		b = pack.Int(b, n)
+	}
+	b = pack.Int(pack.Bool(pack.Bool(b, file.Stored), file.Used), int64(len(o.Lanes)))
+	for _, l := range o.Lanes {
+		b = l.AppendCursor(pack.Int(pack.Int(b, int64(l.Rank)), int64(l.Since)))
+	}
+	var codec queue.Codec
+	b = pack.Int(b, int64(len(o.Leases)+len(o.Front)))
+	for _, l := range o.Leases {
+		b = codec.Append(b, &l.Entry)
+	}
+	for i := range o.Front {
+		b = codec.Append(b, &o.Front[i])
+	}
+	return b
+}
+
+func readOrigin(r *pack.Reader) *Origin {
+	o := &Origin{Name: r.Text()}
+	file, health := &o.Robots, &o.Health
+	health.LastError = r.Text()
+	file.ReadAt, file.CrawlDelay = clock.Instant(r.Int()), time.Duration(r.Int())
+	health.Answers, health.Failures, health.ParkedAt = r.Int(), int(r.Int()), clock.Instant(r.Int())
+	file.Stored, file.Used = r.Bool(), r.Bool()
+	for range r.Count() {
+		o.Lanes = append(o.Lanes, &Lane{Rank: Rank(r.Int()), Since: clock.Instant(r.Int()), Lane: queue.ReadCursor(r)})
+	}
+	var codec queue.Codec
+	for range r.Count() {
+		switch e := codec.Read(r); {
+		case e.Kind != model.KindRobots:
+			o.Front = append(o.Front, e)
+		case e.Parent != o.Name: // a hop for another origin; this origin asks for its own file again
+			o.Lane(RankRobots).Push(&e)
+		}
+	}
+	return o
+}

@@ -1,0 +1,160 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/admission"
+	"github.com/troupe-crawler/troupe/frontier/internal/history"
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
+	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/frontier/internal/scheduler"
+	"github.com/troupe-crawler/troupe/frontier/internal/scope"
+	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+// URLs says what became of a URL or a task. Each answer is made in two steps: a method
+// takes what memory knows, and returns a function that completes it from the store. That
+// function may run on any goroutine, once every change so far is on disk.
+type URLs struct {
+	RobotsToken string // the crawler's name in robots.txt
+	Table       *partition.Table
+	Scheduler   *scheduler.Scheduler
+	Admission   *admission.Admission
+	History     *history.History
+	Hosts       *Hosts
+}
+
+// Why explains the link e, whose partition must be owned. The answer's Chain has the parent only.
+func (r *URLs) Why(e queue.Entry) func(storage.Reader) (api.Why, error) {
+	u := urls.Split(e.URL)
+	s := r.Table.Of(u.Host)
+	fingerprints, finder := r.Admission.Of(s).Fingerprints(e.URL), r.History.Finder(s)
+	why := r.unfinished(s, e, len(fingerprints) > 0)
+	h := s.Host(u.Host)
+	hasRules := h != nil && h.ObeysRobots() && h.FindOrigin(u.Origin) != nil && h.FindOrigin(u.Origin).Robots.Stored
+
+	return func(store storage.Reader) (_ api.Why, err error) {
+		var record *history.Record
+		for _, fingerprint := range fingerprints {
+			if record, err = finder.Find(store, fingerprint); err != nil {
+				return why, err
+			} else if record != nil {
+				explainRecord(record, &why)
+				break
+			}
+		}
+		if hasRules && why.Fate != api.FateExcluded && (record == nil || record.ErrorKind == model.ErrRobots) {
+			rules, err := partition.ReadRobots(store, s.ID, u.Origin, r.RobotsToken)
+			if err != nil {
+				return why, err
+			}
+			if line, text := rules.Explain(u.Target); !rules.Allows(u.Target) {
+				why.Fate, why.Reason = api.FateExcluded, fmt.Sprintf("robots.txt forbids it, in line %d: %s", line, text)
+			}
+		}
+		return why, nil
+	}
+}
+
+// Predict is Why for a link that has not been admitted. checked says that it would be requested only as a link check.
+func (r *URLs) Predict(e queue.Entry) (why func(storage.Reader) (api.Why, error), checked bool) {
+	u := urls.Split(e.URL)
+	s := r.Table.Of(u.Host)
+	if r.Admission.Of(s).IsSeed(e.URL) {
+		e.Flags = queue.Seed
+	}
+	why = r.Why(e)
+	if refusal := r.Admission.Judge(s, &e, u); refusal != scope.None {
+		refused := api.Why{URL: e.URL, Fate: api.FateExcluded, Reason: r.Admission.Explain(refusal, e.URL)}
+		why = func(storage.Reader) (api.Why, error) { return refused, nil }
+	}
+	return why, e.Kind == model.KindCheck
+}
+
+// unfinished is the answer for a URL that turns out to have no record.
+func (r *URLs) unfinished(s *partition.State, e queue.Entry, seen bool) api.Why {
+	u := urls.Split(e.URL)
+	why := api.Why{URL: e.URL, Fate: api.FateQueued}
+	h := s.Host(u.Host)
+	if h != nil {
+		why.Host = new(r.Hosts.Describe(h))
+	}
+	if h != nil && seen {
+		why.Reason = "it is queued; " + waitsFor(why.Host)
+		return why
+	}
+	refusal := r.Admission.Judge(s, &e, u)
+	why.Fate, why.Reason = api.FateExcluded, r.Admission.Explain(refusal, e.URL)
+	if refusal == scope.None {
+		why.Fate = api.FateUnknown
+	}
+	return why
+}
+
+func waitsFor(h *status.HostInfo) string {
+	switch h.State {
+	case status.HostBlocked:
+		return "its host is blocked"
+	case status.HostParked:
+		return "its host has stopped answering: " + h.LastError
+	case status.HostSpent:
+		return "the page budget is used up: raise max_pages or max_pages_per_host"
+	case status.HostFetching:
+		return fmt.Sprintf("its host is answering a request, with %d URLs waiting", h.Queued)
+	case status.HostReady:
+		return fmt.Sprintf("its host is due and waits for a slot, with %d URLs waiting", h.Queued)
+	}
+	return fmt.Sprintf("its host waits out its delay of %v, a back-off or its robots.txt, with %d URLs waiting",
+		time.Duration(h.DelayMS)*time.Millisecond, h.Queued)
+}
+
+func explainRecord(r *history.Record, why *api.Why) {
+	why.Fate, why.Status, why.Node = api.FateFinished, r.Status, r.Node
+	why.FetchedAt, why.Reason = time.Unix(0, r.At).UTC(), r.Error
+	if r.Status != 0 {
+		why.Reason = fmt.Sprintf("it was fetched: %d %s", r.Status, http.StatusText(r.Status))
+		if r.Error != "" {
+			why.Reason += "; " + r.Error
+		}
+	}
+	if r.Entry.Parent != "" {
+		why.Chain = []string{r.Entry.Parent}
+	}
+}
+
+// Task looks for a task in every owned partition.
+func (r *URLs) Task(id string) (func(storage.Reader) (model.TaskInfo, error), error) {
+	task := queue.Entry{Kind: model.KindTask, More: &queue.More{TaskID: id}}
+	info := model.TaskInfo{ID: id, State: model.TaskQueued}
+	for l := range r.Scheduler.Leases() {
+		if l.Entry.Kind == model.KindTask && l.Entry.TaskID == id {
+			info.State = model.TaskProcessing
+		}
+	}
+	for s := range r.Table.All {
+		known := r.Admission.Of(s)
+		if !known.Seen(&task) {
+			continue
+		}
+		fingerprint, finder := known.Fingerprint(&task), r.History.Finder(s)
+		return func(store storage.Reader) (model.TaskInfo, error) {
+			record, err := finder.FindTask(store, fingerprint)
+			if record == nil || err != nil {
+				return info, err
+			}
+			info.State = model.TaskDone
+			if record.Failed() || record.Status == 0 {
+				info.State = model.TaskError
+			}
+			return info, json.Unmarshal(record.Outcome, &info.Outcome)
+		}, nil
+	}
+	return nil, fmt.Errorf("%w: no task has the id %q", api.ErrNotFound, id)
+}

@@ -1,0 +1,91 @@
+package results
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
+	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/urls"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// redirect queues a redirect's target like a link, but ahead of the rest.
+//
+// A site may send a visitor through a page that sets a cookie, and back again. Only the
+// last answer is then the URL's outcome. So while a chain stays on one host, the results
+// of its hops wait in the entry of its newest target, in Hops.
+func (x *Handler) redirect(h *partition.Host, e *queue.Entry, r *wire.Result, cookieChanged bool) {
+	s, before := h.Partition, e.Extra()
+	if len(before.Chain) >= x.Redirects {
+		r.ErrorKind = string(model.ErrLimit)
+		r.Error = fmt.Sprintf("more than limits.redirects (%d) in a row", x.Redirects)
+		x.Outcomes.Conclude(h, e, r)
+		return
+	}
+	next, known := target(e, r.Location, cookieChanged), x.Admission.Of(s)
+	if before.Visits == 0 && (known.IsSeed(e.URL) || known.IsSeedHop(e.URL)) {
+		next.Flags |= queue.SeedHop
+	}
+	if urls.Split(next.URL).Host != h.Name || e.Kind == model.KindTask || before.Visits > 0 || e.Flags&queue.ExtraVisit != 0 {
+		x.Outcomes.Conclude(h, e, r)
+		x.Admission.Send(s, &next)
+		return
+	}
+	hop, fits := queue.EncodeHop(e, r)
+	if !fits {
+		x.Outcomes.Conclude(h, e, r)
+		x.Admission.Admit(s, &next)
+		return
+	}
+	next.Hops = append(slices.Clone(before.Hops), hop)
+	if x.repeatHop(h, &next) || x.Admission.Admit(s, &next) {
+		return
+	}
+	for len(next.Hops) > 0 {
+		x.Outcomes.ConcludeHop(h, &next)
+	}
+	if next.ReturnsWithCookie() && known.Seen(&next) {
+		x.Admission.Admit(s, &next) // back to a hop that has its outcome, as after a login on another host
+	}
+}
+
+// target is the entry for the location that e redirects to.
+func target(e *queue.Entry, location string, cookieChanged bool) queue.Entry {
+	before := e.Extra()
+	next := queue.Entry{
+		URL: location, Seed: e.Seed, Parent: e.URL, Depth: e.Depth, Kind: e.Kind, Flags: queue.Redirected | e.Flags&(queue.Asked|queue.Nested),
+		More: &queue.More{
+			Priority: before.Priority, CookieAt: before.CookieAt, Level: e.SitemapNesting(),
+			Chain: append(slices.Clone(before.Chain), urls.FingerprintString(e.URL)),
+		},
+	}
+	if cookieChanged {
+		next.CookieAt = len(next.Chain)
+	}
+	if e.Flags&(queue.Seed|queue.SeedHop) != 0 {
+		next.Flags |= queue.SeedHop
+	}
+	if e.Kind == model.KindTask {
+		next.Kind = model.KindPage
+	}
+	return next
+}
+
+// repeatHop queues a waiting hop again if next returns to it with a new cookie, and drops the result that the hop had.
+func (x *Handler) repeatHop(h *partition.Host, next *queue.Entry) bool {
+	if !next.ReturnsWithCookie() {
+		return false
+	}
+	for i, encoded := range next.Hops {
+		if hop, r := queue.DecodeHop(encoded); hop.URL == next.URL {
+			x.Commit.Archive(r)
+			next.Hops = slices.Delete(next.Hops, i, i+1)
+			next.Kind, next.Parent, next.Flags = hop.Kind, hop.Parent, next.Flags|hop.Flags&(queue.Seed|queue.Requeued)
+			x.Scheduler.Push(h, h.Origin(urls.Split(next.URL).Origin), partition.RankRedirect, next)
+			return true
+		}
+	}
+	return false
+}

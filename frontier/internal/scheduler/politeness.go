@@ -1,0 +1,153 @@
+package scheduler
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
+	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/urls"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+const (
+	// ParkAfter is the number of failures in a row that parks an origin.
+	ParkAfter = 8
+	// GiveUpAfter is how long an origin stays parked before its URLs fail.
+	GiveUpAfter = 72 * time.Hour
+	// MaxAddressWait bounds a host's wait for room at an address that it shares.
+	MaxAddressWait = 30 * time.Second
+
+	maxBackOff   = time.Minute
+	failureLasts = 10 * time.Minute
+)
+
+// Delay is the pause that a host is owed after an answer.
+func (s *Scheduler) Delay(h *partition.Host) time.Duration {
+	delay := s.cfg.Politeness.Delay
+	if h.DelayOverride >= 0 {
+		delay = h.DelayOverride
+	} else if h.Settings != nil && h.Settings.Delay != nil {
+		delay = *h.Settings.Delay
+	}
+	for _, o := range h.Origins {
+		if h.ObeysRobots() && o.Robots.CrawlDelay <= s.cfg.Politeness.MaxCrawlDelay {
+			delay = max(delay, o.Robots.CrawlDelay)
+		}
+	}
+	return max(delay, time.Duration(s.cfg.Politeness.LatencyFactor*float64(h.Latency)))
+}
+
+// StartDelay makes h wait for its delay, counted from now.
+func (s *Scheduler) StartDelay(h *partition.Host) {
+	h.ReadyAt = max(h.ReadyAt, s.clock.Now().Add(s.Delay(h)))
+}
+
+// Change applies an operator's change to a host.
+func (s *Scheduler) Change(h *partition.Host, change api.HostChange) {
+	if change.Blocked != nil {
+		h.Blocked = *change.Blocked
+	}
+	if change.DelayMS != nil {
+		before := s.Delay(h)
+		h.DelayOverride = time.Duration(max(-1, min(*change.DelayMS, GiveUpAfter.Milliseconds()))) * time.Millisecond
+		// The new delay counts from the same answer, but never shortens a back-off.
+		h.ReadyAt = max(h.BackOffUntil, h.ReadyAt.Add(s.Delay(h)-before))
+	}
+	s.commit.Touch(h)
+	s.Update(h)
+}
+
+// waitForAddress delays a host whose lease came back because its address had no room.
+// The wait doubles each time, and hosts that share the address are spread over it.
+func (s *Scheduler) waitForAddress(h *partition.Host, r *wire.Result) {
+	if !r.Cancelled || r.RetryAfter <= 0 {
+		h.AddressFull = 0
+		return
+	}
+	wait := min(min(time.Duration(r.RetryAfter), MaxAddressWait)<<h.AddressFull, MaxAddressWait)
+	h.AddressFull = min(h.AddressFull+1, 16)
+	spread := float64((urls.FingerprintString(h.Name)^r.Lease)%256) / 512
+	h.ReadyAt = max(h.ReadyAt, s.clock.Now().Add(time.Duration(float64(wait)*(0.5+spread))))
+}
+
+// BackOff makes a host wait after the given number of failures in a row, and for the Retry-After of r.
+func (s *Scheduler) BackOff(h *partition.Host, failures int, r *wire.Result) {
+	wait := min(time.Duration(r.RetryAfter), s.cfg.Politeness.MaxRetryAfter)
+	if failures > 0 {
+		base := s.cfg.Fetch.RetryWait
+		wait = max(wait, base, min(min(base, maxBackOff)<<min(failures-1, 20), maxBackOff))
+	}
+	h.BackOffUntil = max(h.BackOffUntil, s.clock.Now().Add(wait))
+	h.ReadyAt = max(h.ReadyAt, h.BackOffUntil)
+}
+
+// Park leaves an origin alone but for a probe now and then. The longer it is down, the rarer the probes.
+func (s *Scheduler) Park(o *partition.Origin) {
+	now := s.clock.Now()
+	if !o.Health.Parked() {
+		o.Health.ParkedAt = now
+	}
+	parked := time.Duration(now - o.Health.ParkedAt)
+	if parked >= GiveUpAfter {
+		s.giveUp(o)
+		return
+	}
+	least := max(min(30*s.cfg.Fetch.RetryWait, maxBackOff), time.Second)
+	o.Health.ProbeAt = now.Add(min(max(least, parked/4), time.Hour))
+}
+
+func (s *Scheduler) giveUp(o *partition.Origin) {
+	s.FailOrigin(o, model.ErrGivenUp, "gave up on its host: "+o.Health.LastError)
+}
+
+// FailOrigin makes an origin's URLs end with an error and without a request, for a while.
+func (s *Scheduler) FailOrigin(o *partition.Origin, kind model.ErrorKind, text string) {
+	o.Health.Failure = &partition.Failure{Kind: kind, Text: text, Until: s.clock.Now().Add(failureLasts)}
+	o.Health.Reset()
+}
+
+// GiveUp fails the parked origins that have never served a page.
+func (s *Scheduler) GiveUp() {
+	for h := range s.partitions.Hosts {
+		for _, o := range h.Origins {
+			if o.Health.NeverAnswered() && !h.Partition.Gate.Frozen {
+				s.giveUp(o)
+				s.commit.Touch(h)
+				s.Update(h)
+			}
+		}
+	}
+}
+
+// ParkedURLs counts the URLs that wait for parked origins, and says whether GiveUp would end any.
+func (s *Scheduler) ParkedURLs() (n int64, canGiveUp bool) {
+	for h := range s.partitions.Hosts {
+		for _, o := range h.Origins {
+			if (o.Health.Parked() || o.Robots.Awaited()) && !h.Blocked && s.PagesLeft(h) > 0 {
+				n += o.Queued()
+				canGiveUp = canGiveUp || o.Health.NeverAnswered()
+			}
+		}
+	}
+	return n, canGiveUp
+}
+
+// Retryable reports whether another try at a request to o may end differently than r.
+func Retryable(o *partition.Origin, r *wire.Result) bool {
+	kind := model.ErrorKind(r.ErrorKind)
+	// A name that has served pages is more likely to be hit by an outage than to be gone.
+	vanished := kind == model.ErrNoSuchHost && o.Health.Answers > 0
+	return vanished || model.Passing(kind) ||
+		r.Status == http.StatusRequestTimeout || r.Status == http.StatusTooManyRequests || r.Status >= 500
+}
+
+// Describe puts a failed result into a few words, for Health.LastError.
+func Describe(r *wire.Result) string {
+	if r.Error != "" {
+		return r.Error
+	}
+	return fmt.Sprintf("%d %s", r.Status, http.StatusText(int(r.Status)))
+}

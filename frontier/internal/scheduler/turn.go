@@ -1,0 +1,129 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/clock"
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
+)
+
+// robotsTimeout is how long an origin waits for a robots.txt that redirected to another
+// host, before it asks again.
+const robotsTimeout = 10 * time.Minute
+
+// Turn is what a host would do next.
+type Turn struct {
+	At     clock.Instant // clock.Never if it has nothing to do
+	Origin *partition.Origin
+	Lane   *partition.Lane // nil for the origin's Front
+	active bool            // the host keeps the run going
+}
+
+// Turn returns the earliest turn of h's origins.
+func (s *Scheduler) Turn(h *partition.Host) Turn {
+	best := Turn{At: clock.Never}
+	if h.Partition.Released {
+		return best
+	}
+	if h.Blocked {
+		for _, o := range h.Origins {
+			if l := o.RobotsLane(); l != nil { // it must be refused, since another host may be waiting for it
+				return Turn{Origin: o, Lane: l, active: true}
+			}
+		}
+		return best
+	}
+	hasBudget, active := s.PagesLeft(h) > 0, false
+	for _, o := range h.Origins {
+		t := s.originTurn(o, hasBudget)
+		sendsRequest := !o.Health.Failed(s.clock.Now()) || t.Lane != nil && t.Lane.Rank == partition.RankRobots
+		if t.At != clock.Never && sendsRequest {
+			t.At = max(t.At, h.ReadyAt)
+		}
+		active = active || t.active
+		if t.At < best.At {
+			best = t
+		}
+	}
+	best.active = active
+	return best
+}
+
+func (s *Scheduler) originTurn(o *partition.Origin, hasBudget bool) Turn {
+	if l := o.RobotsLane(); l != nil {
+		return Turn{Origin: o, Lane: l, active: true}
+	}
+	t := s.pageTurn(o, hasBudget)
+	switch health := &o.Health; {
+	case t.At == clock.Never || health.Failed(s.clock.Now()):
+	case health.Failures > 0 && len(o.Leases) > 0:
+		t.At = clock.Never // a failing origin gets one request at a time, whatever its concurrency
+	case o.Robots.Awaited():
+		t.At, t.active = max(t.At, o.Robots.AskedAt.Add(robotsTimeout)), false
+	case health.Parked():
+		t.At, t.active = max(t.At, health.ProbeAt), t.active && health.ProbeAt == 0
+	}
+	return t
+}
+
+// pageTurn chooses among the front, the lanes by rank, the retries and the revisits.
+func (s *Scheduler) pageTurn(o *partition.Origin, hasBudget bool) Turn {
+	if len(o.Front) > 0 && (hasBudget || o.Front[0].Cost() == 0) {
+		return Turn{Origin: o, active: true}
+	}
+	fresh, retry, revisit := Turn{At: clock.Never}, Turn{At: clock.Never}, Turn{At: clock.Never}
+	for _, l := range o.Lanes {
+		t := Turn{At: s.dueAt(l), Origin: o, Lane: l, active: true}
+		switch {
+		case l.Len() == 0 || l.Rank == partition.RankRobots || !hasBudget && l.Rank > partition.RankRetryRevisit:
+		case l.Rank <= partition.RankRevisit:
+			t.active = s.once
+			if t.At < revisit.At {
+				revisit = t
+			}
+		case l.Rank == partition.RankRetry || l.Rank == partition.RankRetryRevisit:
+			if t.At < retry.At {
+				retry = t
+			}
+		case fresh.Lane == nil:
+			fresh = t
+		}
+	}
+	// After a failure a different URL goes next. That tells a bad page from a bad
+	// host, and spreads an outage over many URLs' tries.
+	best, now := fresh, s.clock.Now()
+	if retry.At < best.At || retry.At <= now && o.Health.Failures == 0 && best.Lane != nil && best.Lane.Rank != partition.RankRedirect {
+		best = retry
+	}
+	// Revisits and new pages take turns, so that neither starves the other.
+	if revisit.At < best.At || revisit.At <= now && !o.RevisitedLast {
+		revisit.active = revisit.active || best.active
+		best = revisit
+	}
+	return best
+}
+
+// dueAt is when a lane's next entry may go, at the earliest. The wait is added
+// here rather than stored, so that changed settings apply to what is queued.
+func (s *Scheduler) dueAt(l *partition.Lane) clock.Instant {
+	switch {
+	case l.Rank == partition.RankRetry || l.Rank == partition.RankRetryRevisit:
+		return l.Since.Add(s.cfg.Fetch.RetryWait)
+	case l.Rank > partition.RankRevisit:
+		return 0
+	}
+	due := l.Since.Add(s.RevisitInterval(int(partition.RankRevisit - l.Rank)))
+	if !s.cfg.Recrawl.Enabled || s.once && due > s.clock.Start() {
+		return clock.Never
+	}
+	return due
+}
+
+// RevisitInterval is the time between visits at a level: the shortest, doubled that many times.
+func (s *Scheduler) RevisitInterval(level int) time.Duration {
+	interval, longest := s.cfg.Recrawl.MinInterval, s.cfg.Recrawl.MaxInterval
+	for ; level > 0 && interval < longest; level-- {
+		interval *= 2
+	}
+	return min(interval, longest)
+}
