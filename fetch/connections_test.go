@@ -3,7 +3,6 @@ package fetch
 import (
 	"bytes"
 	"context"
-	"encoding/pem"
 	"io"
 	"log"
 	"log/slog"
@@ -260,8 +259,8 @@ func secureSite(t *testing.T, handler http.HandlerFunc) (*httptest.Server, strin
 	s.Config.ErrorLog = log.New(io.Discard, "", 0)
 	s.StartTLS()
 	t.Cleanup(s.Close)
-	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})
-	return s, writeFile(t, "\uFEFF"+strings.ReplaceAll(string(text), "\n", "\r\n"))
+	text := certificatePEM(s.Certificate().Raw)
+	return s, writeFile(t, "\uFEFF"+strings.ReplaceAll(text, "\n", "\r\n"))
 }
 
 func writeFile(t *testing.T, text string) string {
@@ -289,5 +288,35 @@ func TestTLSKeepsAliveAndResumes(t *testing.T) {
 	s.Close()
 	if peers[0] != peers[1] || peers[1] == peers[2] || resumed[0] || !resumed[2] {
 		t.Errorf("the requests came from %v, resumed: %v", peers, resumed)
+	}
+}
+
+// The server reads nothing until the request is cancelled, so most of the request is still in the
+// client's kernel, as all of it would be behind a link that is down.
+func TestCancelledRequestIsNotDeliveredLater(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	lease := taskLease(t, model.Task{Method: "POST", URL: "http://" + listener.Addr().String() + "/", Body: strings.Repeat("x", 1<<20)})
+	f, results := fetcher(t, nil), make(chan *wire.Result)
+	go func() { results <- f.Fetch(ctx, lease, nil) }()
+	conn, err := listener.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	if _, err := conn.Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
+	}
+	cancel()
+	if r := <-results; !r.Cancelled {
+		t.Fatalf("got %v", r)
+	}
+	if n, err := io.Copy(io.Discard, conn); err == nil {
+		t.Errorf("the connection was not reset, and %d more bytes arrived", n)
 	}
 }

@@ -57,7 +57,9 @@ type Fetcher struct {
 	decoder    *coding.Decoder
 	parser     *page.Parser
 	archiver   *archiver
-	exchanges  sync.Pool
+	// running bounds the requests, so that their files leave some for the store. It is nil if the Workers' slots do that already.
+	running   chan struct{}
+	exchanges sync.Pool
 }
 
 // New reads the secrets and the CA file that the settings name.
@@ -78,8 +80,13 @@ func newFetcher(o Options, lookup transport.Lookup) (*Fetcher, error) {
 		return nil, err
 	}
 	budget := buffer.NewBudget(int64(cfg.Limits.Buffered), o.SpoolDir)
+	var running chan struct{}
+	if most := transport.MaxRequests(); most < cfg.Workers.Count*cfg.Workers.Slots {
+		running = make(chan struct{}, most)
+	}
 	return &Fetcher{
-		cfg: cfg, hooks: o.Hooks, log: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
+		running: running,
+		cfg:     cfg, hooks: o.Hooks, log: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 		writesWARC: slices.Contains(cfg.Output.Formats, settings.WARC),
 		dropParams: urls.NewParamFilter(cfg.Crawl.DropParams),
 		hosts:      hosts, rules: bodyRules{newLimits(cfg.Limits), parser}, transport: connections,
@@ -93,6 +100,13 @@ func newFetcher(o Options, lookup transport.Lookup) (*Fetcher, error) {
 // A panic becomes this URL's error. The caller owns the file that the result's Spool names.
 func (f *Fetcher) Fetch(ctx context.Context, lease *wire.Lease, permitted func() bool) (result *wire.Result) {
 	result = &wire.Result{Lease: lease.GetId(), Unsent: true}
+	if f.running != nil {
+		select {
+		case f.running <- struct{}{}:
+			defer func() { <-f.running }()
+		case <-ctx.Done(): // the exchange ends at once
+		}
+	}
 	kind := model.Kind(lease.GetKind())
 	x := f.begin(job{
 		ctx: ctx, lease: lease, kind: kind, archive: f.writesWARC,

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -34,8 +35,11 @@ type Conn struct {
 	addr         netip.Addr // the server's; behind a proxy it is the local look-up's, or invalid
 	viaHTTPProxy bool       // an HTTP proxy reads the requests
 
-	reused  bool
-	hasSlot bool // it counts against the limit of addr
+	peer netip.Addr // the other end of the socket: the server, or the proxy
+
+	unanswered bool // a request has been written, and no byte of its response has been read
+	reused     bool
+	hasSlot    bool // it counts against the limit of addr
 
 	// Send's state lives here so that it needs no closure.
 	request  []byte
@@ -47,6 +51,43 @@ type Conn struct {
 	nextOfOrigin *Conn // the next idle one of its origin
 	watch        *watch
 	watchIndex   int
+}
+
+func newConn(origin string, via route) *Conn {
+	c := &Conn{origin: strings.Clone(origin), route: via}
+	c.sendStep = c.send
+	return c
+}
+
+// attach makes tcp the connection's socket.
+//
+// After an ordinary close the kernel goes on sending what the peer has not acknowledged, for minutes. A request
+// that was cancelled while the link was down would then arrive when another node has the host. With a linger time
+// of zero, closing discards it. That is set from the start, so that it also holds if the process is killed.
+func (c *Conn) attach(tcp *net.TCPConn, timeout, idleTimeout time.Duration) error {
+	raw, err := tcp.SyscallConn()
+	if err != nil {
+		return err
+	}
+	if err := tcp.SetLinger(0); err != nil {
+		return err
+	}
+	c.socket = socket{Conn: tcp, raw: raw, timeout: timeout, idleTimeout: idleTimeout}
+	c.stream = &c.socket
+	return nil
+}
+
+// abort closes the socket and discards what has not been delivered. Any goroutine may call it.
+func (c *Conn) abort() { c.socket.Close() }
+
+// close closes the socket, if there is one. It does so in the ordinary way unless a request may still be on its way.
+func (c *Conn) close() {
+	if tcp, ok := c.socket.Conn.(*net.TCPConn); ok && !c.unanswered {
+		_ = tcp.SetLinger(-1) // fails only if the socket is closed already
+	}
+	if c.socket.Conn != nil {
+		c.socket.Close()
+	}
 }
 
 // Reused reports whether the connection waited in the pool, where the server may have closed it.
@@ -77,7 +118,7 @@ func (c *Conn) HTTPProxy() (authorization string, proxied bool) {
 func (c *Conn) Send(now time.Time, request []byte) (sent bool, err error) {
 	s := &c.socket
 	s.end, s.since, s.wrote = now.Add(s.timeout), now, false
-	c.request, c.sendErr = request, nil
+	c.request, c.sendErr, c.unanswered = request, nil, true
 	if c.reused { // on a new connection the server may have spoken first
 		s.setTimer(now, earlier(s.deadline(now), now.Add(maxSendWait)))
 		_ = s.raw.Read(c.sendStep) // whatever cut the wait short, the next Read or Write meets it too
@@ -99,7 +140,11 @@ func (c *Conn) send(uintptr) (ready bool) {
 }
 
 // Read reads the answer.
-func (c *Conn) Read(p []byte) (int, error) { return c.stream.Read(p) }
+func (c *Conn) Read(p []byte) (int, error) {
+	n, err := c.stream.Read(p)
+	c.unanswered = c.unanswered && n == 0
+	return n, err
+}
 
 // LimitTime gives the rest of the answer at most d.
 func (c *Conn) LimitTime(d time.Duration) { c.socket.end = earlier(c.socket.end, time.Now().Add(d)) }

@@ -2,23 +2,16 @@ package transport
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/netip"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
-
-// maxAttempts is how many of a host's addresses share the time for connecting.
-const maxAttempts = 4
 
 // Port is the port of a URL, also where it is the default.
 func Port(url *urls.Parts) string {
@@ -38,47 +31,53 @@ func (t *Transport) dial(ctx context.Context, target *Target, via route) (*Conn,
 	if err := t.pool.reserve(ctx); err != nil {
 		return nil, err
 	}
-	c := &Conn{origin: strings.Clone(target.URL.Origin), route: via}
-	c.sendStep = c.send
-	ready := false
+	c, ready := newConn(target.URL.Origin, via), false
 	defer func() {
 		if !ready {
 			t.releaseSlot(c)
 			t.pool.discard(c)
 		}
 	}()
-	open := t.openDirect
-	if via.proxy != nil {
-		open = t.openProxied
-	}
-	if err := open(ctx, c, target); err != nil {
+	if err := t.open(ctx, c, target); err != nil {
 		return nil, err
-	}
-	defer context.AfterFunc(ctx, func() { c.socket.Close() })()
-	c.socket.end = time.Now().Add(t.setupTimeout())
-	if via.proxy != nil {
-		if err := t.tunnel(c, &target.URL); err != nil {
-			return nil, via.proxy.failure(err)
-		}
-	}
-	if target.URL.Scheme == "https" {
-		if err := t.handshake(c, target.URL.Host); err != nil {
-			return nil, &Error{handshakeKind(err), fmt.Errorf("TLS handshake: %w", err)}
-		}
 	}
 	ready = true
 	return c, nil
 }
 
+// open connects c to the target, through its proxy if it has one, and starts TLS. The caller closes c, also after an error.
+func (t *Transport) open(ctx context.Context, c *Conn, target *Target) error {
+	via, connect := c.route.proxy, t.openDirect
+	if via != nil {
+		connect = t.openProxied
+	}
+	if err := connect(ctx, c, target); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, c.abort)()
+	c.socket.end = time.Now().Add(t.setupTimeout())
+	if via != nil {
+		if err := t.tunnel(ctx, c, &target.URL); err != nil {
+			return via.failure(err)
+		}
+	}
+	if target.URL.Scheme == "https" {
+		if err := t.handshake(ctx, c, target.URL.Host, target.AllowPrivate); err != nil {
+			return t.handshakeError(c, err)
+		}
+	}
+	return nil
+}
+
 func (t *Transport) private(addr netip.Addr) bool { return t.guard.SafeAddr(addr) != nil }
 
 func privateAddressError(addr netip.Addr) error {
-	return &Error{model.ErrPrivate, fmt.Errorf("%s is not a public address; set fetch.allow_private to fetch from it", addr)}
+	return &Error{Kind: model.ErrPrivate, Err: fmt.Errorf("%s is not a public address; set fetch.allow_private to fetch from it", addr)}
 }
 
 // openDirect dials only addresses that the guard has seen, so a name cannot change its answer in between.
 func (t *Transport) openDirect(ctx context.Context, c *Conn, target *Target) error {
-	addrs, err := t.resolver.resolve(ctx, time.Now(), target.URL.Host, t.setupTimeout())
+	addrs, err := t.resolve(ctx, target.URL.Host)
 	if err != nil {
 		return err
 	}
@@ -87,18 +86,8 @@ func (t *Transport) openDirect(ctx context.Context, c *Conn, target *Target) err
 			return privateAddressError(first)
 		}
 	}
-	err = t.tryEach(addrs, func(addr netip.Addr, timeout time.Duration) error {
-		t.releaseSlot(c)
-		c.addr = addr
-		if err := t.acquireSlot(ctx, c, target); err != nil {
-			return err
-		}
-		return t.connect(ctx, c, addr, Port(&target.URL), timeout)
-	})
-	if err != nil && !errors.Is(err, ErrAddressBusy) {
-		t.resolver.forget(target.URL.Host)
-		return &Error{model.ErrConnect, err}
-	}
+	winner, err := t.connect(ctx, c, target.URL.Host, addrs, Port(&target.URL), !target.NoAddressLimit)
+	c.addr, c.hasSlot = winner.addr, winner.hasSlot
 	return err
 }
 
@@ -106,7 +95,10 @@ func (t *Transport) openProxied(ctx context.Context, c *Conn, target *Target) er
 	// Without the guard, the target's name is told to the proxy alone.
 	if !target.AllowPrivate || urls.IsAddressOrLocalhost(target.URL.Host) {
 		// A name that cannot be looked up here is left to the proxy: many networks behind one have no DNS.
-		addrs, _ := t.resolver.resolve(ctx, time.Now(), target.URL.Host, t.setupTimeout())
+		addrs, err := t.resolver.resolve(ctx, time.Now(), target.URL.Host, t.setupTimeout())
+		if faultOf(err) != "" {
+			return err
+		}
 		if i := slices.IndexFunc(addrs, t.private); i >= 0 && !target.AllowPrivate {
 			return privateAddressError(addrs[i])
 		}
@@ -118,70 +110,80 @@ func (t *Transport) openProxied(ctx context.Context, c *Conn, target *Target) er
 		return err
 	}
 	via := c.route.proxy
-	addrs, err := t.resolver.resolve(ctx, time.Now(), via.host, t.setupTimeout())
+	addrs, err := t.resolve(ctx, via.host)
 	if err == nil {
-		err = t.tryEach(addrs, func(addr netip.Addr, timeout time.Duration) error {
-			return t.connect(ctx, c, addr, via.port, timeout)
-		})
+		_, err = t.connect(ctx, c, via.host, addrs, via.port, false)
 	}
 	if err != nil {
-		t.resolver.forget(via.host)
 		return via.failure(err)
 	}
 	return nil
 }
 
-// tryEach stops at the first success or busy address, and otherwise returns the first failure.
-func (t *Transport) tryEach(addrs []netip.Addr, try func(netip.Addr, time.Duration) error) (first error) {
-	addrs = addrs[:min(len(addrs), maxAttempts)]
-	for _, addr := range addrs {
-		err := try(addr, t.setupTimeout()/time.Duration(len(addrs)))
-		if err == nil || errors.Is(err, ErrAddressBusy) {
-			return err
-		}
-		if first == nil {
-			first = err
-		}
+// resolve returns a host's addresses. If the look-up fails, it finds out whether the resolver is to blame.
+func (t *Transport) resolve(ctx context.Context, host string) ([]netip.Addr, error) {
+	began := time.Now()
+	addrs, err := t.resolver.resolve(ctx, began, host, t.setupTimeout())
+	failure, ok := errors.AsType[*Error](err)
+	if ok && failure.Kind == model.ErrDNS && failure.Fault == "" && t.resolver.health.wasDown(ctx, began, t.setupTimeout()) {
+		failure.Fault = model.FaultResolver
 	}
-	return first
+	return addrs, err
 }
 
-func (t *Transport) connect(ctx context.Context, c *Conn, addr netip.Addr, port string, timeout time.Duration) error {
-	number, err := strconv.ParseUint(port, 10, 16)
-	if err != nil {
-		return err
+// connect gives c a socket to one of host's addresses. If limited, each attempt needs a slot at its address.
+func (t *Transport) connect(ctx context.Context, c *Conn, host string, addrs []netip.Addr, port string, limited bool) (attempt, error) {
+	dialCtx, cancel := context.WithTimeout(ctx, t.setupTimeout())
+	defer cancel()
+	winner, failures := race(dialCtx, addrs, func(raceCtx context.Context, addr netip.Addr) attempt {
+		return t.attempt(raceCtx, addr, port, limited)
+	}, t.discardAttempt)
+	if failures != nil {
+		if ctx.Err() != nil {
+			return attempt{}, ctx.Err()
+		}
+		err := connectError(failures, t.network)
+		if !errors.Is(err, ErrAddressBusy) && faultOf(err) == "" {
+			t.resolver.forget(host)
+		}
+		return attempt{}, err
 	}
-	dialer := net.Dialer{Timeout: timeout, KeepAlive: -1} // the timeouts notice a dead peer
+	if err := c.attach(winner.tcp, t.timeout, t.idleTimeout); err != nil {
+		t.discardAttempt(winner)
+		return attempt{}, &Error{Kind: model.ErrConnect, Err: err}
+	}
+	c.peer = winner.addr
+	if winner.addr != addrs[0] {
+		t.resolver.prefer(host, winner.addr)
+	}
+	return winner, nil
+}
+
+func (t *Transport) attempt(ctx context.Context, addr netip.Addr, port string, limited bool) attempt {
+	a := attempt{addr: addr, hasSlot: limited && t.limiter.covers(addr)}
+	if a.hasSlot {
+		// The wait for a slot has its own bound. Running out of time in it is no failure of the host.
+		if t.limiter.acquire(ctx, addr) != nil {
+			return attempt{addr: addr, err: ErrAddressBusy}
+		}
+	}
+	dialer := net.Dialer{KeepAlive: -1} // the timeouts notice a dead peer
 	// Not DialTCP: it binds first, so each connection takes a local port from all hosts,
 	// and a broad crawl runs out of them.
-	tcp, err := dialer.DialContext(ctx, "tcp", netip.AddrPortFrom(addr, uint16(number)).String())
+	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(addr.String(), port))
 	if err != nil {
-		return err
+		t.discardAttempt(a)
+		return attempt{addr: addr, err: err}
 	}
-	raw, err := tcp.(*net.TCPConn).SyscallConn()
-	if err != nil {
-		tcp.Close()
-		return err
-	}
-	c.socket = socket{Conn: tcp, raw: raw, timeout: t.timeout, idleTimeout: t.idleTimeout}
-	c.stream = &c.socket
-	return nil
+	a.tcp = conn.(*net.TCPConn)
+	return a
 }
 
-func (t *Transport) handshake(c *Conn, host string) error {
-	config := t.tls.Clone()
-	config.ServerName = strings.Clone(strings.Trim(host, "[]"))
-	secure := tls.Client(c.stream, config)
-	c.stream = secure
-	return secure.Handshake()
-}
-
-// handshakeKind tells a connection that broke, which is worth another try, from a peer that TLS refuses.
-func handshakeKind(err error) model.ErrorKind {
-	op, ok := errors.AsType[*net.OpError](err)
-	if ok && (op.Op == "read" || op.Op == "write") || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		errors.Is(err, ErrTimeout) || errors.Is(err, ErrIdleTimeout) {
-		return model.ErrConnect
+func (t *Transport) discardAttempt(a attempt) {
+	if a.tcp != nil {
+		a.tcp.Close()
 	}
-	return model.ErrTLS
+	if a.hasSlot {
+		t.limiter.release(a.addr)
+	}
 }

@@ -32,6 +32,11 @@ type queue struct {
 	waiting []chan struct{} // Invariant: empty unless open equals the limit
 }
 
+// covers reports whether requests to addr need a slot.
+func (l *limiter) covers(addr netip.Addr) bool {
+	return l.limit > 0 && addr.IsValid() && !addr.IsLoopback()
+}
+
 func (l *limiter) acquire(ctx context.Context, addr netip.Addr) error {
 	l.mu.Lock()
 	if l.queues == nil {

@@ -56,7 +56,7 @@ func (p *pool) reserve(ctx context.Context) error {
 	if c := p.oldest; c != nil {
 		p.unlink(c)
 		p.mu.Unlock()
-		c.socket.Close()
+		c.close()
 		return nil
 	}
 	p.waiting++
@@ -70,9 +70,7 @@ func (p *pool) reserve(ctx context.Context) error {
 
 // discard closes c, if it was ever opened, and frees its room.
 func (p *pool) discard(c *Conn) {
-	if c.socket.Conn != nil {
-		c.socket.Close()
-	}
+	c.close()
 	p.room.Release(1)
 }
 

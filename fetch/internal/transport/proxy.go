@@ -2,6 +2,7 @@ package transport
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net"
 	"net/url"
@@ -43,7 +44,7 @@ func newProxy(u *url.URL) *proxy {
 }
 
 func (p *proxy) failure(err error) error {
-	return &Error{model.ErrProxy, fmt.Errorf("proxy %s: %w", net.JoinHostPort(p.host, p.port), err)}
+	return &Error{model.ErrProxy, faultOf(err), fmt.Errorf("proxy %s: %w", net.JoinHostPort(p.host, p.port), err)}
 }
 
 // proxies chooses from the configured list, or else as the environment says.
@@ -85,10 +86,10 @@ func (ps *proxies) choose(target *urls.Parts) *proxy {
 }
 
 // tunnel makes a connection to a proxy lead to the target.
-func (t *Transport) tunnel(c *Conn, target *urls.Parts) error {
+func (t *Transport) tunnel(ctx context.Context, c *Conn, target *urls.Parts) error {
 	via, address := c.route.proxy, target.Host+":"+Port(target)
 	if via.tls {
-		if err := t.handshake(c, via.host); err != nil {
+		if err := t.handshake(ctx, c, via.host, true); err != nil {
 			return err
 		}
 	}

@@ -8,8 +8,7 @@ package transport
 import (
 	"context"
 	"crypto/tls"
-	"net"
-	"net/netip"
+	"errors"
 	"time"
 
 	"code.dny.dev/ssrf"
@@ -26,27 +25,26 @@ const (
 	// Without max_connections, at most this many connections are open beyond one for each Worker slot:
 	// an idle TLS connection holds tens of kilobytes.
 	spareConnections = 4096
-	tlsSessions      = 4096
 )
-
-// Lookup finds the addresses of a name.
-type Lookup func(ctx context.Context, name string) ([]netip.Addr, error)
-
-// SystemLookup asks the system's resolver.
-func SystemLookup(ctx context.Context, name string) ([]netip.Addr, error) {
-	return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
-}
 
 // Error is a failure before anything was sent.
 type Error struct {
-	Kind model.ErrorKind
-	Err  error
+	Kind  model.ErrorKind
+	Fault model.OwnFault // set if this machine is to blame, and not the host
+	Err   error
 }
 
 func (e *Error) Error() string { return e.Err.Error() }
 
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
+
+func faultOf(err error) model.OwnFault {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known.Fault
+	}
+	return ""
+}
 
 // Target says where a request goes, and on what terms.
 type Target struct {
@@ -59,6 +57,8 @@ type Target struct {
 // Transport is safe for concurrent use.
 type Transport struct {
 	timeout, idleTimeout time.Duration
+	allowPrivate         bool // fetch.allow_private
+	userAgent            string
 
 	guard    *ssrf.Guardian
 	tls      *tls.Config
@@ -67,6 +67,15 @@ type Transport struct {
 	pool     *pool
 	limiter  limiter
 	watcher  watcher
+	issuers  issuerCache
+	network  localNetwork
+}
+
+// MaxRequests returns how many requests may run at once without using up the process's limit of open files.
+// Each may have a connection and a body's file. The rest is left to the store, the output and the cluster.
+func MaxRequests() int {
+	limit := fileLimit()
+	return max(1, (limit-limit/8-64)/2)
 }
 
 // New reads the CA file and the proxy settings.
@@ -81,17 +90,12 @@ func New(cfg settings.Config, lookup Lookup) (*Transport, error) {
 	}
 	most := cfg.Fetch.MaxConnections
 	if most <= 0 {
-		// The other half is for the store, the output, spooled bodies and look-ups.
-		most = max(1, min(fileLimit()/2, cfg.Workers.Count*cfg.Workers.Slots+spareConnections))
+		most = cfg.Workers.Count*cfg.Workers.Slots + spareConnections
 	}
 	return &Transport{
-		timeout: cfg.Fetch.Timeout, idleTimeout: cfg.Fetch.IdleTimeout,
-		guard: ssrf.New(ssrf.WithAnyPort()),
-		tls: &tls.Config{
-			RootCAs: roots, NextProtos: []string{"http/1.1"}, Renegotiation: tls.RenegotiateOnceAsClient,
-			ClientSessionCache: tls.NewLRUClientSessionCache(tlsSessions),
-		},
-		resolver: &resolver{lookup: lookup}, proxies: proxies, pool: newPool(most),
+		timeout: cfg.Fetch.Timeout, idleTimeout: cfg.Fetch.IdleTimeout, allowPrivate: cfg.Fetch.AllowPrivate, userAgent: cfg.Fetch.UserAgent,
+		guard: ssrf.New(ssrf.WithAnyPort()), tls: newTLSConfig(roots), network: systemNetwork{},
+		resolver: newResolver(lookup), proxies: proxies, pool: newPool(min(most, MaxRequests())),
 		limiter: limiter{limit: cfg.Politeness.PerAddress},
 	}, nil
 }
@@ -133,7 +137,7 @@ func (t *Transport) reuse(ctx context.Context, target *Target, via route) (*Conn
 
 // acquireSlot waits for a slot at c's address. Room in the pool is always taken first, or the two could deadlock.
 func (t *Transport) acquireSlot(ctx context.Context, c *Conn, target *Target) error {
-	if target.NoAddressLimit || t.limiter.limit <= 0 || !c.addr.IsValid() || c.addr.IsLoopback() {
+	if target.NoAddressLimit || !t.limiter.covers(c.addr) {
 		return nil
 	}
 	err := t.limiter.acquire(ctx, c.addr)

@@ -39,12 +39,12 @@ func TestGuardsVerdicts(t *testing.T) {
 func TestResolverCacheExpires(t *testing.T) {
 	var asked int
 	var failure error
-	n := resolver{lookup: func(context.Context, string) ([]netip.Addr, error) {
+	n := newResolver(func(context.Context, string) ([]netip.Addr, error) {
 		if asked++; failure != nil {
 			return nil, failure
 		}
 		return []netip.Addr{netip.IPv6Loopback(), netip.MustParseAddr("::ffff:127.0.0.2"), netip.MustParseAddr("127.0.0.3")}, nil
-	}}
+	})
 	missing, timeout := &net.DNSError{IsNotFound: true}, &net.DNSError{IsTimeout: true}
 	for _, step := range []struct {
 		why     string

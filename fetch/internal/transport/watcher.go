@@ -45,7 +45,7 @@ func (w *watcher) subscribe(ctx context.Context) *watch {
 		one.fired = true
 		delete(w.watches, ctx.Done())
 		for _, c := range one.conns {
-			c.socket.Close()
+			c.abort()
 		}
 	})
 	return one
