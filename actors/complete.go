@@ -68,15 +68,15 @@ func (n *Node) Results(ctx context.Context) iter.Seq2[Outcome, error] {
 	}
 }
 
-// showing hands an outcome to a Results loop, and reports whether it was taken.
-type showing func(closing context.Context, outcome Outcome) bool
+// resultsLoop hands an outcome to a Results loop, and reports whether it was taken.
+type resultsLoop func(closing context.Context, outcome Outcome) bool
 
 // completer gives committed outcomes to a program. They wait in the store, put there
 // by their own commit, so none is missed after a crash and a slow program costs no memory.
 type completer struct {
 	caller   caller
 	complete completion
-	show     showing
+	show     resultsLoop
 	caughtUp func()
 	current  atomic.Pointer[backlog]
 }
@@ -114,7 +114,7 @@ func (c *completer) wrap(store storage.Store) storage.Store {
 		b.last = binary.BigEndian.Uint64(key[len(keyBacklog):])
 		return true
 	})
-	b.announce()
+	b.wakeReader()
 	c.current.Store(b)
 	go func() {
 		if err == nil {
@@ -129,7 +129,7 @@ func (c *completer) wrap(store storage.Store) storage.Store {
 	return b
 }
 
-func (b *backlog) announce() {
+func (b *backlog) wakeReader() {
 	b.written.Add(1)
 	select {
 	case b.more <- struct{}{}:
@@ -169,7 +169,7 @@ func (b *backlog) Commit(c storage.Commit) error {
 	}
 	err := b.Store.Commit(c)
 	if err == nil && b.last != before {
-		b.announce()
+		b.wakeReader()
 	}
 	return err
 }
@@ -186,19 +186,19 @@ func (b *backlog) Close() error {
 	defer time.AfterFunc(moment, b.cancel).Stop()
 	err := <-b.done
 	b.cancel()
-	b.settle()
+	b.commitProgress()
 	return errors.Join(err, b.Store.Close())
 }
 
 func (c *completer) follow(ctx context.Context, b *backlog) error {
-	// What has been given is struck off with the crawl's next commit, or with one of its own if none comes.
+	// What has been given is deleted with the crawl's next commit, or with one of its own if none comes.
 	overdue := time.NewTicker(time.Second)
 	defer overdue.Stop()
 	var from []byte
 	for {
 		select {
 		case <-overdue.C:
-			b.settle()
+			b.commitProgress()
 			continue
 		case _, open := <-b.more:
 			if !open {
@@ -219,13 +219,14 @@ func (c *completer) follow(ctx context.Context, b *backlog) error {
 				break
 			}
 			rest, err := c.give(ctx, value)
-			if b.keep(key, rest); len(rest) > 0 {
+			b.noteRest(key, rest)
+			if len(rest) > 0 {
 				return err
 			}
 			from = append(key, 0)
 			select {
 			case <-overdue.C:
-				b.settle()
+				b.commitProgress()
 			default:
 			}
 		}
@@ -234,8 +235,8 @@ func (c *completer) follow(ctx context.Context, b *backlog) error {
 	}
 }
 
-// keep notes for the next commit that only rest is left under key.
-func (b *backlog) keep(key, rest []byte) {
+// noteRest notes for the next commit that only rest is left under key.
+func (b *backlog) noteRest(key, rest []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if len(rest) > 0 {
@@ -245,9 +246,9 @@ func (b *backlog) keep(key, rest []byte) {
 	}
 }
 
-// settle commits what keep has noted. If the store has failed, the crawl's own commit
+// commitProgress commits what noteRest has noted. If the store has failed, the crawl's own commit
 // finds that out, and the outcomes are given again.
-func (b *backlog) settle() { _ = b.Commit(storage.Commit{}) }
+func (b *backlog) commitProgress() { _ = b.Commit(storage.Commit{}) }
 
 // give hands out the outcomes in value, and returns those that it did not get to.
 func (c *completer) give(ctx context.Context, value []byte) (rest []byte, err error) {

@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/actors/config"
-	"github.com/troupe-crawler/troupe/actors/internal/tree"
+	"github.com/troupe-crawler/troupe/actors/internal/supervisor"
 )
 
 // labPages is the size of a labSite's tree: / and /1 to /29.
@@ -89,7 +89,7 @@ func (s *labSite) requests(target string) (n int) {
 type lab struct {
 	*testing.T
 	cfg    config.Config
-	faults tree.Faults
+	faults supervisor.Faults
 	log    bytes.Buffer // of all runs; read between them
 	node   *Node        // the last
 }

@@ -11,16 +11,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/troupe-crawler/troupe/actors/internal/core"
+	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/internal/storage"
-	"github.com/troupe-crawler/troupe/internal/wire"
 	"github.com/troupe-crawler/troupe/persistence"
 )
 
 // restarts reads the last run's troupe_actor_restarts_total for a kind of actor.
 func (l *lab) restarts(actor string) float64 {
 	l.Helper()
-	families, _ := l.node.tree.Metrics.Registry.Gather() // the gauges may be gone with the actors
+	families, _ := l.node.tree.Control.Metrics.Registry.Gather() // the gauges may be gone with the actors
 	for _, family := range families {
 		for _, m := range family.GetMetric() {
 			if family.GetName() == "troupe_actor_restarts_total" && m.GetLabel()[0].GetValue() == actor {
@@ -32,9 +31,9 @@ func (l *lab) restarts(actor string) float64 {
 }
 
 func TestPanicInAnActorLosesNothing(t *testing.T) {
-	isResult := func(m core.Message) bool {
+	isResult := func(m message.Message) bool {
 		switch m.(type) {
-		case *wire.Result, *core.Done:
+		case message.Result, message.LeaseEnded, message.Fetched:
 			return true
 		}
 		return false
@@ -42,12 +41,12 @@ func TestPanicInAnActorLosesNothing(t *testing.T) {
 	moments := []struct {
 		name string
 		hold string // a page whose answer waits for the panic
-		now  func(site *labSite, m core.Message) bool
+		now  func(site *labSite, m message.Message) bool
 	}{
-		{"at its start", "/", func(*labSite, core.Message) bool { return true }},
-		{"while a request is open", "/7", func(site *labSite, _ core.Message) bool { return site.requests("/7") > 0 }},
-		{"with a result in hand", "", func(site *labSite, m core.Message) bool { return site.requests("/12") > 0 && isResult(m) }},
-		{"with the last", "", func(site *labSite, m core.Message) bool { return site.requests("/29") > 0 && isResult(m) }},
+		{"at its start", "/", func(*labSite, message.Message) bool { return true }},
+		{"while a request is open", "/7", func(site *labSite, _ message.Message) bool { return site.requests("/7") > 0 }},
+		{"with a result in hand", "", func(site *labSite, m message.Message) bool { return site.requests("/12") > 0 && isResult(m) }},
+		{"with the last", "", func(site *labSite, m message.Message) bool { return site.requests("/29") > 0 && isResult(m) }},
 	}
 	for _, actor := range []string{"master", "frontier", "worker", "heartbeat"} {
 		for _, moment := range moments {
@@ -68,7 +67,7 @@ func TestPanicInAnActorLosesNothing(t *testing.T) {
 					return false
 				})
 				l := newLab(t, site.url+"/")
-				l.faults.Receive = func(kind string, m core.Message) {
+				l.faults.Receive = func(kind string, m message.Message) {
 					if kind == actor && moment.now(site, m) && fired.CompareAndSwap(false, true) {
 						close(panicked)
 						panic("a planted fault")
@@ -97,8 +96,8 @@ func TestPanicDuringAStopStillStops(t *testing.T) {
 	})
 	l := newLab(t, site.url+"/")
 	var fired atomic.Bool
-	l.faults.Receive = func(_ string, m core.Message) {
-		if m == (core.Stop{}) && fired.CompareAndSwap(false, true) {
+	l.faults.Receive = func(_ string, m message.Message) {
+		if m == (message.Stop{}) && fired.CompareAndSwap(false, true) {
 			panic("a planted fault")
 		}
 	}
@@ -124,7 +123,7 @@ func TestActorThatKeepsFailingEndsTheRun(t *testing.T) {
 				return false
 			})
 			l := newLab(t, site.url+"/")
-			l.faults.Receive = func(kind string, _ core.Message) {
+			l.faults.Receive = func(kind string, _ message.Message) {
 				if kind == actor && broken.Load() && site.requests("/7") > 0 {
 					panic("a planted fault")
 				}

@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"github.com/troupe-crawler/troupe/actors/config"
-	"github.com/troupe-crawler/troupe/actors/internal/tree"
+	"github.com/troupe-crawler/troupe/actors/internal/control"
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/cookies"
@@ -16,7 +16,7 @@ import (
 
 // readInput reads the seeds, tasks and cookies that a config gives or names.
 func readInput(cfg config.Config, log *slog.Logger, into *frontier.Seeds) (jars map[string]*cookies.Jar, err error) {
-	if _, err := tree.Gather(into, api.Addition{URLs: cfg.Crawl.Seeds, Tasks: cfg.Tasks}); err != nil {
+	if _, err := control.Gather(into, api.Addition{URLs: cfg.Crawl.Seeds, Tasks: cfg.Tasks}); err != nil {
 		return nil, err
 	}
 	err = readFile("crawl.seeds_file", cfg.Crawl.SeedsFile, func(r io.Reader, name string) error { return readSeeds(r, name, log, into) })
@@ -52,7 +52,7 @@ func readFile(key, path string, read func(r io.Reader, name string) error) error
 
 func readSeeds(r io.Reader, name string, log *slog.Logger, into *frontier.Seeds) error {
 	const shown = 20
-	// Long lists hold names that point inwards, so these are not trusted with a private address.
+	// Long lists often have names that resolve to private addresses, so their names are not trusted with a private address.
 	problems, err := seeds.ReadSome(r, name, func(url string) { into.Add(url, false) })
 	for _, p := range problems[:min(len(problems), shown)] {
 		log.Warn("skipped a line of the seed list", "file", name, "line", p.Line, "text", p.Text, "reason", p.Reason)

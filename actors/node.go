@@ -18,30 +18,17 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/actors/config"
-	"github.com/troupe-crawler/troupe/actors/internal/core"
-	"github.com/troupe-crawler/troupe/actors/internal/tree"
+	"github.com/troupe-crawler/troupe/actors/internal/control"
+	"github.com/troupe-crawler/troupe/actors/internal/message"
+	"github.com/troupe-crawler/troupe/actors/internal/supervisor"
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/admin"
 	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/lastrun"
 	"github.com/troupe-crawler/troupe/internal/model"
-	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/secrets"
 	"github.com/troupe-crawler/troupe/persistence"
-)
-
-type (
-	// Task is a whole request. It is known by its id, not its URL, so it is sent even
-	// if a page or another task has the same URL.
-	Task = model.Task
-	// TaskInfo is a task's state and, once it has one, its outcome.
-	TaskInfo = model.TaskInfo
-	// Page is a fetched document.
-	Page = model.Page
-	// Outcome is how a visit ended: one line of the JSONL output.
-	Outcome = model.Outcome
-	// Status covers the whole crawl.
-	Status = status.Status
 )
 
 // Errors of [Node.Run].
@@ -57,7 +44,7 @@ var (
 // ErrNotFound means that no task has the id that [Node.Task] was given.
 var ErrNotFound = api.ErrNotFound
 
-var errSpent = errors.New("this node has already run, or is closed; make a new one")
+var errUsed = errors.New("this node has already run, or is closed; make a new one")
 
 // Options are what a program adds to a config. The zero value is none.
 type Options struct {
@@ -77,7 +64,7 @@ type Options struct {
 	// OnError hears of each error, panic or timeout in the Pipeline. Calls may overlap.
 	OnError func(url string, err error)
 
-	faults tree.Faults
+	faults supervisor.Faults
 }
 
 // Node is one process's part of a crawl. It runs once.
@@ -85,7 +72,7 @@ type Node struct {
 	cfg  config.Config
 	opts Options
 	lock io.Closer
-	tree *tree.Tree
+	tree *supervisor.Tree
 
 	completer *completer
 	feeding   feeding
@@ -94,8 +81,8 @@ type Node struct {
 	end  context.CancelFunc
 
 	mu    sync.Mutex
-	spent bool            // Run or Close has been called
-	seeds *frontier.Seeds // nil once they are handed on
+	used  bool            // Run or Close has been called
+	seeds *frontier.Seeds // nil once they are given to the actors
 }
 
 // New checks a config, reads the files that it names, and locks the crawl's folder
@@ -109,7 +96,7 @@ func New(cfg config.Config, opts Options) (*Node, error) {
 		name, _ := os.Hostname()
 		cfg.Cluster.Name = cmp.Or(name, "troupe")
 	}
-	if err := cmp.Or(admin.Check(cfg.Admin), checkSecrets(cfg)); err != nil {
+	if err := cmp.Or(admin.Check(cfg.Admin), secrets.Check(cfg)); err != nil {
 		return nil, &config.Error{Problem: err.Error()}
 	}
 	n := &Node{cfg: cfg, opts: opts, seeds: new(frontier.Seeds)}
@@ -124,14 +111,14 @@ func New(cfg config.Config, opts Options) (*Node, error) {
 	caller := caller{cfg.Extract.Timeout, opts.Logger, opts.OnError}
 	n.life, n.end = context.WithCancel(context.Background())
 	n.lock, n.completer = lock, &completer{caller: caller}
-	o := tree.Options{
+	o := supervisor.Options{
 		ID: id, Config: cfg, Logger: opts.Logger, Once: opts.Once, Cookies: jars, Faults: opts.faults,
-		Held: func() bool { return n.feeding.open.Load() > 0 || n.completer.behind() }, Wrap: n.completer.wrap,
+		KeepOpen: func() bool { return n.feeding.open.Load() > 0 || n.completer.behind() }, Wrap: n.completer.wrap,
 	}
 	if opts.Pipeline != nil {
 		o.Hooks, n.completer.complete = opts.Pipeline.bind(caller)
 	}
-	n.tree = tree.New(o)
+	n.tree = supervisor.New(o)
 	n.completer.caughtUp = n.tree.Recheck
 	return n, nil
 }
@@ -142,18 +129,18 @@ func (n *Node) Run(ctx context.Context) error { return n.run(ctx, nil) }
 
 // Close releases the folder of a node that has not run. Once Run has been called it does nothing.
 func (n *Node) Close() error {
-	if !n.claim() {
+	if !n.markUsed() {
 		return nil
 	}
 	return n.release()
 }
 
-// claim reports that the caller is the first to use the node up.
-func (n *Node) claim() bool {
+// markUsed reports whether the caller is the first to run or close the node.
+func (n *Node) markUsed() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	first := !n.spent
-	n.spent = true
+	first := !n.used
+	n.used = true
 	return first
 }
 
@@ -171,9 +158,9 @@ func (n *Node) release() error {
 	return n.lock.Close()
 }
 
-func (n *Node) run(ctx context.Context, show showing) (err error) {
-	if !n.claim() {
-		return errSpent
+func (n *Node) run(ctx context.Context, show resultsLoop) (err error) {
+	if !n.markUsed() {
+		return errUsed
 	}
 	n.completer.show = show
 	defer func() {
@@ -187,8 +174,8 @@ func (n *Node) run(ctx context.Context, show showing) (err error) {
 		}
 	}
 	server, err := admin.Start(admin.Options{
-		Settings: n.cfg.Admin, Dir: n.cfg.Crawl.Dir, Control: n.tree,
-		Metrics: n.tree.Metrics.Registry, Healthy: n.tree.Healthy, Logger: n.opts.Logger,
+		Settings: n.cfg.Admin, Dir: n.cfg.Crawl.Dir, Control: n.tree.Control,
+		Metrics: n.tree.Control.Metrics.Registry, Healthy: n.tree.Control.Healthy, Logger: n.opts.Logger,
 	})
 	if err != nil {
 		return err
@@ -198,7 +185,7 @@ func (n *Node) run(ctx context.Context, show showing) (err error) {
 			err = errors.Join(err, failure)
 		}
 	}()
-	forget, err := lastrun.Save(n.cfg)
+	restoreLastRun, err := lastrun.Save(n.cfg)
 	if err != nil {
 		return err
 	}
@@ -206,21 +193,23 @@ func (n *Node) run(ctx context.Context, show showing) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	start := n.feed(ctx, stop)
-	ended, err := n.tree.Run(ctx, n.takeSeeds().Parcels(), func() {
+	ended, err := n.tree.Run(ctx, n.takeSeeds().Batches(), func() {
 		if url := server.URL(); url != "" {
 			n.opts.Logger.Info("started", "status_page", url+"/")
 		}
 		start()
 	})
-	if stop(); ended.Strange {
-		err = errors.Join(err, forget())
+	stop()
+	if ended.OtherCrawl {
+		err = errors.Join(err, restoreLastRun())
 	}
-	return cmp.Or(errors.Join(err, n.feeding.group.Wait()), n.verdict(ended))
+	return cmp.Or(errors.Join(err, n.feeding.group.Wait()), n.runError(ended))
 }
 
-func (n *Node) verdict(ended core.Ended) error {
+// runError turns the way in which the crawl ended into the error of Run.
+func (n *Node) runError(ended message.Ended) error {
 	switch {
-	case ended.Strange:
+	case ended.OtherCrawl:
 		return fmt.Errorf("%w: none of these seeds is one of those in %s; give this crawl a folder of its own with --dir, "+
 			"or add to that one by giving one of its seeds too", ErrOtherCrawl, n.cfg.Crawl.Dir)
 	case !ended.Finished:
@@ -241,7 +230,7 @@ func (n *Node) limitDuration(ctx context.Context, stop func()) {
 	case <-ctx.Done():
 	case <-time.After(n.cfg.Crawl.MaxDuration):
 		n.opts.Logger.Info("crawl.max_duration is over; run again to go on")
-		if n.tree.Stop(ctx) != nil {
+		if n.tree.Control.Stop(ctx) != nil {
 			stop()
 		}
 	}
@@ -255,20 +244,20 @@ func (n *Node) Add(ctx context.Context, tasks ...Task) (ids []string, err error)
 	n.mu.Lock()
 	early := n.seeds != nil
 	if early {
-		if _, err = tree.Gather(new(frontier.Seeds), addition); err == nil { // seeds cannot be taken back
-			added, err = tree.Gather(n.seeds, addition)
+		if _, err = control.Gather(new(frontier.Seeds), addition); err == nil { // seeds cannot be taken back
+			added, err = control.Gather(n.seeds, addition)
 		}
 	}
 	n.mu.Unlock()
 	if !early {
-		added, err = whileUp(ctx, n, func(ctx context.Context) (api.Added, error) { return n.tree.Add(ctx, addition) })
+		added, err = whileUp(ctx, n, func(ctx context.Context) (api.Added, error) { return n.tree.Control.Add(ctx, addition) })
 	}
 	return added.Tasks, err
 }
 
 // Task looks a task up by its id, while the node runs.
 func (n *Node) Task(ctx context.Context, id string) (TaskInfo, error) {
-	return whileUp(ctx, n, func(ctx context.Context) (TaskInfo, error) { return n.tree.Task(ctx, id) })
+	return whileUp(ctx, n, func(ctx context.Context) (TaskInfo, error) { return n.tree.Control.Task(ctx, id) })
 }
 
 // whileUp keeps a question from waiting for a node that is closed, or failed to start.
@@ -281,10 +270,10 @@ func whileUp[T any](ctx context.Context, n *Node, ask func(context.Context) (T, 
 	case err == nil:
 		return answer, nil
 	case n.life.Err() != nil:
-		return none, tree.ErrUnavailable
+		return none, control.ErrUnavailable
 	}
 	return none, err
 }
 
 // Status covers the whole crawl. After Run it is the final one.
-func (n *Node) Status(ctx context.Context) (Status, error) { return n.tree.Status(ctx) }
+func (n *Node) Status(ctx context.Context) (Status, error) { return n.tree.Control.Status(ctx) }

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/troupe-crawler/troupe/actors/internal/tree"
+	"github.com/troupe-crawler/troupe/actors/internal/control"
 )
 
 // Source is a program's own supply of tasks, such as a message queue.
@@ -28,14 +28,14 @@ type feeding struct {
 	group errgroup.Group
 }
 
-// feed holds the crawl open for the program's code, and returns the function that starts it.
+// feed keeps the crawl open for the program's code, and returns the function that starts it.
 func (n *Node) feed(ctx context.Context, stop func()) (start func()) {
 	var steps []func() error
 	if after := n.opts.AfterStart; after != nil {
 		steps = append(steps, func() error { return hook("AfterStart", func() error { return after(ctx, n) }) })
 	}
 	if n.opts.Source != nil {
-		steps = append(steps, func() error { return hook("Source", func() error { return n.drain(ctx, n.opts.Source) }) })
+		steps = append(steps, func() error { return hook("Source", func() error { return n.readSource(ctx, n.opts.Source) }) })
 	}
 	f := &n.feeding
 	f.open.Store(int32(len(steps)))
@@ -48,7 +48,7 @@ func (n *Node) feed(ctx context.Context, stop func()) (start func()) {
 		}
 		for _, step := range steps {
 			f.group.Go(func() error {
-				if err := step(); err != nil && ctx.Err() == nil && !errors.Is(err, tree.ErrUnavailable) {
+				if err := step(); err != nil && ctx.Err() == nil && !errors.Is(err, control.ErrUnavailable) {
 					stop()
 					return err
 				}
@@ -68,7 +68,7 @@ func hook(name string, step func() error) error {
 	return nil
 }
 
-func (n *Node) drain(ctx context.Context, source Source) error {
+func (n *Node) readSource(ctx context.Context, source Source) error {
 	for {
 		tasks, err := source.Next(ctx)
 		last := errors.Is(err, io.EOF)

@@ -9,7 +9,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/troupe-crawler/troupe/actors/internal/core"
+	"github.com/troupe-crawler/troupe/actors/internal/message"
+	"github.com/troupe-crawler/troupe/actors/internal/remote"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -18,8 +19,8 @@ type network struct {
 	noise int // 0 for none
 	cuts  []cut
 	// While the faults last, every message of one kind from one node may be late.
-	laggard *node
-	lagging reflect.Type
+	slowNode *node
+	slowKind reflect.Type
 }
 
 // cut works one way.
@@ -45,13 +46,13 @@ func (w *world) latency() time.Duration {
 	return w.between(100*time.Microsecond, 3*ms)
 }
 
-func (p *process) transmit(id string, m core.Message) {
+func (p *process) transmit(id string, m message.Message) {
 	from, to, kind := p.node, p.world.node(id), reflect.TypeOf(m)
-	envelope := core.Seal(m)
-	if envelope == nil || to == nil {
+	envelope := remote.Wrap(m)
+	if to == nil {
 		p.fail("no errors", "%s sends a %T to %q", p.id, m, id)
 	}
-	p.spring(from, to, kind)
+	p.fireTrigger(from, to, kind)
 	if p.isCut(from, to, kind) || p.noisy() {
 		return
 	}
@@ -64,7 +65,7 @@ func (p *process) transmit(id string, m core.Message) {
 		}
 	}
 	takes := p.latency()
-	if from == p.net.laggard && kind == p.net.lagging && p.stormy() {
+	if from == p.net.slowNode && kind == p.net.slowKind && p.faultsActive() {
 		takes += p.between(p.cfg.Cluster.Permit/4, p.cfg.Cluster.Permit/2)
 	}
 	for p.after(takes, arrive); p.noisy(); {
@@ -75,37 +76,39 @@ func (p *process) transmit(id string, m core.Message) {
 func (p *process) receive(data []byte) {
 	envelope := new(wire.Envelope)
 	p.must(proto.Unmarshal(data, envelope))
-	if e, ok := core.Unseal(envelope); ok && p.file.Cluster.Listen != "" {
-		p.route(p.crew, e)
+	if m := remote.Unwrap(envelope); m != nil && p.file.Cluster.Listen != "" {
+		p.route(p.generation, message.Effect{Message: m})
 	}
 }
 
 // describe gives a message's line in the trace: the same text on every run.
-func describe(m core.Message) string {
+func describe(m message.Message) string {
 	text := fmt.Sprintf("%T", m)
 	switch m := m.(type) {
-	case *wire.Beat:
-		text += fmt.Sprintf(" %s v%d leaving=%t %s", m.Node, m.Version, m.Leaving, describe(m.Report))
-	case *wire.Report:
-		text += fmt.Sprintf(" v%d seeded=%t loaded=%t idle=%t pages=%d outbox=%d lag=%d yielded=%d synced=%d",
+	case message.Beat:
+		text += fmt.Sprintf(" %s v%d leaving=%t %s", m.Node, m.Version, m.Leaving, describe(message.Report{Report: m.Report}))
+	case message.Report:
+		text += fmt.Sprintf(" v%d seeded=%t loaded=%t idle=%t pages=%d outbox=%d lag=%d handed_over=%d synced=%d",
 			m.GetVersion(), m.GetSeeded(), m.GetLoaded(), m.GetIdle(), m.GetPages(), m.GetOutbox(), m.GetLag(), len(m.GetHandedOver()), len(m.GetSynced()))
-	case *wire.Grant:
+	case message.Grant:
 		text += fmt.Sprintf(" %s v%d permit=%t ended=%t allowance=%d", m.Node, m.Version, m.Permit != nil, m.Ended, m.Allowance)
-	case *wire.Replicate:
+	case message.Replicate:
 		text += fmt.Sprintf(" %s pieces=%d", m.Node, len(m.Pieces))
-	case *wire.Applied:
+	case message.Applied:
 		text += fmt.Sprintf(" %s copies=%d", m.Node, len(m.Copies))
-	case *wire.Delivery:
-		text += fmt.Sprintf(" %s round=%d parcels=%d", m.Node, m.Round%1000, len(m.Batches))
-	case *wire.Receipt:
+	case message.Delivery:
+		text += fmt.Sprintf(" %s round=%d batches=%d", m.Node, m.Round%1000, len(m.Batches))
+	case message.Receipt:
 		text += fmt.Sprintf(" %s round=%d %v", m.Node, m.Round%1000, m.Partitions)
-	case *wire.Result:
-		text += fmt.Sprintf(" lease=%d status=%d cancelled=%t", m.Lease%1000, m.Status, m.Cancelled)
-	case core.Leases:
+	case message.Result:
+		text += describeResult(m.Result)
+	case message.LeaseEnded:
+		text += describeResult(m.Result)
+	case message.Leases:
 		for _, l := range m {
 			text += fmt.Sprintf(" lease=%d %s", l.Id%1000, l.Url)
 		}
-	case core.Leads, core.Capacity, core.Masters:
+	case message.Leadership, message.Capacity, message.Masters:
 		text += fmt.Sprint(" ", m)
 	}
 	if m, ok := m.(proto.Message); ok {
@@ -113,4 +116,8 @@ func describe(m core.Message) string {
 		text += fmt.Sprintf(" #%04x", uint16(xxhash.Sum64(data)))
 	}
 	return text
+}
+
+func describeResult(r *wire.Result) string {
+	return fmt.Sprintf(" lease=%d status=%d cancelled=%t", r.Lease%1000, r.Status, r.Cancelled)
 }

@@ -4,7 +4,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/troupe-crawler/troupe/actors/internal/core"
+	"github.com/troupe-crawler/troupe/actors/internal/frontieractor"
+	"github.com/troupe-crawler/troupe/actors/internal/heartbeat"
+	"github.com/troupe-crawler/troupe/actors/internal/master"
+	"github.com/troupe-crawler/troupe/actors/internal/message"
+	"github.com/troupe-crawler/troupe/actors/internal/worker"
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -15,13 +19,13 @@ import (
 // node is a machine with its clock and disk.
 type node struct {
 	*world
-	id          string
-	workerOnly  bool
-	rate        float64 // of its clock
-	store       *memstore.Store
-	agreed      []byte // the last state that its raft has applied
-	lastNumber  uint64
-	stalledTill time.Duration // its disk finishes nothing before
+	id             string
+	workerOnly     bool
+	rate           float64 // of its clock
+	store          *memstore.Store
+	committedState []byte // the last state that its raft has applied
+	lastNumber     uint64
+	stalledTill    time.Duration // its disk finishes nothing before
 
 	process   *process // nil while it is down
 	startedAt time.Duration
@@ -54,7 +58,7 @@ func (n *node) when(t time.Time) time.Duration {
 	return time.Duration(float64(t.Sub(time.Unix(firstSecond, 0)))/n.rate) + 2
 }
 
-func (n *node) fresh() uint64 {
+func (n *node) newIncarnation() uint64 {
 	n.lastNumber = max(n.lastNumber+1, uint64(n.clock().UnixNano()))
 	return n.lastNumber
 }
@@ -62,33 +66,33 @@ func (n *node) fresh() uint64 {
 // process is one run of the program. It does what the supervisor tree does.
 type process struct {
 	*node
-	file    settings.Config
-	running settings.Config // the file's, or the group's
-	options core.PulseOptions
-	seeds   []*wire.LinkBatch
-	pulse   *actor
-	crew    *crew // nil between two
-	masters core.Masters
-	permit  cluster.Permit
-	working *disk // the one that has a job in hand
+	file       settings.Config
+	running    settings.Config // the file's, or the group's
+	options    heartbeat.Options
+	seeds      []*wire.LinkBatch
+	heartbeat  *actor
+	generation *generation // nil between two
+	masters    message.Masters
+	permit     cluster.Permit
+	working    *disk // the one that has a job in hand
 
-	reign  uint64 // in which it believes that it leads
+	term   uint64 // in which it believes that it leads
 	leader string // as far as it knows
 
 	dead, frozen bool
 	backlog      []func()
 	interrupted  bool
-	ended        *core.Ended
+	ended        *message.Ended
 	undrained    int
 }
 
-// crew is a Master, a Frontier and Workers, which start and end together.
-type crew struct {
+// generation is a Master, a Frontier and Workers, which start and end together.
+type generation struct {
 	*process
-	master, keeper *actor
-	workers        []*actor
-	disk           disk
-	owed           map[debt][]byte
+	master, frontier *actor
+	workers          []*actor
+	disk             disk
+	pending          map[pendingReceipt][]byte
 }
 
 func (n *node) start() {
@@ -100,79 +104,80 @@ func (n *node) start() {
 	n.process, n.startedAt, n.finished = p, n.now, false
 	p.file.Cluster.Name, p.file.Cluster.WorkerOnly = n.id, n.workerOnly
 	if !n.workerOnly {
-		if p.seeds = n.web.seeds(); n.staff.remoteOnly {
+		p.seeds = n.web.seeds()
+		if n.operator.remoteOnly {
 			p.file.Workers.Count = 0
 		}
 	}
 	p.running = p.file
-	folder := p.muster(false)
-	p.options = core.PulseOptions{
-		Node: n.id, Incarnation: n.fresh(), Start: n.clock(), Config: p.file, Crawl: folder.Crawl, Peers: p.peers,
+	folder := p.startGeneration(false)
+	p.options = heartbeat.Options{
+		Node: n.id, Incarnation: n.newIncarnation(), Start: n.clock(), Config: p.file, Crawl: folder.Crawl, Peers: p.peers,
 	}
-	p.startPulse()
+	p.startHeartbeat()
 }
 
-func (p *process) startPulse() {
-	p.pulse = p.spawn("heartbeat", nil, core.NewPulse(p.clock(), p.options))
+func (p *process) startHeartbeat() {
+	p.heartbeat = p.spawn("heartbeat", nil, heartbeat.New(p.clock(), p.options))
 	if p.clustered() {
 		p.announce()
 	}
 	p.passInterrupt()
 }
 
-func (p *process) muster(restarted bool) core.Folder {
-	folder, err := core.ReadFolder(p.store)
+func (p *process) startGeneration(restarted bool) frontieractor.Folder {
+	folder, err := frontieractor.ReadFolder(p.store)
 	p.must(err)
-	keeper, err := core.NewKeeper(p.clock(), core.KeeperOptions{
-		Node: p.id, Incarnation: p.fresh(), Folder: folder, Seeds: p.seeds, Restarted: restarted, MaxLag: p.maxLag,
-		Frontier: frontier.Options{Config: p.running, Node: p.id}, Held: func() bool { return p.staff.held },
+	machine, err := frontieractor.New(p.clock(), frontieractor.Options{
+		Node: p.id, Incarnation: p.newIncarnation(), Folder: folder, Seeds: p.seeds, Restarted: restarted, MaxLag: p.maxLag,
+		Frontier: frontier.Options{Config: p.running, Node: p.id}, KeepOpen: func() bool { return p.operator.keepOpen },
 	})
 	p.must(err)
-	c := &crew{process: p, owed: map[debt][]byte{}, workers: make([]*actor, p.file.Workers.Count)}
-	c.disk.crew, p.crew = c, c
-	c.master = p.spawn("master", c, core.NewMaster(p.id, p.fresh()))
-	c.keeper = p.spawn("frontier", c, keeper)
+	c := &generation{process: p, pending: map[pendingReceipt][]byte{}, workers: make([]*actor, p.file.Workers.Count)}
+	c.disk.generation, p.generation = c, c
+	c.master = p.spawn("master", c, master.New(p.id, p.newIncarnation()))
+	c.frontier = p.spawn("frontier", c, machine)
 	for i := range c.workers {
 		c.startWorker(i)
 	}
 	return folder
 }
 
-func (c *crew) startWorker(i int) {
-	masters := core.Masters{c.id}
+func (c *generation) startWorker(i int) {
+	masters := message.Masters{c.id}
 	if c.workerOnly {
 		masters = c.masters
 	}
-	c.workers[i] = c.spawn(fmt.Sprint("worker-", i), c, core.NewWorker(c.clock(), core.WorkerOptions{
-		Node: c.id, Name: fmt.Sprint(c.id, "/", i), Number: uint32(i), Incarnation: c.fresh(), Masters: masters,
+	c.workers[i] = c.spawn(fmt.Sprint("worker-", i), c, worker.New(c.clock(), worker.Options{
+		Node: c.id, Name: fmt.Sprint(c.id, "/", i), Number: uint32(i), Incarnation: c.newIncarnation(), Masters: masters,
 		Slots: c.file.Workers.Slots, Window: settings.Window(c.file.Workers), Interval: c.file.Cluster.Heartbeat,
 	}))
 }
 
 // stopWorker ends a Worker's requests, and then says so to its Masters.
-func (c *crew) stopWorker(i int) {
+func (c *generation) stopWorker(i int) {
 	a := c.workers[i]
 	if a.stopped {
 		return
 	}
 	a.stop()
-	for _, e := range a.machine.(*core.Worker).Farewells() {
+	for _, e := range a.machine.(*worker.Worker).Goodbyes() {
 		c.route(c, e)
 	}
 }
 
-// replaceCrew starts a new crew once the disk is done with the old one's jobs.
-func (p *process) replaceCrew(wait time.Duration) {
-	c := p.crew
-	p.crew = nil
+// replaceGeneration starts a new generation once the disk is done with the old one's jobs.
+func (p *process) replaceGeneration(wait time.Duration) {
+	c := p.generation
+	p.generation = nil
 	c.master.stop()
-	c.keeper.stop()
+	c.frontier.stop()
 	for i := range c.workers {
 		c.stopWorker(i)
 	}
 	c.disk.then(func() {
 		p.later(wait, func() {
-			p.muster(true)
+			p.startGeneration(true)
 			p.passInterrupt()
 		})
 	})
@@ -182,23 +187,23 @@ func (p *process) later(d time.Duration, do func()) { p.schedule(p.now+d, p, do)
 
 func (p *process) passInterrupt() {
 	if p.interrupted && p.clustered() {
-		p.pulse.send(core.Leave{})
-	} else if p.interrupted && p.crew != nil {
-		p.crew.keeper.send(core.Stop{})
+		p.heartbeat.send(message.Leave{})
+	} else if p.interrupted && p.generation != nil {
+		p.generation.frontier.send(message.Stop{})
 	}
 }
 
 // supervise takes the messages for the node.
-func (p *process) supervise(m core.Message) {
+func (p *process) supervise(m message.Message) {
 	switch m := m.(type) {
-	case core.Seeded:
+	case message.Seeded:
 		p.seeds = nil
-	case core.Masters:
-		p.masters = m
-		p.tellWorkers(m)
-	case core.Drained:
+	case message.MastersChanged:
+		p.masters = message.Masters(m)
+		p.tellWorkers(p.masters)
+	case message.Drained:
 		p.undrained--
-	case core.Ended:
+	case message.Ended:
 		p.end(m)
 	}
 	if p.ended != nil && p.undrained <= 0 {
@@ -206,28 +211,29 @@ func (p *process) supervise(m core.Message) {
 	}
 }
 
-func (p *process) end(m core.Ended) {
+func (p *process) end(m message.Ended) {
 	switch {
-	case p.ended != nil || p.crew == nil:
-	case m.Strange:
+	case p.ended != nil || p.generation == nil:
+	case m.OtherCrawl:
 		p.fail("ends", "%s takes its own folder for another crawl's", p.id)
 	case m.Settings != nil && !p.interrupted:
 		var err error
 		p.running, err = m.Settings.Apply(p.file)
 		p.must(err)
 		p.note("takes the group's settings", p.node)
-		p.replaceCrew(0)
+		p.replaceGeneration(0)
 	default:
-		if p.ended = &m; p.workerOnly && !m.Finished {
-			p.undrained = len(p.crew.workers)
-			p.tellWorkers(core.Drain{})
+		p.ended = &m
+		if p.workerOnly && !m.Finished {
+			p.undrained = len(p.generation.workers)
+			p.tellWorkers(message.Drain{})
 		}
 	}
 }
 
-func (p *process) tellWorkers(m core.Message) {
-	if p.crew != nil {
-		for _, a := range p.crew.workers {
+func (p *process) tellWorkers(m message.Message) {
+	if p.generation != nil {
+		for _, a := range p.generation.workers {
 			a.send(m)
 		}
 	}
@@ -235,8 +241,9 @@ func (p *process) tellWorkers(m core.Message) {
 
 func (p *process) exit() {
 	p.note("exit", p.node)
-	if p.finished = p.ended.Finished; p.finished && !p.clustered() {
-		p.ledger.complete()
+	p.finished = p.ended.Finished
+	if p.finished && !p.clustered() {
+		p.checker.complete()
 	}
 	if p.interrupted && p.raft.leader == p {
 		p.raft.depose()
@@ -253,27 +260,29 @@ func (p *process) crash() {
 	}
 }
 
-// route delivers an effect. Those for a crew go to the sender's own.
-func (p *process) route(c *crew, e core.Effect) {
-	switch to := e.To; {
-	case to.Node != "" && to.Node != p.id:
-		p.transmit(to.Node, e.Message)
-	case to.Part == core.ToHeartbeat:
-		p.pulse.send(e.Message)
-	case to.Part == core.ToNode:
+// route delivers an effect. Messages stay within the sender's generation c.
+func (p *process) route(c *generation, e message.Effect) {
+	switch to := message.ReceiverOf(e.Message); {
+	case e.Node != "" && e.Node != p.id:
+		p.transmit(e.Node, e.Message)
+	case to == message.ToHeartbeat:
+		p.heartbeat.send(e.Message)
+	case to == message.ToSupervisor:
 		p.later(0, func() { p.supervise(e.Message) })
-	case to.Part == core.ToCaller:
-		p.answered(e.Message.(*wire.Answer))
-	case to.Part == core.ToRaft:
-		p.consult(e.Message)
+	case to == message.ToControl:
+		p.answered(e.Message.(message.Answer).Answer)
+	case to == message.ToRaft:
+		p.toRaft(e.Message)
 	case c == nil:
-	case to.Part == core.ToMaster:
+	case to == message.ToMaster:
 		c.master.send(e.Message)
-	case to.Part == core.ToFrontier:
-		c.keeper.send(e.Message)
-	case to.Part == core.ToDisk:
-		c.disk.add(e.Message.(core.DiskJob))
-	case int(to.Worker) < len(c.workers):
-		c.workers[to.Worker].send(e.Message)
+	case to == message.ToFrontier:
+		c.frontier.send(e.Message)
+	case to == message.ToDisk:
+		c.disk.add(e.Message.(message.DiskJob))
+	default:
+		if order := e.Message.(message.Order); int(order.Worker) < len(c.workers) {
+			c.workers[order.Worker].send(order)
+		}
 	}
 }

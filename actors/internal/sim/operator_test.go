@@ -4,13 +4,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/troupe-crawler/troupe/actors/internal/core"
+	"github.com/troupe-crawler/troupe/actors/internal/frontieractor"
+	"github.com/troupe-crawler/troupe/actors/internal/heartbeat"
+	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
 // operator is whoever runs the nodes and gives them commands.
 type operator struct {
-	held       bool // a program may still add seeds, until the faults stop
+	keepOpen   bool // a program may still add seeds, until the faults stop
 	remoteOnly bool // runners have no Workers of their own
 	pausing    bool
 	calls      []*call
@@ -26,14 +28,14 @@ type call struct {
 
 func (w *world) call(send func(p *process, id uint64), then func()) {
 	c := &call{then: then}
-	w.staff.calls = append(w.staff.calls, c)
-	id := uint64(len(w.staff.calls))
+	w.operator.calls = append(w.operator.calls, c)
+	id := uint64(len(w.operator.calls))
 	var try func()
 	try = func() {
 		if c.answered {
 			return
 		}
-		if p := pick(w, w.nodes...).process; p != nil && !p.frozen && p.crew != nil {
+		if p := pick(w, w.nodes...).process; p != nil && !p.frozen && p.generation != nil {
 			send(p, id)
 		}
 		w.after(300*ms, try)
@@ -42,8 +44,9 @@ func (w *world) call(send func(p *process, id uint64), then func()) {
 }
 
 func (w *world) answered(a *wire.Answer) {
-	if c := w.staff.calls[a.Id-1]; !c.answered && (a.Code == wire.Answer_OK || a.Code == wire.Answer_NOT_FOUND) {
-		if c.answered = true; c.then != nil {
+	if c := w.operator.calls[a.Id-1]; !c.answered && (a.Code == wire.Answer_OK || a.Code == wire.Answer_NOT_FOUND) {
+		c.answered = true
+		if c.then != nil {
 			c.then()
 		}
 	}
@@ -51,39 +54,40 @@ func (w *world) answered(a *wire.Answer) {
 
 func (w *world) command(ask *wire.Ask, then func()) {
 	w.call(func(p *process, id uint64) {
-		to := core.Address{Part: core.ToFrontier}
+		addressed := &wire.Ask{Node: p.id, Id: id, Verb: ask.Verb, Subject: ask.Subject}
+		e := message.Effect{Message: message.Question{Ask: addressed}}
 		if w.clustered() {
-			to = core.Address{Part: core.ToHeartbeat, Node: p.pulse.machine.(*core.Pulse).View(p.clock()).Leader}
+			e = message.Effect{Node: p.heartbeat.machine.(*heartbeat.Heartbeat).View(p.clock()).Leader, Message: message.Command{Ask: addressed}}
 		}
-		p.route(p.crew, core.Effect{To: to, Message: &wire.Ask{Node: p.id, Id: id, Verb: ask.Verb, Subject: ask.Subject}})
+		p.route(p.generation, e)
 	}, then)
 }
 
 func (p *process) pauseCrawl() {
-	if w := p.world; !w.staff.pausing {
-		w.staff.pausing = true
+	if w := p.world; !w.operator.pausing {
+		w.operator.pausing = true
 		w.command(&wire.Ask{Verb: wire.Ask_PAUSE}, func() { w.note("pause", p.node) })
-		pause := w.staff.calls[len(w.staff.calls)-1]
-		w.after(w.span(), func() { pause.answered = true })
+		pause := w.operator.calls[len(w.operator.calls)-1]
+		w.after(w.duration(), func() { pause.answered = true })
 	}
 }
 
 func (p *process) addPage() {
 	w, added := p.world, pick(p.world, p.web.unlinked...)
 	w.call(func(p *process, id uint64) {
-		if !p.workerOnly && w.staff.held {
-			p.crew.keeper.send(core.Sow{ID: id, Parcels: w.web.parcels(added)})
+		if !p.workerOnly && w.operator.keepOpen {
+			p.generation.frontier.send(message.AddSeeds{ID: id, Batches: w.web.batches(added)})
 		}
 	}, func() {
-		if w.note("page added", p.node); !slices.Contains(w.ledger.promised, added) {
-			w.ledger.promised = append(w.ledger.promised, added)
+		if w.note("page added", p.node); !slices.Contains(w.checker.promised, added) {
+			w.checker.promised = append(w.checker.promised, added)
 		}
 	})
 }
 
 func (p *process) leave() {
 	// A node that leaves just after a disk is lost may take the last copy with it.
-	if lostAt := p.weather.diskLostAt; lostAt > 0 && p.now < lostAt+p.cfg.Cluster.Permit {
+	if lostAt := p.faults.diskLostAt; lostAt > 0 && p.now < lostAt+p.cfg.Cluster.Permit {
 		return
 	}
 	leavers := []*node{p.node}
@@ -95,12 +99,12 @@ func (p *process) leave() {
 			p.note("leave", n)
 			q.interrupted = true
 			q.passInterrupt()
-			p.after(min(p.span()+time.Second, p.weather.calmAt-p.now), n.start)
+			p.after(min(p.duration()+time.Second, p.faults.endAt-p.now), n.start)
 		}
 	}
 }
 
-func (p *process) recruit() {
+func (p *process) joinNode() {
 	if p.raft.group != nil && len(p.nodes) < 6 {
 		n := p.addNode(p.chance(3))
 		p.note("join", n)
@@ -116,25 +120,25 @@ func (p *process) reconfigure() {
 	}
 }
 
-// calm ends the faults. From here on the crawl must come to its end on every node.
-func (w *world) calm() {
-	w.logf("** calm")
-	w.net.noise, w.staff.held = 0, false
+// endFaults ends the faults. From here on the crawl must come to its end on every node.
+func (w *world) endFaults() {
+	w.logf("** the faults end")
+	w.net.noise, w.operator.keepOpen = 0, false
 	for _, n := range w.nodes {
-		if n.process != nil && n.process.crew != nil {
-			n.process.crew.keeper.send(core.Recheck{})
+		if n.process != nil && n.process.generation != nil {
+			n.process.generation.frontier.send(message.Recheck{})
 		}
 	}
-	w.attend()
+	w.awaitEnd()
 }
 
-func (w *world) attend() {
-	w.after(500*ms, w.attend)
-	if w.staff.pausing && w.paused() {
+func (w *world) awaitEnd() {
+	w.after(500*ms, w.awaitEnd)
+	if w.operator.pausing && w.paused() {
 		w.command(&wire.Ask{Verb: wire.Ask_RESUME}, nil)
 	}
 	var waiting, finished []*node
-	undisturbed := w.weather.calmAt + 2*w.cfg.Cluster.Permit // late messages have arrived
+	undisturbed := w.faults.endAt + 2*w.cfg.Cluster.Permit // late messages have arrived
 	for _, n := range w.nodes {
 		switch undisturbed = max(undisturbed, n.startedAt+w.cfg.Cluster.Permit); {
 		case n.lost:
@@ -148,15 +152,15 @@ func (w *world) attend() {
 	switch {
 	case len(waiting) == 0:
 		w.done = true
-	case w.now > w.weather.calmAt+patience:
-		w.fail("ends", "%s is still running %v after the last fault", waiting[0].id, patience)
-	case len(finished) == 0 || w.now < max(w.ledger.endedAt, w.staff.rerunAt)+3*time.Second:
-	case w.ledger.endedAt > undisturbed || w.staff.reruns == 3:
+	case w.now > w.faults.endAt+finishWithin:
+		w.fail("ends", "%s is still running %v after the last fault", waiting[0].id, finishWithin)
+	case len(finished) == 0 || w.now < max(w.checker.endedAt, w.operator.rerunAt)+3*time.Second:
+	case w.checker.endedAt > undisturbed || w.operator.reruns == 3:
 		w.fail("ends", "%s has not heard that the crawl is finished", waiting[0].id)
 	default:
 		// A node that was away at the end has nobody left to tell it, so the cluster is run again.
 		w.note("second run", waiting[0])
-		w.staff.reruns, w.staff.rerunAt = w.staff.reruns+1, w.now
+		w.operator.reruns, w.operator.rerunAt = w.operator.reruns+1, w.now
 		for _, n := range finished {
 			n.start()
 		}
@@ -167,7 +171,7 @@ func (w *world) paused() bool {
 	if w.clustered() {
 		return w.raft.group != nil && w.raft.group.Paused
 	}
-	folder, err := core.ReadFolder(w.nodes[0].store)
+	folder, err := frontieractor.ReadFolder(w.nodes[0].store)
 	w.must(err)
 	return folder.Paused
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/troupe-crawler/troupe/actors/internal/core"
+	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/cluster"
 )
 
@@ -15,16 +15,16 @@ const raftTick = 100 * ms
 type raft struct {
 	*world
 	members []*node
-	wanted  core.Seat
+	wanted  message.SetVoters
 	state   []byte
 	group   *cluster.Group
 
 	leader  *process // nil between two
-	reigns  uint64
+	terms   uint64
 	timeout time.Duration // when a leader without a majority is given up
 }
 
-func (r *raft) found(w *world) {
+func (r *raft) bootstrap(w *world) {
 	r.world, r.members = w, slices.Clone(w.nodes)
 	r.tick()
 }
@@ -44,8 +44,8 @@ func (r *raft) majority(p *process, of []*node) bool {
 	return 2*votes > len(of) && slices.Contains(of, p.node)
 }
 
-func (r *raft) leads(p *process, reign uint64) bool {
-	return r.leader == p && r.reigns == reign && r.majority(p, r.members)
+func (r *raft) leads(p *process, term uint64) bool {
+	return r.leader == p && r.terms == term && r.majority(p, r.members)
 }
 
 func (r *raft) tick() {
@@ -60,7 +60,7 @@ func (r *raft) tick() {
 		return
 	}
 	r.timeout = r.now + r.between(0, 600*ms)
-	r.reseat()
+	r.updateVoters()
 	for _, n := range r.members {
 		if r.reaches(r.leader, n) {
 			n.process.leader = r.leader.id
@@ -73,35 +73,35 @@ func (r *raft) tick() {
 
 func (r *raft) elect(p *process) {
 	r.note("election", p.node)
-	r.reigns++
-	r.leader, r.wanted, p.reign, p.agreed = p, nil, r.reigns, r.state
+	r.terms++
+	r.leader, r.wanted, p.term, p.committedState = p, nil, r.terms, r.state
 	p.announce()
 }
 
 func (r *raft) depose() {
-	p, reign := r.leader, r.reigns
+	p, term := r.leader, r.terms
 	r.leader = nil
 	late := r.between(0, 500*ms)
-	if r.stormy() {
+	if r.faultsActive() {
 		late = r.between(0, 2*r.cfg.Cluster.Permit)
 	}
 	p.later(late, func() {
-		if p.reign == reign {
-			p.reign, p.leader = 0, ""
+		if p.term == term {
+			p.term, p.leader = 0, ""
 			p.announce()
 		}
 	})
 }
 
 func (r *raft) apply(p *process) {
-	if r.state != nil && (p.agreed == nil || &p.agreed[0] != &r.state[0]) {
-		p.agreed = r.state
-		p.pulse.send(core.Agreed(r.state))
+	if r.state != nil && (p.committedState == nil || &p.committedState[0] != &r.state[0]) {
+		p.committedState = r.state
+		p.heartbeat.send(message.GroupCommitted(r.state))
 	}
 }
 
-// reseat changes the members as far as that costs no majority.
-func (r *raft) reseat() {
+// updateVoters changes the members as far as that costs no majority.
+func (r *raft) updateVoters() {
 	var members []*node
 	for _, id := range r.wanted {
 		if n := r.node(id); slices.Contains(r.members, n) || r.reaches(r.leader, n) {
@@ -114,10 +114,10 @@ func (r *raft) reseat() {
 }
 
 func (p *process) announce() {
-	if p.agreed != nil {
-		p.pulse.send(core.Agreed(p.agreed))
+	if p.committedState != nil {
+		p.heartbeat.send(message.GroupCommitted(p.committedState))
 	}
-	p.pulse.send(core.Leads(p.reign))
+	p.heartbeat.send(message.Leadership(p.term))
 }
 
 func (p *process) peers() (leader string, all []string) {
@@ -132,21 +132,21 @@ func (p *process) peers() (leader string, all []string) {
 	return p.leader, all
 }
 
-func (p *process) consult(m core.Message) {
+func (p *process) toRaft(m message.Message) {
 	r := &p.raft
 	switch m := m.(type) {
-	case core.Seat:
+	case message.SetVoters:
 		if r.leader == p {
 			r.wanted = m
 		}
-	case core.Verify:
+	case message.Verify:
 		p.later(r.roundTrip(), func() {
-			m.OK = r.leads(p, m.Reign)
-			p.later(r.roundTrip(), func() { p.pulse.send(m) })
+			answer := message.Verified{Verify: m, OK: r.leads(p, m.Term)}
+			p.later(r.roundTrip(), func() { p.heartbeat.send(answer) })
 		})
-	case core.Propose:
-		pulse := p.pulse
-		p.after(r.roundTrip(), func() { r.propose(p, pulse, m) })
+	case message.Propose:
+		sender := p.heartbeat
+		p.after(r.roundTrip(), func() { r.propose(p, sender, m) })
 	}
 }
 
@@ -158,17 +158,18 @@ func (r *raft) roundTrip() time.Duration {
 	return r.between(100*time.Microsecond, 4*ms)
 }
 
-func (r *raft) propose(p *process, pulse *actor, m core.Propose) {
+func (r *raft) propose(p *process, sender *actor, proposal message.Propose) {
 	// The proposal of a Heartbeat that has been restarted was dealt with before the new one heard from raft.
-	if pulse != p.pulse {
+	if sender != p.heartbeat {
 		return
 	}
-	m.OK = r.leads(p, m.Reign) && (!r.noisy() || !r.chance(4))
-	inOffice := r.leader == p && r.reigns == m.Reign
+	m := message.Proposed{Propose: proposal}
+	m.OK = r.leads(p, m.Term) && (!r.noisy() || !r.chance(4))
+	inOffice := r.leader == p && r.terms == m.Term
 	if m.OK || inOffice && r.chance(2) {
 		g, err := cluster.DecodeGroup(m.State)
 		r.must(err)
-		r.ledger.agreed(r.group, g)
+		r.checker.groupCommitted(r.group, g)
 		r.state, r.group = m.State, g
 		if m.OK {
 			r.apply(p)
@@ -180,7 +181,8 @@ func (r *raft) propose(p *process, pulse *actor, m core.Propose) {
 		r.depose()
 	}
 	p.later(r.roundTrip(), func() {
-		if pulse.send(m); !m.OK {
+		sender.send(m)
+		if !m.OK {
 			p.later(100*ms, p.announce)
 		}
 	})

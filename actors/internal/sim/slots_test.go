@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/troupe-crawler/troupe/actors/internal/core"
+	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
@@ -12,7 +12,7 @@ import (
 // request is a Job in a slot.
 type request struct {
 	worker *actor
-	job    *core.Job
+	job    *message.Job
 	page   *page
 	sent   bool
 	endAt  time.Duration
@@ -20,33 +20,35 @@ type request struct {
 	excused bool
 }
 
-// hold is a Retry-After that a site has given.
-type hold struct {
+// backOff is a Retry-After that a site has given.
+type backOff struct {
 	site  *site
 	lease *wire.Lease
 	node  *node     // whose Master gave the lease
-	until time.Time // on that node's clock; clocks that differ shift a hold by as much
+	until time.Time // on that node's clock; clocks that differ shift a back-off by as much
 
-	crew  *crew // whose Frontier has been told
-	job   int   // the first of its disk's jobs that can have it
-	stamp *stamp
+	generation *generation // whose Frontier has been told
+	job        int         // the first of its disk's jobs that can have it
+	commitID   *commitID
 }
 
-func (a *actor) perform(m core.Message) {
+func (a *actor) toSlots(m message.Message) {
 	b := a.web
-	if abort, ok := m.(*core.Abort); ok {
-		if i := slices.IndexFunc(b.open, func(r *request) bool { return r.job == (*core.Job)(abort) }); i >= 0 {
+	if abort, ok := m.(message.Abort); ok {
+		if i := slices.IndexFunc(b.open, func(r *request) bool { return r.job == abort.Job }); i >= 0 {
 			r := b.open[i]
 			a.seen["aborted request"]++
 			b.finish(r, &wire.Result{Cancelled: true, Unsent: !r.sent})
 		}
 		return
 	}
-	r := &request{worker: a, job: m.(*core.Job)}
-	if r.page = b.pages[r.job.Lease.Url]; r.page == nil {
+	r := &request{worker: a, job: m.(message.Fetch).Job}
+	r.page = b.pages[r.job.Lease.Url]
+	if r.page == nil {
 		a.fail("polite", "%s asks for %s, to which nothing leads", a.id, r.job.Lease.Url)
 	}
-	if a.busy++; a.busy > a.file.Workers.Slots {
+	a.busy++
+	if a.busy > a.file.Workers.Slots {
 		a.fail("bounded", "%s of %s runs %d requests", a.name, a.id, a.busy)
 	}
 	b.open = append(b.open, r)
@@ -62,10 +64,10 @@ func (b *web) dialled(r *request) {
 		b.finish(r, &wire.Result{Cancelled: true, Unsent: true})
 	default:
 		b.logf("%s asks %s, partition %d epoch %d of %s", r.worker.id, r.page.url, r.job.Lease.Partition, r.job.Lease.Epoch, r.job.Master)
-		b.checkManners(r)
+		b.checkPoliteness(r)
 		r.sent = true
 		r.page.asked++
-		b.ledger.checkRights()
+		b.checker.checkPermits()
 		b.after(r.page.takes, func() { b.respond(r) })
 	}
 }
@@ -78,7 +80,7 @@ func (b *web) respond(r *request) {
 	b.answer(r.page, r.job.Lease, result)
 	if result.RetryAfter > 0 {
 		n := b.node(r.job.Master)
-		b.holds = append(b.holds, &hold{site: r.page.site, lease: r.job.Lease, node: n, until: n.clock().Add(time.Duration(result.RetryAfter))})
+		b.backOffs = append(b.backOffs, &backOff{site: r.page.site, lease: r.job.Lease, node: n, until: n.clock().Add(time.Duration(result.RetryAfter))})
 	}
 	b.finish(r, result)
 }
@@ -90,7 +92,7 @@ func (b *web) finish(r *request, result *wire.Result) {
 	r.job.Result = result
 	a.later(0, func() {
 		a.busy--
-		a.send((*core.Done)(r.job))
+		a.send(message.Fetched{Job: r.job})
 	})
 }
 
@@ -113,15 +115,15 @@ func (r *request) isExcused() bool {
 }
 
 // reported notes that a Frontier has a result.
-func (b *web) reported(c *crew, result *wire.Result) {
-	for _, h := range b.holds {
+func (b *web) reported(c *generation, result *wire.Result) {
+	for _, h := range b.backOffs {
 		if h.node == c.node && h.lease.Id == result.Lease && result.RetryAfter > 0 {
-			h.crew, h.job = c, c.disk.added
+			h.generation, h.job = c, c.disk.added
 		}
 	}
 }
 
-func (b *web) checkManners(r *request) {
+func (b *web) checkPoliteness(r *request) {
 	p, s, who := r.page, r.page.site, r.worker.id
 	if p.forbidden {
 		b.fail("polite", "%s asks for %s, which robots.txt forbids", who, p.url)
@@ -142,12 +144,12 @@ func (b *web) checkManners(r *request) {
 		b.fail("polite", "%s asks for %s only %v after %s had %s; the delay is %v", who, p.url, b.now-last.endAt, last.worker.id, last.page.url, delay)
 	}
 	master := b.node(r.job.Master)
-	for _, h := range b.holds {
-		if h.site != s || h.crew == nil || !master.clock().Before(h.until) {
+	for _, h := range b.backOffs {
+		if h.site != s || h.generation == nil || !master.clock().Before(h.until) {
 			continue
 		}
-		remembered := master.process != nil && master.process.crew == h.crew && h.lease.Epoch == r.job.Lease.Epoch
-		if remembered || h.stamp != nil && !b.ledger.undone(*h.stamp) {
+		remembered := master.process != nil && master.process.generation == h.generation && h.lease.Epoch == r.job.Lease.Epoch
+		if remembered || h.commitID != nil && !b.checker.undone(*h.commitID) {
 			b.fail("polite", "%s asks for %s with %v of a Retry-After left", who, p.url, h.until.Sub(master.clock()))
 		}
 	}

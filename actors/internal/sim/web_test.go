@@ -24,7 +24,7 @@ type web struct {
 	roots    []*page
 	unlinked []*page // for the operator to add
 	open     []*request
-	holds    []*hold
+	backOffs []*backOff
 }
 
 type site struct {
@@ -117,7 +117,7 @@ func (b *web) addRobots(s *site, large bool) {
 	}
 }
 
-// decorate gives p a habit, and returns the page that may have its links.
+// decorate gives p a redirect, a fault or more links, and returns the page that may have its links.
 func (b *web) decorate(p *page, others []*page) *page {
 	path := urls.Split(p.url).Path
 	switch b.rng.IntN(20) {
@@ -139,7 +139,8 @@ func (b *web) decorate(p *page, others []*page) *page {
 		private.forbidden, p.links = true, append(p.links, private)
 	case 8, 9:
 		order := b.add(pick(b.world, b.sites...), "/order"+path)
-		if order.post = true; b.chance(2) {
+		order.post = true
+		if b.chance(2) {
 			p.links = append(p.links, order)
 		} else {
 			b.roots = append(b.roots, order)
@@ -152,9 +153,9 @@ func (b *web) decorate(p *page, others []*page) *page {
 
 func (p *page) task() model.Task { return model.Task{ID: p.url, Method: http.MethodPost, URL: p.url} }
 
-func (b *web) seeds() []*wire.LinkBatch { return b.parcels(b.roots...) }
+func (b *web) seeds() []*wire.LinkBatch { return b.batches(b.roots...) }
 
-func (b *web) parcels(pages ...*page) []*wire.LinkBatch {
+func (b *web) batches(pages ...*page) []*wire.LinkBatch {
 	var seeds frontier.Seeds
 	for _, p := range pages {
 		if p.post {
@@ -163,7 +164,7 @@ func (b *web) parcels(pages ...*page) []*wire.LinkBatch {
 			seeds.Add(p.url, false)
 		}
 	}
-	return seeds.Parcels()
+	return seeds.Batches()
 }
 
 // answer fills in the result of a request that has run to its end.
@@ -176,7 +177,8 @@ func (b *web) answer(p *page, lease *wire.Lease, r *wire.Result) {
 		p.failures--
 		r.Status, r.RetryAfter = http.StatusServiceUnavailable, int64(b.between(300*ms, 2*time.Second))
 	case p.target != nil && (p.needs == "" || !bytes.Contains(lease.Cookie, []byte(p.needs))):
-		if r.Status, r.Location = http.StatusFound, p.target.url; p.sets != "" {
+		r.Status, r.Location = http.StatusFound, p.target.url
+		if p.sets != "" {
 			r.SetCookies = [][]byte{[]byte(p.sets)}
 		}
 	default:
@@ -206,8 +208,8 @@ func reachable(from []*page) []*page {
 	return found
 }
 
-// rightly reports whether an outcome is one that the page can end with.
-func (p *page) rightly(o *model.Outcome) bool {
+// mayEndWith reports whether an outcome is one that the page can end with.
+func (p *page) mayEndWith(o *model.Outcome) bool {
 	switch {
 	case p.site.down:
 		return o.ErrorKind == model.ErrGivenUp

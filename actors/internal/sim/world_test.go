@@ -13,8 +13,8 @@ import (
 
 const (
 	ms = time.Millisecond
-	// patience covers a cold start's wait for a node that never returns, and the crawl after it.
-	patience = 150 * time.Second
+	// finishWithin covers a cold start's wait for a node that never returns, and the crawl after it.
+	finishWithin = 150 * time.Second
 	// maxEvents is far above any run's, and stops machines that keep each other busy in no time.
 	maxEvents = 1_000_000
 )
@@ -23,21 +23,21 @@ const (
 type world struct {
 	rng    *rand.Rand
 	now    time.Duration
-	events agenda
+	events eventQueue
 	count  uint64
 	trace  io.Writer // may be nil
 	seen   coverage
 	done   bool
 
-	cfg     settings.Config // what every node's file starts from
-	maxLag  int64
-	nodes   []*node
-	web     *web
-	net     network
-	raft    raft
-	ledger  ledger
-	weather weather
-	staff   operator
+	cfg      settings.Config // what every node's file starts from
+	maxLag   int64
+	nodes    []*node
+	web      *web
+	net      network
+	raft     raft
+	checker  checker
+	faults   faults
+	operator operator
 }
 
 // coverage counts what happened, so that a test can tell when worlds have become too tame.
@@ -84,7 +84,8 @@ func simulate(seed uint64, trace io.Writer) (seen coverage, err error) {
 	w.create()
 	for !w.done {
 		e := heap.Pop(&w.events).(*event)
-		if w.now = e.at; w.count > maxEvents {
+		w.now = e.at
+		if w.count > maxEvents {
 			w.fail("bounded", "the nodes have not come to rest in %d events", maxEvents)
 		}
 		switch p := e.process; {
@@ -114,8 +115,8 @@ func (w *world) create() {
 	}
 	w.maxLag = pick[int64](w, 0, 0, 3000)
 	w.web = newWeb(w)
-	w.ledger = newLedger(w)
-	w.staff.held = w.chance(3)
+	w.checker = newChecker(w)
+	w.operator.keepOpen = w.chance(3)
 	w.logf("delay %v, workers %+v, max_pages %d, cluster %+v", cfg.Politeness.Delay, cfg.Workers, cfg.Crawl.MaxPages, cfg.Cluster)
 
 	began := time.Duration(0)
@@ -130,7 +131,7 @@ func (w *world) create() {
 	default:
 		w.form()
 	}
-	w.forecast(began)
+	w.scheduleFaults(began)
 }
 
 // grow goes on as a cluster with the crawl of one node.
@@ -148,10 +149,10 @@ func (w *world) form() {
 	for len(w.nodes) < w.cfg.Cluster.Size {
 		w.addNode(false)
 	}
-	w.raft.found(w)
+	w.raft.bootstrap(w)
 	if w.chance(4) {
 		w.addNode(true)
-		w.staff.remoteOnly = w.chance(2)
+		w.operator.remoteOnly = w.chance(2)
 	}
 	for _, n := range w.nodes {
 		n.finished = false
@@ -183,17 +184,17 @@ func (w *world) schedule(at time.Duration, p *process, do func()) {
 	heap.Push(&w.events, &event{max(at, w.now), w.count, p, do})
 }
 
-type agenda []*event
+type eventQueue []*event
 
-func (a agenda) Len() int      { return len(a) }
-func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
-func (a *agenda) Push(x any)   { *a = append(*a, x.(*event)) }
+func (a eventQueue) Len() int      { return len(a) }
+func (a eventQueue) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
+func (a *eventQueue) Push(x any)   { *a = append(*a, x.(*event)) }
 
-func (a agenda) Less(i, j int) bool {
+func (a eventQueue) Less(i, j int) bool {
 	return a[i].at < a[j].at || a[i].at == a[j].at && a[i].number < a[j].number
 }
 
-func (a *agenda) Pop() any {
+func (a *eventQueue) Pop() any {
 	last := len(*a) - 1
 	e := (*a)[last]
 	*a = (*a)[:last]

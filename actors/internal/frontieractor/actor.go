@@ -1,0 +1,260 @@
+// Package frontieractor is the state machine of the Frontier actor. Package frontier
+// decides which URL is next. Around it, this package loads a node's partitions, commits
+// and replicates them, forwards their links and hands them over. On a standalone node
+// it also decides when the crawl has ended.
+//
+// [Actor.Step] passes each message to one of the parts that are listed in [Actor].
+package frontieractor
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/troupe-crawler/troupe/actors/internal/message"
+	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// reviewEvery is the time between reviews while something waits for a peer or a deadline.
+const reviewEvery = 100 * time.Millisecond
+
+// Options describe a Frontier actor.
+type Options struct {
+	Node     string
+	Frontier frontier.Options
+	// Incarnation is the first lease id, round and replication attempt. It is above
+	// every one of those that an earlier Frontier actor of this node has used.
+	Incarnation uint64
+	Folder      Folder
+	Seeds       []*wire.LinkBatch
+	Restarted   bool // an earlier Master of this process may have granted permits
+	// MaxLag is how many bytes the followers may fall behind before fetching waits for them; 0 is the default.
+	MaxLag int64
+	// KeepOpen, if set, keeps the crawl from ending while it returns true. Send Recheck after a change.
+	KeepOpen func() bool
+}
+
+// Actor is the Frontier actor's state machine.
+type Actor struct {
+	opts         Options
+	settingsHash string // of the settings that it runs by
+	frontier     *frontier.Frontier
+	reviewAt     time.Time
+	out          message.Effects
+
+	leaser      *leaser      // gives leases to the Master, and takes their results
+	committer   *committer   // writes changes to the disk, and knows which are safe
+	partitions  *partitions  // loads, opens and releases this node's partitions
+	recaller    *recaller    // takes leases back from partitions that have closed
+	forwarder   *forwarder   // sends links to the owners of their partitions
+	receiver    *receiver    // admits the links that forwarders send
+	questions   *questions   // answers the operator
+	reporter    *reporter    // reports to the Heartbeat
+	parked      *parkedCount // counts the URLs of parked hosts
+	shutdown    *shutdown    // says when a stop is complete
+	replication *replication // nil on a standalone node
+	standalone  *standalone  // nil in a cluster
+}
+
+// New returns an Actor that has no partition yet.
+func New(now time.Time, o Options) (*Actor, error) {
+	o.Frontier.FirstLease = o.Incarnation
+	o.Frontier.Resumed = o.Restarted || o.Folder.Clustered || o.Folder.Crawl != ""
+	f, err := frontier.New(now, o.Frontier)
+	if err != nil {
+		return nil, err
+	}
+	seeds, cfg := o.Seeds, o.Frontier.Config
+	o.Seeds = nil // the parts drop them once they are committed
+	a := &Actor{opts: o, settingsHash: settings.Share(cfg).Hash(), frontier: f}
+	out := &a.out
+
+	var replicator *cluster.Replicator
+	if cfg.Cluster.Listen != "" {
+		replicator = cluster.NewReplicator(o.Node, o.Folder.Positions, o.Incarnation)
+		a.replication = &replication{replicator: replicator, maxLag: cmp.Or(o.MaxLag, defaultMaxLag), out: out}
+	}
+	a.leaser = &leaser{frontier: f, out: out}
+	a.committer = &committer{frontier: f, replicator: replicator, durable: f.CommitNumber(), out: out}
+	a.partitions = &partitions{node: o.Node, frontier: f, replicator: replicator, committer: a.committer, loadAfter: now, out: out}
+	a.recaller = &recaller{frontier: f, partitions: a.partitions, out: out}
+	a.forwarder = &forwarder{node: o.Node, frontier: f, lastRound: o.Incarnation, out: out}
+	a.forwarder.addSeeds(initialSeeds, seeds)
+	a.receiver = &receiver{node: o.Node, frontier: f, partitions: a.partitions, committer: a.committer, out: out}
+	a.questions = &questions{frontier: f, partitions: a.partitions, committer: a.committer, out: out}
+	a.reporter = &reporter{frontier: f, interval: cfg.Cluster.Heartbeat, out: out}
+	a.parked = &parkedCount{frontier: f, committer: a.committer}
+	a.shutdown = &shutdown{frontier: f, committer: a.committer, out: out}
+	if replicator == nil {
+		a.standalone = &standalone{
+			opts: &a.opts, seeds: seeds, frontier: f, partitions: a.partitions, committer: a.committer,
+			parked: a.parked, shutdown: a.shutdown, idle: a.idle, out: out,
+		}
+	}
+	if cfg.Crawl.MaxPages > 0 {
+		f.Allow(0) // until it is known how many pages are left
+	}
+	return a, nil
+}
+
+// Step implements message.Machine.
+func (a *Actor) Step(now time.Time, msg message.Message) []message.Effect {
+	a.out.Reset()
+	if needsReview := a.handle(now, msg); needsReview || !now.Before(a.reviewAt) {
+		a.review(now)
+	}
+	a.leaser.lease(now)
+	a.committer.commitIfDue(now, a.leaser.outstanding == 0)
+	for _, read := range a.frontier.Reads() {
+		a.out.Send(message.Read{Read: read})
+	}
+	return a.out
+}
+
+// WakeAt implements message.Machine.
+func (a *Actor) WakeAt() time.Time {
+	return message.Earliest(a.reviewAt, a.committer.wakeAt(), a.leaser.wakeAt())
+}
+
+// handle passes a message on to its part. Results and reads, which are most messages,
+// can only change the next leases, so they need no review.
+func (a *Actor) handle(now time.Time, msg message.Message) (needsReview bool) {
+	switch msg := msg.(type) {
+	case message.LeaseEnded:
+		a.leaser.finish(now, msg.Result)
+		return false
+	case message.ReadDone:
+		a.frontier.Loaded(now, msg.Read)
+		return false
+	case message.Capacity:
+		a.leaser.capacity = int(msg)
+		return false
+	case message.Tick:
+		return false
+	case message.Committed:
+		a.committer.committed(now, uint64(msg))
+	case message.GroupUpdate:
+		a.takeGroupUpdate(now, msg)
+	case message.PartitionsLoaded:
+		a.partitions.adopt(now, msg)
+		if a.standalone != nil {
+			a.standalone.start(now)
+		}
+	case message.Delivery:
+		a.receiver.receive(now, msg.Delivery, !a.frontier.Full() && !a.lagging() && !a.shutdown.begun())
+	case message.Receipt:
+		a.forwarder.takeReceipt(msg.Receipt)
+	case message.AddSeeds:
+		if a.standalone != nil {
+			a.standalone.recordCrawl()
+		}
+		a.forwarder.addSeeds(msg.ID, msg.Batches)
+	case message.Question:
+		a.takeQuestion(now, msg.Ask)
+	case message.AnswerReady:
+		a.out.Add(msg.Effect)
+	case message.Replicate, message.FollowerCommitted, message.Applied, message.SnapshotRead:
+		if group := a.partitions.update.Group; a.replication != nil && group != nil {
+			a.replication.handle(now, msg, group, a.frontier.CommitNumber())
+		}
+	case message.Stop:
+		a.shutdown.begin(now, message.Ended{})
+	case message.Recheck: // the review does that
+	default:
+		panic(message.Unhandled("Frontier", msg))
+	}
+	return true
+}
+
+// review does all the work that is not on the path of a page.
+func (a *Actor) review(now time.Time) {
+	a.frontier.Replicated(a.committer.replicated())
+	if a.partitions.allLoaded && !a.shutdown.begun() {
+		a.forwarder.forward(now, a.partitions.update.Group)
+	}
+	if a.standalone != nil {
+		a.standalone.lead(now, a.forwarder.seeded())
+	}
+	if checked := a.partitions.reconcile(now, a.shutdown.begun()); checked {
+		a.recaller.recall(now, a.shutdown.begun())
+	}
+	a.committer.releaseWaiters()
+	a.questions.finishRetry()
+	if a.replication != nil {
+		a.replication.ship(now)
+	}
+	a.shutdown.advance(now, a.leaser.outstanding)
+	a.leaser.enabled = !a.shutdown.begun() && !a.lagging()
+	a.committer.urgent = len(a.committer.waiters) > 0 || a.shutdown.begun()
+	a.reporter.sendIfDue(now, a.report(now))
+
+	a.reviewAt = a.reporter.nextAt
+	if a.replication != nil || a.shutdown.begun() || a.forwarder.busy() || a.recaller.active {
+		a.reviewAt = message.Earliest(a.reviewAt, now.Add(reviewEvery))
+	}
+}
+
+func (a *Actor) takeQuestion(now time.Time, ask *wire.Ask) {
+	switch {
+	case !a.questions.ready():
+		a.out.Add(message.Refuse(ask, message.ErrElsewhere))
+	case message.IsCommand(ask.Verb) && a.standalone != nil:
+		a.standalone.takeCommand(now, ask)
+	default:
+		a.questions.answer(now, ask)
+	}
+}
+
+// takeGroupUpdate acts on what the leader has said.
+func (a *Actor) takeGroupUpdate(now time.Time, update message.GroupUpdate) {
+	old, group := a.partitions.update, update.Group
+	if old.Group != nil && group.Version < old.Group.Version {
+		return
+	}
+	if group.SettingsHash != a.settingsHash && !a.shutdown.begun() {
+		a.shutdown.begin(now, message.Ended{Settings: group.Settings})
+	}
+	a.partitions.setUpdate(update, group.Permit)
+	if update.AllowanceFor == a.opts.Incarnation {
+		a.frontier.Allow(update.Allowance)
+	}
+	if update.GiveUp && update.Round != old.Round {
+		a.frontier.GiveUp(now)
+	}
+	if old.Group == nil {
+		a.join(group)
+	}
+	if group != old.Group {
+		a.parked.invalidate()
+		a.partitions.reassign()
+	}
+}
+
+// join runs at the first group state that this Actor sees.
+func (a *Actor) join(group *cluster.Group) {
+	if !a.opts.Folder.Clustered && !a.opts.Frontier.Config.Cluster.WorkerOnly {
+		a.committer.writeLocal(storage.Ops{}.Put([]byte(keyCrawl), []byte(group.Crawl)).Put([]byte(storage.KeyClustered), nil), nil)
+	}
+	// Remote Workers may still be fetching for this node's previous Master, until their permits expire.
+	hadMaster := a.opts.Folder.Clustered || a.opts.Restarted
+	if hadMaster && slices.ContainsFunc(group.Seats, func(member cluster.Seat) bool { return member.Role == status.Worker }) {
+		a.partitions.loadAfter = a.partitions.loadAfter.Add(cluster.ExpiryWait(group.Permit))
+	}
+}
+
+func (a *Actor) lagging() bool { return a.replication != nil && a.replication.lagging() }
+
+// idle reports that nothing is due, leased, uncommitted, unreplicated or on its way to another partition.
+func (a *Actor) idle() bool {
+	return a.leaser.outstanding == 0 && a.committer.flushed() && (a.opts.KeepOpen == nil || !a.opts.KeepOpen()) &&
+		!a.forwarder.busy() && !a.frontier.Busy() && a.partitions.allLoaded && a.committer.allReplicated()
+}
+
+// byPartition is a value for each partition.
+type byPartition[T any] = [model.Partitions]T

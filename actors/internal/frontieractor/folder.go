@@ -1,0 +1,39 @@
+package frontieractor
+
+import (
+	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/internal/storage"
+)
+
+// Keys in the node's own key space, storage.Local.
+const (
+	keyCrawl  = "crawl"
+	keyPaused = "paused"
+)
+
+// Folder is what a node's store says of the node itself.
+type Folder struct {
+	Crawl     string // the id of its crawl; empty before it has one
+	Clustered bool   // it has been part of a cluster, so it may lack partitions
+	Paused    bool
+	Positions *cluster.Positions
+}
+
+// ReadFolder reads a Folder from a store.
+func ReadFolder(store storage.Reader) (f Folder, err error) {
+	err = store.Scan(storage.Local, nil, nil, func(key, value []byte) bool {
+		switch string(key) {
+		case keyCrawl:
+			f.Crawl = string(value)
+		case storage.KeyClustered:
+			f.Clustered = true
+		case keyPaused:
+			f.Paused = true
+		}
+		return string(key) < keyPaused // the keys after it are a program's backlog of outcomes, which may be long
+	})
+	if err == nil {
+		f.Positions, err = cluster.ReadPositions(store)
+	}
+	return f, err
+}

@@ -1,0 +1,127 @@
+package frontieractor
+
+import (
+	"time"
+
+	"github.com/troupe-crawler/troupe/actors/internal/message"
+	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// report describes the Frontier for the Heartbeat and the leader, but for its totals.
+func (a *Actor) report(now time.Time) *wire.Report {
+	update := &a.partitions.update
+	r := &wire.Report{
+		Frontier: a.opts.Incarnation, Round: update.Round, Changes: a.committer.durable,
+		Progress: a.leaser.finished + a.committer.finished,
+		Seeded:   a.forwarder.seeded(), Loaded: a.partitions.allLoaded, Idle: a.idle(), BudgetExhausted: a.frontier.BudgetExhausted(),
+		Due: a.leaser.outstanding > 0 || a.committer.writing > 0 || a.leaser.enabled && a.leaser.hostDue(now),
+	}
+	if update.Group != nil && a.replication != nil {
+		r.Version, r.Lag = update.Group.Version, a.replication.replicator.Lag()
+		r.HandedOver, r.Synced = a.partitions.progress()
+	}
+	if r.Idle {
+		r.ParkedUrls, r.NeverAnswered = a.parked.count()
+	}
+	return r
+}
+
+// reporter sends the Heartbeat a report at every interval, and at once when something
+// has changed that the leader may be waiting for.
+type reporter struct {
+	frontier *frontier.Frontier
+	interval time.Duration
+	out      *message.Effects
+
+	nextAt time.Time
+	last   awaited
+	outbox int64 // as last reported
+}
+
+// awaited is the part of a report that the leader may be waiting for.
+type awaited struct {
+	version, round, changes               uint64
+	handedOver, synced                    int
+	seeded, loaded, idle, budgetExhausted bool
+}
+
+// sendIfDue adds the totals, which cost a walk over the partitions, only to a report that it sends.
+func (rep *reporter) sendIfDue(now time.Time, r *wire.Report) {
+	latest := awaited{r.Version, r.Round, 0, len(r.HandedOver), len(r.Synced), r.Seeded, r.Loaded, r.Idle, r.BudgetExhausted}
+	if r.Idle {
+		latest.changes = r.Changes
+	}
+	if latest == rep.last && now.Before(rep.nextAt) {
+		return
+	}
+	totals := rep.frontier.Totals()
+	rep.last, rep.nextAt, rep.outbox = latest, now.Add(rep.interval), totals.Outbox
+	r.Pages, r.Spent, r.Outbox = totals.Pages, totals.Spent, totals.Outbox
+	r.SetTotals(totals.Counts)
+	rep.out.Send(message.Report{Report: r})
+}
+
+// parkedCount caches Frontier.ParkedURLs for an idle frontier, since that walks every host.
+type parkedCount struct {
+	frontier  *frontier.Frontier
+	committer *committer
+
+	// The cached answer is valid while these two have not changed.
+	commit          uint64
+	budgetExhausted bool
+
+	urls          int64
+	neverAnswered bool
+}
+
+func (p *parkedCount) invalidate() { p.commit = 0 }
+
+// count returns the URLs of parked hosts, and whether one of those hosts has never served a page.
+func (p *parkedCount) count() (urls int64, neverAnswered bool) {
+	if p.commit != p.committer.durable || p.budgetExhausted != p.frontier.BudgetExhausted() {
+		p.commit, p.budgetExhausted = p.committer.durable, p.frontier.BudgetExhausted()
+		p.urls, p.neverAnswered = p.frontier.ParkedURLs()
+	}
+	return p.urls, p.neverAnswered
+}
+
+// Status is this node's part of the crawl's status. Its one NodeStatus has what only the Frontier knows.
+func (a *Actor) Status(now time.Time) status.Status {
+	s := a.frontier.Report(now)
+	node := status.NodeStatus{ID: a.opts.Node, Outbox: a.reporter.outbox}
+	if a.replication != nil {
+		node.Lag = a.replication.replicator.Lag() + int64(a.frontier.Pending()) // followers lack the open commit too
+	}
+	s.State, s.Nodes = a.state(), []status.NodeStatus{node}
+	s.LimitedBy = a.limiter(now, s.State)
+	return s
+}
+
+func (a *Actor) state() status.State {
+	switch group := a.partitions.update.Group; {
+	case a.standalone != nil && a.shutdown.ended.Finished:
+		return status.Finished
+	case a.standalone != nil && a.shutdown.begun():
+		return status.Stopping
+	case group == nil:
+		return status.Forming
+	default:
+		return group.State()
+	}
+}
+
+func (a *Actor) limiter(now time.Time, state status.State) status.Limiter {
+	switch {
+	case a.frontier.Full() || a.committer.diskIsSlow(now):
+		return status.ByDisk
+	case a.lagging():
+		return status.ByPeer
+	case state != status.Running || !a.frontier.Busy():
+		return status.ByNothing
+	case a.leaser.hostDue(now) && a.leaser.masterFull():
+		return status.BySlots
+	}
+	return status.ByPoliteness
+}

@@ -1,0 +1,122 @@
+package frontieractor
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/troupe-crawler/troupe/actors/internal/message"
+	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/explain"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// No other node can be given a standalone node's hosts, so its permit never needs to expire.
+const standalonePermit = 1000 * 24 * time.Hour
+
+// standalone does for a node without a cluster what the leader does for a cluster: it
+// assigns the partitions, grants the permit, takes commands and ends the run. It needs
+// none of the leader's rounds to detect the end, since no link can be on its way from another node.
+type standalone struct {
+	opts       *Options
+	frontier   *frontier.Frontier
+	partitions *partitions
+	committer  *committer
+	parked     *parkedCount
+	shutdown   *shutdown
+	idle       func() bool
+	out        *message.Effects
+
+	seeds []*wire.LinkBatch // that the node started with; nil after start
+}
+
+// lead runs in each review. seeded says that the initial seeds are committed.
+func (s *standalone) lead(now time.Time, seeded bool) {
+	if s.partitions.update.Group == nil {
+		s.assignAll(now)
+	}
+	group, cfg := s.partitions.update.Group, &s.opts.Frontier.Config
+	group.Seeded = seeded
+	if s.shutdown.begun() || group.State() != status.Running {
+		return
+	}
+	if limit := int64(cfg.Crawl.MaxBytes); limit > 0 && s.frontier.Totals().Bytes >= limit {
+		s.shutdown.begin(now, message.Ended{})
+	}
+	if !s.idle() {
+		return
+	}
+	parked, neverAnswered := s.parked.count()
+	if neverAnswered {
+		s.frontier.GiveUp(now)
+	} else if !cfg.Crawl.Daemon && (!cfg.Recrawl.Enabled || s.opts.Frontier.Once) {
+		s.shutdown.begin(now, message.Ended{Ending: cluster.Ending{Finished: true, Stranded: parked}})
+	}
+}
+
+// assignAll gives this node every partition, and a permit for all.
+func (s *standalone) assignAll(now time.Time) {
+	group := &cluster.Group{Paused: s.opts.Folder.Paused}
+	for p := range group.Parts {
+		group.Parts[p] = cluster.Assignment{Owner: s.opts.Node, Epoch: 1}
+	}
+	permit := cluster.Permit{Until: now.Add(standalonePermit), Epochs: slices.Repeat([]uint64{1}, model.Partitions)}
+	s.partitions.setUpdate(message.GroupUpdate{Group: group, Permit: permit}, standalonePermit)
+}
+
+// start runs once the partitions are loaded, and accepts or refuses the run.
+func (s *standalone) start(now time.Time) {
+	totals := s.frontier.Totals()
+	otherCrawl, reachedNothing := s.frontier.HoldsOtherCrawl(s.seeds), explain.Unreached(totals.Counts)
+	if otherCrawl && !reachedNothing {
+		s.shutdown.begin(now, message.Ended{OtherCrawl: true})
+		return
+	}
+	s.out.Send(message.RunAccepted{})
+	if len(s.seeds) > 0 {
+		s.recordCrawl()
+	}
+	if limit := s.opts.Frontier.Config.Crawl.MaxPages; limit > 0 {
+		s.frontier.Allow(limit - totals.Pages)
+	}
+	// A user who runs a crawl again that reached nothing has mended something, and expects another try.
+	if reachedNothing && !otherCrawl && !s.opts.Restarted {
+		s.frontier.Retry("")
+	}
+	s.seeds = nil
+}
+
+// recordCrawl notes that the folder holds a crawl, which the node would bring into a cluster.
+func (s *standalone) recordCrawl() {
+	if s.opts.Folder.Crawl == "" {
+		s.opts.Folder.Crawl = s.opts.Node
+		s.committer.writeLocal(storage.Ops{}.Put([]byte(keyCrawl), []byte(s.opts.Node)), nil)
+	}
+}
+
+func (s *standalone) takeCommand(now time.Time, ask *wire.Ask) {
+	switch ask.Verb {
+	case wire.Ask_STOP:
+		s.shutdown.begin(now, message.Ended{})
+		s.out.Add(message.Reply(ask, true, nil))
+	case wire.Ask_FORGET:
+		s.out.Add(message.Refuse(ask, fmt.Errorf("%w: this crawl has only one node", api.ErrInvalid)))
+	default:
+		s.setPaused(ask.Verb == wire.Ask_PAUSE, message.Reply(ask, true, nil))
+	}
+}
+
+// setPaused sends answer once the change is on disk.
+func (s *standalone) setPaused(paused bool, answer message.Effect) {
+	s.partitions.update.Group.Paused = paused
+	ops := storage.Ops{}.Delete([]byte(keyPaused))
+	if paused {
+		ops = storage.Ops{}.Put([]byte(keyPaused), nil)
+	}
+	s.committer.writeLocal(ops, message.AnswerReady{Effect: answer})
+}

@@ -1,0 +1,54 @@
+package heartbeat
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/troupe-crawler/troupe/cluster"
+)
+
+// groupState is the newest committed group state that this node has heard of, from raft or from the leader.
+type groupState struct {
+	group   *cluster.Group
+	decoded []byte // the last input of learn, so that a repeat is not decoded again
+	err     error  // why a state could not be read; then the node must leave
+}
+
+func (s *groupState) learn(encoded []byte) {
+	if bytes.Equal(encoded, s.decoded) {
+		return
+	}
+	s.decoded = encoded
+	g, err := cluster.DecodeGroup(encoded)
+	if err != nil {
+		s.err = err
+	} else if s.group == nil || g.Version > s.group.Version {
+		s.group = g
+	}
+}
+
+// View is what a Heartbeat knows of the cluster.
+type View struct {
+	Group     *cluster.Group // nil before the node has joined
+	Leader    string
+	Permitted bool                 // this node's permit has not expired
+	HeardAt   map[string]time.Time // when the leader last heard from each node
+	Err       error                // why this node cannot stay in the cluster
+	Differs   []string             // keys whose values in this node's file are not the group's
+}
+
+// View returns what the Heartbeat knows now.
+func (h *Heartbeat) View(now time.Time) View {
+	last := &h.grant
+	v := View{
+		Group: last.update.Group, Leader: last.leader, Permitted: now.Before(last.update.Permit.Until),
+		HeardAt: map[string]time.Time{}, Err: h.known.err,
+	}
+	for id, silence := range last.silence {
+		v.HeardAt[id] = last.at.Add(-time.Duration(silence))
+	}
+	if v.Group != nil && v.Group.SettingsHash != h.settingsHash {
+		v.Differs = h.settings.Differences(v.Group.Settings)
+	}
+	return v
+}

@@ -1,0 +1,50 @@
+package heartbeat
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// stallAfter is how long a node with work due may stand still, beyond what one request may take.
+const stallAfter = 30 * time.Second
+
+// watchdog notices a node that has work due and makes no progress.
+type watchdog struct {
+	reportEvery, requestTimeout time.Duration
+
+	reportedAt  time.Time
+	progressAt  time.Time // when the Frontier last made progress, or had nothing due
+	progress    uint64
+	requestOpen bool
+}
+
+func newWatchdog(now time.Time, cfg settings.Config) watchdog {
+	return watchdog{reportEvery: cfg.Cluster.Heartbeat, requestTimeout: cfg.Fetch.Timeout, reportedAt: now, progressAt: now}
+}
+
+func (w *watchdog) takeReport(now time.Time, r *wire.Report) {
+	if !r.Due || r.Progress != w.progress {
+		w.progressAt = now
+	}
+	w.reportedAt, w.progress, w.requestOpen = now, r.Progress, r.Totals().InFlight > 0
+}
+
+func (w *watchdog) check(now time.Time) error {
+	limit := stallAfter
+	if w.requestOpen {
+		limit += w.requestTimeout
+	}
+	switch {
+	case now.Sub(w.reportedAt) > stallAfter+w.reportEvery:
+		return fmt.Errorf("the Frontier has not reported for %v", now.Sub(w.reportedAt).Round(time.Second))
+	case w.reportedAt.Sub(w.progressAt) > limit:
+		return fmt.Errorf("work is due, but nothing has been fetched or committed for %v", now.Sub(w.progressAt).Round(time.Second))
+	}
+	return nil
+}
+
+// Health returns nil while the node does the work that is due.
+func (h *Heartbeat) Health(now time.Time) error { return h.watchdog.check(now) }

@@ -1,0 +1,93 @@
+package message
+
+import (
+	"os"
+	"slices"
+
+	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/storage"
+)
+
+// DiskJob is a message to the disk. Jobs run one at a time, in the order in which they
+// were sent, so each sees the commits before it. After an error no later job may run.
+type DiskJob interface {
+	Message
+	// Run does the job, and returns a message for the Frontier, or nil.
+	Run(store storage.Store) (Message, error)
+}
+
+// From the Frontier to the disk. The Master sends RemoveSpool too.
+type (
+	// Commit makes output and state durable together. Then, if set, is its answer.
+	Commit struct {
+		Commit storage.Commit
+		Then   Message
+	}
+	// Read fetches something that the frontier's cache lacks, and is answered with [ReadDone].
+	Read struct{ Read frontier.Read }
+	// LoadPartitions reads partitions that this node has come to own. Their State is not yet set.
+	LoadPartitions []LoadedPartition
+	// ReadSnapshot reads a snapshot's next part, and is answered with [SnapshotRead].
+	ReadSnapshot struct{ Snapshot *cluster.Snapshot }
+	// CloseSnapshot releases a snapshot.
+	CloseSnapshot struct{ Snapshot *cluster.Snapshot }
+	// LookUp completes the answer to a [Question] from the store, and is answered with [AnswerReady].
+	LookUp func(store storage.Reader) (answer Effect, err error)
+	// RemoveSpool removes the spool file of a result that came after its lease was taken back.
+	RemoveSpool string
+)
+
+func (Commit) receiver() Receiver         { return ToDisk }
+func (Read) receiver() Receiver           { return ToDisk }
+func (LoadPartitions) receiver() Receiver { return ToDisk }
+func (ReadSnapshot) receiver() Receiver   { return ToDisk }
+func (CloseSnapshot) receiver() Receiver  { return ToDisk }
+func (LookUp) receiver() Receiver         { return ToDisk }
+func (RemoveSpool) receiver() Receiver    { return ToDisk }
+
+// Run implements DiskJob.
+func (j Commit) Run(store storage.Store) (Message, error) {
+	if len(j.Commit.Writes)+len(j.Commit.Records) == 0 {
+		return j.Then, nil
+	}
+	return j.Then, store.Commit(j.Commit)
+}
+
+// Run implements DiskJob.
+func (j Read) Run(store storage.Store) (Message, error) { return ReadDone(j), j.Read.Do(store) }
+
+// Run implements DiskJob.
+func (j LoadPartitions) Run(store storage.Store) (_ Message, err error) {
+	loaded := PartitionsLoaded(slices.Clone(j))
+	for i := range loaded {
+		loaded[i].State, err = frontier.Load(store, loaded[i].Partition)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return loaded, nil
+}
+
+// Run implements DiskJob.
+func (j ReadSnapshot) Run(store storage.Store) (Message, error) {
+	return SnapshotRead(j), j.Snapshot.Read(store)
+}
+
+// Run implements DiskJob.
+func (j CloseSnapshot) Run(storage.Store) (Message, error) {
+	j.Snapshot.Close()
+	return nil, nil
+}
+
+// Run implements DiskJob.
+func (j LookUp) Run(store storage.Store) (Message, error) {
+	answer, err := j(store)
+	return AnswerReady{answer}, err
+}
+
+// Run implements DiskJob.
+func (j RemoveSpool) Run(storage.Store) (Message, error) {
+	_ = os.Remove(string(j)) // the spool folder is emptied at each start
+	return nil, nil
+}

@@ -1,0 +1,102 @@
+package message
+
+import (
+	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// From the Master to the Frontier.
+type (
+	// Capacity is how many leases the Master can have unanswered.
+	Capacity int
+	// LeaseEnded gives a lease's result, or says that the lease was cancelled.
+	LeaseEnded struct{ *wire.Result }
+)
+
+// From the Heartbeat to the Frontier. A standalone node's supervisor sends Stop itself.
+type (
+	// GroupUpdate passes on what the leader last said.
+	GroupUpdate struct {
+		Group  *cluster.Group
+		Permit cluster.Permit
+		Round  uint64 // of the leader's termination detector
+		GiveUp bool   // the whole crawl is idle, so hosts that never answered are given up
+		// Allowance is how many pages the Frontier with the incarnation AllowanceFor may fetch.
+		AllowanceFor uint64
+		Allowance    int64
+	}
+	// Stop makes the Frontier finish or take back its leases, commit, and send [FrontierStopped].
+	Stop struct{}
+)
+
+// From one Frontier to another, or to itself.
+type (
+	// Delivery takes link batches to the owner of their partitions.
+	Delivery struct{ *wire.Delivery }
+	// Receipt acknowledges a Delivery once its links are committed and replicated.
+	Receipt struct{ *wire.Receipt }
+	// Replicate takes an owner's commits or snapshots to a follower.
+	Replicate struct{ *wire.Replicate }
+	// Applied tells an owner what a follower has on disk.
+	Applied struct{ *wire.Applied }
+)
+
+// From an operator or a program to the Frontier.
+type (
+	// Question asks about a partition's URLs, hosts or tasks, or changes them. A
+	// standalone Frontier also takes the verbs of a [Command]. An [Answer] follows.
+	Question struct{ *wire.Ask }
+	// AddSeeds is answered, by an [Answer] with its ID, once all its seeds are committed and replicated.
+	AddSeeds struct {
+		ID      uint64
+		Batches []*wire.LinkBatch
+	}
+	// Recheck makes the Frontier ask again whether the program keeps the crawl open.
+	Recheck struct{}
+)
+
+// From the disk to the Frontier. Each answers a job of disk.go.
+type (
+	// Committed is the number of a commit that is now on disk.
+	Committed uint64
+	// FollowerCommitted says that what an owner sent is on this node's disk.
+	FollowerCommitted struct {
+		Owner   string
+		Applied *wire.Applied
+	}
+	// ReadDone returns a [Read] with its data.
+	ReadDone struct{ Read frontier.Read }
+	// PartitionsLoaded answers [LoadPartitions].
+	PartitionsLoaded []LoadedPartition
+	// SnapshotRead returns a snapshot with its next part.
+	SnapshotRead struct{ Snapshot *cluster.Snapshot }
+	// AnswerReady has an Answer that had to wait for the disk. The Frontier sends it on.
+	AnswerReady struct{ Effect Effect }
+)
+
+// LoadedPartition is a partition that has been read for one epoch of ownership.
+type LoadedPartition struct {
+	Partition model.Partition
+	Epoch     uint64
+	State     *frontier.Shard
+}
+
+func (Capacity) receiver() Receiver          { return ToFrontier }
+func (LeaseEnded) receiver() Receiver        { return ToFrontier }
+func (GroupUpdate) receiver() Receiver       { return ToFrontier }
+func (Stop) receiver() Receiver              { return ToFrontier }
+func (Delivery) receiver() Receiver          { return ToFrontier }
+func (Receipt) receiver() Receiver           { return ToFrontier }
+func (Replicate) receiver() Receiver         { return ToFrontier }
+func (Applied) receiver() Receiver           { return ToFrontier }
+func (Question) receiver() Receiver          { return ToFrontier }
+func (AddSeeds) receiver() Receiver          { return ToFrontier }
+func (Recheck) receiver() Receiver           { return ToFrontier }
+func (Committed) receiver() Receiver         { return ToFrontier }
+func (FollowerCommitted) receiver() Receiver { return ToFrontier }
+func (ReadDone) receiver() Receiver          { return ToFrontier }
+func (PartitionsLoaded) receiver() Receiver  { return ToFrontier }
+func (SnapshotRead) receiver() Receiver      { return ToFrontier }
+func (AnswerReady) receiver() Receiver       { return ToFrontier }

@@ -1,0 +1,94 @@
+package supervisor
+
+import (
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/troupe-crawler/troupe/actors/internal/message"
+	"github.com/troupe-crawler/troupe/internal/metrics"
+	"github.com/troupe-crawler/troupe/internal/storage"
+)
+
+// diskQueue has the jobs of the one goroutine that works on the store. The Frontier
+// bounds what it asks for, so adding never waits.
+type diskQueue struct {
+	mu     sync.Mutex
+	wake   sync.Cond
+	jobs   []message.DiskJob
+	closed bool
+}
+
+func newDiskQueue() *diskQueue {
+	d := new(diskQueue)
+	d.wake.L = &d.mu
+	return d
+}
+
+func (d *diskQueue) add(job message.DiskJob) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.closed {
+		d.jobs = append(d.jobs, job)
+		d.wake.Signal()
+	}
+}
+
+// close lets the jobs that are queued finish.
+func (d *diskQueue) close() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.closed = true
+	d.wake.Signal()
+}
+
+func (d *diskQueue) take() []message.DiskJob {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for len(d.jobs) == 0 && !d.closed {
+		d.wake.Wait()
+	}
+	jobs := d.jobs
+	d.jobs = nil
+	return jobs
+}
+
+// runDiskJobs runs jobs until the queue is closed, or one fails.
+func (g *generation) runDiskJobs() (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			g.tree.opts.Logger.Error("the store panicked", "panic", r, "stack", string(debug.Stack()))
+			err = fmt.Errorf("panic: %v", r)
+		}
+	}()
+	store := timedStore{g.store, g.tree.Control.Metrics}
+	for jobs := g.disk.take(); len(jobs) > 0; jobs = g.disk.take() {
+		for i, job := range jobs {
+			m, err := job.Run(store)
+			jobs[i] = nil
+			if err != nil {
+				return err
+			}
+			if m != nil {
+				g.tree.route(g, message.Effect{Message: m})
+			}
+		}
+	}
+	return nil
+}
+
+// timedStore records how long commits take.
+type timedStore struct {
+	storage.Store
+	metrics *metrics.Metrics
+}
+
+func (s timedStore) Commit(c storage.Commit) error {
+	began := time.Now()
+	err := s.Store.Commit(c)
+	if err == nil {
+		s.metrics.Committed(c, time.Since(began))
+	}
+	return err
+}
