@@ -32,7 +32,9 @@ func (x *exchange) interpret(policy *bodyPolicy) error {
 	var content *model.Content
 	shown := body // to the Process hook
 	if policy.parse {
-		content, shown = x.parse(body, policy.process)
+		if content, shown, err = x.parse(body, policy.process); err != nil {
+			return err
+		}
 	} else if policy.process && isHTML(mediaType(x.result.ContentType)) {
 		shown = x.text(body)
 	}
@@ -69,8 +71,8 @@ func (x *exchange) decode(policy *bodyPolicy) ([]byte, error) {
 }
 
 // parse puts a page's title and links into the result. It returns the extracted content,
-// if any, and the body as the Process hook is to see it.
-func (x *exchange) parse(body []byte, wantText bool) (*model.Content, []byte) {
+// if any, and the body as the Process hook is to see it. It fails only if the job is cancelled.
+func (x *exchange) parse(body []byte, wantText bool) (*model.Content, []byte, error) {
 	r, head, host := x.result, &x.response.head, x.request.host
 	in := page.Input{
 		URL: x.request.url, Kind: x.job.kind, Seed: x.job.lease.Seed, ContentType: r.ContentType, Charset: host.Charset,
@@ -79,7 +81,10 @@ func (x *exchange) parse(body []byte, wantText bool) (*model.Content, []byte) {
 	for _, tag := range head.RobotsTags {
 		in.RobotsTags = append(in.RobotsTags, string(tag))
 	}
-	out := x.fetcher.parser.Parse(in)
+	out := x.fetcher.parser.Parse(x.job.ctx, in)
+	if out.Problem != nil && x.job.ctx.Err() != nil { // no fault of the page, which is fetched again
+		return nil, nil, x.job.ctx.Err()
+	}
 	if out.Text != nil {
 		body = out.Text
 	}
@@ -91,7 +96,7 @@ func (x *exchange) parse(body []byte, wantText bool) (*model.Content, []byte) {
 	if out.Problem != nil {
 		x.result.note(model.ErrExtract, out.Problem.Error())
 	}
-	return out.Content, body
+	return out.Content, body, nil
 }
 
 func (x *exchange) text(body []byte) []byte {
@@ -104,6 +109,9 @@ func (x *exchange) process(content *model.Content, body []byte) (*model.Content,
 	shown, err := pageForHook(x.job.lease, &x.response.head, body)
 	if err != nil {
 		return content, err
+	}
+	if content != nil {
+		shown.Text, shown.Markdown = content.Text, content.Markdown
 	}
 	x.response.decoded.Shrink(len(body)) // a hook may take long, and needs only its copy
 	items, tasks, err := x.fetcher.hooks.callProcess(x.job.ctx, shown, &x.links)

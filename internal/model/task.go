@@ -72,4 +72,7 @@ type Page struct {
 	Body   []byte // decoded from its content codings, and to UTF-8 if it is HTML
 	Depth  int
 	Task   *Task // nil for a page that was found by a link
+
+	// Text and Markdown are those of the outcome, if extract.text and extract.markdown ask for them.
+	Text, Markdown string
 }

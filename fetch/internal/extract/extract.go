@@ -1,23 +1,19 @@
 // Package extract takes from an HTML page what the [extract] settings ask for: text,
 // Markdown, fields, items, facts, and the links inside a selector.
 //
-// It parses a page into a tree at most once. Charsets, the base URL and robots
-// directives are settled by package page, its only caller.
+// Package parse builds a page's tree once, package maincontent chooses the part to keep, and
+// package writer writes that part. Each of them stops when the page's share of the budget is
+// used up. Charsets, the base URL and robots directives are settled by package page, the only
+// caller. Start with [Extractor.Extract].
 package extract
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"regexp"
-	"runtime"
-	"strings"
-	"unicode/utf8"
+	"context"
 
-	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
-	"github.com/andybalholm/cascadia"
-	"golang.org/x/net/html"
-
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/budget"
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/maincontent"
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/parse"
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/writer"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"
@@ -41,144 +37,100 @@ type Result struct {
 
 // An Extractor is safe for concurrent use.
 type Extractor struct {
-	plan      plan
-	rules     []rule
-	facts     []settings.Fact
-	wholePage bool
-	markdown  *converter.Converter
-	// A tree takes ten times the memory of its page, so no more are built at a time than
-	// there are cores to work on them.
-	turns chan struct{}
+	rules         rules
+	facts         []settings.Fact
+	markdownLinks bool
+	budget        *budget.Budget
+	mainContent   maincontent.Selector
 }
 
 // New returns nil if the settings extract nothing.
-func New(cfg settings.Extract) (*Extractor, error) {
-	top, err := plan{}.with("extract", settings.Rule{
-		Text: &cfg.Text, Markdown: &cfg.Markdown, Follow: cfg.Follow, Fields: cfg.Fields, Items: cfg.Items,
-	})
+func New(cfg settings.Extract, shared *budget.Budget) (*Extractor, error) {
+	rules, err := compileRules(cfg)
 	if err != nil {
 		return nil, err
 	}
-	if !top.hasContent() && top.follow == nil && len(cfg.Facts) == 0 && len(cfg.Rules) == 0 {
+	if top := &rules.otherwise; !top.hasContent() && top.follow == nil && len(cfg.Facts) == 0 && len(cfg.Rules) == 0 {
 		return nil, nil
 	}
-	e := &Extractor{
-		plan: top, facts: cfg.Facts, wholePage: cfg.WholePage,
-		markdown: newConverter(), turns: make(chan struct{}, runtime.GOMAXPROCS(0)),
-	}
-	for i, r := range cfg.Rules {
-		key := fmt.Sprintf("extract.rule[%d]", i+1)
-		match, err := regexp.Compile(r.Match)
-		if err != nil {
-			return nil, fmt.Errorf("%s.match: %w", key, err)
-		}
-		p, err := top.with(key, r)
-		if err != nil {
-			return nil, err
-		}
-		e.rules = append(e.rules, rule{match, p})
-	}
-	return e, nil
+	return &Extractor{rules: rules, facts: cfg.Facts, markdownLinks: cfg.MarkdownLinks, budget: shared}, nil
 }
 
-var selfClosed = regexp.MustCompile(`<(a|div|iframe|script|span|style|textarea|title)((?:\s[^<>]*)?)/>`)
-
-// Extract fails on a page that the HTML parser refuses, or that gives too much.
-func (e *Extractor) Extract(page Page) (Result, error) {
-	p := e.planFor(page.URL)
-	hasContent := p.hasContent() || len(e.facts) > 0
-	if !hasContent && p.follow == nil {
+// Extract waits for a share of the budget. It fails if ctx ends, or if the page needs more
+// than a share; that error wraps [budget.ErrExceeded]. If the links to follow were chosen by
+// then, the result still has them.
+func (e *Extractor) Extract(ctx context.Context, page Page) (Result, error) {
+	r := e.rules.forURL(page.URL)
+	hasContent := r.hasContent() || len(e.facts) > 0
+	if !hasContent && r.follow == nil {
 		return Result{}, nil
 	}
-	e.turns <- struct{}{}
-	defer func() { <-e.turns }()
-
-	source := page.HTML
-	if !utf8.Valid(source) {
-		source = bytes.ToValidUTF8(source, []byte("\uFFFD"))
-	}
-	if page.XML {
-		source = selfClosed.ReplaceAll(source, []byte("<$1$2></$1>"))
-	}
-	root, err := html.ParseWithOptions(bytes.NewReader(source), html.ParseOptionEnableScripting(false))
+	meter, err := e.budget.Begin(ctx, parse.ExpectedMemory(len(page.HTML)))
 	if err != nil {
-		return Result{}, fmt.Errorf("the page cannot be parsed for extraction: %w", err)
+		return Result{}, err
 	}
-	for _, n := range cascadia.QueryAll(root, inertTemplates) {
-		detach(n)
+	defer meter.End()
+	tree, err := parse.HTML(page.HTML, page.XML, meter)
+	if err != nil {
+		return Result{}, err
 	}
-	d := &document{Page: page, root: root, room: maxTaken}
+	defer tree.Release()
+
+	d := &document{Page: page, root: tree.Root, meter: meter}
 	var result Result
-	if p.follow != nil {
-		result.Narrowed, result.Follow = true, linksWithin(root, p.follow)
-	}
-	if hasContent {
-		if result.Content, err = e.content(d, p); err != nil {
+	if r.follow != nil {
+		hrefs := d.linksWithin(r.follow)
+		if err := meter.Err(); err != nil {
 			return Result{}, err
 		}
+		result.Narrowed, result.Follow = true, hrefs
 	}
-	return result, nil
+	if hasContent {
+		result.Content, err = e.content(d, r)
+	}
+	return result, err
 }
 
-// content reads fields and facts first, since text and Markdown take the tree apart.
-func (e *Extractor) content(d *document, p *plan) (*model.Content, error) {
-	c := &model.Content{Fields: d.fields(d.root, p.fields)}
+func (e *Extractor) content(d *document, r *rule) (*model.Content, error) {
+	c := &model.Content{Fields: d.fields(d.root, r.fields)}
 	var err error
-	if c.Items, err = d.items(p); err != nil {
+	if c.Items, err = d.items(r); err != nil {
 		return nil, err
 	}
 	for _, fact := range e.facts {
 		d.fact(fact, c)
 	}
-	if p.text || p.markdown {
-		body := d.readable(e.wholePage)
-		if p.text {
-			c.Text = plainText(body)
-		}
-		if p.markdown {
-			if c.Markdown, err = d.markdown(e.markdown, body); err != nil {
-				return nil, err
-			}
+	if r.text || r.markdown {
+		if err := e.writeMainContent(d, r, c); err != nil {
+			return nil, err
 		}
 	}
-	if d.room < 0 {
-		return nil, errTooMuch
+	if err := d.meter.Err(); err != nil {
+		return nil, err
 	}
 	return c, nil
 }
 
-// maxTaken bounds the bytes of one page's fields and links. Nested matches repeat
-// their text, and each link repeats the base, so the page's size does not bound them.
-const maxTaken = 64 << 20
+// selectionBytes is about what choosing the main content needs for each node.
+const selectionBytes = 48
 
-var errTooMuch = errors.New("the page's fields and links come to more than 64 MB")
-
-// document is a page while it is worked on.
-type document struct {
-	Page
-	root *html.Node
-	room int // what is left of maxTaken
-}
-
-// resolve returns the http or https URL that href leads to, without its fragment.
-func (d *document) resolve(href string) (string, bool) {
-	if d.room < 0 {
-		return "", false
+func (e *Extractor) writeMainContent(d *document, r *rule, c *model.Content) error {
+	selection, err := e.mainContent.Select(d.root, r.mainContent, func(nodes int) error { return d.meter.Use(nodes * selectionBytes) })
+	if err != nil {
+		return err
 	}
-	url, ok := d.Base.Resolve(nil, []byte(href))
-	d.room -= len(url)
-	return string(url), ok
-}
-
-// absolute is resolve that keeps the fragment, and any other address as it is.
-func (d *document) absolute(href string) (string, bool) {
-	href = strings.TrimSpace(href)
-	url, ok := d.resolve(href)
-	if !ok {
-		return href, false
+	content := writer.Content{Roots: selection.Roots, Omit: selection.Omit}
+	if r.text {
+		if c.Text, err = writer.Text(content, d.meter); err != nil {
+			return err
+		}
 	}
-	if _, fragment, _ := strings.Cut(href, "#"); fragment != "" {
-		url += "#" + fragment
+	if r.markdown {
+		var resolve writer.Resolver
+		if e.markdownLinks {
+			resolve = d.linkAddress
+		}
+		c.Markdown, err = writer.Markdown(content, resolve, d.meter)
 	}
-	return url, true
+	return err
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/budget"
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/extracttest"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"
@@ -17,13 +19,13 @@ const here = "http://h/dir/page"
 
 func run(t *testing.T, cfg settings.Extract, page Page) (Result, error) {
 	t.Helper()
-	e, err := New(cfg)
+	e, err := New(cfg, extracttest.Budget())
 	if err != nil {
 		t.Fatal(err)
 	}
 	page.Base = new(urls.Base)
 	page.Base.Reset(page.URL, nil)
-	return e.Extract(page)
+	return e.Extract(t.Context(), page)
 }
 
 func content(t *testing.T, cfg settings.Extract, page string) *model.Content {
@@ -48,7 +50,7 @@ func sameJSON(t *testing.T, got *model.Content, want string) {
 }
 
 func TestOffByDefault(t *testing.T) {
-	if e, err := New(settings.Default().Extract); e != nil || err != nil {
+	if e, err := New(settings.Default().Extract, nil); e != nil || err != nil {
 		t.Errorf("got %v, %v", e, err)
 	}
 }
@@ -61,7 +63,7 @@ func TestBadSettingsNameTheirKey(t *testing.T) {
 		"extract.rule[1].match":  {Rules: []settings.Rule{{Match: "("}}},
 		"extract.rule[2].follow": {Rules: []settings.Rule{{}, {Follow: ":x"}}},
 	} {
-		if _, err := New(cfg); err == nil || !strings.HasPrefix(err.Error(), key+":") {
+		if _, err := New(cfg, extracttest.Budget()); err == nil || !strings.HasPrefix(err.Error(), key+":") {
 			t.Errorf("%s: got %v", key, err)
 		}
 	}
@@ -111,18 +113,12 @@ func TestFacts(t *testing.T) {
 
 func TestMainContent(t *testing.T) {
 	prose := "<p>" + strings.Repeat("Keep this sentence, which is as long as one in an article. ", 12) + "</p>"
-	menu := strings.Repeat(`<a href="/x">Drop</a> `, 8)
 	for why, page := range map[string]string{
 		"main":       `<p>Drop</p><main><nav>Drop</nav><h1>Head</h1>Keep<p hidden>Drop</p><script>Drop</script></main><p>Drop`,
 		"role":       `<main></main><div role=main><h1>Head</h1><div role=tabpanel hidden>Keep</div></div>Drop`,
-		"article":    `<div>Drop</div><article><h1>Head</h1>` + prose + `</article>`,
 		"articles":   `<article>` + prose + `</article><article><h2>Head</h2>Short</article><footer>Drop</footer>`,
-		"no marks":   `<title>Head - Site</title><div>` + menu + `</div><div><h1>Head</h1><div>` + prose + prose + `</div></div><div>Drop</div>`,
-		"flat":       `<ul><li>` + menu + `</ul><h1>Head</h1>` + prose + prose,
 		"a wrapper":  `<div class=sidebar><h1>Head</h1>` + prose + `<div id=menu>Drop</div></div>`,
 		"a list":     `<div class=navbar>Drop</div><div><h1>Head</h1><p>A few words, to open the list with.</p></div><div>` + strings.Repeat(`<a href=/k>Keep</a> `, 50),
-		"noscript":   `<noscript>Drop</noscript><noscript><h1>Head</h1>` + prose + `</noscript>`,
-		"a table":    `<table><tr><td>` + menu + `<td><h1>Head</h1>` + prose + prose + `</table>`,
 		"a tiny one": `<h1>Head</h1>Keep`,
 	} {
 		c := content(t, settings.Extract{Text: true, Markdown: true}, page)
@@ -137,20 +133,14 @@ func TestMainContent(t *testing.T) {
 	}
 }
 
-func TestTextAndMarkdown(t *testing.T) {
-	for _, c := range []struct{ page, text, markdown string }{
-		{`<h2>A<a href=#a>¶</a></h2><p>b &amp; <em>c</em><br>d`, "A\n\nb & c\nd", "## A\n\nb & *c*  \nd"},
-		{`<a href="a?/b+c&amp;d#e">x</a> <a href="javascript:f()">y</a> <img src=/i alt=z><img src="data:,x">`, "x y", "[x](http://h/dir/a?/b+c&d#e) y ![z](http://h/i)"},
-		{"<div class=highlight-go><div><pre>a\n\t<b>b</b></pre></div></div>", "a\n\tb", "```go\na\n\tb\n```"},
-		{`<table><tr><th><p>A</th> <th>B<tr><td><p><code>a|b</code><td>c|d</table>`, "A\tB\na|b\tc|d", "| A | B |\n|---|---|\n| `a\\|b` | c\\|d |"},
-		{`<table><tr><th>A<tr><td><ul><li>a<li>b</ul></table>`, "A\n\na\nb", "| A |\n|---|\n| a<br /><br />b |"},
-		{`<table><tr><td><h1>a</h1><td>b</table>`, "a\tb", "# a\n\nb"},
-		{`<table><tr><th colspan=2000000000 rowspan=2000000000>a<th>b</table>`, "a\tb", "a\n\nb"},
-		{"&lt;script&gt;\xff", "<script>\uFFFD", "&lt;script&gt;\uFFFD"},
+func TestMarkdownAddresses(t *testing.T) {
+	const page = `<a href="a?/b+c&amp;d#e">x</a> <a href="javascript:f()">y</a> <a href="#">z</a> <a href=mailto:a@b>m</a> <img src=/i alt=i>`
+	for links, want := range map[bool]string{
+		true:  "[x](http://h/dir/a?/b+c&d#e) y z [m](mailto:a@b) ![i](http://h/i)",
+		false: "x y z m i",
 	} {
-		got := content(t, settings.Extract{Text: true, Markdown: true}, "<main>"+c.page)
-		if got.Text != c.text || got.Markdown != c.markdown {
-			t.Errorf("%s:\n got %q, %q\nwant %q, %q", c.page, got.Text, got.Markdown, c.text, c.markdown)
+		if got := content(t, settings.Extract{Markdown: true, MarkdownLinks: links, WholePage: true}, page).Markdown; got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
@@ -164,7 +154,7 @@ func TestXHTML(t *testing.T) {
 
 func TestNestedMatchesAreBounded(t *testing.T) {
 	page := strings.Repeat("<div>", 400) + strings.Repeat("a", 1<<20)
-	if _, err := run(t, settings.Extract{Fields: map[string]string{"a": "div"}}, Page{URL: here, HTML: []byte(page)}); !errors.Is(err, errTooMuch) {
+	if _, err := run(t, settings.Extract{Fields: map[string]string{"a": "div"}}, Page{URL: here, HTML: []byte(page)}); !errors.Is(err, budget.ErrExceeded) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -64,7 +64,7 @@ func (d *document) linkedData() (blocks []model.Data) {
 // anchors returns each pair of URL and text once, but for links to the page itself.
 func (d *document) anchors() (list []model.Anchor) {
 	seen := map[model.Anchor]bool{}
-	for _, n := range cascadia.QueryAll(d.root, anchors) {
+	for n := range d.matches(d.root, anchors) {
 		url, ok := d.resolve(attributeOf(n, "href"))
 		if !ok || url == d.URL {
 			continue
@@ -73,7 +73,7 @@ func (d *document) anchors() (list []model.Anchor) {
 		if a.Text == "" {
 			a.Text = cmp.Or(first(n, labelledImage, "alt"), oneLine(attributeOf(n, "alt")), oneLine(attributeOf(n, "aria-label")))
 		}
-		if d.room -= len(a.Text); !seen[a] {
+		if !seen[a] && d.keep(len(a.URL)+len(a.Text)) {
 			seen[a], list = true, append(list, a)
 		}
 	}

@@ -3,6 +3,7 @@ package extract
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/andybalholm/cascadia"
@@ -19,12 +20,12 @@ func (d *document) fields(root *html.Node, fields []field) map[string][]string {
 	}
 	values := make(map[string][]string, len(fields))
 	for _, f := range fields {
-		nodes, list := []*html.Node{root}, []string{}
+		nodes, list := slices.Values([]*html.Node{root}), []string{}
 		if f.selector != nil {
-			nodes = cascadia.QueryAll(root, f.selector)
+			nodes = d.matches(root, f.selector)
 		}
-		for _, n := range nodes {
-			if value, ok := d.value(n, f.attribute); ok {
+		for n := range nodes {
+			if value, ok := d.value(n, f.attribute); ok && d.keep(len(value)) {
 				list = append(list, value)
 			}
 		}
@@ -34,41 +35,39 @@ func (d *document) fields(root *html.Node, fields []field) map[string][]string {
 }
 
 func (d *document) value(n *html.Node, key string) (value string, ok bool) {
-	if d.room < 0 {
-		return "", false
-	}
 	if key == "" {
 		value, ok = textOf(n), true
 	} else if value, ok = attribute(n, key); ok && (strings.EqualFold(key, "href") || strings.EqualFold(key, "src")) {
 		value, _ = d.absolute(value)
 	}
-	d.room -= len(value)
 	return value, ok
 }
 
-func (d *document) items(p *plan) ([]model.Data, error) {
-	if p.items == nil {
+func (d *document) items(r *rule) ([]model.Data, error) {
+	if r.items == nil {
 		return nil, nil
 	}
-	fields := p.itemFields
+	fields := r.itemFields
 	if len(fields) == 0 {
 		fields = []field{{name: "text"}}
 	}
 	var items []model.Data
-	for _, n := range cascadia.QueryAll(d.root, p.items) {
+	for n := range d.matches(d.root, r.items) {
 		var item bytes.Buffer
 		encoder := json.NewEncoder(&item)
 		encoder.SetEscapeHTML(false)
 		if err := encoder.Encode(d.fields(n, fields)); err != nil {
 			return nil, err
 		}
-		items = append(items, bytes.TrimSpace(item.Bytes()))
+		if d.keep(item.Len()) {
+			items = append(items, bytes.TrimSpace(item.Bytes()))
+		}
 	}
 	return items, nil
 }
 
 // linksWithin returns the addresses of the links that match or lie inside a match.
-func linksWithin(root *html.Node, selector cascadia.Matcher) (hrefs []string) {
+func (d *document) linksWithin(selector cascadia.Matcher) (hrefs []string) {
 	add := func(n *html.Node) {
 		key := "href"
 		switch n.DataAtom {
@@ -82,13 +81,17 @@ func linksWithin(root *html.Node, selector cascadia.Matcher) (hrefs []string) {
 			hrefs = append(hrefs, href)
 		}
 	}
-	for _, match := range outermost(root, selector.Match) {
-		add(match) // a link element counts only here, as in link[rel=next]
-		for n := range match.Descendants() {
-			if n.DataAtom != atom.Link {
+	var walk func(parent *html.Node, inMatch bool)
+	walk = func(parent *html.Node, inMatch bool) {
+		for n := parent.FirstChild; n != nil && d.meter.Err() == nil; n = n.NextSibling {
+			// A link element counts only if it matches itself, as in link[rel=next].
+			isMatch := !inMatch && n.Type == html.ElementNode && selector.Match(n)
+			if isMatch || inMatch && n.DataAtom != atom.Link {
 				add(n)
 			}
+			walk(n, inMatch || isMatch)
 		}
 	}
+	walk(d.root, false)
 	return hrefs
 }

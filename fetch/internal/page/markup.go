@@ -1,6 +1,7 @@
 package page
 
 import (
+	"context"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -14,7 +15,7 @@ import (
 const maxTitle = 1024
 
 // markup reads HTML or SVG.
-func (p *Parser) markup(s *scratch, in *Input, media media, out *Output) {
+func (p *Parser) markup(ctx context.Context, s *scratch, in *Input, media media, out *Output) {
 	codec := s.charsets.of(in, media)
 	extracting := p.extractor != nil && media != mediaSVG
 	wantText := in.WantText && media != mediaSVG
@@ -54,7 +55,7 @@ func (p *Parser) markup(s *scratch, in *Input, media media, out *Output) {
 		return
 	}
 
-	result, err := p.extractor.Extract(extract.Page{URL: in.URL, HTML: body, XML: options.XML, Base: &s.links.base, Robots: r.directives})
+	result, err := p.extractor.Extract(ctx, extract.Page{URL: in.URL, HTML: body, XML: options.XML, Base: &s.links.base, Robots: r.directives})
 	out.Content, out.Problem = result.Content, err
 	if result.Narrowed && !r.nofollow {
 		r.narrowed = true

@@ -8,12 +8,14 @@ package page
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"math"
 	"sync"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/contenttype"
 	"github.com/troupe-crawler/troupe/fetch/internal/extract"
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/budget"
 	"github.com/troupe-crawler/troupe/fetch/internal/page/scan"
 	"github.com/troupe-crawler/troupe/fetch/internal/page/sitemap"
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -74,7 +76,8 @@ const maxPooled = 1 << 20
 
 // New fails on a bad selector or pattern in the extraction settings.
 func New(cfg settings.Config) (*Parser, error) {
-	extractor, err := extract.New(cfg.Extract)
+	shared := budget.New(int64(cfg.Limits.ExtractMemory), cfg.Limits.ExtractTime)
+	extractor, err := extract.New(cfg.Extract, shared)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +117,8 @@ func (p *Parser) Wants(kind model.Kind, seed bool, contentType string) bool {
 }
 
 // Parse reads a body. The output is empty for a body that Wants rejects.
-func (p *Parser) Parse(in Input) (out Output) {
+// If ctx ends during extraction, the Problem is that of ctx.
+func (p *Parser) Parse(ctx context.Context, in Input) (out Output) {
 	if !p.Wants(in.Kind, in.Seed, in.ContentType) {
 		return out
 	}
@@ -127,7 +131,7 @@ func (p *Parser) Parse(in Input) (out Output) {
 	case media.mayBeSitemap():
 		s.links.reset(in.URL, nil, 0)
 	default:
-		p.markup(s, &in, media, &out)
+		p.markup(ctx, s, &in, media, &out)
 	}
 	out.Links, out.Forward = s.links.take(), s.links.forward
 	out.Truncated = out.Truncated || s.links.truncated

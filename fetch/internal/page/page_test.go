@@ -84,7 +84,7 @@ func TestLinks(t *testing.T) {
 		if c.in.ContentType == "" {
 			c.in.ContentType = "Text/HTML ;charset=utf-8"
 		}
-		out := p.Parse(c.in)
+		out := p.Parse(t.Context(), c.in)
 		if got := listed(t, out); got != c.want || out.Problem != nil || out.Truncated || out.Content != nil {
 			t.Errorf("%s: got %q and %+v; want %q", c.why, got, out, c.want)
 		}
@@ -101,7 +101,7 @@ func TestWants(t *testing.T) {
 }
 
 func TestDamagedSitemapKeepsItsLinks(t *testing.T) {
-	out := parser(t, nil).Parse(Input{URL: here, Kind: model.KindSitemap, Body: []byte("<urlset><url><loc>/a</loc></url><url>")})
+	out := parser(t, nil).Parse(t.Context(), Input{URL: here, Kind: model.KindSitemap, Body: []byte("<urlset><url><loc>/a</loc></url><url>")})
 	if got := listed(t, out); got != "/a" || out.Problem == nil {
 		t.Errorf("got %q, %v", got, out.Problem)
 	}
@@ -128,14 +128,14 @@ func TestNofollow(t *testing.T) {
 		in.RobotsTags = []string{c.header}
 		want := "/a requisite:/i"
 		in.IgnoreNofollow = true
-		if listed(t, p.Parse(in)) != want {
+		if listed(t, p.Parse(t.Context(), in)) != want {
 			t.Errorf("%+v was not ignored", c)
 		}
 		in.IgnoreNofollow = false
 		if c.want {
 			want = "requisite:/i"
 		}
-		if out := p.Parse(in); out.Nofollow != c.want || listed(t, out) != want {
+		if out := p.Parse(t.Context(), in); out.Nofollow != c.want || listed(t, out) != want {
 			t.Errorf("%+v: got %v, %q", c, out.Nofollow, listed(t, out))
 		}
 	}
@@ -147,12 +147,12 @@ func TestLinkLimits(t *testing.T) {
 		fmt.Fprintf(&body, "<a href=%d><a href=%d>", i, i/2)
 	}
 	for limit, truncated := range map[int]bool{2000: false, 1999: true} {
-		out := parser(t, func(c *config) { c.Limits.LinksPerPage = limit }).Parse(html(body.String() + "<title>t</title>"))
+		out := parser(t, func(c *config) { c.Limits.LinksPerPage = limit }).Parse(t.Context(), html(body.String()+"<title>t</title>"))
 		if n := len(slices.Collect(out.Links.All())); n != limit || out.Truncated != truncated || out.Title != "t" {
 			t.Errorf("limit %d: %d links, truncated %v, title %q", limit, n, out.Truncated, out.Title)
 		}
 	}
-	out := parser(t, nil).Parse(html("<base href=/" + strings.Repeat("a", 1<<20) + "/>" + strings.Repeat("<a href=a>", 100_000)))
+	out := parser(t, nil).Parse(t.Context(), html("<base href=/"+strings.Repeat("a", 1<<20)+"/>"+strings.Repeat("<a href=a>", 100_000)))
 	if !out.Truncated {
 		t.Error("a huge base was resolved for every link")
 	}
@@ -160,10 +160,10 @@ func TestLinkLimits(t *testing.T) {
 
 func TestTitle(t *testing.T) {
 	p := parser(t, nil)
-	if got := p.Parse(html("<svg><title>no</title></svg><title>\n a &amp;\t\x1b b\xff </title><title>no</title>")).Title; got != "a & b\uFFFD" {
+	if got := p.Parse(t.Context(), html("<svg><title>no</title></svg><title>\n a &amp;\t\x1b b\xff </title><title>no</title>")).Title; got != "a & b\uFFFD" {
 		t.Errorf("got %q", got)
 	}
-	if got := p.Parse(html("<title>" + strings.Repeat("天", 10_000))).Title; len(got) != maxTitle/3*3 || !utf8.ValidString(got) {
+	if got := p.Parse(t.Context(), html("<title>"+strings.Repeat("天", 10_000))).Title; len(got) != maxTitle/3*3 || !utf8.ValidString(got) {
 		t.Errorf("a long title has %d bytes", len(got))
 	}
 }
@@ -179,7 +179,7 @@ func TestCharsets(t *testing.T) {
 	} {
 		body := c.opening + strings.ReplaceAll("<title>*</title><a href='/*?*'>", "*", c.letter)
 		for _, wantText := range []bool{false, true} {
-			out := p.Parse(Input{URL: here, ContentType: c.contentType, Charset: c.forced, Body: []byte(body), WantText: wantText})
+			out := p.Parse(t.Context(), Input{URL: here, ContentType: c.contentType, Charset: c.forced, Body: []byte(body), WantText: wantText})
 			if out.Title != c.title || listed(t, out) != c.link || bytes.Contains(out.Text, []byte(c.title)) != wantText {
 				t.Errorf("%s: got %q, %q, %q", c.why, out.Title, listed(t, out), out.Text)
 			}
@@ -189,7 +189,7 @@ func TestCharsets(t *testing.T) {
 	for _, c := range []byte("<a href=?\xe9>") {
 		wide = append(wide, c, 0)
 	}
-	out := p.Parse(Input{URL: here, ContentType: "text/html", Body: wide, WantText: true})
+	out := p.Parse(t.Context(), Input{URL: here, ContentType: "text/html", Body: wide, WantText: true})
 	if listed(t, out) != "/dir/page?%C3%A9" || string(out.Text) != "<a href=?é>" {
 		t.Errorf("UTF-16: got %q, %q", listed(t, out), out.Text)
 	}
@@ -231,7 +231,7 @@ func TestDeclarationsOfACharset(t *testing.T) {
 func TestAFeedHasTheCharsetOfItsHeader(t *testing.T) {
 	for _, declaration := range []string{"", `<?xml version="1.0" encoding="gbk"?>`} {
 		body := declaration + "<rss><item><link>/\xc1</link></item></rss>"
-		out := parser(t, nil).Parse(Input{URL: here, Seed: true, ContentType: "application/rss+xml; charset=koi8-r", Body: []byte(body)})
+		out := parser(t, nil).Parse(t.Context(), Input{URL: here, Seed: true, ContentType: "application/rss+xml; charset=koi8-r", Body: []byte(body)})
 		if got := listed(t, out); got != "/%D0%B0" || out.Problem != nil || !out.Sitemap {
 			t.Errorf("after %q: got %q, %+v", declaration, got, out)
 		}
@@ -248,7 +248,7 @@ func TestForward(t *testing.T) {
 	} {
 		in := html(c.body)
 		in.Refresh = c.header
-		if got := p.Parse(in).Forward; got != c.want {
+		if got := p.Parse(t.Context(), in).Forward; got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}
@@ -256,17 +256,18 @@ func TestForward(t *testing.T) {
 
 func TestFollow(t *testing.T) {
 	p := parser(t, func(c *config) {
+		c.Limits.ExtractMemory = 1e6
 		c.Crawl.Requisites, c.Extract.Follow, c.Extract.Facts = true, ".in, link[rel=next]", []settings.Fact{settings.FactRobots}
 	})
 	const body = `<base href=/b/><link rel=next href=n><a href=out></a><img src=i><p class=in><a href=a></a></p><a class=in href=b>`
-	if got := listed(t, p.Parse(html(body))); got != "requisite:/b/i /b/n /b/a /b/b" {
+	if got := listed(t, p.Parse(t.Context(), html(body))); got != "requisite:/b/i /b/n /b/a /b/b" {
 		t.Errorf("got %q", got)
 	}
-	out := p.Parse(html("<meta name=robots content='NoIndex, nofollow'>" + body))
+	out := p.Parse(t.Context(), html("<meta name=robots content='NoIndex, nofollow'>"+body))
 	if got := listed(t, out); got != "requisite:/b/i" || !slices.Equal(out.Content.Robots, []string{"noindex", "nofollow"}) {
 		t.Errorf("with nofollow: got %q, %q", got, out.Content.Robots)
 	}
-	out = p.Parse(html("<title>t</title><a href=/out></a>" + strings.Repeat("<div>", 600)))
+	out = p.Parse(t.Context(), html("<title>t</title><a href=/out></a>"+strings.Repeat("<br>", 10_000)))
 	if got := listed(t, out); got != "/out" || out.Problem == nil || out.Title != "t" {
 		t.Errorf("a refused page: got %q, %+v", got, out)
 	}
@@ -279,7 +280,7 @@ func TestConcurrentUse(t *testing.T) {
 		wg.Go(func() {
 			url := fmt.Sprintf("http://h%d.test/", i)
 			for range 20 {
-				out := p.Parse(html("<a href=" + url + ">x</a>"))
+				out := p.Parse(t.Context(), html("<a href="+url+">x</a>"))
 				if listed(t, out) != url || out.Content.Markdown != "[x]("+url+")" {
 					t.Errorf("%s: got %q, %q", url, listed(t, out), out.Content.Markdown)
 				}

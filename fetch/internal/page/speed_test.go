@@ -39,7 +39,7 @@ func TestAllocations(t *testing.T) {
 	p := parser(t, nil)
 	for _, contentType := range []string{"text/html; charset=utf-8", "text/html"} {
 		in := Input{URL: here, ContentType: contentType, Body: article(rand.New(rand.NewPCG(1, 1))), WantText: true}
-		if n := testing.AllocsPerRun(100, func() { p.Parse(in) }); n > 2 {
+		if n := testing.AllocsPerRun(100, func() { p.Parse(t.Context(), in) }); n > 2 {
 			t.Errorf("%s: %v allocations; want the title and the links", contentType, n)
 		}
 	}
@@ -47,7 +47,7 @@ func TestAllocations(t *testing.T) {
 	for i := range 2000 {
 		index.Body = fmt.Appendf(index.Body, "<a href=/%d>", i)
 	}
-	if n := testing.AllocsPerRun(20, func() { p.Parse(index) }); n > 2 {
+	if n := testing.AllocsPerRun(20, func() { p.Parse(t.Context(), index) }); n > 2 {
 		t.Errorf("many links: %v allocations; want the title and the links", n)
 	}
 }
@@ -74,7 +74,7 @@ func BenchmarkParse(b *testing.B) {
 			b.SetBytes(int64(len(pages[0])))
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
-				p.Parse(Input{URL: here, ContentType: c.contentType, Body: pages[i%len(pages)]})
+				p.Parse(b.Context(), Input{URL: here, ContentType: c.contentType, Body: pages[i%len(pages)]})
 			}
 		})
 	}

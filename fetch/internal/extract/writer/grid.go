@@ -16,7 +16,7 @@ const (
 	pointerSize = 8
 )
 
-// A grid is a table with each cell in its column.
+// A grid is a table with each cell in its column, and no empty columns.
 type grid struct {
 	captions  []*html.Node
 	rows      [][]*html.Node // a place that a span covers is nil
@@ -51,6 +51,7 @@ func (s *source) gridOf(table *html.Node) grid {
 			}
 		}
 	}
+	g.keepColumns(content.filled[:g.width])
 	role := attribute(table, "role")
 	switch {
 	case g.width < 2 || role == "presentation" || role == "none":
@@ -63,6 +64,20 @@ func (s *source) gridOf(table *html.Node) grid {
 	return g
 }
 
+// keepColumns removes the other columns.
+func (g *grid) keepColumns(kept []bool) {
+	g.width = 0
+	for i, cells := range g.rows {
+		g.rows[i] = cells[:0]
+		for column, cell := range cells[:min(len(cells), len(kept))] {
+			if kept[column] {
+				g.rows[i] = append(g.rows[i], cell)
+			}
+		}
+		g.width = max(g.width, len(g.rows[i]))
+	}
+}
+
 // addRow returns false if the row shows that the table holds no data.
 func (s *source) addRow(g *grid, row *html.Node, spanned *[]int, content *cellContent) bool {
 	var cells []*html.Node
@@ -73,19 +88,18 @@ func (s *source) addRow(g *grid, row *html.Node, spanned *[]int, content *cellCo
 		for len(cells) < len(*spanned) && (*spanned)[len(cells)] > 0 {
 			cells = append(cells, nil)
 		}
-		for column := range span(cell, "colspan") {
+		column := len(cells)
+		if column >= maxColumns || !s.inspectCell(cell, column, content) {
+			return false
+		}
+		for range span(cell, "colspan") {
 			if len(cells) == len(*spanned) {
 				*spanned = append(*spanned, 0)
 			}
 			(*spanned)[len(cells)] = span(cell, "rowspan")
 			cells = append(cells, nil)
-			if column == 0 {
-				cells[len(cells)-1], g.width = cell, max(g.width, len(cells))
-			}
 		}
-		if g.width > maxColumns || !s.inspectCell(cell, content) {
-			return false
-		}
+		cells[column], g.width = cell, max(g.width, column+1)
 	}
 	for i := range *spanned {
 		(*spanned)[i]--
@@ -124,17 +138,24 @@ func span(cell *html.Node, key string) int {
 }
 
 // cellContent says what the cells of a table hold.
-type cellContent struct{ headerCells, blocks, listings bool }
+type cellContent struct {
+	headerCells, blocks, listings bool
+	filled                        [maxColumns]bool // the column has text or an image
+}
 
 // inspectCell returns false if a cell holds a table or a long text.
-func (s *source) inspectCell(cell *html.Node, content *cellContent) bool {
+func (s *source) inspectCell(cell *html.Node, column int, content *cellContent) bool {
 	content.headerCells = content.headerCells || cell.DataAtom == atom.Th
+	if s.omit[cell] {
+		return true
+	}
 	size := 0
 	for n := cell.FirstChild; n != nil; n = next(n, cell, !s.omit[n] && !isNeverShown(n)) {
 		if n.Type == html.TextNode {
 			words, _, _ := trim(n.Data)
 			size += len(words)
 		}
+		content.filled[column] = content.filled[column] || size > 0 || n.DataAtom == atom.Img || isTeXScript(n)
 		switch role := roleOfTag(n.DataAtom); {
 		case s.omit[n]:
 		case role == roleTable || size > maxCellText:

@@ -43,19 +43,17 @@ func (w *markdownWriter) labelledCells(g grid) {
 	}
 }
 
-// pipeTable writes GitHub's form of table, without its empty rows and columns. That form
+// pipeTable writes GitHub's form of table, without its empty rows. That form
 // needs a header, so a table without one gets an empty one.
 func (w *markdownWriter) pipeTable(g grid) {
 	const stringSize = 16
 	var rows [][]string
-	isUsed := make([]bool, g.width)
 	for i, cells := range g.rows {
 		texts := make([]string, g.width)
 		size := stringSize * g.width
 		for column, cell := range cells {
 			if cell != nil && !w.omit[cell] {
 				texts[column] = w.cell(cell)
-				isUsed[column] = isUsed[column] || texts[column] != ""
 				size += len(texts[column])
 			}
 		}
@@ -69,17 +67,12 @@ func (w *markdownWriter) pipeTable(g grid) {
 			rows = append(rows, texts)
 		}
 	}
-	if !slices.Contains(isUsed, true) {
-		return
-	}
 	w.blocks.beginBlock()
 	w.blocks.isLoose = true
 	for _, texts := range slices.Insert(rows, 1, slices.Repeat([]string{"---"}, g.width)) {
 		line := append(w.escaped[:0], '|')
-		for column, text := range texts {
-			if isUsed[column] {
-				line = append(append(append(line, ' '), text...), " |"...)
-			}
+		for _, text := range texts {
+			line = append(append(append(line, ' '), text...), " |"...)
 		}
 		w.escaped = line
 		w.addLines(line)

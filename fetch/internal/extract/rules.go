@@ -1,0 +1,121 @@
+package extract
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/andybalholm/cascadia"
+
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/maincontent"
+	"github.com/troupe-crawler/troupe/internal/settings"
+)
+
+// A rule is the compiled settings for some URLs.
+type rule struct {
+	match              *regexp.Regexp // nil for the settings of [extract] itself
+	text, markdown     bool
+	mainContent        maincontent.Options
+	follow, items      cascadia.Matcher
+	fields, itemFields []field
+}
+
+// rules says what is extracted from each URL.
+type rules struct {
+	listed    []rule // the first that matches applies
+	otherwise rule
+}
+
+type field struct {
+	name      string
+	selector  cascadia.Matcher // nil for an item's own element
+	attribute string           // "" for the text
+}
+
+func compileRules(cfg settings.Extract) (all rules, err error) {
+	base := rule{mainContent: maincontent.Options{WholePage: cfg.WholePage}}
+	all.otherwise, err = base.with("extract", settings.Rule{
+		Text: &cfg.Text, Markdown: &cfg.Markdown, Follow: cfg.Follow, Fields: cfg.Fields, Items: cfg.Items,
+	})
+	if err != nil {
+		return all, err
+	}
+	for i, keys := range cfg.Rules {
+		table := fmt.Sprintf("extract.rule[%d]", i+1)
+		r, err := all.otherwise.with(table, keys)
+		if err != nil {
+			return all, err
+		}
+		if r.match, err = regexp.Compile(keys.Match); err != nil {
+			return all, fmt.Errorf("%s.match: %w", table, err)
+		}
+		all.listed = append(all.listed, r)
+	}
+	return all, nil
+}
+
+func (all *rules) forURL(url string) *rule {
+	for i := range all.listed {
+		if all.listed[i].match.MatchString(url) {
+			return &all.listed[i]
+		}
+	}
+	return &all.otherwise
+}
+
+func (r rule) hasContent() bool { return r.text || r.markdown || len(r.fields) > 0 || r.items != nil }
+
+// with returns r with the keys that are set in keys replaced. Errors name them under table.
+func (r rule) with(table string, keys settings.Rule) (_ rule, err error) {
+	if keys.Text != nil {
+		r.text = *keys.Text
+	}
+	if keys.Markdown != nil {
+		r.markdown = *keys.Markdown
+	}
+	if keys.Follow != "" {
+		if r.follow, err = compile(table+".follow", keys.Follow); err != nil {
+			return r, err
+		}
+	}
+	if keys.Fields != nil {
+		if r.fields, err = compileFields(table+".fields", keys.Fields, false); err != nil {
+			return r, err
+		}
+	}
+	if keys.Items.Selector != "" {
+		if r.items, err = compile(table+".items.selector", keys.Items.Selector); err != nil {
+			return r, err
+		}
+	}
+	if keys.Items.Fields != nil {
+		r.itemFields, err = compileFields(table+".items.fields", keys.Items.Fields, true)
+	}
+	return r, err
+}
+
+func compileFields(table string, fields map[string]string, inItem bool) ([]field, error) {
+	var compiled []field
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		selector, attribute := settings.SplitField(strings.TrimSpace(fields[name]))
+		f := field{name: name, attribute: attribute}
+		if selector != "" || !inItem {
+			var err error
+			if f.selector, err = compile(table+"."+name, selector); err != nil {
+				return nil, err
+			}
+		}
+		compiled = append(compiled, f)
+	}
+	return compiled, nil
+}
+
+func compile(key, selector string) (cascadia.Matcher, error) {
+	group, err := cascadia.ParseGroup(selector)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %q is not a CSS selector: %w", key, selector, err)
+	}
+	return group, nil
+}
