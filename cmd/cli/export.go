@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +26,15 @@ func (a *app) exportCommand() *cobra.Command {
 	to := newDestination(command, "the `PATH` of the file, or of the folder for Markdown", "jsonl", csvFormat, "markdown")
 	all := command.Flags().Bool("all", false, "keep every visit, not only the latest of each URL")
 	extract := command.Flags().Bool("extract", false, "apply the [extract] settings of -c to the stored WARC files, with no request")
+	unique := command.Flags().Bool("unique", false, "keep one page for each distinct text, preferring the canonical URL")
+	prune := command.Flags().Bool("prune", false, "with Markdown, remove the files that an earlier export wrote for pages that are gone")
+	localLinks := command.Flags().Bool("local-links", false, "with Markdown, point links at the exported files")
+	var since time.Time
+	command.Flags().Func("changed-since", "keep only the pages that are new, changed or gone since `TIME`, such as 2026-05-01T12:00:00Z or 24h",
+		func(text string) (err error) {
+			since, err = parseSince(text, time.Now())
+			return err
+		})
 	command.RunE = func(command *cobra.Command, dirs []string) error {
 		cfg, err := flags.forPages()
 		if err != nil {
@@ -37,6 +47,10 @@ func (a *app) exportCommand() *cobra.Command {
 		o := export.Options{
 			Dirs: dirsOr(command, dirs, cfg.Crawl.Dir), Format: export.Format(format),
 			Out: to.path(), Stdout: a.stdout, All: *all, Excel: to.excel,
+			ChangedSince: since, Unique: *unique, Prune: *prune, LocalLinks: *localLinks, DropParams: cfg.Crawl.DropParams,
+		}
+		if err := checkPageFlags(o); err != nil {
+			return err
 		}
 		switch {
 		case o.Format == export.Markdown && o.Out == "":
@@ -53,6 +67,23 @@ func (a *app) exportCommand() *cobra.Command {
 		return a.produce(command.Context(), o.Out, func(ctx context.Context) error { return export.Run(ctx, o) })
 	}
 	return command
+}
+
+// checkPageFlags refuses the flags that need one visit for each page, or a tree of files, where there is none.
+func checkPageFlags(o export.Options) error {
+	for _, flag := range []struct {
+		name             string
+		given, needsTree bool
+	}{{"--unique", o.Unique, false}, {"--prune", o.Prune, true}, {"--local-links", o.LocalLinks, true}} {
+		switch {
+		case !flag.given:
+		case o.All:
+			return usagef("%s works on each page's latest visit; remove --all", flag.name)
+		case flag.needsTree && o.Format != export.Markdown:
+			return usagef("%s works on a tree of Markdown files; add --format markdown", flag.name)
+		}
+	}
+	return nil
 }
 
 // isFolder reports whether path is a folder, or is written like one.

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -38,10 +39,30 @@ type Options struct {
 	Excel  bool // start CSV with a byte order mark
 	// Extract, if set, has extraction settings to run over the WARC files.
 	Extract *settings.Config
+
+	ChangedSince time.Time // if not zero, only the pages that are new, changed or gone since then
+	Unique       bool      // one page for each distinct text; not with All
+
+	// For Markdown, and not with All:
+	Prune      bool     // remove the files of pages that are gone
+	LocalLinks bool     // point links at the exported files
+	DropParams []string // crawl.drop_params, which the links in Markdown still have
 }
 
 // source yields the visits to export.
 type source func(visit func(*outputs.Visit) error) error
+
+// exporter is one run of an export.
+type exporter struct {
+	ctx      context.Context
+	options  Options
+	crawl    *outputs.Crawl
+	settings settings.Config // of parser
+	parser   *outputs.Parser
+	reparses bool // content comes from the WARC files, not from the lines
+	// duplicates has each page that Unique leaves out, with the URL of the page that is kept for it.
+	duplicates map[pageKey]string
+}
 
 // Run exports the visits in o.Dirs, in order of URL.
 func Run(ctx context.Context, o Options) error {
@@ -59,27 +80,72 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer parser.Close()
-	visits := func(visit func(*outputs.Visit) error) error {
-		return crawl.Each(ctx, parser, o.All, func(v *outputs.Visit) error {
-			if reparse && v.Answered() && (v.Kind == "" || v.Kind == model.KindTask.String()) {
-				if err := extract(crawl, parser, v); errors.Is(err, outputs.ErrTorn) {
-					return nil // not committed yet
-				} else if err != nil {
-					return err
-				}
-			}
-			return visit(v)
-		})
+	e := &exporter{ctx: ctx, options: o, crawl: crawl, settings: cfg, parser: parser, reparses: reparse}
+	if o.Unique {
+		if err := e.findDuplicates(); err != nil {
+			return err
+		}
 	}
 	switch o.Format {
 	case Markdown:
-		return writeTree(o.Out, o.All, visits)
+		return e.writeTree()
 	case CSV:
-		return crawl.Save(o.Out, o.Stdout, func(w io.Writer) error { return writeCSV(outputs.ForExcel(w, o.Excel), visits) })
+		return crawl.Save(o.Out, o.Stdout, func(w io.Writer) error { return writeCSV(outputs.ForExcel(w, o.Excel), e.visits) })
 	default:
-		return crawl.Save(o.Out, o.Stdout, func(w io.Writer) error { return writeJSONL(w, visits) })
+		return crawl.Save(o.Out, o.Stdout, func(w io.Writer) error { return writeJSONL(w, e.visits) })
 	}
 }
+
+func (e *exporter) selection() outputs.Selection {
+	switch {
+	case e.options.All:
+		return outputs.All
+	case !e.options.ChangedSince.IsZero():
+		return outputs.LatestKnown
+	}
+	return outputs.Latest
+}
+
+// visits is the source of what the options ask for.
+func (e *exporter) visits(visit func(*outputs.Visit) error) error {
+	since := e.options.ChangedSince
+	if since.IsZero() {
+		return e.each(e.selection(), e.isUnique, visit)
+	}
+	isWanted := func(v *outputs.Visit) bool {
+		isRepeat := e.options.All && !v.FetchedAt.Equal(v.ChangedAt)
+		return v.LastChange != "" && !v.ChangedAt.Before(since) && !isRepeat && e.isUnique(v)
+	}
+	return e.each(e.selection(), isWanted, func(v *outputs.Visit) error {
+		v.Change = v.LastChange // the reader has not seen the visit that said so
+		return visit(v)
+	})
+}
+
+func (e *exporter) isUnique(v *outputs.Visit) bool {
+	return len(e.duplicates) == 0 || e.duplicates[idOf(v).key()] == ""
+}
+
+// each yields the selected visits with their content. It skips, without parsing them, those
+// that isWanted rejects, unless isWanted is nil.
+func (e *exporter) each(selection outputs.Selection, isWanted func(*outputs.Visit) bool, visit func(*outputs.Visit) error) error {
+	return e.crawl.EachOf(e.ctx, e.parser, selection, func(v *outputs.Visit) error {
+		if isWanted != nil && !isWanted(v) {
+			return nil
+		}
+		if e.reparses && v.Answered() && isPage(v) {
+			if err := extract(e.crawl, e.parser, v); errors.Is(err, outputs.ErrTorn) {
+				return nil // not committed yet
+			} else if err != nil {
+				return err
+			}
+		}
+		return visit(v)
+	})
+}
+
+// isPage reports whether a visit is of a kind that content is extracted from.
+func isPage(v *outputs.Visit) bool { return v.Kind == "" || v.Kind == model.KindTask.String() }
 
 // extraction returns the settings to parse with, and whether pages are to be parsed
 // again. Markdown is taken from the WARC files if the crawl kept none.

@@ -119,6 +119,7 @@ func TestRefusals(t *testing.T) {
 	for want, o := range map[string]Options{
 		"extract.markdown = true": {Format: Markdown},
 		"output.formats":          {Extract: new(settings.Default())},
+		"extract.text = true":     {Unique: true},
 		"is being read":           {Out: own[0]},
 	} {
 		if _, err := export(t, c, o); err == nil || !strings.Contains(err.Error(), want) {
@@ -126,6 +127,8 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+func noOwner(string) pageID { return pageID{} }
 
 func TestPaths(t *testing.T) {
 	for url, want := range map[string]string{
@@ -135,7 +138,7 @@ func TestPaths(t *testing.T) {
 		"http://a.test/x.md/..%2F..%2Fy":     "a.test/x.md_/_.._.._y.md",
 		"http://a.test/CON/nul.txt/com1.htm": "a.test/_CON/_nul.txt/_com1.md",
 	} {
-		if got := (namer{}).name(url, "", ""); got != want {
+		if got := newNamer(noOwner).name(pageID{url: url}, ""); got != want {
 			t.Errorf("%s: got %s, want %s", url, got, want)
 		}
 	}
@@ -144,13 +147,13 @@ func TestPaths(t *testing.T) {
 func TestPathsStayInsideAndApart(t *testing.T) {
 	pieces := []string{"/", "/", "a", "A", ".", "..", "%2e", "%2F", "%5C", "%00", "%FF", ".md", ".html", "index", "?", "~", ":", strings.Repeat("%C3%A9", 90)}
 	r := rand.New(rand.NewPCG(1, 2))
-	names, given := namer{}, map[string]bool{}
+	names, given := newNamer(noOwner), map[string]bool{}
 	for range 5000 {
 		url := "http://a/"
 		for range r.IntN(12) {
 			url += pieces[r.IntN(len(pieces))]
 		}
-		name := names.name(url, "", "")
+		name := names.name(pageID{url: url}, "")
 		lower := strings.ToLower(name)
 		long := slices.ContainsFunc(strings.Split(name, "/"), func(s string) bool { return len(s) > 255 })
 		if !fs.ValidPath(name) || strings.ContainsAny(name, "\\:\x00") || strings.Contains(lower, ".md/") || long || given[lower] {

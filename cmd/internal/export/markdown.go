@@ -1,10 +1,13 @@
 package export
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -12,44 +15,114 @@ import (
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
 )
 
-// document is a page's Markdown under YAML front matter, or nil if it has none.
-func document(v *outputs.Visit) []byte {
-	if v.Markdown == "" || !v.Answered() {
-		return nil
-	}
-	// Go's quoting uses only escapes that YAML has too.
-	b := fmt.Appendf(nil, "---\nurl: %s\n", strconv.Quote(v.URL))
-	if v.Task != "" {
-		b = fmt.Appendf(b, "task: %s\n", strconv.Quote(v.Task))
-	}
-	return fmt.Appendf(b, "title: %s\nfetched_at: %s\n---\n\n%s\n", strconv.Quote(v.Title),
-		v.FetchedAt.UTC().Format(time.RFC3339), strings.TrimRight(outputs.Text(v.Markdown), "\n"))
+// A tree is the folder of a Markdown export. It is written through an os.Root, so not
+// even a link in the folder leads out of it.
+type tree struct {
+	root  *os.Root
+	dated bool // each visit gets a file, with its time in the name
+	names namer
 }
 
-// writeTree goes through an os.Root, so not even a link in the folder leads out of it.
-func writeTree(dir string, dated bool, visits source) (err error) {
+func openTree(dir string, dated bool) (*tree, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
+		return nil, err
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer func() { err = cmp.Or(err, root.Close()) }()
-	names := namer{}
-	return visits(func(v *outputs.Visit) error {
-		text := document(v)
-		if text == nil {
+	t := &tree{root: root, dated: dated}
+	t.names = newNamer(t.ownerOf)
+	return t, nil
+}
+
+func hasFile(v *outputs.Visit) bool { return v.Markdown != "" && v.Answered() }
+
+// nameOf gives a visit's file its path. It must be asked once for each visit.
+func (t *tree) nameOf(v *outputs.Visit) string {
+	var stamp string
+	if t.dated {
+		stamp = v.FetchedAt.UTC().Format("20060102T150405Z")
+	}
+	return t.names.name(idOf(v), stamp)
+}
+
+// write writes a visit's file, unless the file is there already and differs at most in its time.
+func (t *tree) write(name string, v *outputs.Visit) error {
+	// Go's quoting uses only escapes that YAML has too.
+	head := fmt.Appendf(nil, "---\nurl: %s\n", strconv.Quote(v.URL))
+	if v.Task != "" {
+		head = fmt.Appendf(head, "task: %s\n", strconv.Quote(v.Task))
+	}
+	head = fmt.Appendf(head, "title: %s\nfetched_at: ", strconv.Quote(v.Title))
+	tail := "---\n\n" + strings.TrimRight(outputs.Text(v.Markdown), "\n") + "\n"
+
+	if earlier, err := t.root.ReadFile(name); err == nil && bytes.HasPrefix(earlier, head) {
+		if _, rest, _ := bytes.Cut(earlier[len(head):], []byte("\n")); string(rest) == tail {
 			return nil
 		}
-		var stamp string
-		if dated {
-			stamp = v.FetchedAt.UTC().Format("20060102T150405Z")
+	}
+	fetchedAt := v.FetchedAt
+	if !t.dated && !v.ChangedAt.IsZero() {
+		fetchedAt = v.ChangedAt // so that an export into a new folder gives the same bytes
+	}
+	text := fmt.Appendf(head, "%s\n%s", fetchedAt.UTC().Format(time.RFC3339), tail)
+	if err := cmp.Or(t.root.MkdirAll(path.Dir(name), 0o777), t.root.WriteFile(name, text, 0o666)); err != nil {
+		return fmt.Errorf("writing under %s: %w", t.root.Name(), err)
+	}
+	return nil
+}
+
+// maxFrontMatter is enough for the longest URL and title.
+const maxFrontMatter = 32 << 10
+
+// frontMatter matches what write starts a file with, also after Git has changed its line ends.
+var frontMatter = regexp.MustCompile(`^---\r?\nurl: (".*")\r?\n(?:task: (".*")\r?\n)?title: ".*"\r?\nfetched_at: \S+\r?\n---\r?\n`)
+
+// ownerOf returns the page for which an export wrote the file at name, or the zero pageID.
+func (t *tree) ownerOf(name string) (owner pageID) {
+	f, err := t.root.Open(name)
+	if err != nil {
+		return owner
+	}
+	defer f.Close()
+	start, _ := io.ReadAll(io.LimitReader(f, maxFrontMatter)) // what cannot be read has no owner
+	if match := frontMatter.FindSubmatch(start); match != nil {
+		owner.url, _ = strconv.Unquote(string(match[1]))
+		owner.task, _ = strconv.Unquote(string(match[2]))
+	}
+	return owner
+}
+
+// writeTree writes the Markdown export that e.options ask for.
+func (e *exporter) writeTree() (err error) {
+	t, err := openTree(e.options.Out, e.options.All)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, t.root.Close()) }()
+	var links *localLinks
+	if e.options.LocalLinks {
+		if links, err = e.findLocalLinks(t); err != nil {
+			return err
 		}
-		name := names.name(v.URL, v.Task, stamp)
-		if err := cmp.Or(root.MkdirAll(path.Dir(name), 0o777), root.WriteFile(name, text, 0o666)); err != nil {
-			return fmt.Errorf("writing under %s: %w", dir, err)
+	}
+	err = e.visits(func(v *outputs.Visit) error {
+		switch {
+		case !hasFile(v):
+			return nil
+		case links == nil:
+			return t.write(t.nameOf(v), v)
 		}
-		return nil
+		name, named := links.files[idOf(v)]
+		if !named { // a running crawl has committed the page since findLocalLinks
+			name = t.nameOf(v)
+		}
+		v.Markdown = links.rewrite(v.Markdown, v.URL, name)
+		return t.write(name, v)
 	})
+	if err != nil || !e.options.Prune {
+		return err
+	}
+	return e.prune(t)
 }

@@ -22,42 +22,80 @@ const (
 	maxFolders = 400
 )
 
-// namer gives each page a path of its own, even where case does not count. It keeps
-// the hashes of the paths that it has given.
+// namer gives each page a path of its own, even where case does not count. A page keeps
+// the path that an earlier export gave it.
 //
 // Invariant: every file's name ends in ".md" and no folder's does, so a file and a
 // folder never want the same name.
-type namer map[uint64]struct{}
+type namer struct {
+	given   map[uint64]struct{}      // hashes of the paths of this export
+	ownerOf func(name string) pageID // of a file that is there already; zero if there is none
+}
 
-// name returns host/folder/page.md, with the query, the task and the stamp before
-// ".md" where there are any, and a hash too if that path is taken.
-func (n namer) name(address, task, stamp string) string {
-	parts := urls.Split(address)
+func newNamer(ownerOf func(name string) pageID) namer { return namer{map[uint64]struct{}{}, ownerOf} }
+
+// name returns the page's plain path, or that with a hash if another page has it.
+func (n namer) name(id pageID, stamp string) string {
+	base := basePath(id, stamp)
+	for try := 0; ; try++ {
+		name := pathAt(base, id, try)
+		owner := n.ownerOf(name)
+		switch {
+		case owner == id && stamp == "": // with a stamp, it may be another visit's of the same second
+			n.reserve(name)
+			return name
+		case owner != id && owner != pageID{}:
+		case try == 0 && stamp == "" && n.ownerOf(pathAt(base, id, 1)) == id: // the plain path has come free
+		case n.reserve(name):
+			return name
+		}
+	}
+}
+
+// pathAt returns the path that a page tries after so many were taken.
+func pathAt(base string, id pageID, try int) string {
+	if try == 0 {
+		return base + ".md"
+	}
+	return fmt.Sprintf("%s~%08x.md", base, uint32(xxhash.Sum64String(fmt.Sprintln(id.url, id.task, try-1))))
+}
+
+// isNameOf reports whether an export without stamps gives the page this path. A third try
+// needs two hashes to collide, and is not looked for.
+func isNameOf(name string, id pageID) bool {
+	base, name := basePath(id, ""), norm.NFC.String(name) // macOS may decompose names
+	return name == norm.NFC.String(pathAt(base, id, 0)) || name == norm.NFC.String(pathAt(base, id, 1))
+}
+
+// basePath returns host/folder/page, followed by the query, the task and the stamp where there are any.
+func basePath(id pageID, stamp string) string {
+	parts := urls.Split(id.url)
 	segments := strings.Split(parts.Path, "/")
 	stem := segments[len(segments)-1]
 	if ext := strings.ToLower(path.Ext(stem)); ext == ".html" || ext == ".htm" || ext == ".md" {
 		stem = stem[:len(stem)-len(ext)]
 	}
-	stem = segment(join(cmp.Or(stem, "index"), parts.Query, task))
+	stem = segment(join(cmp.Or(stem, "index"), parts.Query, id.task))
 
-	dir := folder(join(parts.Host, parts.Port))
+	dir := hostFolder(id.url)
 	for _, name := range segments[:len(segments)-1] {
 		if name != "" && len(dir) < maxFolders {
 			dir += "/" + folder(name)
 		}
 	}
-	base := dir + "/" + join(stem, stamp)
-	name := base + ".md"
-	for try := 0; !n.reserve(name); try++ {
-		name = fmt.Sprintf("%s~%08x.md", base, uint32(xxhash.Sum64String(fmt.Sprintln(address, task, try))))
-	}
-	return name
+	return dir + "/" + join(stem, stamp)
 }
 
+func hostFolder(address string) string {
+	parts := urls.Split(address)
+	return folder(join(parts.Host, parts.Port))
+}
+
+// reserve reports whether this export has not yet given the name.
 func (n namer) reserve(name string) bool {
 	key := xxhash.Sum64String(norm.NFD.String(cases.Fold().String(strings.ToUpper(name))))
-	_, taken := n[key]
-	n[key] = struct{}{}
+	_, taken := n.given[key]
+	n.given[key] = struct{}{}
 	return !taken
 }
 

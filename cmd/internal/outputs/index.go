@@ -1,7 +1,6 @@
 package outputs
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -12,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/troupe-crawler/troupe/internal/disksort"
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -25,7 +26,7 @@ const SortMemory = 16 << 20
 // concurrent use.
 type Crawl struct {
 	// Has says what at least one JSONL line has.
-	Has struct{ Markdown, Links bool }
+	Has struct{ Text, Markdown, Links bool }
 
 	paths     []string
 	warcs     map[string]string // path by file name
@@ -40,10 +41,18 @@ type entry struct {
 	Time           uint64 // Unix nanoseconds
 	File           uint32
 	Offset, Length int64
-	Content        bool // the visit has content, which a later unchanged visit inherits
+	Finding        finding
+	Digest         uint64 // a hash of the payload's digest; 0 if the visit has none
 }
 
-const entrySize = 8 + 4 + 8 + 8 + 1
+const entrySize = 8 + 4 + 8 + 8 + 1 + 8
+
+func hashOf(digest string) uint64 {
+	if digest == "" {
+		return 0
+	}
+	return xxhash.Sum64String(digest)
+}
 
 // Open indexes dirs, each a crawl's folder or its output folder. The visits are
 // the JSONL lines, and the responses in WARC files to which no line refers.
@@ -97,10 +106,14 @@ func (c *Crawl) indexLines(ctx context.Context, file int, referred map[string]bo
 			return damaged(f.Name(), fmt.Sprint("line ", l.number), err)
 		}
 		referred[o.WARCFile] = true
+		c.Has.Text = c.Has.Text || o.Text != ""
 		c.Has.Markdown = c.Has.Markdown || o.Markdown != ""
 		c.Has.Links = c.Has.Links || len(o.Links) > 0
-		content := o.Status/100 == 2 && o.Change != model.Unchanged && !model.Passing(o.ErrorKind)
-		return c.add(ctx, o.URL, o.Task, entry{unixNanos(o.FetchedAt), uint32(file), l.offset, int64(len(l.text)), content})
+		found := findingOf(o.Status, o.Change == model.Unchanged)
+		if model.Passing(o.ErrorKind) { // the body broke off
+			found = foundNothing
+		}
+		return c.add(ctx, o.URL, o.Task, entry{unixNanos(o.FetchedAt), uint32(file), l.offset, int64(len(l.text)), found, hashOf(o.Digest)})
 	})
 }
 
@@ -122,8 +135,8 @@ func (c *Crawl) indexRecords(ctx context.Context, file int) error {
 		if !strings.HasPrefix(r.prefix, http.MethodGet+" ") {
 			task = r.header.Get("WARC-Block-Digest")
 		}
-		content := last.kind() == "response" && statusOf(last.prefix) < 300
-		return c.add(ctx, last.url(), task, entry{unixNanos(last.date()), uint32(file), last.offset, last.length, content})
+		found := findingOf(statusOf(last.prefix), last.kind() == "revisit")
+		return c.add(ctx, last.url(), task, entry{unixNanos(last.date()), uint32(file), last.offset, last.length, found, 0})
 	})
 }
 
@@ -155,38 +168,6 @@ func (c *Crawl) add(ctx context.Context, url, task string, e entry) error {
 	}
 	c.scratch = b
 	return errors.Join(ctx.Err(), c.index.Add(c.scratch))
-}
-
-// eachEntry visits the entries by URL and time: all, or the latest of each URL and
-// task. withContent is the last earlier entry that has content, if any.
-func (c *Crawl) eachEntry(all bool, visit func(url string, e entry, withContent *entry) error) error {
-	var key []byte
-	var pending entry
-	var withContent *entry
-	flush := func() error {
-		url, _, _ := bytes.Cut(key, []byte{0})
-		return visit(string(url), pending, withContent)
-	}
-	err := c.index.Each(func(record []byte) error {
-		split := len(record) - entrySize
-		same := bytes.Equal(record[:split], key)
-		if key != nil && (all || !same) {
-			if err := flush(); err != nil {
-				return err
-			}
-		}
-		if !same {
-			key, withContent = append(key[:0], record[:split]...), nil
-		} else if pending.Content {
-			withContent = new(pending)
-		}
-		_, err := binary.Decode(record[split:], binary.BigEndian, &pending)
-		return err
-	})
-	if err != nil || key == nil {
-		return err
-	}
-	return flush()
 }
 
 // HasWARC reports whether the folders hold any WARC file.

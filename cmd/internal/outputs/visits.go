@@ -12,6 +12,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/troupe-crawler/troupe/fetch"
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -27,6 +28,11 @@ type Visit struct {
 	Response Place
 	// Revised says that a recrawl has found the page changed since it was new.
 	Revised bool
+	// LastChange is how the page came to be as this visit found it, and ChangedAt is the time
+	// of the visit that first found it so. Both are zero if the visit failed, or if the
+	// page never existed.
+	LastChange model.Change
+	ChangedAt  time.Time
 }
 
 // Place is a record in a WARC file.
@@ -64,27 +70,55 @@ func (p *Parser) Close() { p.fetcher.Close() }
 // Each visits every visit, or only the latest of each URL and task, in order of URL
 // and time. It parses with p the responses that have no JSONL line. It may be called again.
 func (c *Crawl) Each(ctx context.Context, p *Parser, all bool, visit func(*Visit) error) error {
-	return c.eachEntry(all, func(url string, e entry, withContent *entry) error {
+	if all {
+		return c.EachOf(ctx, p, All, visit)
+	}
+	return c.EachOf(ctx, p, Latest, visit)
+}
+
+// EachOf is Each for any selection.
+func (c *Crawl) EachOf(ctx context.Context, p *Parser, selection Selection, visit func(*Visit) error) error {
+	return c.eachHistory(selection, func(url string, h *history) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		v, err := c.load(p, url, e)
+		v, err := c.load(p, url, h.visit)
 		if err != nil {
 			return err
 		}
 		v.Revised = v.Change == model.Changed
+		if h.change != "" && h.visit.Finding != foundNothing {
+			v.LastChange, v.ChangedAt = h.change, time.Unix(0, int64(h.changedAt)).UTC()
+		}
 		if v.Change == model.Unchanged && v.Answered() {
-			v.Response = Place{} // a revisit record has no payload
-			if withContent != nil {
-				earlier, err := c.load(p, url, *withContent)
-				if err != nil {
-					return err
-				}
-				v.inherit(earlier)
+			if err := c.complete(p, v, h); err != nil {
+				return err
 			}
 		}
 		return visit(v)
 	})
+}
+
+// complete gives a visit that found its page unchanged the page's content and response.
+func (c *Crawl) complete(p *Parser, v *Visit, h *history) error {
+	v.Response = Place{} // a revisit record has no payload
+	if h.content.Finding == foundNothing {
+		return nil
+	}
+	earlier, err := c.load(p, v.URL, h.content)
+	if err != nil {
+		return err
+	}
+	v.inherit(earlier)
+	if h.payload == h.content {
+		return nil
+	}
+	archived, err := c.load(p, v.URL, h.payload)
+	if err != nil {
+		return err
+	}
+	v.Response, v.Size, v.Revised = archived.Response, archived.Size, true
+	return nil
 }
 
 // inherit gives an unchanged visit the content of the earlier visit that stored it.
