@@ -17,6 +17,7 @@ import (
 	"github.com/troupe-crawler/troupe/cluster/internal/secure"
 	"github.com/troupe-crawler/troupe/cluster/internal/transport"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // MeshOptions configure a [Mesh]. The callbacks come from several goroutines,
@@ -37,6 +38,8 @@ type MeshOptions struct {
 	OnState func(state []byte)
 	// OnLead(true) comes only once OnState has had the latest state.
 	OnLead func(leading bool)
+	// OnFailure, if set, is told why the node can take no further part in raft. Close the Mesh then.
+	OnFailure func(error)
 }
 
 // Mesh is a node's sockets: gossip for who is there, messages between nodes,
@@ -77,13 +80,28 @@ func OpenMesh(o MeshOptions) (*Mesh, error) {
 	m := &Mesh{o: o, dir: dir, stop: make(chan struct{}), wake: make(chan struct{}, 1)}
 	m.close = sync.OnceValue(m.shutDown)
 	if err := m.open(keys, bind, public); err != nil {
-		return nil, errors.Join(fmt.Errorf("opening the cluster at %s and the next two ports (cluster.listen): %w", bind, err), m.Close())
+		return nil, errors.Join(explainOpen(err, bind), m.Close())
 	}
 	if m.raft != nil {
 		m.raft.Start()
 	}
 	m.monitoring.Go(m.monitor)
 	return m, nil
+}
+
+func explainOpen(err error, bind netip.AddrPort) error {
+	if full := storage.ExplainFullDisk(err); errors.Is(full, storage.ErrDiskLow) {
+		return full
+	}
+	return fmt.Errorf("opening the cluster at %s and the next two ports (cluster.listen): %w", bind, err)
+}
+
+func (m *Mesh) onFailure(err error) {
+	if m.o.OnFailure == nil {
+		m.o.Logger.Error(err.Error())
+		return
+	}
+	m.o.OnFailure(err)
 }
 
 func (m *Mesh) open(keys secure.Keys, bind, public netip.AddrPort) (err error) {
@@ -93,7 +111,7 @@ func (m *Mesh) open(keys secure.Keys, bind, public netip.AddrPort) (err error) {
 	m.gossip, err = gossip.Open(gossip.Options{
 		Self: gossip.NodeInfo{
 			ID: o.ID, Name: cfg.Name, Address: public, Started: time.Now().UnixNano(),
-			WorkerOnly: cfg.WorkerOnly, Crawl: o.Crawl, Settings: gossip.Hash(digest),
+			WorkerOnly: cfg.WorkerOnly, Crawl: o.Crawl, Settings: gossip.Hash(digest), Format: storage.Format,
 		},
 		Bind: bind, Join: cfg.Join, Dir: m.dir, Digest: digest, Keys: keys, Logger: o.Logger,
 		Lost: func(id string) { m.transport.Reset(id) }, Vote: m.bootstrapper.answer,
@@ -104,7 +122,7 @@ func (m *Mesh) open(keys secure.Keys, bind, public netip.AddrPort) (err error) {
 	if !cfg.WorkerOnly {
 		m.raft, err = raftnode.Open(raftnode.Options{
 			ID: o.ID, Bind: gossip.RaftPort.Of(bind).String(), Dir: m.dir, Keys: keys, Logger: o.Logger,
-			Warn: m.gossip.Warn, Locate: m.gossip.Locate(gossip.RaftPort), OnState: o.OnState, OnLead: m.onLead,
+			Warn: m.gossip.Warn, Locate: m.gossip.Locate(gossip.RaftPort), OnState: o.OnState, OnLead: m.onLead, OnFailure: m.onFailure,
 		})
 		if err != nil {
 			return err

@@ -24,7 +24,7 @@ import (
 
 // meshProtocols gives the protocol of each of a node's ports.
 func meshProtocols(n *meshNode) []string {
-	return []string{"troupe-gossip/1", "troupe-actors/2/" + n.id(), "troupe-raft/1/" + n.id()}
+	return []string{"troupe-gossip/1", "troupe-actors/3/" + n.id(), "troupe-raft/1/" + n.id()}
 }
 
 func (l *meshLab) sockets(secret string) *secure.Sockets {

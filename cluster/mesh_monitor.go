@@ -16,9 +16,16 @@ const (
 	leaderSilence = 4 * time.Second
 )
 
-// Waiting says what the node waits for, or "" once a leader is known.
+// endedMeanwhile is for a node that finds the others gone. None of them is there to tell it whether the crawl is over.
+const endedMeanwhile = "if the crawl ended while this node was away, the other nodes have exited: " +
+	"stop this node, which loses nothing, or start the others again"
+
+// Waiting says what the node waits for, or "" once it knows a leader that it can work with.
 func (m *Mesh) Waiting() string {
-	if m.Leader() != "" {
+	if id := m.Leader(); id != "" {
+		if leader, known := m.gossip.Find(id); known && leader.Started != 0 { // else it is only remembered from an earlier run
+			return bootstrap.OtherFormat(m.gossip.Self(), leader)
+		}
 		return ""
 	}
 	view := m.bootstrapper.view()
@@ -27,6 +34,9 @@ func (m *Mesh) Waiting() string {
 		reason = m.describeQuorum(view.Nodes)
 	} else {
 		reason = m.bootstrapper.decide(view).Waiting
+		if m.raft == nil && m.gossip.MissesKnownNodes() && len(m.Peers()) == 0 {
+			reason = "no runner or backup is here; " + endedMeanwhile
+		}
 	}
 	return strings.Join(append([]string{reason}, bootstrap.Obstacles(time.Now(), view)...), "; ")
 }
@@ -49,7 +59,7 @@ func (m *Mesh) describeQuorum(live []gossip.NodeInfo) string {
 		return "waiting for the voters to elect a leader"
 	}
 	slices.Sort(missing)
-	return fmt.Sprintf("no majority: %d of %d voters are here; waiting for %s", here, len(voters), strings.Join(missing, ", "))
+	return fmt.Sprintf("no majority: %d of %d voters are here; waiting for %s; %s", here, len(voters), strings.Join(missing, ", "), endedMeanwhile)
 }
 
 func (m *Mesh) onLead(leading bool) {

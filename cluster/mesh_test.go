@@ -40,6 +40,8 @@ func TestMeshFormsInAnyOrderAndSaysWhomItAwaits(t *testing.T) {
 			t.Errorf("an uneventful run logged:\n%s", text)
 		}
 	}
+	lab.start(n[3])
+	lab.awaitWaiting(n[3], "no runner or backup is here", "if the crawl ended while this node was away")
 }
 
 func TestMeshFormsOnceWhenMoreThanSizeStart(t *testing.T) {
@@ -72,7 +74,7 @@ func TestMeshRestartsWithOnlyTheLatestStateAndNoJoin(t *testing.T) {
 	}
 	lab.stop(lab.nodes...)
 	lab.start(lab.nodes[0])
-	lab.awaitWaiting(lab.nodes[0], "no majority: 1 of 3", "n2 ("+meshAddress(lab.nodes[1].port))
+	lab.awaitWaiting(lab.nodes[0], "no majority: 1 of 3", "n2 ("+meshAddress(lab.nodes[1].port), "if the crawl ended while this node was away")
 	lab.start(lab.nodes[1:]...)
 	lab.awaitState("three", lab.nodes...)
 	lab.awaitPeers(3, lab.nodes...)

@@ -29,7 +29,7 @@ var (
 )
 
 const (
-	formatVersion = 2
+	formatVersion = storage.Format
 	idBytes       = 6
 	// A killed process keeps its lock until the kernel has torn it down.
 	lockWait = 500 * time.Millisecond

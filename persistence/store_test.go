@@ -41,7 +41,7 @@ func TestAnOlderFormatOpensAndIsThenClosedToItsRelease(t *testing.T) {
 	s, err := Open(o)
 	ok(t, err)
 	ok(t, s.Close())
-	if text, err := os.ReadFile(path); string(text) != "2\n" {
+	if text, err := os.ReadFile(path); string(text) != "3\n" {
 		t.Errorf("the format is %q, %v", text, err)
 	}
 }
@@ -49,7 +49,7 @@ func TestAnOlderFormatOpensAndIsThenClosedToItsRelease(t *testing.T) {
 func TestANewerFormatIsRefused(t *testing.T) {
 	o := testOptions(t.TempDir())
 	ok(t, open(t, o).Close())
-	ok(t, os.WriteFile(filepath.Join(o.Dir, "state", "format"), []byte("3\n"), 0o600))
+	ok(t, os.WriteFile(filepath.Join(o.Dir, "state", "format"), []byte("4\n"), 0o600))
 	if _, err := Open(o); !errors.Is(err, errNewerFormat) || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("got %v", err)
 	}

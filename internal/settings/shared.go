@@ -47,7 +47,9 @@ func copySecrets(to *Host, from Host) {
 	to.SecretHeaders, to.Username, to.Password, to.Token = from.SecretHeaders, from.Username, from.Password, from.Token
 }
 
-// Apply returns one node's settings with the crawl's in place of its own.
+// Apply returns one node's settings with the crawl's in place of its own. The crawl's may come
+// from another release: a key that they lack keeps the node's value, and a key that
+// this release does not know is ignored.
 func (s Shared) Apply(own Config) (cfg Config, err error) {
 	cfg = own
 	sharedKeys(reflect.ValueOf(&cfg).Elem(), "", func(key string, field reflect.Value) {
@@ -65,6 +67,29 @@ func (s Shared) Apply(own Config) (cfg Config, err error) {
 		}
 	}
 	return cfg, err
+}
+
+// Changes lists the keys of cfg that Apply would change. It is empty if cfg is what a node
+// of this release should run by. Comparing hashes cannot tell that, since the settings of
+// two releases differ in their keys.
+func (s Shared) Changes(cfg Config) ([]string, error) {
+	applied, err := s.Apply(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return Share(cfg).Differences(Share(applied)), nil
+}
+
+// Unknown lists the keys in s that this release does not have.
+func (s Shared) Unknown() (keys []string) {
+	known := Share(Config{})
+	for key := range s {
+		if known[key] == nil {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
 }
 
 // Encode gives the same bytes for the same settings.

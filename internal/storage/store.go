@@ -7,6 +7,10 @@ import (
 	"github.com/troupe-crawler/troupe/internal/model"
 )
 
+// Format is the version of the stored state. Partitions are copied between nodes as they
+// are stored, so only nodes with the same Format exchange work.
+const Format = 3
+
 // Local is the key space of what a node keeps for itself and never sends to another node.
 const Local model.Partition = model.Partitions
 

@@ -85,6 +85,9 @@ func (c *Controller) clusterNotes(view heartbeat.View) (notes []string) {
 		notes = append(notes, "this node runs by the cluster's settings, which differ from its file in "+strings.Join(view.Differs, ", ")+
 			"; they change once every runner and backup has been restarted with the same file")
 	}
+	if len(view.Unknown) > 0 {
+		notes = append(notes, "this node ignores the cluster's "+strings.Join(view.Unknown, ", ")+", which its release does not have; upgrade it")
+	}
 	return notes
 }
 

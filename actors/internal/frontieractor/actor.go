@@ -15,7 +15,6 @@ import (
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/model"
-	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -43,7 +42,7 @@ type Options struct {
 // Actor is the Frontier actor's state machine.
 type Actor struct {
 	opts         Options
-	settingsHash string // of the settings that it runs by
+	settingsHash string // of the last group settings that were found to be those that it runs by
 	frontier     *frontier.Frontier
 	reviewAt     time.Time
 	out          message.Effects
@@ -72,7 +71,7 @@ func New(now time.Time, o Options) (*Actor, error) {
 	}
 	seeds, cfg := o.Seeds, o.Frontier.Config
 	o.Seeds = nil // the parts drop them once they are committed
-	a := &Actor{opts: o, settingsHash: settings.Share(cfg).Hash(), frontier: f}
+	a := &Actor{opts: o, frontier: f}
 	out := &a.out
 
 	var replicator *cluster.Replicator
@@ -217,7 +216,7 @@ func (a *Actor) takeGroupUpdate(now time.Time, update message.GroupUpdate) {
 	if old.Group != nil && group.Version < old.Group.Version {
 		return
 	}
-	if group.SettingsHash != a.settingsHash && !a.shutdown.begun() {
+	if !a.shutdown.begun() && !a.runsBy(group) {
 		a.shutdown.begin(now, message.Ended{Settings: group.Settings})
 	}
 	a.partitions.setUpdate(update, group.Permit)
@@ -234,6 +233,18 @@ func (a *Actor) takeGroupUpdate(now time.Time, update message.GroupUpdate) {
 		a.parked.invalidate()
 		a.partitions.reassign()
 	}
+}
+
+// runsBy reports whether this Actor has the group's settings, as far as this release knows their keys.
+func (a *Actor) runsBy(group *cluster.Group) bool {
+	if group.SettingsHash == a.settingsHash {
+		return true
+	}
+	if changes, err := group.Settings.Changes(a.opts.Frontier.Config); len(changes) > 0 || err != nil {
+		return false // the supervisor reports the error
+	}
+	a.settingsHash = group.SettingsHash
+	return true
 }
 
 // join runs at the first group state that this Actor sees.

@@ -35,6 +35,7 @@ type View struct {
 	HeardAt   map[string]time.Time // when the leader last heard from each node
 	Err       error                // why this node cannot stay in the cluster
 	Differs   []string             // keys whose values in this node's file are not the group's
+	Unknown   []string             // keys of the group's settings that this release does not have
 }
 
 // View returns what the Heartbeat knows now.
@@ -48,7 +49,8 @@ func (h *Heartbeat) View(now time.Time) View {
 		v.HeardAt[id] = last.at.Add(-time.Duration(silence))
 	}
 	if v.Group != nil && v.Group.SettingsHash != h.settingsHash {
-		v.Differs = h.settings.Differences(v.Group.Settings)
+		v.Differs, _ = v.Group.Settings.Changes(h.opts.Config) // settings that cannot be read end the run
+		v.Unknown = v.Group.Settings.Unknown()
 	}
 	return v
 }

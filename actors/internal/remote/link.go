@@ -30,6 +30,8 @@ type Options struct {
 	Logger   *slog.Logger
 	// Deliver hands a message to its receiver on this node. It must not block.
 	Deliver func(message.Message)
+	// Fail ends the run with an error. It must not block.
+	Fail func(error)
 	// NewTerm returns a number above any that it has returned before, in any process of this node.
 	NewTerm func() uint64
 }
@@ -52,7 +54,7 @@ func Open(o Options) (*Link, error) {
 	l.Spools = &Spools{node: o.ID, dir: o.SpoolDir, send: l.sendEnvelope}
 	mesh, err := cluster.OpenMesh(cluster.MeshOptions{
 		ID: o.ID, Config: o.Config, Crawl: o.Crawl, System: o.System, Logger: o.Logger,
-		Deliver: l.receive, OnState: l.Raft.stateCommitted, OnLead: l.Raft.leadershipChanged,
+		Deliver: l.receive, OnState: l.Raft.stateCommitted, OnLead: l.Raft.leadershipChanged, OnFailure: o.Fail,
 	})
 	if err != nil {
 		return nil, err

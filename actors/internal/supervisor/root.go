@@ -243,7 +243,7 @@ func (r *root) takeSettings(shared settings.Shared) {
 		return
 	}
 	r.cfg = cfg
-	r.tree.opts.Logger.Info("taking up the cluster's settings", "differ_from_file", settings.Share(file).Differences(shared))
+	r.tree.opts.Logger.Info("taking up the cluster's settings", "differ_from_file", settings.Share(file).Differences(settings.Share(cfg)))
 	r.stopGeneration()
 }
 

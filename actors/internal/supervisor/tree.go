@@ -110,8 +110,10 @@ func (t *Tree) Run(ctx context.Context, seeds []*wire.LinkBatch, started func())
 	if err != nil {
 		return message.Ended{}, err
 	}
+	meshHealth, meshFailed := context.WithCancelCause(context.Background()) // the Mesh may fail before there is a root to tell
+	defer meshFailed(nil)
 	if t.clustered() {
-		err = t.connect(first.folder.Crawl)
+		err = t.connect(first.folder.Crawl, meshFailed)
 	} else if first.folder.Clustered {
 		err = fmt.Errorf("%s: %w", t.opts.Config.Crawl.Dir, ErrClustered)
 	}
@@ -121,6 +123,7 @@ func (t *Tree) Run(ctx context.Context, seeds []*wire.LinkBatch, started func())
 	root := &root{tree: t, generation: first, seeds: seeds, started: sync.OnceFunc(started), exit: make(chan error, 1)}
 	pid := t.system.Root.Spawn(actor.PropsFromProducer(func() actor.Actor { return root }, actor.WithSupervisor(root), t.stats.mailbox("node")))
 	defer context.AfterFunc(ctx, func() { t.system.Root.Send(pid, interrupt{}) })()
+	defer context.AfterFunc(meshHealth, func() { t.system.Root.Send(pid, fatal{context.Cause(meshHealth)}) })()
 	stopLogging := t.logClusterChanges()
 
 	err = <-root.exit
@@ -132,10 +135,10 @@ func (t *Tree) Run(ctx context.Context, seeds []*wire.LinkBatch, started func())
 	return root.ended, err
 }
 
-func (t *Tree) connect(crawl string) error {
+func (t *Tree) connect(crawl string, meshFailed func(error)) error {
 	link, err := remote.Open(remote.Options{
 		ID: t.opts.ID, Config: t.opts.Config, Crawl: crawl, SpoolDir: t.spoolDir(), System: t.system, Logger: t.opts.Logger,
-		NewTerm: t.newIncarnation,
+		NewTerm: t.newIncarnation, Fail: meshFailed,
 		Deliver: func(m message.Message) {
 			if t.link.Load() != nil { // before that, nothing could be answered
 				t.send(m)

@@ -144,8 +144,20 @@ func Obstacles(now time.Time, v View) []string {
 	return slices.Compact(problems)
 }
 
-// Disagreements names the live nodes that share a name and, before a
-// cluster exists, those with other settings.
+// OtherFormat says that a node cannot exchange work with this one, or returns "".
+func OtherFormat(self, other gossip.NodeInfo) string {
+	if other.Format == self.Format {
+		return ""
+	}
+	age := "an older"
+	if other.Format > self.Format {
+		age = "a newer"
+	}
+	return fmt.Sprintf("node %s runs a release with %s state format, so the two cannot share work: stop the crawl, and upgrade all nodes to the newer release", other, age)
+}
+
+// Disagreements names the live nodes that share a name or have another state
+// format and, before a cluster exists, those with other settings.
 func Disagreements(v View) []string {
 	var problems []string
 	names := map[string]gossip.NodeInfo{}
@@ -155,6 +167,10 @@ func Disagreements(v View) []string {
 				first.Address, node.Address, node.Name))
 		}
 		names[node.Name] = node
+		if problem := OtherFormat(v.Self, node); problem != "" {
+			problems = append(problems, problem)
+			continue // another release has other settings too
+		}
 		if keys := v.Differing[node.Settings]; len(keys) > 0 && !v.Self.HasRaftState && !node.HasRaftState && !node.WorkerOnly {
 			problems = append(problems, fmt.Sprintf("the settings of node %s differ from this node's in %s", node, strings.Join(keys, ", ")))
 		}

@@ -93,3 +93,11 @@ func TestOneCandidateHasTheVoteAtATime(t *testing.T) {
 	give("once released it is free", 4, "b", true)
 	give("it expires", 12, "a", true)
 }
+
+func TestANodeWithAnotherStateFormatIsNamed(t *testing.T) {
+	v := threeReady()
+	v.Nodes[1].Format = v.Self.Format + 1
+	if got := Disagreements(v); len(got) != 1 || !strings.Contains(got[0], "node b") || !strings.Contains(got[0], "a newer state format") {
+		t.Errorf("got %q", got)
+	}
+}

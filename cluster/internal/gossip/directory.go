@@ -18,7 +18,8 @@ type NodeInfo struct {
 	Started      int64          `json:"started"` // Unix nanoseconds, by its own clock
 	WorkerOnly   bool           `json:"worker,omitempty"`
 	Crawl        string         `json:"crawl,omitempty"`
-	Settings     string         `json:"settings"` // one hash of all the settings that must agree
+	Settings     string         `json:"settings"`         // one hash of all the settings that must agree
+	Format       int            `json:"format,omitempty"` // storage.Format; 0 from a release with format 2 or below
 	HasRaftState bool           `json:"formed,omitempty"`
 	LeaderTerm   uint64         `json:"leading,omitempty"` // the term in which it leads, or 0
 }

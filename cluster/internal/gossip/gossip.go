@@ -160,6 +160,13 @@ func (g *Gossip) Find(id string) (NodeInfo, bool) {
 	return e.NodeInfo, ok && !g.directory.ofOtherCrawl(e)
 }
 
+// MissesKnownNodes reports whether a node that this one has met, in this run or an earlier one, is not live.
+func (g *Gossip) MissesKnownNodes() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.directory.list(func(e entry) bool { return !e.live })) > 0
+}
+
 // Locate returns a function that gives the last known address of a node's port.
 func (g *Gossip) Locate(port Port) func(id string) (string, bool) {
 	return func(id string) (string, bool) {

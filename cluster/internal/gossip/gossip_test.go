@@ -41,7 +41,7 @@ func TestTheLongestNodeInfoFitsGossip(t *testing.T) {
 	info := NodeInfo{
 		ID: strings.Repeat("f", 16), Name: strings.Repeat("n", maxName-2), Crawl: crawlTag(strings.Repeat("c", maxCrawl)),
 		Address: netip.MustParseAddrPort("[" + strings.Repeat("ffff:", 7) + "ffff%interface-name0]:65533"),
-		Started: math.MinInt64, WorkerOnly: true, Settings: Hash(map[string]string{"a": "b"}), HasRaftState: true, LeaderTerm: math.MaxUint64,
+		Started: math.MinInt64, WorkerOnly: true, Settings: Hash(map[string]string{"a": "b"}), Format: 99, HasRaftState: true, LeaderTerm: math.MaxUint64,
 	}
 	if meta, _ := json.Marshal(info); len(meta) > memberlist.MetaMaxSize {
 		t.Errorf("a NodeInfo takes %d bytes", len(meta))

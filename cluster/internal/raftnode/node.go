@@ -50,6 +50,8 @@ type Options struct {
 	Locate  func(id string) (string, bool)
 	OnState func(state []byte)
 	OnLead  func(leading bool)
+	// OnFailure is told that raft has stopped, because its term or vote could not be written.
+	OnFailure func(error)
 }
 
 // Node is one raft server: a voter, or a node that only receives the log. It is safe for concurrent use.
@@ -99,8 +101,11 @@ func Open(o Options) (*Node, error) {
 		_ = listener.Close()
 		return nil, err
 	}
+	if err := files.initTerm(); err != nil {
+		return nil, errors.Join(fmt.Errorf("writing the cluster's state in %s: %w", o.Dir, err), listener.Close(), files.log.Close())
+	}
 	n := &Node{
-		o: o, id: raft.ServerID(o.ID), store: files, termStore: &termStore{StableStore: files.log}, fsm: &fsm{announce: o.OnState},
+		o: o, id: raft.ServerID(o.ID), store: files, termStore: &termStore{StableStore: files.log, dir: o.Dir, onFailure: o.OnFailure}, fsm: &fsm{announce: o.OnState},
 		ready: make(chan struct{}), closing: make(chan struct{}),
 	}
 	network := &streamLayer{id: o.ID, locate: o.Locate, sockets: secure.NewSockets(o.Keys), accepted: make(chan net.Conn)}

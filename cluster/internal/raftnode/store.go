@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -14,6 +15,9 @@ import (
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 const (
@@ -39,13 +43,22 @@ func openStore(dir string, logger hclog.Logger) (store, error) {
 	}
 	path := filepath.Join(dir, logFile)
 	log, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{Timeout: 200 * time.Millisecond}})
-	if errors.Is(err, bbolt.ErrTimeout) {
+	if errors.Is(err, bolterrors.ErrTimeout) {
 		return store{}, fmt.Errorf("%s is in use; stop the node that runs in this folder", path)
 	}
 	if err != nil {
 		return store{}, fmt.Errorf("opening %s: %w", path, err)
 	}
 	return store{log: log, snapshots: snapshots}, nil
+}
+
+// initTerm writes the term 0 into a new store. Raft would do that as it starts, and panic if the write failed.
+func (s store) initTerm() error {
+	_, err := s.log.GetUint64([]byte(termKey))
+	if errors.Is(err, raftboltdb.ErrKeyNotFound) {
+		return s.log.SetUint64([]byte(termKey), 0)
+	}
+	return err
 }
 
 // lastCommand gives the index of the last proposal up to an index, or 0 if a
@@ -99,7 +112,9 @@ func debugLogger(logger *slog.Logger) hclog.Logger {
 // election takes several, and never ends if they take longer than its timeout.
 type termStore struct {
 	raft.StableStore
-	lastWrite atomic.Int64
+	dir       string
+	onFailure func(error)
+	lastWrite atomic.Int64 // its duration
 }
 
 // SetUint64 skips a write that changes nothing, which raft makes while it answers a heartbeat.
@@ -110,7 +125,24 @@ func (v *termStore) SetUint64(key []byte, value uint64) error {
 	began := time.Now()
 	err := v.StableStore.SetUint64(key, value)
 	v.lastWrite.Store(int64(time.Since(began)))
-	return err
+	v.stopOn(err)
+	return nil
+}
+
+// Set writes the candidate that this node has voted for.
+func (v *termStore) Set(key, value []byte) error {
+	v.stopOn(v.StableStore.Set(key, value))
+	return nil
+}
+
+// stopOn reports a failed write, and ends the goroutine of raft that made it. Raft would
+// panic if it were given the error. If it were given none, it would act in a term that it
+// forgets at its next start, and could vote twice in it.
+func (v *termStore) stopOn(err error) {
+	if err != nil {
+		v.onFailure(storage.ExplainFullDisk(fmt.Errorf("writing the cluster's state in %s: %w", v.dir, err)))
+		runtime.Goexit()
+	}
 }
 
 // electionTimeout leaves time for the three writes of a candidate and the three of a voter.
@@ -127,7 +159,7 @@ type warningLogStore struct {
 func (l warningLogStore) StoreLogs(entries []*raft.Log) error {
 	err := l.LogStore.StoreLogs(entries)
 	if err != nil {
-		l.warn("raft write", "cannot write the cluster's state, so this node's vote is missing: "+err.Error())
+		l.warn("raft write", "cannot write the cluster's state, so this node's vote is missing: "+storage.ExplainFullDisk(err).Error())
 	}
 	return err
 }

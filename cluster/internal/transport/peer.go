@@ -66,7 +66,7 @@ func (p *peer) dial() (net.Conn, error) {
 	if !ok {
 		return nil, errors.New("its address is not known")
 	}
-	return p.transport.sockets.Dial(address, protocolPrefix+p.to, dialTimeout)
+	return p.transport.sockets.Dial(address, protocol(p.to), dialTimeout)
 }
 
 // sendOver sends over one connection until that ends.

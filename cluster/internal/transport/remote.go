@@ -89,7 +89,7 @@ type handshaker struct {
 }
 
 func (g handshaker) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	conn, err := g.transport.sockets.Handshake(raw, protocolPrefix+g.transport.o.ID)
+	conn, err := g.transport.sockets.Handshake(raw, protocol(g.transport.o.ID))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -20,16 +20,20 @@ import (
 	"github.com/asynkron/protoactor-go/remote"
 
 	"github.com/troupe-crawler/troupe/cluster/internal/secure"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // MaxMessage is the size of the longest message.
 const MaxMessage = 512 << 20
 
 const (
-	inboxName      = "cluster-inbox"
-	protocolPrefix = "troupe-actors/2/" // the state's format, since replicas cross in it
-	flushTimeout   = 200 * time.Millisecond
+	inboxName    = "cluster-inbox"
+	flushTimeout = 200 * time.Millisecond
 )
+
+// protocol names the connections to a node. It has the state's format, so that the
+// handshake fails between nodes that could not read each other's partitions.
+func protocol(id string) string { return fmt.Sprintf("troupe-actors/%d/%s", storage.Format, id) }
 
 // Options configure a Transport.
 type Options struct {

@@ -27,7 +27,7 @@ func TestCloseLeavesNoWriterBehindAFrozenPeer(t *testing.T) {
 	frozen, connected := secure.NewSockets(keys), make(chan struct{}, 100)
 	defer frozen.Close()
 	frozen.Serve(listener, func(raw net.Conn) {
-		if conn, err := frozen.Handshake(raw, protocolPrefix+"frozen"); err == nil {
+		if conn, err := frozen.Handshake(raw, protocol("frozen")); err == nil {
 			_, _ = conn.Read(make([]byte, 1))
 			connected <- struct{}{}
 		}
