@@ -5,31 +5,45 @@ import "strings"
 // matchesRest matches what follows a pattern's literal start: nothing, "$", or
 // a "*" and more. Each piece between stars is matched at its first place in the
 // text. A later place could never match more, so the text is read only once.
-func matchesRest(pattern, text string) bool {
+//
+// The last querySize bytes of the whole target are its query. A piece after a star may
+// fall in the path or in the query, so its escapes are tried in both spellings.
+func matchesRest(pattern, text string, querySize int) bool {
 	pattern, anchored := strings.CutSuffix(pattern, "$")
 	if pattern == "" {
 		return !anchored || len(text) == 0
 	}
 	for pattern = pattern[1:]; ; {
 		piece, rest, more := strings.Cut(pattern, "*")
+		query := text[max(len(text)-querySize, 0):]
 		if !more && anchored {
-			return strings.HasSuffix(text, piece)
+			return strings.HasSuffix(text, piece) || query != "" && strings.HasSuffix(query, inQuery(piece))
 		}
-		at := strings.Index(text, piece)
-		if at < 0 || !more {
-			return at >= 0
+		_, after, found := strings.Cut(text, piece)
+		if !found && query != "" && strings.Contains(piece, "%") {
+			_, after, found = strings.Cut(query, inQuery(piece))
 		}
-		pattern, text = rest, text[at+len(piece):]
+		if !found || !more {
+			return found
+		}
+		pattern, text = rest, after
 	}
+}
+
+// inQuery spells a piece of a canonical path as canonical would in a query.
+func inQuery(piece string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(piece, "%2F", "/"), "%3A", ":")
 }
 
 // canonical spells a target or a pattern so that equal addresses have equal
 // bytes. Unreserved characters are never escaped; delimiters stay as they are,
-// since "%2F" is not "/"; all else is escaped in upper case. So "*" and "$"
+// since "%2F" is not "/"; all else is escaped in upper case. In a query, ":"
+// and "/" delimit nothing, and are never escaped (RFC 9309, section 2.2.2). So "*" and "$"
 // remain only where they are a pattern's operators, and a rule's "%2A" matches a
 // star in a URL.
 func canonical(text string, isPattern bool) string {
 	dst := make([]byte, 0, 512)
+	isQuery := false
 	for i := 0; i < len(text); i++ {
 		c := text[i]
 		literal := isUnreserved(c)
@@ -37,15 +51,17 @@ func canonical(text string, isPattern bool) string {
 		case literal:
 		case c == '%' && i+2 < len(text) && hexValue(text[i+1])|hexValue(text[i+2]) < 16:
 			c = hexValue(text[i+1])<<4 | hexValue(text[i+2])
-			literal = isUnreserved(c)
+			literal = isUnreserved(c) || isQuery && (c == ':' || c == '/')
 			i += 2
+		case c == '?':
+			literal, isQuery = true, true
 		case c == '*':
 			literal = isPattern
 		case c == '$':
 			literal = isPattern && i == len(text)-1
 		default:
 			// The apostrophe is missing because browsers escape it in a query.
-			literal = strings.IndexByte("/?=&:@[]!()+,;", c) >= 0
+			literal = strings.IndexByte("/=&:@[]!()+,;", c) >= 0
 		}
 		if literal {
 			dst = append(dst, c)

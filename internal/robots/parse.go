@@ -20,16 +20,6 @@ const MaxSize = 512 << 10
 // to add to and multiply.
 const maxCrawlDelay = 365 * 24 * time.Hour
 
-// Token returns the product token of a User-Agent: its first word, without a
-// version, in lower case.
-func Token(userAgent string) string {
-	token := strings.TrimSpace(userAgent)
-	if i := strings.IndexAny(token, "/ \t(;,"); i >= 0 {
-		token = token[:i]
-	}
-	return strings.ToLower(token)
-}
-
 // Parse returns the rules that body gives the crawler named token. Lines that it
 // does not understand are skipped. A body of MaxSize or more counts as cut off
 // there, and loses its unfinished line: half of an Allow rule would allow too much.

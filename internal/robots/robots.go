@@ -72,9 +72,10 @@ func (r *Rules) decide(target string) *rule {
 	if text == "/robots.txt" {
 		return nil
 	}
+	_, query, _ := strings.Cut(text, "?")
 	for i := range r.rules {
 		rule := &r.rules[i]
-		if n := int(rule.literal); n <= len(text) && text[:n] == rule.pattern[:n] && matchesRest(rule.pattern[n:], text[n:]) {
+		if n := int(rule.literal); n <= len(text) && text[:n] == rule.pattern[:n] && matchesRest(rule.pattern[n:], text[n:], len(query)) {
 			return rule
 		}
 	}

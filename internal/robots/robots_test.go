@@ -28,6 +28,8 @@ func TestRules(t *testing.T) {
 		{"operators can be escaped", everyone + "Disallow: /a%2A\nDisallow: /b%24\nDisallow: /c$d", "/ax /b /c", "/a* /a%2a /b$ /c$d"},
 		{"escapes are compared in one form", everyone + "Disallow: /privé\nDisallow: /%7ea\nDisallow: /b c\nDisallow: /?'", "/prive", "/priv%c3%A9 /~a /%7E%61 /b%20c /?%27"},
 		{"an escaped slash is no slash", everyone + "Disallow: /a%2fb\nDisallow: /c/d", "/a/b /c%2Fd", "/a%2Fb"},
+		{"in a query it is a slash", everyone + "Disallow: /a?u=http%3A%2f%2Fx\nDisallow: /b?u=http://x", "/a?u=http://y", "/a?u=http://x /a?u=http%3A%2F%2Fx /b?u=http%3a%2F/x"},
+		{"a star may lead into the query", everyone + "Disallow: /*a%2Fb*z\nDisallow: /*c/d\nDisallow: /*e%3A$", "/a/bz /a/b?z /c%2Fd /e:", "/a%2Fbz /?a%2Fbz /?a/bz /?c%2Fd /e%3A /?e: /?e%3A"},
 		{"a stray percent sign", everyone + "Disallow: /100%", "/100", "/100% /100%25"},
 		{"whole tokens, merged", "User-agent: trou\nDisallow: /a\nUser-agent: troupe-images\nDisallow: /b\nUser-agent: TROUPE\nDisallow: /c\n" + everyone + "Disallow: /d\nUser-agent: Troupe/2.0\nDisallow: /e", "/a /b /d", "/c /e"},
 		{"an empty group is still ours", everyone + "Disallow: /\nUser-agent: troupe", "/a", ""},
@@ -81,7 +83,19 @@ func TestCrawlDelay(t *testing.T) {
 }
 
 func TestToken(t *testing.T) {
-	for agent, want := range map[string]string{"troupe/1.0 (+http://h)": "troupe", " My-Bot2 v1": "my-bot2", "": ""} {
+	for agent, want := range map[string]string{
+		"troupe/1.0 (+http://h)": "troupe", " My-Bot2 v1": "my-bot2", "": "",
+		"Owl/1 (compatible; OtherBot/2)":                                                                                   "owl",
+		"Mozilla/5.0 (compatible; OwlBot/2.1; +https://owl.example/bot)":                                                   "owlbot",
+		"Mozilla/5.0 (compatible;Owl)":                                                                                     "owl",
+		"Mozilla/5.0 (compatible; archive.org_bot +http://h)":                                                              "archive.org_bot",
+		"Mozilla/5.0 (compatible; MSIE 9.0; Windows NT 6.1; Trident/5.0; Owl/1)":                                           "owl",
+		"Mozilla/5.0 (compatible; +http://h/bot; bot@h) Owl":                                                               "owl",
+		"Mozilla/5.0 (Linux; Android 6; Nexus 5X Build/M) AppleWebKit/537 (KHTML, like Gecko; compatible; Owl/2) Chrome/1": "owl",
+		"Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537 (KHTML, like Gecko) Vivaldi/6 Safari/537 (OwlBot; +http://h)":     "owlbot",
+		"Mozilla/5.0 (X11; Linux x86_64; rv:120.0) Gecko/20100101 Firefox/120.0 Owl/2":                                     "owl",
+		"Mozilla/5.0 (X11; Linux x86_64; rv:120.0) Gecko/20100101 Firefox/120.0":                                           "mozilla",
+	} {
 		if got := Token(agent); got != want {
 			t.Errorf("%q: got %q, want %q", agent, got, want)
 		}
