@@ -90,7 +90,7 @@ func (x *exchange) parse(body []byte, wantText bool) (*model.Content, []byte, er
 	}
 	r.Title = out.Title
 	if x.request.method == http.MethodGet || x.job.kind != model.KindTask {
-		r.Links, r.Nofollow = out.Links, out.Nofollow
+		r.Links, r.Nofollow, r.Sitemap, r.Forward = out.Links, out.Nofollow, out.Sitemap, out.Forward
 		r.Truncated = r.Truncated || out.Truncated
 	}
 	if out.Problem != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/fetch/internal/buffer"
 	"github.com/troupe-crawler/troupe/fetch/internal/coding"
+	"github.com/troupe-crawler/troupe/fetch/internal/contenttype"
 	"github.com/troupe-crawler/troupe/fetch/internal/http1"
 	"github.com/troupe-crawler/troupe/fetch/internal/warc"
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -111,7 +112,7 @@ func (r *response) describe(into *wire.Result, withCookies bool) {
 	head := &r.head
 	into.Status = uint32(head.Status)
 	if string(head.ContentType) != r.contentType {
-		r.contentType = tidy(string(head.ContentType))
+		r.contentType = tidy(contenttype.Choose(string(head.ContentType)))
 	}
 	into.ContentType = r.contentType
 	if len(head.RetryAfter) > 0 {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/frontier/internal/scope"
 	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/status"
@@ -65,7 +66,11 @@ func (f *Frontier) Why(now time.Time, url string) func(storage.Reader) (api.Why,
 // WhyLink is Why for a link at a depth. checked says that it would be requested only as a link check.
 func (f *Frontier) WhyLink(now time.Time, link model.Link, depth int) (why func(storage.Reader) (api.Why, error), checked bool) {
 	f.clock.Set(now)
-	return f.urlReport.Predict(queue.Entry{URL: string(link.URL), Kind: link.Kind, Depth: depth})
+	e := queue.Entry{URL: string(link.URL), Kind: link.Kind, Depth: depth}
+	if scope.SameSite(e.URL, link.SeedSitemap) {
+		e.Flags = queue.SeedListed
+	}
+	return f.urlReport.Predict(e)
 }
 
 // Task is like Why, for the id of a task in any owned partition.

@@ -29,6 +29,9 @@ type Link struct {
 	Fingerprint uint64 // urls.Fingerprint of URL
 	Partition   Partition
 	Kind        Kind
+	// SeedSitemap is the seed that lists the link as a sitemap or feed, if any. It is only for
+	// asking what a crawl would do with the link, and Links does not keep it.
+	SeedSitemap string
 }
 
 // Links is a list of Link packed into one allocation.
@@ -49,7 +52,7 @@ func (l Links) All() iter.Seq[Link] {
 	return func(yield func(Link) bool) {
 		for len(l) >= linkHead {
 			end := linkHead + int(binary.LittleEndian.Uint32(l[10:]))
-			if end > len(l) || !yield(Link{l[linkHead:end], binary.LittleEndian.Uint64(l[2:]), Partition(l[1]), Kind(l[0])}) {
+			if end > len(l) || !yield(Link{l[linkHead:end], binary.LittleEndian.Uint64(l[2:]), Partition(l[1]), Kind(l[0]), ""}) {
 				return
 			}
 			l = l[end:]

@@ -64,7 +64,7 @@ type Politeness struct {
 
 // Fetch says how a request is made.
 type Fetch struct {
-	UserAgent      string        `toml:"user_agent" doc:"The User-Agent header. Its first word is the crawler's name in robots.txt."`
+	UserAgent      string        `toml:"user_agent" doc:"The User-Agent header. Its first word, or the crawler that it names after Mozilla, is the name in robots.txt."`
 	Timeout        time.Duration `toml:"timeout" doc:"The time limit for one request, to the end of its answer."`
 	IdleTimeout    time.Duration `toml:"idle_timeout" doc:"The longest wait without receiving any data."`
 	Retries        int           `toml:"retries" doc:"How many times to retry after 408, 429, 5xx or a network error."`

@@ -159,8 +159,9 @@ type Visit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Etag          []byte                 `protobuf:"bytes,1,opt,name=etag,proto3" json:"etag,omitempty"`
 	LastModified  []byte                 `protobuf:"bytes,2,opt,name=last_modified,json=lastModified,proto3" json:"last_modified,omitempty"`
-	Digest        string                 `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`                      // "sha1:" and base 32, of the payload
-	StoredAt      int64                  `protobuf:"varint,4,opt,name=stored_at,json=storedAt,proto3" json:"stored_at,omitempty"` // Unix nanoseconds: the WARC-Date of the record that holds that payload
+	Digest        string                 `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`                                    // "sha1:" and base 32, of the payload
+	StoredAt      int64                  `protobuf:"varint,4,opt,name=stored_at,json=storedAt,proto3" json:"stored_at,omitempty"`               // Unix nanoseconds: the WARC-Date of the record that holds that payload
+	ContentDigest []byte                 `protobuf:"bytes,5,opt,name=content_digest,json=contentDigest,proto3" json:"content_digest,omitempty"` // of what was extracted; only with recrawl.compare = "content"
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -223,6 +224,13 @@ func (x *Visit) GetStoredAt() int64 {
 	return 0
 }
 
+func (x *Visit) GetContentDigest() []byte {
+	if x != nil {
+		return x.ContentDigest
+	}
+	return nil
+}
+
 // Result answers a Lease.
 type Result struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -242,7 +250,7 @@ type Result struct {
 	RetryAfter     int64                  `protobuf:"varint,14,opt,name=retry_after,json=retryAfter,proto3" json:"retry_after,omitempty"` // nanoseconds
 	SetCookies     [][]byte               `protobuf:"bytes,15,rep,name=set_cookies,json=setCookies,proto3" json:"set_cookies,omitempty"`
 	Visit          *Visit                 `protobuf:"bytes,16,opt,name=visit,proto3" json:"visit,omitempty"`          // set with WARC or recrawl
-	Unchanged      bool                   `protobuf:"varint,17,opt,name=unchanged,proto3" json:"unchanged,omitempty"` // 304, or the digest of the last visit
+	Unchanged      bool                   `protobuf:"varint,17,opt,name=unchanged,proto3" json:"unchanged,omitempty"` // 304, or the digest or content_digest of the last visit
 	Title          string                 `protobuf:"bytes,18,opt,name=title,proto3" json:"title,omitempty"`
 	Links          []byte                 `protobuf:"bytes,19,opt,name=links,proto3" json:"links,omitempty"`         // model.Links
 	Nofollow       bool                   `protobuf:"varint,20,opt,name=nofollow,proto3" json:"nofollow,omitempty"`  // the page had links and said not to follow them
@@ -253,7 +261,9 @@ type Result struct {
 	Spool          string                 `protobuf:"bytes,25,opt,name=spool,proto3" json:"spool,omitempty"`
 	ResponseLength int64                  `protobuf:"varint,26,opt,name=response_length,json=responseLength,proto3" json:"response_length,omitempty"`
 	Cdxj           []byte                 `protobuf:"bytes,27,opt,name=cdxj,proto3" json:"cdxj,omitempty"`
-	Stale          bool                   `protobuf:"varint,28,opt,name=stale,proto3" json:"stale,omitempty"` // a kept-alive connection closed before any byte of an answer
+	Stale          bool                   `protobuf:"varint,28,opt,name=stale,proto3" json:"stale,omitempty"`     // a kept-alive connection closed before any byte of an answer
+	Sitemap        bool                   `protobuf:"varint,40,opt,name=sitemap,proto3" json:"sitemap,omitempty"` // the body was read as a sitemap or feed
+	Forward        string                 `protobuf:"bytes,41,opt,name=forward,proto3" json:"forward,omitempty"`  // where a refresh with a short delay leads; it is in links too
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -484,6 +494,20 @@ func (x *Result) GetStale() bool {
 	return false
 }
 
+func (x *Result) GetSitemap() bool {
+	if x != nil {
+		return x.Sitemap
+	}
+	return false
+}
+
+func (x *Result) GetForward() string {
+	if x != nil {
+		return x.Forward
+	}
+	return ""
+}
+
 var File_lease_proto protoreflect.FileDescriptor
 
 const file_lease_proto_rawDesc = "" +
@@ -503,12 +527,13 @@ const file_lease_proto_rawDesc = "" +
 	"\x04task\x18\n" +
 	" \x01(\fR\x04task\x12!\n" +
 	"\x04last\x18\v \x01(\v2\r.troupe.VisitR\x04last\x12\x12\n" +
-	"\x04seed\x18\f \x01(\bR\x04seed\"u\n" +
+	"\x04seed\x18\f \x01(\bR\x04seed\"\x9c\x01\n" +
 	"\x05Visit\x12\x12\n" +
 	"\x04etag\x18\x01 \x01(\fR\x04etag\x12#\n" +
 	"\rlast_modified\x18\x02 \x01(\fR\flastModified\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\x12\x1b\n" +
-	"\tstored_at\x18\x04 \x01(\x03R\bstoredAt\"\xfd\x05\n" +
+	"\tstored_at\x18\x04 \x01(\x03R\bstoredAt\x12%\n" +
+	"\x0econtent_digest\x18\x05 \x01(\fR\rcontentDigest\"\xb1\x06\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\x04R\x05lease\x12\x1c\n" +
 	"\tcancelled\x18\x02 \x01(\bR\tcancelled\x12\x16\n" +
@@ -542,7 +567,9 @@ const file_lease_proto_rawDesc = "" +
 	"\x05spool\x18\x19 \x01(\tR\x05spool\x12'\n" +
 	"\x0fresponse_length\x18\x1a \x01(\x03R\x0eresponseLength\x12\x12\n" +
 	"\x04cdxj\x18\x1b \x01(\fR\x04cdxj\x12\x14\n" +
-	"\x05stale\x18\x1c \x01(\bR\x05staleB0Z.github.com/troupe-crawler/troupe/internal/wireb\x06proto3"
+	"\x05stale\x18\x1c \x01(\bR\x05stale\x12\x18\n" +
+	"\asitemap\x18( \x01(\bR\asitemap\x12\x18\n" +
+	"\aforward\x18) \x01(\tR\aforwardB0Z.github.com/troupe-crawler/troupe/internal/wireb\x06proto3"
 
 var (
 	file_lease_proto_rawDescOnce sync.Once

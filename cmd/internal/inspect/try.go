@@ -25,10 +25,11 @@ import (
 
 // trial is a crawl of one page, on the real frontier with its store in memory.
 type trial struct {
-	frontier *frontier.Frontier
-	fetcher  *fetch.Fetcher
-	store    *memstore.Store
-	depth    int // of the page
+	frontier    *frontier.Frontier
+	fetcher     *fetch.Fetcher
+	store       *memstore.Store
+	depth       int    // of the page
+	seedSitemap string // the page's URL, if it is a seed and turned out to be a sitemap or feed
 }
 
 // Try fetches one page as a crawl with cfg would, through robots.txt and redirects, and
@@ -151,6 +152,9 @@ func (t *trial) run(ctx context.Context) (page *wire.Result, err error) {
 		if lease := f.Next(time.Now()); lease != nil {
 			r := t.fetcher.Fetch(ctx, lease, nil)
 			page.Links, page.Nofollow, r.Links = slices.Concat(page.Links, r.Links), page.Nofollow || r.Nofollow, nil
+			if lease.Seed && r.Sitemap {
+				t.seedSitemap = lease.Url
+			}
 			f.Finish(time.Now(), r)
 		} else if _, canGiveUp := f.ParkedURLs(); canGiveUp {
 			f.GiveUp(time.Now())
@@ -181,6 +185,7 @@ func (t *trial) judgeLinks(out *strings.Builder, url string, page *wire.Result) 
 		out.WriteString("\nLinks:\n")
 	}
 	for link := range model.Links(page.Links).All() {
+		link.SeedSitemap = t.seedSitemap
 		depth := t.depth + 1
 		if link.Kind == model.KindSitemap {
 			depth = t.depth

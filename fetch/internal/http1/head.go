@@ -9,6 +9,7 @@ import (
 	"errors"
 	"iter"
 	"net/http"
+	"slices"
 )
 
 // The ways in which a head is refused.
@@ -135,13 +136,18 @@ func (h *Head) parseStatus() (modern bool, err error) {
 	return modern, nil
 }
 
+// maxJoinedTypes bounds the joining of Content-Type headers, which copies all the earlier ones each time.
+const maxJoinedTypes = 1024
+
 func (h *Head) parseFields(modern bool) error {
 	var closes, keeps, differ bool
 	for name, value := range h.Fields() {
 		switch {
 		case is(name, "content-type"):
-			if len(value) > 0 {
+			if len(h.ContentType) == 0 {
 				h.ContentType = value
+			} else if len(value) > 0 && len(h.ContentType) < maxJoinedTypes { // an earlier one may have the charset
+				h.ContentType = slices.Concat(h.ContentType, []byte(", "), value)
 			}
 		case is(name, "content-length"):
 			differ = !h.declareLength(value) || differ

@@ -108,7 +108,7 @@ func TestDamagedSitemapKeepsItsLinks(t *testing.T) {
 }
 
 func TestNofollow(t *testing.T) {
-	p := parser(t, func(c *config) { c.Crawl.Requisites, c.Fetch.UserAgent = true, "MyBot/1.0" })
+	p := parser(t, func(c *config) { c.Crawl.Requisites, c.Fetch.UserAgent = true, "Mozilla/5.0 (compatible; MyBot/1.0)" })
 	for _, c := range []struct {
 		meta, header string
 		want         bool

@@ -77,6 +77,9 @@ func (a *Admission) Admit(s *partition.State, e *queue.Entry) bool {
 		if e.Kind == model.KindSitemap && p.seen.Add(scope.Listed.Of(e.URL)) {
 			a.commit.TouchPartition(s) // a page's link may have queued it, and it must be read as a sitemap too
 		}
+		if e.Kind == model.KindSitemap && e.Flags&queue.SeedListed != 0 && p.seen.Add(scope.SeedListed.Of(e.URL)) {
+			a.commit.TouchPartition(s) // robots.txt may have queued it, without the flag
+		}
 		return false
 	}
 	if why := a.Judge(s, e, u); why != scope.None {
@@ -157,7 +160,11 @@ func (a *Admission) Judge(s *partition.State, e *queue.Entry, u urls.Parts) scop
 		}
 	}
 	if e.Kind == model.KindPage && e.Flags&(queue.SeedHop|queue.Asked) == 0 {
-		if why := a.rules.Covers(&p.seen, e.URL, u); why == scope.Outside && a.cfg.Crawl.CheckLinks {
+		why := a.rules.Covers(&p.seen, e.URL, u)
+		if why == scope.Outside && e.Flags&queue.SeedListed != 0 {
+			why = a.rules.CoversListed(&p.seen, e.URL, u)
+		}
+		if why == scope.Outside && a.cfg.Crawl.CheckLinks {
 			e.Kind = model.KindCheck
 		} else if why != scope.None {
 			return why

@@ -6,6 +6,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/frontier/internal/scope"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -21,6 +22,7 @@ func (a *Admission) Follow(from *partition.State, e *queue.Entry, r *wire.Result
 	}
 	// A site that answers every missing image with a page would otherwise lead on from one to the next.
 	nested := e.Kind == model.KindRequisite && len(r.Links) > 0 && !strings.Contains(strings.ToLower(r.ContentType), "text/css")
+	isSeedSitemap := r.Sitemap && (a.Of(from).LeadsFromSeed(e) || a.Of(from).IsSeedListed(e))
 	for link := range model.Links(r.Links).All() {
 		if to := a.partitions[link.Partition]; to != nil {
 			a.prefetcher.Add(&to.seen, link.Fingerprint)
@@ -34,6 +36,9 @@ func (a *Admission) Follow(from *partition.State, e *queue.Entry, r *wire.Result
 		next := queue.Entry{URL: string(link.URL), Seed: e.Seed, Parent: e.URL, Depth: e.Depth + 1, Kind: link.Kind}
 		if nested && link.Kind == model.KindRequisite {
 			next.Flags = queue.Nested
+		}
+		if isSeedSitemap && (link.Kind == model.KindSitemap || scope.SameSite(next.URL, e.URL) || scope.SameSite(next.URL, e.Seed)) {
+			next.Flags = queue.SeedListed
 		}
 		if link.Kind == model.KindSitemap {
 			level := e.SitemapNesting() + 1

@@ -68,6 +68,16 @@ func (p *Partition) IsSeed(url string) bool { return p.seen.Has(scope.Seed.Of(ur
 // IsSeedHop reports whether a seed redirected to url when url was already queued.
 func (p *Partition) IsSeedHop(url string) bool { return p.seen.Has(scope.Hop.Of(url)) }
 
+// LeadsFromSeed reports whether e is a seed, or the target of a seed's redirects.
+func (p *Partition) LeadsFromSeed(e *queue.Entry) bool {
+	return e.Flags&(queue.Seed|queue.SeedHop) != 0 || e.Extra().Visits == 0 && (p.IsSeed(e.URL) || p.IsSeedHop(e.URL))
+}
+
+// IsSeedListed reports whether a sitemap that is a seed lists e, directly or through indexes.
+func (p *Partition) IsSeedListed(e *queue.Entry) bool {
+	return e.Flags&queue.SeedListed != 0 || e.Kind == model.KindSitemap && p.seen.Has(scope.SeedListed.Of(e.URL))
+}
+
 // IsSeedOrigin reports whether the user gave a URL with this origin.
 func (p *Partition) IsSeedOrigin(origin string) bool { return p.seen.Has(scope.Origin.Of(origin)) }
 

@@ -59,7 +59,7 @@ func (c *Recorder) queueRevisit(h *partition.Host, e *queue.Entry, more queue.Mo
 	more.At = int64(from)
 	next := queue.Entry{
 		URL: e.URL, Seed: e.Seed, Parent: e.Parent, Depth: e.Depth, Kind: e.Kind,
-		Flags: e.Flags & (queue.Seed | queue.SeedHop), More: &more,
+		Flags: e.Flags & (queue.Seed | queue.SeedHop | queue.SeedListed), More: &more,
 	}
 	h.Partition.Counts.Revisits++
 	c.Scheduler.Push(h, h.Origin(urls.Split(e.URL).Origin), partition.RankRevisit-partition.Rank(more.Level), &next)

@@ -35,7 +35,7 @@ func (c *Recorder) Retried() (n int64, done bool) { return c.retried, !c.History
 func (c *Recorder) requeue(s *partition.State, r *history.Record) {
 	e, old, u := r.Entry, r.Entry.Extra(), urls.Split(r.Entry.URL)
 	h := c.Scheduler.Host(s, u.Host)
-	e.Flags = queue.Requeued | e.Flags&(queue.Seed|queue.SeedHop)
+	e.Flags = queue.Requeued | e.Flags&(queue.Seed|queue.SeedHop|queue.SeedListed)
 	e.More = &queue.More{Priority: old.Priority, TaskID: old.TaskID, Payload: old.Payload}
 	r.Count(&s.Counts, -1)
 	if r.Scheduled {

@@ -38,6 +38,7 @@ const (
 	Nested                       // a requisite of a requisite that turned out to be a page
 	Asked                        // a program asked for it, so it need not be in scope
 	Requeued                     // it had finished, and was queued again
+	SeedListed                   // a sitemap that is a seed lists it, directly or through indexes, so it need not be under a seed's prefix
 )
 
 // More is what only some entries need.

@@ -25,8 +25,11 @@ func (x *Handler) redirect(h *partition.Host, e *queue.Entry, r *wire.Result, co
 		return
 	}
 	next, known := target(e, r.Location, cookieChanged), x.Admission.Of(s)
-	if before.Visits == 0 && (known.IsSeed(e.URL) || known.IsSeedHop(e.URL)) {
+	if known.LeadsFromSeed(e) {
 		next.Flags |= queue.SeedHop
+	}
+	if known.IsSeedListed(e) {
+		next.Flags |= queue.SeedListed
 	}
 	if urls.Split(next.URL).Host != h.Name || e.Kind == model.KindTask || before.Visits > 0 || e.Flags&queue.ExtraVisit != 0 {
 		x.Outcomes.Conclude(h, e, r)
@@ -51,6 +54,16 @@ func (x *Handler) redirect(h *partition.Host, e *queue.Entry, r *wire.Result, co
 	}
 }
 
+// forward lets a seed that forwards by refresh widen the scope, as its redirect would. For
+// any other page, the target of a refresh is only a link.
+func (x *Handler) forward(s *partition.State, e *queue.Entry, location string) {
+	if e.Kind == model.KindPage && x.Admission.Of(s).LeadsFromSeed(e) && len(e.Extra().Chain) < x.Redirects {
+		next := target(e, location, false)
+		next.Flags |= queue.SeedHop
+		x.Admission.Send(s, &next)
+	}
+}
+
 // target is the entry for the location that e redirects to.
 func target(e *queue.Entry, location string, cookieChanged bool) queue.Entry {
 	before := e.Extra()
@@ -63,9 +76,6 @@ func target(e *queue.Entry, location string, cookieChanged bool) queue.Entry {
 	}
 	if cookieChanged {
 		next.CookieAt = len(next.Chain)
-	}
-	if e.Flags&(queue.Seed|queue.SeedHop) != 0 {
-		next.Flags |= queue.SeedHop
 	}
 	if e.Kind == model.KindTask {
 		next.Kind = model.KindPage

@@ -76,6 +76,9 @@ func (x *Handler) accept(l *partition.Lease, r *wire.Result, cookieChanged bool)
 		l.Origin.Health.Answers++
 		l.Origin.Health.Reset()
 	}
+	if r.Forward != "" { // before the links, which may lie in the scope that it adds
+		x.forward(h.Partition, e, r.Forward)
+	}
 	x.Admission.Follow(h.Partition, e, r)
 	if r.Status == http.StatusOK && strings.HasPrefix(r.ContentType, "text/html") && x.Admission.MayBePage(h.Partition, e) {
 		e.Kind = model.KindPage

@@ -28,18 +28,19 @@ type Fact uint64
 
 // The facts, each about the text named.
 const (
-	domain   Fact = iota + 1 // a registrable domain is in scope
-	site                     // a host and port, less "www.", are in scope
-	folder                   // a folder of a site is in scope
-	Seed                     // the user gave this URL
-	Origin                   // the user gave a URL with this origin
-	Private                  // this host may have a private address
-	Task                     // a task has this id
-	Checked                  // this URL was queued as a link check
-	Returned                 // a redirect from another host has led back to this URL
-	Hop                      // a seed's redirect led to this URL when it was already known
-	value                    // a query on a path had this value
-	Listed                   // this URL was named as a sitemap when it was already known
+	domain     Fact = iota + 1 // a registrable domain is in scope
+	site                       // a host and port, less "www.", are in scope
+	folder                     // a folder of a site is in scope
+	Seed                       // the user gave this URL
+	Origin                     // the user gave a URL with this origin
+	Private                    // this host may have a private address
+	Task                       // a task has this id
+	Checked                    // this URL was queued as a link check
+	Returned                   // a redirect from another host has led back to this URL
+	Hop                        // a seed's redirect led to this URL when it was already known
+	value                      // a query on a path had this value
+	Listed                     // this URL was named as a sitemap when it was already known
+	SeedListed                 // a seed listed this URL as a sitemap when it was already known
 )
 
 // Of returns the fingerprint of the fact about text.
@@ -49,8 +50,10 @@ func mix(salt uint64, text string) uint64 {
 	return urls.FingerprintString(text) ^ salt*0x9e3779b97f4a7c15
 }
 
-func siteOf(u urls.Parts) uint64 {
-	return site.Of(strings.TrimPrefix(u.Origin[len(u.Scheme)+len("://"):], "www."))
+func siteOf(u urls.Parts) uint64 { return site.Of(siteName(u)) }
+
+func siteName(u urls.Parts) string {
+	return strings.TrimPrefix(u.Origin[len(u.Scheme)+len("://"):], "www.")
 }
 
 // Widen adds a seed's prefix, host and domain to the scope.
@@ -148,13 +151,28 @@ func (r *Rules) Bounds(url string, u urls.Parts, kind model.Kind, depth int) Ref
 
 // Covers decides whether a page belongs to the crawl, given its partition's facts.
 func (r *Rules) Covers(facts Set, url string, u urls.Parts) Refusal {
+	return r.covers(r.within(facts, u, r.crawl.Scope), url)
+}
+
+// CoversListed is Covers for a page that a seed lists as a sitemap or feed: the page may be
+// anywhere on a seed's site.
+func (r *Rules) CoversListed(facts Set, url string, u urls.Parts) Refusal {
+	return r.covers(r.Touches(facts, u), url)
+}
+
+func (r *Rules) covers(inScope bool, url string) Refusal {
 	switch {
-	case !r.within(facts, u, r.crawl.Scope):
+	case !inScope:
 		return Outside
 	case len(r.include) > 0 && firstMatch(r.include, url) < 0:
 		return NotIncluded
 	}
 	return None
+}
+
+// SameSite reports whether two URLs have the same host and port, "www." aside.
+func SameSite(a, b string) bool {
+	return a != "" && b != "" && siteName(urls.Split(a)) == siteName(urls.Split(b))
 }
 
 // Touches reports whether any page of u's host could be in scope.
