@@ -42,6 +42,9 @@ const delimiters = "*_~"
 func (p *paragraph) appendEscaped(out []byte, at place) []byte {
 	e := escaper{paragraph: p, place: at}
 	e.survey()
+	if p.opensLikeLinkDefinition() {
+		out = append(out, "&#32;"...)
+	}
 	blockMark := -1 // the index of a character that would start a block
 	for i := 0; i < len(p.bytes); {
 		if at == inParagraph && (i == 0 || p.bytes[i-1] == '\n') {
@@ -75,6 +78,13 @@ func (p *paragraph) appendEscaped(out []byte, at place) []byte {
 		i = end
 	}
 	return out
+}
+
+// opensLikeLinkDefinition reports whether the paragraph starts with a link whose text is
+// code with "]:" in it. Code takes no backslash, so only a space before the link helps.
+func (p *paragraph) opensLikeLinkDefinition() bool {
+	end := bytes.Index(p.bytes, []byte("]:"))
+	return end > 0 && p.bytes[0] == '[' && p.kinds[0] == kindMarkup && p.kinds[end] == kindCode
 }
 
 func (p *paragraph) isText(i int) bool { return p.kinds[i] <= kindLinkText }

@@ -190,7 +190,13 @@ func (p *paragraph) isReadablePair(opener, closer int, isNested bool) bool {
 		return false
 	}
 	_, canClose := p.flanks(p.marksAround(closer))
-	return canClose
+	return canClose && !p.touchesTilde(opener) && !p.touchesTilde(closer)
+}
+
+// touchesTilde reports whether a mark of strike-through follows a tilde of the text. Some
+// readers then take it for text, backslash or not.
+func (p *paragraph) touchesTilde(mark int) bool {
+	return mark > 0 && p.bytes[mark] == '~' && p.bytes[mark-1] == '~'
 }
 
 // marksAround returns the run of marks of one character that holds the mark at i.

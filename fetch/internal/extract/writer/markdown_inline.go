@@ -33,7 +33,7 @@ func (w *markdownWriter) inlineNode(n *html.Node, role role) {
 	case roleSkipped:
 	case roleBreak:
 		w.paragraph.gap.addBreak()
-		if w.paragraph.gap == paragraphGap && !w.isOnOneLine() {
+		if (w.paragraph.gap == paragraphGap || w.headingLevel > 0) && !w.isOnOneLine() {
 			w.endParagraph()
 		}
 	case roleSpaced:
@@ -197,7 +197,7 @@ func (w *markdownWriter) image(img *html.Node) {
 		w.paragraph.add("![", kindMarkup)
 		w.paragraph.add(alt, kindLinkText)
 		w.paragraph.add("]("+destination+")", kindMarkup)
-	} else if alt != "" {
+	} else if alt != "" && source != "" { // an image without an address is nearly always an icon
 		w.words(" " + alt + " ")
 	}
 	w.inline.lastImage = source

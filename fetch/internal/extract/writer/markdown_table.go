@@ -28,17 +28,20 @@ func (w *markdownWriter) table(table *html.Node) {
 
 // labelledCells writes each cell as blocks, under the name of its column.
 func (w *markdownWriter) labelledCells(g grid) {
-	header := g.rows[0]
-	for _, cells := range g.rows[min(1, len(g.rows)-1):] {
-		for column, cell := range cells {
-			if cell == nil || !w.mayGoOn() {
-				continue
-			}
-			if len(g.rows) > 1 && column < len(header) && header[column] != nil {
+	header, rows := g.rows[0], g.rows[1:]
+	if len(rows) == 0 {
+		header, rows = nil, g.rows
+	}
+	for i, cells := range rows {
+		for column := 0; column < g.width && w.mayGoOn(); column++ {
+			hasCell := column < len(cells) && cells[column] != nil
+			if column < len(header) && header[column] != nil && (hasCell || i == 0) {
 				w.title(header[column], markStrong)
 				w.endParagraph()
 			}
-			w.node(cell)
+			if hasCell {
+				w.node(cells[column])
+			}
 		}
 	}
 }
