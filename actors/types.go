@@ -44,6 +44,8 @@ type TaskInfo = model.TaskInfo
 //	Body []byte
 //	Depth int
 //	Task *Task
+//	Text string
+//	Markdown string
 type Page = model.Page
 
 // Outcome is how a visit ended: one line of the JSONL output.

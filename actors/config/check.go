@@ -149,6 +149,8 @@ func (k *checker) limits(l settings.Limits) {
 	atLeast(k, "limits.download_size", l.DownloadSize, 0)
 	atLeast(k, "limits.head_size", l.HeadSize, 1000)
 	atLeast(k, "limits.buffered", l.Buffered, 1_000_000)
+	atLeast(k, "limits.extract_memory", l.ExtractMemory, 1_000_000)
+	k.positive("limits.extract_time", l.ExtractTime)
 	k.between("limits.redirects", l.Redirects, 0, 100)
 	atLeast(k, "limits.url_length", l.URLLength, 1)
 	atLeast(k, "limits.segment_repeats", l.SegmentRepeats, 1)

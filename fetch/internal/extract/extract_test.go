@@ -175,3 +175,23 @@ func TestTagSoup(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkArticles(b *testing.B) {
+	pages := extracttest.Pages(b, "articles", 1)
+	var base urls.Base
+	base.Reset(here, nil)
+	for name, cfg := range map[string]settings.Extract{"text": {Text: true}, "markdown": {Markdown: true, MarkdownLinks: true}} {
+		e, err := New(cfg, extracttest.Budget())
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for i := 0; b.Loop(); i++ {
+				if _, err := e.Extract(b.Context(), Page{URL: here, HTML: pages[i%len(pages)].HTML, Base: &base}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
