@@ -123,7 +123,7 @@ func TestMistakesNameFileKeyAndRemedy(t *testing.T) {
 		{"politeness.delay = '-1s'", "politeness.delay", "is -1s; use a duration of zero or more"},
 		{"politeness.latency_factor = nan", "politeness.latency_factor", "from 0 to"},
 		{"limits.page_size = '1,5MB'", "limits.page_size", "use a size"},
-		{"limits.extract_memory = '1KB'", "limits.extract_memory", "1MB"},
+		{"limits.extract_memory = '1KB'", "limits.extract_memory", "1000000"},
 		{"limits.extract_time = '0s'", "limits.extract_time", "0s"},
 		{"limits.by_type.video = 0", "limits.by_type.video", "not a content type"},
 		{"crawl.max_pages = '10'", "crawl.max_pages", "without quotes"},
