@@ -35,7 +35,8 @@ import (
 var (
 	// ErrUnreachable means that the crawl ended without an answer to any seed or task.
 	ErrUnreachable = errors.New("no request got an answer")
-	// ErrWaiting means that URLs are left for hosts that stopped answering. Run the crawl again.
+	// ErrWaiting means that URLs are left for hosts that stopped answering, or because of a fault
+	// on our side, such as having no network. Run the crawl again.
 	ErrWaiting = errors.New("URLs are left waiting for hosts that stopped answering; run it again to try them")
 	// ErrOtherCrawl means that the folder holds a crawl that has none of the given seeds.
 	ErrOtherCrawl = errors.New("the folder holds another crawl")
@@ -108,7 +109,7 @@ func New(cfg config.Config, opts Options) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	caller := caller{cfg.Extract.Timeout, opts.Logger, opts.OnError}
+	caller := caller{cfg.Extract.Timeout, opts.Logger, opts.OnError, newOverdueCalls(cfg.Extract.Timeout)}
 	n.life, n.end = context.WithCancel(context.Background())
 	n.lock, n.completer = lock, &completer{caller: caller}
 	o := supervisor.Options{
@@ -192,6 +193,8 @@ func (n *Node) run(ctx context.Context, show resultsLoop) (err error) {
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	stuck := n.completer.caller.overdue.stuck
+	defer context.AfterFunc(stuck, stop)()
 	start := n.feed(ctx, stop)
 	ended, err := n.tree.Run(ctx, n.takeSeeds().Batches(), func() {
 		if url := server.URL(); url != "" {
@@ -203,7 +206,7 @@ func (n *Node) run(ctx context.Context, show resultsLoop) (err error) {
 	if ended.OtherCrawl {
 		err = errors.Join(err, restoreLastRun())
 	}
-	return cmp.Or(errors.Join(err, n.feeding.group.Wait()), n.runError(ended))
+	return cmp.Or(errors.Join(err, n.feeding.group.Wait(), context.Cause(stuck)), n.runError(ended))
 }
 
 // runError turns the way in which the crawl ended into the error of Run.
@@ -214,6 +217,8 @@ func (n *Node) runError(ended message.Ended) error {
 			"or add to that one by giving one of its seeds too", ErrOtherCrawl, n.cfg.Crawl.Dir)
 	case !ended.Finished:
 		return nil
+	case ended.Stranded > 0 && ended.Outage != "":
+		return outageError{ended.Stranded, ended.Outage}
 	case ended.Stranded > 0:
 		return fmt.Errorf("%d %w", ended.Stranded, ErrWaiting)
 	case !explain.Unreached(ended.Counts):
@@ -223,6 +228,19 @@ func (n *Node) runError(ended message.Ended) error {
 	}
 	return fmt.Errorf("no seed could be reached: %w", ErrUnreachable)
 }
+
+// outageError is ErrWaiting, with a text that blames no host.
+type outageError struct {
+	urls  int64
+	cause string
+}
+
+func (e outageError) Error() string {
+	return fmt.Sprintf("%d URLs stay queued after %.0f minutes of failures on our side: %s; mend that and run it again",
+		e.urls, model.OutageLimit.Minutes(), e.cause)
+}
+
+func (outageError) Unwrap() error { return ErrWaiting }
 
 // limitDuration stops the whole crawl after crawl.max_duration.
 func (n *Node) limitDuration(ctx context.Context, stop func()) {

@@ -110,6 +110,7 @@ type caller struct {
 	timeout time.Duration
 	log     *slog.Logger
 	onError func(url string, err error)
+	overdue *overdueCalls
 }
 
 // panicked is a panic in a program's code.
@@ -132,21 +133,30 @@ func call[T any](ctx context.Context, c caller, url string, step func(context.Co
 		value T
 		err   error
 	}
+	var r result
+	if err := c.overdue.admit(ctx); err != nil {
+		return r.value, err
+	}
 	limited, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	done := make(chan result, 1)
+	done, abandoned := make(chan result), make(chan struct{})
 	go func() {
 		var r result
 		r.err = guard(func() (err error) {
 			r.value, err = step(limited)
 			return err
 		})
-		done <- r
+		select {
+		case done <- r:
+		case <-abandoned:
+			c.overdue.remove()
+		}
 	}()
-	var r result
 	select {
 	case r = <-done:
 	case <-limited.Done():
+		c.overdue.add()
+		close(abandoned)
 		r.err = fmt.Errorf("it took longer than extract.timeout (%v): %w", c.timeout, limited.Err())
 	}
 	if r.err != nil && !errors.Is(r.err, ErrSkip) && ctx.Err() == nil {

@@ -42,6 +42,7 @@ type Ending struct {
 	Finished bool          `json:"finished"` // false if the run was stopped
 	Stranded int64         `json:"stranded"` // URLs that still wait for parked hosts
 	Counts   status.Counts `json:"counts"`
+	Outage   string        `json:"outage,omitempty"` // the fault of our own for which some of Stranded wait, if any
 }
 
 // Seat is the group's record of one member. A member that has died or left keeps its

@@ -73,8 +73,12 @@ func (l *Leader) detectEnd(now time.Time) *Ending {
 	}
 	var parkedURLs int64
 	var hostsToGiveUp, once bool
+	var outage string
 	for id, r := range reports {
 		parkedURLs += r.ParkedUrls
+		if r.Outage != "" { // of several, always the same one, whatever the map's order
+			outage = max(outage, "on the node "+l.tracker.node(id).beat.Name+", "+r.Outage)
+		}
 		hostsToGiveUp = hostsToGiveUp || r.NeverAnswered
 		once = once || l.tracker.node(id).beat.Once
 	}
@@ -82,7 +86,7 @@ func (l *Leader) detectEnd(now time.Time) *Ending {
 		return nil
 	}
 	if l.termination.endRound(reports, hostsToGiveUp) {
-		return &Ending{Finished: true, Stranded: parkedURLs, Counts: l.tracker.counts(g)}
+		return &Ending{Finished: true, Stranded: parkedURLs, Outage: outage, Counts: l.tracker.counts(g)}
 	}
 	l.broadcast(now)
 	return nil

@@ -9,11 +9,13 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -318,5 +320,21 @@ func TestCancelledRequestIsNotDeliveredLater(t *testing.T) {
 	}
 	if n, err := io.Copy(io.Discard, conn); err == nil {
 		t.Errorf("the connection was not reset, and %d more bytes arrived", n)
+	}
+}
+
+func TestOwnFaultsBeforeSending(t *testing.T) {
+	for text, want := range map[string]model.OwnFault{
+		"server misbehaving": model.FaultResolver, "socket: " + syscall.EMFILE.Error(): model.FaultFiles,
+	} {
+		f, err := newFetcher(options(t, nil), func(context.Context, string) ([]netip.Addr, error) { return nil, &net.DNSError{Err: text} })
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer f.Close()
+		if r := get(t, f, "http://a.test/"); r.OwnFault != string(want) || !r.Cancelled || !r.Unsent || r.ErrorKind != "" {
+			t.Errorf("%s: got %v", text, r)
+		}
+		expect(t, get(t, f, "http://a.invalid/"), 0, model.ErrNoSuchHost)
 	}
 }

@@ -40,7 +40,7 @@ func kindOf(err error) model.ErrorKind {
 	case errors.Is(err, http1.ErrNotHTTP), errors.Is(err, http1.ErrLengths), errors.Is(err, http1.ErrChunk):
 		return model.ErrProtocol
 	}
-	return model.ErrNetwork // also for this node's disk: the URL is tried again
+	return model.ErrNetwork
 }
 
 func isDiskError(err error) bool {

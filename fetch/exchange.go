@@ -91,6 +91,7 @@ func (x *exchange) fetch(permitted func() bool) error {
 	}
 	if err != nil {
 		x.result.Elapsed = int64(time.Since(x.trip.start))
+		err = x.trip.explain(ctx, err)
 		if x.trip.conn.Reused() && response.received == 0 && kindOf(err) == model.ErrNetwork && ctx.Err() == nil {
 			x.result.Stale = true
 			x.trip.release(transport.Stale)
@@ -104,11 +105,12 @@ func (x *exchange) fetch(permitted func() bool) error {
 	x.describeHead()
 	policy, bodyErr := x.readBody()
 	x.result.Elapsed = int64(time.Since(x.trip.start))
+	bodyErr = x.trip.explain(ctx, bodyErr)
 	if response.leftConnectionClean() {
 		x.trip.release(transport.Keep)
 	}
 	x.trip.release(transport.Close)
-	if bodyErr != nil && (ctx.Err() != nil || isDiskError(bodyErr)) {
+	if bodyErr != nil && (ctx.Err() != nil || ownFault(bodyErr) != "") {
 		return bodyErr
 	}
 	if err := x.record(); err != nil {
@@ -220,10 +222,11 @@ func (x *exchange) report(err error) {
 		x.result.RetryAfter = int64(addressBusyWait)
 	case errors.Is(err, errNotPermitted) || x.job.ctx.Err() != nil:
 		x.result.cancel()
+	case ownFault(err) != "":
+		x.result.cancel()
+		x.result.OwnFault, x.result.Error = string(ownFault(err)), tidy(err.Error())
+		x.fetcher.faults.write(x.fetcher.log, ownFault(err), x.job.lease.GetUrl(), err)
 	default:
-		if isDiskError(err) {
-			x.fetcher.log.Error("cannot spool a body", "url", x.job.lease.GetUrl(), "error", err)
-		}
 		x.result.failWith(err)
 	}
 }

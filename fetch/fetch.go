@@ -59,6 +59,7 @@ type Fetcher struct {
 	archiver   *archiver
 	// running bounds the requests, so that their files leave some for the store. It is nil if the Workers' slots do that already.
 	running   chan struct{}
+	faults    faultLog
 	exchanges sync.Pool
 }
 
@@ -97,6 +98,7 @@ func newFetcher(o Options, lookup transport.Lookup) (*Fetcher, error) {
 // Fetch makes the lease's request. Just before it writes the request it calls permitted,
 // unless that is nil. The result is cancelled if permitted returns false, if ctx ends, or if
 // the server's address has too many requests open; RetryAfter then says when to try again.
+// It is also cancelled, with OwnFault set, if a fault of this machine stopped the request.
 // A panic becomes this URL's error. The caller owns the file that the result's Spool names.
 func (f *Fetcher) Fetch(ctx context.Context, lease *wire.Lease, permitted func() bool) (result *wire.Result) {
 	result = &wire.Result{Lease: lease.GetId(), Unsent: true}

@@ -6,6 +6,7 @@ import (
 	"encoding/base32"
 	"encoding/json"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -205,10 +206,20 @@ func TestVisitOnlyWhenAskedFor(t *testing.T) {
 	}
 }
 
-func TestSpoolFailureIsTriedAgain(t *testing.T) {
+func TestSpoolFailureIsAnOwnFaultAndLoggedOnce(t *testing.T) {
+	var logged bytes.Buffer
 	s := serve(t, keeping(reply(200, "Content-Type: image/png\r\n", strings.Repeat("x", 2<<20))))
-	r := get(t, fetcher(t, func(o *Options) { withWARC(o); o.SpoolDir = writeFile(t, "a file, not a folder") }), s.url+"/")
-	if expectText(t, r.Error, "spooling"); !model.Passing(model.ErrorKind(r.ErrorKind)) || r.Cdxj != nil {
-		t.Errorf("got %v", r)
+	f := fetcher(t, func(o *Options) {
+		withWARC(o)
+		o.SpoolDir, o.Logger = writeFile(t, "a file, not a folder"), slog.New(slog.NewTextHandler(&logged, nil))
+	})
+	for range 2 {
+		r := get(t, f, s.url+"/")
+		if r.OwnFault != string(model.FaultDisk) || !r.Cancelled || r.Unsent || r.ErrorKind != "" || r.Cdxj != nil {
+			t.Errorf("got %v", r)
+		}
+	}
+	if strings.Count(logged.String(), "not a directory") != 1 {
+		t.Errorf("logged %q", &logged)
 	}
 }

@@ -261,7 +261,7 @@ func (r *response) openPayload() io.Reader {
 
 // decode returns at most most bytes of the body, without chunk framing and content codings. The bytes
 // are valid until reset. problem is coding.ErrTooLarge or damage to the coding: the bytes before it are
-// good. err says that there are no bytes, because ctx ended while waiting for memory.
+// good. err says that there are no bytes, because ctx ended while waiting for memory or the disk failed.
 func (r *response) decode(ctx context.Context, most int64) (body []byte, problem, err error) {
 	if kept, inMemory := r.body.Bytes(); inMemory && !r.head.Chunked && len(r.codings) == 0 && r.size <= most {
 		return kept, nil, nil
@@ -278,6 +278,9 @@ func (r *response) decode(ctx context.Context, most int64) (body []byte, problem
 			return nil, nil, err
 		}
 		size, problem := r.decoder.Decode(r.decoded.Bytes, r.openPayload(), r.codings, most)
+		if isDiskError(problem) {
+			return nil, nil, problem
+		}
 		if size <= room {
 			return r.decoded.Bytes[:size], problem, nil
 		}

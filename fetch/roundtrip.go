@@ -2,10 +2,12 @@ package fetch
 
 import (
 	"context"
+	"fmt"
 	"net/netip"
 	"time"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/transport"
+	"github.com/troupe-crawler/troupe/internal/model"
 )
 
 // roundTrip is one request's use of a connection.
@@ -47,6 +49,17 @@ func (t *roundTrip) send(encoded []byte, r result) error {
 	r.FetchedAt = t.start.UnixNano()
 	sent, err := t.conn.Send(t.start, encoded)
 	r.Unsent = !sent
+	return err
+}
+
+// explain marks an error of the connection as errLostRoute if this machine's own network caused it.
+func (t *roundTrip) explain(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil || isDiskError(err) {
+		return err
+	}
+	if kind := kindOf(err); (kind == model.ErrNetwork || kind == model.ErrTimeout) && t.transport.LostRoute(t.conn) {
+		return fmt.Errorf("%w: %w", errLostRoute, err)
+	}
 	return err
 }
 

@@ -45,8 +45,8 @@ func (f *Frontier) Allow(limit int64) { f.scheduler.Allow(limit) }
 // BudgetExhausted reports that the pages given by Allow are used up.
 func (f *Frontier) BudgetExhausted() bool { return f.scheduler.BudgetExhausted() }
 
-// ParkedURLs counts the URLs that wait for hosts that have stopped answering, and says
-// whether GiveUp would end any. It walks every host.
+// ParkedURLs counts the URLs that wait for hosts that have stopped answering, or for the end of
+// an outage that has outlasted the run's wait. It also says whether GiveUp would end any. It walks every host.
 func (f *Frontier) ParkedURLs() (n int64, canGiveUp bool) { return f.scheduler.ParkedURLs() }
 
 // GiveUp ends the URLs of parked hosts that have never served a page. It is for

@@ -18,11 +18,12 @@ type Totals struct {
 	Pages  int64 // outcomes that count towards max_pages
 	Spent  int64 // those of them since New: the unit of Allow
 	Outbox int64
+	Outage string // the fault of our own for which hosts are waiting, if any
 }
 
 // Totals sums the owned partitions.
 func (f *Frontier) Totals() Totals {
-	t := Totals{Spent: f.scheduler.Spent(), Outbox: f.outbox.Len()}
+	t := Totals{Spent: f.scheduler.Spent(), Outbox: f.outbox.Len(), Outage: f.scheduler.Outage()}
 	for s := range f.table.All {
 		status.AddCounts(&t.Counts, &s.Counts)
 		t.Pages += s.Pages
@@ -42,6 +43,12 @@ func (f *Frontier) Report(now time.Time) status.Status {
 	f.clock.Set(now)
 	s := f.hostReport.Status()
 	s.Counts, s.RecentErrors = f.Totals().Counts, f.outcomes.RecentErrors()
+	if cause := f.scheduler.Outage(); cause != "" {
+		s.Notes = append(s.Notes, "requests fail on our side, and their URLs stay queued: "+cause)
+	}
+	if f.scheduler.InOutage() {
+		s.LimitedBy = status.ByOutage
+	}
 	return s
 }
 

@@ -55,6 +55,7 @@ const (
 	ByProcessor  Limiter = "processor"
 	ByDisk       Limiter = "disk"
 	ByPeer       Limiter = "peer"
+	ByOutage     Limiter = "outage" // requests fail because of a fault on our side
 )
 
 // Status covers the whole crawl.

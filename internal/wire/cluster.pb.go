@@ -690,6 +690,7 @@ type SpoolPiece struct {
 	Lease         uint64                 `protobuf:"varint,2,opt,name=lease,proto3" json:"lease,omitempty"`
 	Offset        int64                  `protobuf:"varint,3,opt,name=offset,proto3" json:"offset,omitempty"`
 	Data          []byte                 `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
+	Error         string                 `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"` // in an acknowledgement: why the piece could not be stored
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -750,6 +751,13 @@ func (x *SpoolPiece) GetData() []byte {
 		return x.Data
 	}
 	return nil
+}
+
+func (x *SpoolPiece) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
 }
 
 // LinkBatch is a run of frontier entries for one partition.
@@ -1277,7 +1285,8 @@ type Report struct {
 	Due             bool                   `protobuf:"varint,16,opt,name=due,proto3" json:"due,omitempty"`                                                // it has work that should be moving
 	Progress        uint64                 `protobuf:"varint,17,opt,name=progress,proto3" json:"progress,omitempty"`                                      // rises whenever any does
 	Outbox          int64                  `protobuf:"varint,18,opt,name=outbox,proto3" json:"outbox,omitempty"`
-	Lag             int64                  `protobuf:"varint,19,opt,name=lag,proto3" json:"lag,omitempty"` // bytes that followers have not acknowledged
+	Lag             int64                  `protobuf:"varint,19,opt,name=lag,proto3" json:"lag,omitempty"`      // bytes that followers have not acknowledged
+	Outage          string                 `protobuf:"bytes,25,opt,name=outage,proto3" json:"outage,omitempty"` // the own fault for which some of its hosts wait, if any
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -1443,6 +1452,13 @@ func (x *Report) GetLag() int64 {
 		return x.Lag
 	}
 	return 0
+}
+
+func (x *Report) GetOutage() string {
+	if x != nil {
+		return x.Outage
+	}
+	return ""
 }
 
 // Beat asks the leader for a permit.
@@ -1891,13 +1907,14 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06Permit\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x16\n" +
 	"\x06length\x18\x02 \x01(\x03R\x06length\x12\x16\n" +
-	"\x06epochs\x18\x03 \x03(\x04R\x06epochs\"b\n" +
+	"\x06epochs\x18\x03 \x03(\x04R\x06epochs\"x\n" +
 	"\n" +
 	"SpoolPiece\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
 	"\x05lease\x18\x02 \x01(\x04R\x05lease\x12\x16\n" +
 	"\x06offset\x18\x03 \x01(\x03R\x06offset\x12\x12\n" +
-	"\x04data\x18\x04 \x01(\fR\x04data\"C\n" +
+	"\x04data\x18\x04 \x01(\fR\x04data\x12\x14\n" +
+	"\x05error\x18\x05 \x01(\tR\x05error\"C\n" +
 	"\tLinkBatch\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x18\n" +
 	"\aentries\x18\x02 \x01(\fR\aentries\"a\n" +
@@ -1933,7 +1950,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x04R\aattempt\x12,\n" +
 	"\bposition\x18\x03 \x01(\v2\x10.troupe.PositionR\bposition\x12\x12\n" +
-	"\x04part\x18\x04 \x01(\rR\x04part\"\xfa\x03\n" +
+	"\x04part\x18\x04 \x01(\rR\x04part\"\x92\x04\n" +
 	"\x06Report\x12\x1a\n" +
 	"\bfrontier\x18\x01 \x01(\x04R\bfrontier\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +
@@ -1956,7 +1973,8 @@ const file_cluster_proto_rawDesc = "" +
 	"\x03due\x18\x10 \x01(\bR\x03due\x12\x1a\n" +
 	"\bprogress\x18\x11 \x01(\x04R\bprogress\x12\x16\n" +
 	"\x06outbox\x18\x12 \x01(\x03R\x06outbox\x12\x10\n" +
-	"\x03lag\x18\x13 \x01(\x03R\x03lag\"\xd1\x02\n" +
+	"\x03lag\x18\x13 \x01(\x03R\x03lag\x12\x16\n" +
+	"\x06outage\x18\x19 \x01(\tR\x06outage\"\xd1\x02\n" +
 	"\x04Beat\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +

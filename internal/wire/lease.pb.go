@@ -261,9 +261,10 @@ type Result struct {
 	Spool          string                 `protobuf:"bytes,25,opt,name=spool,proto3" json:"spool,omitempty"`
 	ResponseLength int64                  `protobuf:"varint,26,opt,name=response_length,json=responseLength,proto3" json:"response_length,omitempty"`
 	Cdxj           []byte                 `protobuf:"bytes,27,opt,name=cdxj,proto3" json:"cdxj,omitempty"`
-	Stale          bool                   `protobuf:"varint,28,opt,name=stale,proto3" json:"stale,omitempty"`     // a kept-alive connection closed before any byte of an answer
-	Sitemap        bool                   `protobuf:"varint,40,opt,name=sitemap,proto3" json:"sitemap,omitempty"` // the body was read as a sitemap or feed
-	Forward        string                 `protobuf:"bytes,41,opt,name=forward,proto3" json:"forward,omitempty"`  // where a refresh with a short delay leads; it is in links too
+	Stale          bool                   `protobuf:"varint,28,opt,name=stale,proto3" json:"stale,omitempty"`                      // a kept-alive connection closed before any byte of an answer
+	OwnFault       string                 `protobuf:"bytes,29,opt,name=own_fault,json=ownFault,proto3" json:"own_fault,omitempty"` // model.OwnFault; then cancelled is set too, and error has the details
+	Sitemap        bool                   `protobuf:"varint,40,opt,name=sitemap,proto3" json:"sitemap,omitempty"`                  // the body was read as a sitemap or feed
+	Forward        string                 `protobuf:"bytes,41,opt,name=forward,proto3" json:"forward,omitempty"`                   // where a refresh with a short delay leads; it is in links too
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -494,6 +495,13 @@ func (x *Result) GetStale() bool {
 	return false
 }
 
+func (x *Result) GetOwnFault() string {
+	if x != nil {
+		return x.OwnFault
+	}
+	return ""
+}
+
 func (x *Result) GetSitemap() bool {
 	if x != nil {
 		return x.Sitemap
@@ -533,7 +541,7 @@ const file_lease_proto_rawDesc = "" +
 	"\rlast_modified\x18\x02 \x01(\fR\flastModified\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\x12\x1b\n" +
 	"\tstored_at\x18\x04 \x01(\x03R\bstoredAt\x12%\n" +
-	"\x0econtent_digest\x18\x05 \x01(\fR\rcontentDigest\"\xb1\x06\n" +
+	"\x0econtent_digest\x18\x05 \x01(\fR\rcontentDigest\"\xce\x06\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\x04R\x05lease\x12\x1c\n" +
 	"\tcancelled\x18\x02 \x01(\bR\tcancelled\x12\x16\n" +
@@ -567,7 +575,8 @@ const file_lease_proto_rawDesc = "" +
 	"\x05spool\x18\x19 \x01(\tR\x05spool\x12'\n" +
 	"\x0fresponse_length\x18\x1a \x01(\x03R\x0eresponseLength\x12\x12\n" +
 	"\x04cdxj\x18\x1b \x01(\fR\x04cdxj\x12\x14\n" +
-	"\x05stale\x18\x1c \x01(\bR\x05stale\x12\x18\n" +
+	"\x05stale\x18\x1c \x01(\bR\x05stale\x12\x1b\n" +
+	"\town_fault\x18\x1d \x01(\tR\bownFault\x12\x18\n" +
 	"\asitemap\x18( \x01(\bR\asitemap\x12\x18\n" +
 	"\aforward\x18) \x01(\tR\aforwardB0Z.github.com/troupe-crawler/troupe/internal/wireb\x06proto3"
 

@@ -125,6 +125,11 @@ func merge(s *status.Status, part status.Status) {
 	s.PagesPerSecond += part.PagesPerSecond
 	s.SecondsLeft = max(s.SecondsLeft, part.SecondsLeft)
 	s.Nodes = append(s.Nodes, part.Nodes...)
+	for _, note := range part.Notes {
+		if !slices.Contains(s.Notes, note) {
+			s.Notes = append(s.Notes, note)
+		}
+	}
 	for state, n := range part.Hosts {
 		s.Hosts[state] += n
 	}
@@ -132,7 +137,7 @@ func merge(s *status.Status, part status.Status) {
 	s.Slowest = top(s.Slowest, part.Slowest, func(h status.HostInfo) int64 { return h.LatencyMS })
 	s.Failing = top(s.Failing, part.Failing, func(h status.HostInfo) int64 { return h.Errors })
 	s.RecentErrors = append(s.RecentErrors, part.RecentErrors...)
-	bySeverity := []status.Limiter{status.ByNothing, status.ByPoliteness, status.BySlots, status.ByProcessor, status.ByDisk, status.ByPeer}
+	bySeverity := []status.Limiter{status.ByNothing, status.ByPoliteness, status.BySlots, status.ByProcessor, status.ByDisk, status.ByPeer, status.ByOutage}
 	if slices.Index(bySeverity, part.LimitedBy) > slices.Index(bySeverity, s.LimitedBy) {
 		s.LimitedBy = part.LimitedBy
 	}
@@ -159,7 +164,7 @@ func (c *Controller) complete(s *status.Status, view heartbeat.View) {
 	if view.Group != nil {
 		s.State, s.Group, s.LostPartitions = view.Group.State(), view.Group.Headcount(), view.Group.Lost()
 	}
-	s.Notes = append(c.clusterNotes(view), explain.Notes(s, cfg)...)
+	s.Notes = slices.Concat(c.clusterNotes(view), s.Notes, explain.Notes(s, cfg))
 }
 
 // SaveFinalStatus takes the status that is given once the actors are gone.

@@ -60,6 +60,7 @@ func (rep *reporter) sendIfDue(now time.Time, r *wire.Report) {
 	rep.last, rep.nextAt, rep.outbox = latest, now.Add(rep.interval), totals.Outbox
 	r.Pages, r.Spent, r.Outbox = totals.Pages, totals.Spent, totals.Outbox
 	r.SetTotals(totals.Counts)
+	r.Outage = totals.Outage
 	rep.out.Send(message.Report{Report: r})
 }
 
@@ -94,8 +95,15 @@ func (a *Actor) Status(now time.Time) status.Status {
 	if a.replication != nil {
 		node.Lag = a.replication.replicator.Lag() + int64(a.frontier.Pending()) // followers lack the open commit too
 	}
+	for i, note := range s.Notes {
+		if a.standalone == nil {
+			s.Notes[i] = "for the partitions of " + a.opts.Frontier.Node + ", " + note
+		}
+	}
 	s.State, s.Nodes = a.state(), []status.NodeStatus{node}
-	s.LimitedBy = a.limiter(now, s.State)
+	if s.LimitedBy == "" || s.State != status.Running { // the frontier itself names only an outage
+		s.LimitedBy = a.limiter(now, s.State)
+	}
 	return s
 }
 

@@ -55,7 +55,7 @@ func (s *standalone) lead(now time.Time, seeded bool) {
 	if neverAnswered {
 		s.frontier.GiveUp(now)
 	} else if !cfg.Crawl.Daemon && (!cfg.Recrawl.Enabled || s.opts.Frontier.Once) {
-		s.shutdown.begin(now, message.Ended{Ending: cluster.Ending{Finished: true, Stranded: parked}})
+		s.shutdown.begin(now, message.Ended{Ending: cluster.Ending{Finished: true, Stranded: parked, Outage: s.frontier.Totals().Outage}})
 	}
 }
 

@@ -51,6 +51,9 @@ func (m *Master) Step(now time.Time, msg message.Message) []message.Effect {
 			s.recall(msg)
 		}
 	case message.Tick:
+		for _, s := range m.sessions {
+			s.breaker.tick(now)
+		}
 		m.endSessions(now, func(s *session) bool { return !now.Before(s.expiresAt) })
 	default:
 		panic(message.Unhandled("Master", msg))
@@ -68,7 +71,7 @@ func (m *Master) Step(now time.Time, msg message.Message) []message.Effect {
 // WakeAt implements message.Machine.
 func (m *Master) WakeAt() (at time.Time) {
 	for _, s := range m.sessions {
-		at = message.Earliest(at, s.expiresAt)
+		at = message.Earliest(at, s.expiresAt, s.breaker.pausedUntil)
 	}
 	return at
 }
@@ -80,11 +83,11 @@ func (m *Master) Depths(visit func(worker string, depth int)) {
 	}
 }
 
-// dispatch gives a lease to the Worker with the fewest unanswered leases, if any has room.
+// dispatch gives a lease to the preferred Worker among those that have room, if any has.
 func (m *Master) dispatch(now time.Time, lease *wire.Lease) {
 	var best *session
 	for _, s := range m.sessions {
-		if len(s.unanswered) < s.window(now) && (best == nil || len(s.unanswered) < len(best.unanswered)) {
+		if len(s.unanswered) < s.window(now) && (best == nil || s.preferredTo(best)) {
 			best = s
 		}
 	}
@@ -100,6 +103,7 @@ func (m *Master) takeResult(now time.Time, r *wire.Result) {
 	for _, s := range m.sessions {
 		if _, ok := s.unanswered[r.Lease]; ok {
 			delete(s.unanswered, r.Lease)
+			s.breaker.take(now, r)
 			m.announceCapacity(now) // first, or the Frontier would lease against capacity that is gone
 			m.out.Send(message.LeaseEnded{Result: r})
 			return

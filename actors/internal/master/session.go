@@ -25,6 +25,8 @@ type session struct {
 	// Worker would come too late: a quiet Worker would be flooded, or starved.
 	unanswered map[uint64]sentLease
 
+	breaker breaker
+
 	usableUntil time.Time // the Worker is given no lease after this
 	// Invariant: at expiresAt every permit of this session has expired on the Worker's
 	// own clock too, so none of its requests can be open, and its leases may be cancelled.
@@ -45,9 +47,18 @@ func newSession(master string, id uint64, hello *wire.Hello) *session {
 // window is how many unanswered leases the Worker may have now.
 func (s *session) window(now time.Time) int {
 	if now.Before(s.usableUntil) {
-		return int(s.hello.Window)
+		return s.breaker.limit(int(s.hello.Window))
 	}
 	return 0
+}
+
+// preferredTo reports whether s is the better Worker for a lease: the one whose last request
+// did not end in an own fault, or else the one with fewer unanswered leases.
+func (s *session) preferredTo(other *session) bool {
+	if sound := s.breaker.faults == 0; sound != (other.breaker.faults == 0) {
+		return sound
+	}
+	return len(s.unanswered) < len(other.unanswered)
 }
 
 // nextOrder returns the Order that goes out at the end of this Step.

@@ -51,7 +51,7 @@ type Link struct {
 // Open starts to look for the other nodes.
 func Open(o Options) (*Link, error) {
 	l := &Link{opts: o, Raft: newRaft(o)}
-	l.Spools = &Spools{node: o.ID, dir: o.SpoolDir, send: l.sendEnvelope}
+	l.Spools = &Spools{node: o.ID, dir: o.SpoolDir, log: o.Logger, send: l.sendEnvelope}
 	mesh, err := cluster.OpenMesh(cluster.MeshOptions{
 		ID: o.ID, Config: o.Config, Crawl: o.Crawl, System: o.System, Logger: o.Logger,
 		Deliver: l.receive, OnState: l.Raft.stateCommitted, OnLead: l.Raft.leadershipChanged, OnFailure: o.Fail,
@@ -102,7 +102,7 @@ func (l *Link) receive(from string, data []byte) {
 	if piece := e.GetSpoolPiece(); piece != nil {
 		l.Spools.receivePiece(from, piece)
 	} else if r := e.GetResult(); r.GetSpool() != "" {
-		l.opts.Deliver(message.Result{Result: claimSpool(r, l.Spools.path(from, r.Lease))})
+		l.opts.Deliver(message.Result{Result: l.Spools.claim(r, l.Spools.path(from, r.Lease))})
 	} else if m := Unwrap(e); m != nil {
 		l.opts.Deliver(m)
 	}

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -27,6 +30,7 @@ const (
 type Spools struct {
 	node    string
 	dir     string
+	log     *slog.Logger
 	send    func(node string, e *wire.Envelope)
 	uploads sync.Map // the channel for acknowledgements, by uploadKey
 }
@@ -44,14 +48,36 @@ type uploadKey struct {
 	lease  uint64
 }
 
-// Upload takes a result's spool file to its Master's node, one acknowledged piece at a time.
-func (s *Spools) Upload(ctx context.Context, master string, r *wire.Result) error {
+// Upload takes a result's spool file to its Master's node, and returns the result to send after it.
+// If the file does not get there, that result gives the lease back.
+func (s *Spools) Upload(ctx context.Context, master string, r *wire.Result) *wire.Result {
+	switch err := s.sendFile(ctx, master, r); {
+	case err == nil:
+		return r
+	case ctx.Err() != nil:
+		return &wire.Result{Lease: r.Lease, Cancelled: true}
+	default:
+		s.log.Warn("a download cannot be sent to the node that stores it", "node", master, "error", err)
+		return spoolFault(r, err)
+	}
+}
+
+// spoolFault gives a lease back as an own fault, so that its URL is neither failed nor fetched again and again.
+func spoolFault(r *wire.Result, err error) *wire.Result {
+	return &wire.Result{Lease: r.Lease, Cancelled: true, Received: r.Received, OwnFault: string(model.FaultDisk), Error: errorText(err)}
+}
+
+// errorText is valid UTF-8, as a string in a message must be. A path may not be.
+func errorText(err error) string { return strings.ToValidUTF8(err.Error(), "?") }
+
+// sendFile sends one acknowledged piece at a time.
+func (s *Spools) sendFile(ctx context.Context, master string, r *wire.Result) error {
 	file, err := os.Open(r.Spool)
 	if err != nil {
 		return err
 	}
 	defer func() { _, _ = file.Close(), os.Remove(r.Spool) }() // the folder is emptied at each start
-	key, acks := uploadKey{master, r.Lease}, make(chan int64, pieceTries)
+	key, acks := uploadKey{master, r.Lease}, make(chan *wire.SpoolPiece, pieceTries)
 	s.uploads.Store(key, acks)
 	defer s.uploads.Delete(key)
 
@@ -71,7 +97,7 @@ func (s *Spools) Upload(ctx context.Context, master string, r *wire.Result) erro
 	}
 }
 
-func (s *Spools) deliverPiece(ctx context.Context, master string, piece *wire.SpoolPiece, acks <-chan int64) error {
+func (s *Spools) deliverPiece(ctx context.Context, master string, piece *wire.SpoolPiece, acks <-chan *wire.SpoolPiece) error {
 	for range pieceTries {
 		s.sendPiece(master, piece)
 		for timeout := time.After(pieceWait); timeout != nil; {
@@ -80,8 +106,11 @@ func (s *Spools) deliverPiece(ctx context.Context, master string, piece *wire.Sp
 				return ctx.Err()
 			case <-timeout:
 				timeout = nil
-			case offset := <-acks:
-				if offset == piece.Offset {
+			case ack := <-acks:
+				if ack.Offset == piece.Offset && ack.Error != "" {
+					return errors.New("on the Master's node: " + ack.Error)
+				}
+				if ack.Offset == piece.Offset {
 					return nil
 				}
 			}
@@ -94,31 +123,40 @@ func (s *Spools) receivePiece(from string, piece *wire.SpoolPiece) {
 	if len(piece.Data) == 0 {
 		if acks, ok := s.uploads.Load(uploadKey{from, piece.Lease}); ok {
 			select {
-			case acks.(chan int64) <- piece.Offset:
+			case acks.(chan *wire.SpoolPiece) <- piece:
 			default:
 			}
 		}
 		return
 	}
 	go func() {
-		flags := os.O_WRONLY
-		if piece.Offset == 0 {
-			flags |= os.O_CREATE
+		ack := &wire.SpoolPiece{Node: s.node, Lease: piece.Lease, Offset: piece.Offset}
+		if err := writePiece(s.path(from, piece.Lease)+partial, piece); err != nil {
+			s.log.Warn("a download from another node cannot be stored", "node", from, "error", err)
+			ack.Error = errorText(err)
 		}
-		file, err := os.OpenFile(s.path(from, piece.Lease)+partial, flags, 0o600)
-		if err != nil {
-			return
-		}
-		if _, err = file.WriteAt(piece.Data, piece.Offset); errors.Join(err, file.Close()) == nil {
-			s.sendPiece(from, &wire.SpoolPiece{Node: s.node, Lease: piece.Lease, Offset: piece.Offset})
-		}
+		s.sendPiece(from, ack)
 	}()
 }
 
-// claimSpool gives a result the file that was uploaded for it. Without that file it gives the lease back.
-func claimSpool(r *wire.Result, path string) *wire.Result {
-	if os.Rename(path+partial, path) != nil {
-		return &wire.Result{Lease: r.Lease, Cancelled: true}
+func writePiece(path string, piece *wire.SpoolPiece) error {
+	flags := os.O_WRONLY
+	if piece.Offset == 0 {
+		flags |= os.O_CREATE
+	}
+	file, err := os.OpenFile(path, flags, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteAt(piece.Data, piece.Offset)
+	return errors.Join(err, file.Close())
+}
+
+// claim gives a result the file that was uploaded for it. Without that file it gives the lease back.
+func (s *Spools) claim(r *wire.Result, path string) *wire.Result {
+	if err := os.Rename(path+partial, path); err != nil {
+		s.log.Warn("a download from another node is gone", "error", err)
+		return spoolFault(r, err)
 	}
 	r.Spool = path
 	return r

@@ -88,7 +88,7 @@ func (l *checker) groupCommitted(old, g *cluster.Group) {
 	l.checkPermits()
 	if g.State() == status.Finished {
 		l.endedAt = l.now
-		l.complete()
+		l.complete(*g.End)
 	}
 }
 
@@ -226,7 +226,11 @@ func (l *checker) surviving(p *page) (n int) {
 }
 
 // complete checks a crawl that says that it is finished.
-func (l *checker) complete() {
+func (l *checker) complete(ending cluster.Ending) {
+	if l.offline {
+		l.checkEndOfOutage(ending)
+		return
+	}
 	var pages int64
 	for p := range l.outcomes {
 		if !p.forbidden {

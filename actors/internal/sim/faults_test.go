@@ -41,6 +41,7 @@ func (w *world) scheduleFaults(from time.Duration) {
 		(*process).cutKind, (*process).loseDisk, (*process).stallDisk, (*process).failGeneration, (*process).failWorker,
 		(*process).failHeartbeat, (*process).blackOut, (*process).leave, (*process).leave, (*process).joinNode,
 		(*process).reconfigure, (*process).pauseCrawl, (*process).addPage, (*process).failBehindFollowers, (*process).failBehindFollowers,
+		(*process).loseInternet,
 	}
 	var kinds []fault
 	for range 1 + w.rng.IntN(6) {

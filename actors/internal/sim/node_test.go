@@ -26,6 +26,7 @@ type node struct {
 	committedState []byte // the last state that its raft has applied
 	lastNumber     uint64
 	stalledTill    time.Duration // its disk finishes nothing before
+	offlineUntil   time.Duration // it reaches no site before
 
 	process   *process // nil while it is down
 	startedAt time.Duration
@@ -243,7 +244,7 @@ func (p *process) exit() {
 	p.note("exit", p.node)
 	p.finished = p.ended.Finished
 	if p.finished && !p.clustered() {
-		p.checker.complete()
+		p.checker.complete(p.ended.Ending)
 	}
 	if p.interrupted && p.raft.leader == p {
 		p.raft.depose()

@@ -152,7 +152,7 @@ func (w *world) awaitEnd() {
 	switch {
 	case len(waiting) == 0:
 		w.done = true
-	case w.now > w.faults.endAt+finishWithin:
+	case w.now > w.faults.endAt+finishWithin+w.outageWait():
 		w.fail("ends", "%s is still running %v after the last fault", waiting[0].id, finishWithin)
 	case len(finished) == 0 || w.now < max(w.checker.endedAt, w.operator.rerunAt)+3*time.Second:
 	case w.checker.endedAt > undisturbed || w.operator.reruns == 3:

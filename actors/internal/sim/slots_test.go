@@ -58,6 +58,8 @@ func (a *actor) toSlots(m message.Message) {
 func (b *web) dialled(r *request) {
 	switch {
 	case !slices.Contains(b.open, r):
+	case b.offline || b.now < r.worker.offlineUntil:
+		b.finish(r, noRoute())
 	case r.page.site.down:
 		b.finish(r, &wire.Result{Unsent: true, ErrorKind: string(model.ErrConnect), Error: "refused"})
 	case !r.job.Permitted(r.worker.clock()):

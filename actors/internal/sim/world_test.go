@@ -29,6 +29,8 @@ type world struct {
 	seen   coverage
 	done   bool
 
+	offline bool // no node ever reaches a site
+
 	cfg      settings.Config // what every node's file starts from
 	maxLag   int64
 	nodes    []*node
@@ -70,8 +72,13 @@ func (w *world) note(what string, n *node) {
 }
 
 // simulate runs one seed to its end.
-func simulate(seed uint64, trace io.Writer) (seen coverage, err error) {
-	w := &world{rng: rand.New(rand.NewPCG(seed, 0)), trace: trace, seen: coverage{}}
+func simulate(seed uint64, trace io.Writer) (coverage, error) { return newWorld(seed, trace).run() }
+
+func newWorld(seed uint64, trace io.Writer) *world {
+	return &world{rng: rand.New(rand.NewPCG(seed, 0)), trace: trace, seen: coverage{}}
+}
+
+func (w *world) run() (seen coverage, err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:

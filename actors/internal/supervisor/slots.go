@@ -103,9 +103,7 @@ func (g *generation) fetch(ctx context.Context, job *message.Job, permitted func
 	r = g.fetcher.Fetch(ctx, job.Lease, permitted)
 	t.Control.Metrics.Fetched(r)
 	if r.Spool != "" && job.Master != t.opts.ID {
-		if err := t.link.Load().Spools.Upload(ctx, job.Master, r); err != nil {
-			return &wire.Result{Lease: r.Lease, Cancelled: true}
-		}
+		return t.link.Load().Spools.Upload(ctx, job.Master, r)
 	}
 	return r
 }

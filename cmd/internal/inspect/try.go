@@ -151,6 +151,9 @@ func (t *trial) run(ctx context.Context) (page *wire.Result, err error) {
 	for f := t.frontier; ctx.Err() == nil; {
 		if lease := f.Next(time.Now()); lease != nil {
 			r := t.fetcher.Fetch(ctx, lease, nil)
+			if r.OwnFault != "" {
+				return nil, errors.New(model.OwnFault(r.OwnFault).Describe(r.Error))
+			}
 			page.Links, page.Nofollow, r.Links = slices.Concat(page.Links, r.Links), page.Nofollow || r.Nofollow, nil
 			if lease.Seed && r.Sitemap {
 				t.seedSitemap = lease.Url

@@ -2,6 +2,7 @@ package buffer
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"os"
 )
@@ -125,7 +126,21 @@ func (b *Body) Open() io.Reader {
 	if inMemory {
 		return &b.reader
 	}
-	return io.MultiReader(io.NewSectionReader(b.file, 0, b.spilled), &b.reader)
+	return io.MultiReader(io.NewSectionReader(spilledBytes{b.file}, 0, b.spilled), &b.reader)
+}
+
+// spilledBytes marks the errors of a body's file, so that a decoder's caller does not take them for damage to the body.
+type spilledBytes struct{ file *os.File }
+
+func (s spilledBytes) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := s.file.ReadAt(p, offset)
+	if errors.Is(err, io.EOF) { // only written bytes are asked for
+		err = errors.New("its file has been cut short")
+	}
+	if err != nil {
+		return n, FileError{err}
+	}
+	return n, nil
 }
 
 // Release gives back the memory and removes the file. The Body can be used again.

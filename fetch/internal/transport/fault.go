@@ -7,7 +7,9 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
+	"time"
 
 	"github.com/troupe-crawler/troupe/internal/model"
 )
@@ -62,9 +64,23 @@ type localNetwork interface {
 	isIPv4Only() bool
 }
 
-type systemNetwork struct{}
+type systemNetwork struct {
+	mu      sync.Mutex
+	readAt  time.Time
+	running map[netip.Addr]bool // never changed once it is stored
+}
 
-func (systemNetwork) hasRoute(addr netip.Addr) bool {
+// addrs returns interfaceAddrs as of the last second. Reading them is slow on a machine with many interfaces.
+func (n *systemNetwork) addrs() map[netip.Addr]bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if time.Since(n.readAt) > time.Second {
+		n.readAt, n.running = time.Now(), interfaceAddrs()
+	}
+	return n.running
+}
+
+func (n *systemNetwork) hasRoute(addr netip.Addr) bool {
 	// Connecting a UDP socket only looks up the route.
 	probe, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(netip.AddrPortFrom(addr, 9)))
 	if err != nil {
@@ -76,13 +92,13 @@ func (systemNetwork) hasRoute(addr netip.Addr) bool {
 		return true
 	}
 	// An interface keeps its routes while its cable is out.
-	running, known := interfaceAddrs()[probe.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap()]
+	running, known := n.addrs()[probe.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap()]
 	return running || !known
 }
 
-func (systemNetwork) isIPv4Only() bool {
+func (n *systemNetwork) isIPv4Only() bool {
 	var four, six bool
-	for addr, running := range interfaceAddrs() {
+	for addr, running := range n.addrs() {
 		if running && addr.IsGlobalUnicast() {
 			four, six = four || addr.Is4(), six || addr.Is6() && !addr.IsPrivate()
 		}

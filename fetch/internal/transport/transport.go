@@ -94,7 +94,7 @@ func New(cfg settings.Config, lookup Lookup) (*Transport, error) {
 	}
 	return &Transport{
 		timeout: cfg.Fetch.Timeout, idleTimeout: cfg.Fetch.IdleTimeout, allowPrivate: cfg.Fetch.AllowPrivate, userAgent: cfg.Fetch.UserAgent,
-		guard: ssrf.New(ssrf.WithAnyPort()), tls: newTLSConfig(roots), network: systemNetwork{},
+		guard: ssrf.New(ssrf.WithAnyPort()), tls: newTLSConfig(roots), network: new(systemNetwork),
 		resolver: newResolver(lookup), proxies: proxies, pool: newPool(min(most, MaxRequests())),
 		limiter: limiter{limit: cfg.Politeness.PerAddress},
 	}, nil

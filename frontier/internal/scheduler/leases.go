@@ -45,6 +45,7 @@ func (s *Scheduler) CloseLease(l *partition.Lease, r *wire.Result) {
 		h.ReadyAt = max(s.clock.Now(), h.BackOffUntil) // the host was due, and has been sent nothing since
 	}
 	s.waitForAddress(h, r)
+	s.noteOwnFault(h, r)
 
 	delete(s.leases.open, l.ID)
 	o.Leases = slices.DeleteFunc(o.Leases, func(other *partition.Lease) bool { return other == l })

@@ -122,17 +122,19 @@ func (s *Scheduler) GiveUp() {
 	}
 }
 
-// ParkedURLs counts the URLs that wait for parked origins, and says whether GiveUp would end any.
+// ParkedURLs counts the URLs that wait for parked origins or for the end of a long outage, and says whether GiveUp would end any.
 func (s *Scheduler) ParkedURLs() (n int64, canGiveUp bool) {
+	longOutage := s.outage.node.overLimit()
 	for h := range s.partitions.Hosts {
+		setAside := longOutage && h.Schedule.Active || s.outage.setsAside(h)
 		for _, o := range h.Origins {
-			if (o.Health.Parked() || o.Robots.Awaited()) && !h.Blocked && s.PagesLeft(h) > 0 {
+			if (setAside || o.Health.Parked() || o.Robots.Awaited()) && !h.Blocked && s.PagesLeft(h) > 0 {
 				n += o.Queued()
 				canGiveUp = canGiveUp || o.Health.NeverAnswered()
 			}
 		}
 	}
-	return n, canGiveUp
+	return n, canGiveUp && !longOutage
 }
 
 // Retryable reports whether another try at a request to o may end differently than r.

@@ -31,6 +31,7 @@ type Scheduler struct {
 
 	budget budget
 	leases leases
+	outage outage
 }
 
 // Options configure a Scheduler.
@@ -68,6 +69,7 @@ func (s *Scheduler) Release(p *partition.State) {
 				s.budget.reserved -= l.Cost
 			}
 		}
+		delete(s.outage.hosts, h)
 		s.Update(h)
 	}
 	s.CheckBudget()
@@ -117,7 +119,7 @@ func (s *Scheduler) Update(h *partition.Host) {
 
 // Due returns the host whose turn has come, or nil.
 func (s *Scheduler) Due() *partition.Host {
-	if len(s.due) == 0 || s.due[0].Schedule.WakeAt > s.clock.Now() {
+	if len(s.due) == 0 || s.due[0].Schedule.WakeAt > s.clock.Now() || s.outage.resumeAt > s.clock.Now() {
 		return nil
 	}
 	return s.due[0]
@@ -128,11 +130,16 @@ func (s *Scheduler) WakeAt() clock.Instant {
 	if len(s.due) == 0 {
 		return clock.Never
 	}
-	return max(s.due[0].Schedule.WakeAt, s.clock.Now())
+	return max(s.due[0].Schedule.WakeAt, s.clock.Now(), s.outage.resumeAt)
 }
 
 // Active counts the hosts with work that keeps the run going.
-func (s *Scheduler) Active() int { return s.active }
+func (s *Scheduler) Active() int {
+	if s.outage.node.overLimit() {
+		return 0
+	}
+	return s.active
+}
 
 // Enqueue adds a URL that needs an outcome, and counts it as queued.
 func (s *Scheduler) Enqueue(h *partition.Host, o *partition.Origin, e *queue.Entry) {

@@ -45,7 +45,7 @@ func (s *Scheduler) Turn(h *partition.Host) Turn {
 			best = t
 		}
 	}
-	best.active = active
+	best.active = active && !s.outage.setsAside(h)
 	return best
 }
 

@@ -11,6 +11,7 @@ const limiters = {
   processor: "Limited by the processor",
   disk: "Limited by the disk",
   peer: "Limited by a slow peer",
+  outage: "Requests fail on our side; their URLs stay queued",
 };
 
 const sum = (counts) => Object.values(counts).reduce((a, b) => a + b, 0);

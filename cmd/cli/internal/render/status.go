@@ -61,6 +61,8 @@ func limiter(l status.Limiter) string {
 		return "the disk: commits lag behind fetching"
 	case status.ByPeer:
 		return "a slow peer: a follower lags, or the leader does not answer"
+	case status.ByOutage:
+		return "an outage: requests fail on our side"
 	}
 	return string(l)
 }

@@ -1,0 +1,99 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/clock"
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+const (
+	maxFaultWait = 30 * time.Second // between a host's tries, within model.OutageLimit
+	// After model.OutageLimit, tries are rare. A request that was sent costs the site something, so it is rarer still.
+	unsentProbeWait = time.Minute
+	sentProbeWait   = time.Hour
+	// outageGap is how long after the last own fault the next one counts as a new outage, as after a pause.
+	outageGap = 3 * time.Minute
+)
+
+// outage tracks own faults (see model.OwnFault). They cost no tries, so something else must
+// keep them from going on for ever: after model.OutageLimit, the URLs that they affect stay
+// queued but no longer keep the run going. That happens to one host when all its results
+// have been own faults for so long, and to every host when all of the node's have.
+type outage struct {
+	// hosts has the hosts whose last result, cancellations aside, was an own fault.
+	hosts map[*partition.Host]faultRun
+	// node is zero if the last result of any host, cancellations aside, was no own fault.
+	node faultRun
+	// resumeAt is when leases go out again, once node is over the limit. The pause lets the node become idle.
+	resumeAt clock.Instant
+	cause    string // of the last own fault
+}
+
+// faultRun is a series of own faults with no other result in between.
+type faultRun struct{ first, last clock.Instant }
+
+func (r faultRun) length() time.Duration { return time.Duration(r.last - r.first) }
+func (r faultRun) overLimit() bool       { return r.length() >= model.OutageLimit }
+
+func (r faultRun) extend(now clock.Instant) faultRun {
+	if r.first == 0 {
+		return faultRun{now, now}
+	}
+	return faultRun{r.first, now}
+}
+
+// noteOwnFault takes every result, and makes its host wait if it is an own fault.
+func (s *Scheduler) noteOwnFault(h *partition.Host, r *wire.Result) {
+	o, now := &s.outage, s.clock.Now()
+	if r.OwnFault == "" {
+		if !r.Cancelled {
+			o.node, o.resumeAt = faultRun{}, 0
+			delete(o.hosts, h)
+		}
+		return
+	}
+	if !o.node.overLimit() && now > o.node.last.Add(outageGap) {
+		o.node = faultRun{}
+	}
+	o.node, o.cause = o.node.extend(now), model.OwnFault(r.OwnFault).Describe(r.Error)
+	if o.node.overLimit() {
+		o.resumeAt = now.Add(unsentProbeWait)
+	}
+	if o.hosts == nil {
+		o.hosts = map[*partition.Host]faultRun{}
+	}
+	run := o.hosts[h].extend(now)
+	o.hosts[h] = run
+	h.ReadyAt = max(h.ReadyAt, now.Add(run.wait(r.Unsent)))
+}
+
+// wait is how long a host waits after the last fault of r. One try falls on the limit itself.
+func (r faultRun) wait(unsent bool) time.Duration {
+	left := model.OutageLimit - r.length()
+	switch {
+	case left <= 0 && unsent:
+		return unsentProbeWait
+	case left <= 0:
+		return sentProbeWait
+	case unsent:
+		return min(max(r.length()/4, time.Second), maxFaultWait, left)
+	}
+	return min(max(2*r.length(), 5*time.Second), left)
+}
+
+// setsAside reports whether own faults have lasted so long that h no longer keeps the run going.
+func (o *outage) setsAside(h *partition.Host) bool { return len(o.hosts) > 0 && o.hosts[h].overLimit() }
+
+// Outage describes the last own fault, or returns "" if no host is waiting because of one.
+func (s *Scheduler) Outage() string {
+	if len(s.outage.hosts) == 0 && !s.outage.node.overLimit() {
+		return ""
+	}
+	return s.outage.cause
+}
+
+// InOutage reports whether the node's last result was an own fault, and the host of such a result still waits.
+func (s *Scheduler) InOutage() bool { return s.outage.node.first != 0 && s.Outage() != "" }
