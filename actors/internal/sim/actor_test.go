@@ -7,6 +7,7 @@ import (
 	"github.com/troupe-crawler/troupe/actors/internal/master"
 	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/actors/internal/worker"
+	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/storage"
@@ -30,6 +31,8 @@ type actor struct {
 	lastAt  time.Duration // when its newest message is due
 	timerAt time.Time
 	busy    int // slots, of a Worker
+
+	proposal *cluster.Group // that a Heartbeat has made, and has no answer to
 }
 
 func (p *process) spawn(name string, c *generation, m message.Machine) *actor {
@@ -80,6 +83,8 @@ func (a *actor) step(m message.Message) {
 		a.web.reported(c, m.Result)
 	case message.Delivery:
 		c.delivered(m.Delivery)
+	case message.Proposed, message.Leadership:
+		a.proposal = nil
 	case message.Permitted:
 		a.permit = m.Permit
 		a.checker.checkPermits()
@@ -87,9 +92,7 @@ func (a *actor) step(m message.Message) {
 	effects := a.machine.Step(a.clock(), m)
 	a.checkBounds(effects)
 	for _, e := range effects {
-		if r, ok := e.Message.(message.Receipt); ok {
-			c.checkReceipt(e.Node, r.Receipt)
-		}
+		a.checkEffect(c, e)
 		if message.ReceiverOf(e.Message) == message.ToSlots {
 			a.toSlots(e.Message)
 		} else {

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -14,11 +13,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/storage"
-	"github.com/troupe-crawler/troupe/internal/wire"
 )
-
-// keyPosition is where replication numbers each commit of a partition.
-const keyPosition = "N"
 
 // checker follows every commit and every group state, and so knows exactly which
 // outcomes a failover has undone. Only those may be repeated.
@@ -28,7 +23,9 @@ type checker struct {
 	outcomes  map[*page][]commitID
 	writtenAt []time.Duration // of each outcome
 	promised  []*page
-	endedAt   time.Duration // when the group last committedState that the crawl is finished
+	endedAt   time.Duration // when the group last agreed that the crawl is finished
+	// acknowledged is, for each partition, a position that some Receipt has vouched for.
+	acknowledged [model.Partitions][]byte
 }
 
 // ownership is one epoch of a partition.
@@ -85,6 +82,9 @@ func (l *checker) groupCommitted(old, g *cluster.Group) {
 			l.epochs[p] = append(epochs, t)
 		}
 	}
+	if old != nil {
+		l.checkPromotions(old, g)
+	}
 	l.checkPermits()
 	if g.State() == status.Finished {
 		l.endedAt = l.now
@@ -106,37 +106,6 @@ func (l *checker) checkPermits() {
 				if t.failover && n.process != nil && n.process.permit.Covers(n.clock(), s.partition, uint64(i)) {
 					l.fail("polite", "%s has a permit for %s, which %s has taken over", n.id, s.name, t.owner)
 				}
-			}
-		}
-	}
-}
-
-func (n *node) position(p model.Partition) []byte {
-	value, err := n.store.Get(p, []byte(keyPosition))
-	n.must(err)
-	return value
-}
-
-// delivered notes how far the partitions of a Delivery had come when it arrived.
-func (c *generation) delivered(d *wire.Delivery) {
-	for _, batch := range d.Batches {
-		c.pending[pendingReceipt{d.Node, batch.Partition}] = c.position(model.Partition(batch.Partition))
-	}
-}
-
-// pendingReceipt is a batch that waits for its Receipt.
-type pendingReceipt struct {
-	sender    string
-	partition uint32
-}
-
-// checkReceipt finds an acknowledgement that a failover at this moment could make untrue.
-func (c *generation) checkReceipt(sender string, r *wire.Receipt) {
-	for _, p := range r.Partitions {
-		if pending := c.pending[pendingReceipt{sender, p}]; pending != nil && c.raft.group != nil {
-			a := &c.raft.group.Parts[p]
-			if a.Owner == c.id && a.Follower != "" && bytes.Compare(c.world.node(a.Follower).position(model.Partition(p)), pending) < 0 {
-				c.fail("nothing lost", "%s acknowledges links for partition %d, whose follower %s is behind", c.id, p, a.Follower)
 			}
 		}
 	}

@@ -146,8 +146,25 @@ func (p *process) toRaft(m message.Message) {
 		})
 	case message.Propose:
 		sender := p.heartbeat
-		p.after(r.roundTrip(), func() { r.propose(p, sender, m) })
+		p.after(r.roundTrip()+r.reviveDuring(m), func() { r.propose(p, sender, m) })
 	}
+}
+
+// reviveDuring sometimes brings back a node that a proposal marks as dead, and returns how much
+// longer the proposal takes. By chance alone, a heartbeat would hardly ever arrive in that moment.
+func (r *raft) reviveDuring(m message.Propose) (delay time.Duration) {
+	proposal, err := cluster.DecodeGroup(m.State)
+	r.must(err)
+	for _, n := range r.nodes {
+		if r.group == nil || !isAlive(r.group, n.id) || isAlive(proposal, n.id) || n.lost || !r.faultsActive() || !r.chance(3) {
+			continue
+		}
+		r.note("a node returns while it is being marked dead", n)
+		r.net.cuts = slices.DeleteFunc(r.net.cuts, func(c cut) bool { return c.from == n || c.to == n })
+		n.start()
+		delay = 2 * r.cfg.Cluster.Heartbeat
+	}
+	return delay
 }
 
 // roundTrip is seldom long, since raft has a connection of its own and gives up soon.
