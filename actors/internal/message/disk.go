@@ -55,18 +55,17 @@ func (j Commit) Run(store storage.Store) (Message, error) {
 }
 
 // Run implements DiskJob.
-func (j Read) Run(store storage.Store) (Message, error) { return ReadDone(j), j.Read.Do(store) }
+func (j Read) Run(store storage.Store) (Message, error) { return ReadDone(j), decode(store, j.Read.Do) }
 
 // Run implements DiskJob.
-func (j LoadPartitions) Run(store storage.Store) (_ Message, err error) {
+func (j LoadPartitions) Run(store storage.Store) (Message, error) {
 	loaded := PartitionsLoaded(slices.Clone(j))
-	for i := range loaded {
-		loaded[i].State, err = frontier.Load(store, loaded[i].Partition)
-		if err != nil {
-			return nil, err
+	return loaded, decode(store, func(store storage.Reader) (err error) {
+		for i := 0; i < len(loaded) && err == nil; i++ {
+			loaded[i].State, err = frontier.Load(store, loaded[i].Partition)
 		}
-	}
-	return loaded, nil
+		return err
+	})
 }
 
 // Run implements DiskJob.

@@ -70,12 +70,21 @@ func (g *generation) runDiskJobs() (err error) {
 			if err != nil {
 				return err
 			}
+			if isFollowerCommit(job) {
+				g.tree.followerCommits.Add(1)
+			}
 			if m != nil {
 				g.tree.route(g, message.Effect{Message: m})
 			}
 		}
 	}
 	return nil
+}
+
+func isFollowerCommit(job message.DiskJob) bool {
+	commit, _ := job.(message.Commit)
+	_, follows := commit.Then.(message.FollowerCommitted)
+	return follows && len(commit.Commit.Writes) > 0
 }
 
 // timedStore records how long commits take.

@@ -11,8 +11,8 @@ import (
 	"github.com/troupe-crawler/troupe/actors/internal/heartbeat"
 	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
-	"github.com/troupe-crawler/troupe/persistence"
 )
 
 // event is what this package's own goroutines and timers tell the root.
@@ -260,17 +260,24 @@ func (r *root) stopGeneration() {
 	}()
 }
 
-// afterStop decides whether, and when, another generation follows.
+// afterStop decides whether, and when, another generation follows. err is that of closing the store.
 func (r *root) afterStop(err error) {
 	t, failure := r.tree, r.failure
 	r.replacing, r.failure = false, nil
 	switch {
-	case failure != nil && errors.Is(failure.err, persistence.ErrDiskLow):
-		r.ending, r.err = true, failure.err
-	case r.ending:
-		r.err = errors.Join(r.err, err)
+	case failure != nil && errors.Is(failure.err, storage.ErrFatal):
+		if err != nil && !errors.Is(err, storage.ErrFatal) { // a second fatal error would only repeat the first
+			t.opts.Logger.Error("the store did not close cleanly", "error", err)
+		}
+		r.abort(failure.err)
+	case failure != nil && r.ending:
+		r.abort(errors.Join(failure.err, err))
+	case r.ending || errors.Is(err, storage.ErrFatal):
+		r.abort(err)
 	case failure != nil:
-		t.restartLater(&r.generationPolicy, failure.kind, "node/"+string(failure.kind), failure.err, func() { t.notify(backOffOver{}) })
+		t.restartLater(&r.generationPolicy, failure.kind, "node/"+string(failure.kind), errors.Join(failure.err, err), func() { t.notify(backOffOver{}) })
+	case err != nil:
+		t.restartLater(&r.generationPolicy, kindFrontier, "node/frontier", err, func() { t.notify(backOffOver{}) })
 	default:
 		r.openGeneration()
 	}

@@ -12,26 +12,28 @@ import (
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
-func TestRestartPolicy(t *testing.T) {
+func TestRestartPolicyForgivesOnlyAfterProgress(t *testing.T) {
 	var p restartPolicy
 	for _, s := range []struct {
-		why         string
-		second      int64
-		failures    int
-		millisecond int64
-		again       bool
+		why              string
+		second, progress int64
+		millisecond      int64
+		restart          bool
 	}{
-		{"the first wait is short", 100, 1, 20, true},
-		{"it doubles", 101, 1, 40, true},
-		{"up to a second", 102, 6, 1000, true},
-		{"the ninth failure in a row is the last", 132, 1, 1000, false},
-		{"a quiet spell forgives", 163, 1, 20, true},
+		{"the first wait is short", 100, 0, 20, true},
+		{"it doubles", 101, 0, 40, true},
+		{"progress forgives", 110, 1, 20, true},
+		{"but not a child that fails again at once", 111, 2, 40, true},
+		{"a long time without progress forgives nothing", 1000, 2, 80, true},
+		{"fourth", 2000, 2, 160, true},
+		{"fifth", 3000, 2, 320, true},
+		{"sixth", 4000, 2, 640, true},
+		{"the wait is at most a second", 5000, 2, 1000, true},
+		{"eighth", 6000, 2, 1000, true},
+		{"the ninth failure in a row is the last", 7000, 2, 1000, false},
 	} {
-		for range s.failures - 1 {
-			p.fail(time.Unix(s.second, 0))
-		}
-		if wait, again := p.fail(time.Unix(s.second, 0)); wait.Milliseconds() != s.millisecond || again != s.again {
-			t.Fatalf("%s: got %v, %v", s.why, wait, again)
+		if wait, restart := p.fail(time.Unix(s.second, 0), s.progress); wait.Milliseconds() != s.millisecond || restart != s.restart {
+			t.Fatalf("%s: got %v, %v", s.why, wait, restart)
 		}
 	}
 }

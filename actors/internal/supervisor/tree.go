@@ -65,6 +65,7 @@ type Tree struct {
 	system             *actor.ActorSystem
 	frontierDispatcher residentDispatcher
 	stats              actorStats
+	followerCommits    atomic.Int64 // that have changed this node's copies
 	done               chan struct{}
 
 	root       atomic.Pointer[actor.PID]
