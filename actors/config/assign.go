@@ -79,12 +79,11 @@ func assignTable(to reflect.Value, value any, key string) *Error {
 			to.SetMapIndex(reflect.ValueOf(name), entry)
 			continue
 		}
-		fields := settings.Keys(to.Type())
-		at := slices.IndexFunc(fields, func(f settings.Key) bool { return f.Name == name })
-		if at < 0 {
-			return &Error{Key: inner, Problem: "is not a setting", Remedy: nearestKey(withoutIndexes(key), name)}
+		field, problem := fieldOf(to, key, name)
+		if problem == nil {
+			problem = assign(field, table[name], inner)
 		}
-		if problem := assign(to.Field(fields[at].Index), table[name], inner); problem != nil {
+		if problem != nil {
 			return problem
 		}
 	}

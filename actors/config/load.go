@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -59,13 +58,18 @@ func read(path string) (Config, *Error) {
 	if meta.IsDefined("admin", "listen") {
 		settings.LetMove(&c.Admin, false)
 	}
-	for i := range c.Hosts {
-		if pattern, ok := hostPattern(c.Hosts[i].Match); ok {
-			c.Hosts[i].Match = pattern
+	normalizeHosts(c.Hosts)
+	settings.ResolvePaths(&c, filepath.Dir(path))
+	return c, nil
+}
+
+// normalizeHosts writes each valid pattern in its normal form. Check reports the others.
+func normalizeHosts(hosts []Host) {
+	for i := range hosts {
+		if pattern, ok := hostPattern(hosts[i].Match); ok {
+			hosts[i].Match = pattern
 		}
 	}
-	resolvePaths(&c, filepath.Dir(path))
-	return c, nil
 }
 
 func readText(path string) (string, *Error) {
@@ -120,38 +124,4 @@ func syntaxError(text string, err error) *Error {
 		problem.Remedy = `write key = value, with text, durations and sizes in quotes, as in delay = "2s"`
 	}
 	return problem
-}
-
-// resolvePaths makes every path in c relative to dir.
-func resolvePaths(c *Config, dir string) {
-	resolve := func(path string) string {
-		if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
-			if home, err := os.UserHomeDir(); err == nil {
-				return filepath.Join(home, rest)
-			}
-		}
-		if path == "" || path == "-" || filepath.IsAbs(path) {
-			return path
-		}
-		return filepath.Join(dir, path)
-	}
-	for _, path := range []*string{
-		&c.Crawl.Dir, &c.Crawl.SeedsFile, &c.Crawl.TasksFile, &c.Fetch.CookiesFile,
-		&c.Fetch.CAFile, &c.Admin.TokenFile, &c.Cluster.SecretFile,
-	} {
-		*path = resolve(*path)
-	}
-	resolveSecret := func(s Secret) Secret {
-		if path, ok := strings.CutPrefix(string(s), "file:"); ok {
-			return Secret("file:" + resolve(path))
-		}
-		return s
-	}
-	for i := range c.Hosts {
-		host := &c.Hosts[i]
-		host.Password, host.Token = resolveSecret(host.Password), resolveSecret(host.Token)
-		for name, secret := range host.SecretHeaders {
-			host.SecretHeaders[name] = resolveSecret(secret)
-		}
-	}
 }

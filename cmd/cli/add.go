@@ -17,7 +17,7 @@ func (a *app) addCommand() *cobra.Command {
 		Long:              "Give a running crawl more seeds or tasks. It returns once they are committed, and prints the tasks' ids.",
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	flags := crawlFlags(command)
+	flags := controlFlags(command)
 	seedsFile := command.Flags().String("seeds-file", "", "a text or CSV `FILE` of seeds; - is standard input")
 	tasksFile := command.Flags().String("tasks", "", "a JSONL `FILE` of tasks; - is standard input")
 	command.RunE = func(command *cobra.Command, seeds []string) error {

@@ -24,7 +24,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Long:  "Check a config file, by default " + usualFile + ", and the files and secrets that it names, without any request.",
 		Args:  cobra.MaximumNArgs(1),
 	}
-	flags := fileFlag(command).clusterFlags()
+	flags := fileFlag(command).setFlag().clusterFlags()
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		if len(args) == 1 && flags.file != "" {
 			return usagef("name one file, either alone or with -c")

@@ -220,7 +220,7 @@ func TestASignalDrains(t *testing.T) {
 	until(t, "a request", func() bool { return requests.Load() > 0 })
 	for _, command := range []string{"status", "stop"} {
 		_, log := troupe(t, exitFailed, command)
-		mentions(t, log, "an empty admin.listen")
+		mentions(t, log, "has no admin server")
 	}
 	send(t, run, syscall.SIGTERM)
 	exits(t, run, exitOK)

@@ -3,26 +3,45 @@ package cli
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/troupe-crawler/troupe/actors/config"
 	"github.com/troupe-crawler/troupe/cmd/internal/inspect"
 	"github.com/troupe-crawler/troupe/internal/admin"
 	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/lastrun"
 )
 
-// control finds the crawl that runs in the settings' folder.
+// controlFlags gives a command that asks or steers the flags that say which crawl is meant.
+func controlFlags(command *cobra.Command) *settingFlags {
+	s := crawlFlags(command)
+	command.Flags().StringVar(&s.admin, "admin", "", "the `URL` of a node's status page, to reach a crawl on another machine; the token is in TROUPE_ADMIN_TOKEN")
+	return s
+}
+
+// find returns the node that --admin names, or else the one that runs in cfg's folder.
+// Only the second can be admin.ErrNotRunning, so --admin never falls back to a local crawl.
+func (s *settingFlags) find(cfg config.Config) (api.Control, error) {
+	switch flags := s.command.Flags(); {
+	case !flags.Changed("admin"):
+		return admin.Find(cfg)
+	case flags.Changed("dir"):
+		return nil, usagef("--admin and --dir each name a crawl; remove --dir")
+	}
+	return admin.Connect(s.command.Context(), s.admin, cfg.Admin)
+}
+
+// control finds the running crawl.
 func (s *settingFlags) control() (api.Control, error) {
 	cfg, err := s.merged()
 	if err != nil {
 		return nil, err
 	}
-	control, err := admin.Find(cfg)
+	control, err := s.find(cfg)
 	if errors.Is(err, admin.ErrNotRunning) {
-		return nil, fmt.Errorf("%w in %q, or runs with an empty admin.listen; run it, or name another with --dir or -c", err, cfg.Crawl.Dir)
+		return nil, inspect.WhyNoAnswer(cfg.Crawl.Dir)
 	}
 	return control, err
 }
@@ -33,7 +52,7 @@ func (s *settingFlags) reach(running func(api.Control) error, stopped func(*insp
 	if err != nil {
 		return err
 	}
-	control, err := admin.Find(cfg)
+	control, err := s.find(cfg)
 	if err == nil {
 		err = running(control)
 	}
@@ -62,7 +81,7 @@ type question[T any] struct {
 
 func newQuestion[T any](a *app, command *cobra.Command, text func(T) string) question[T] {
 	command.ValidArgsFunction = cobra.NoFileCompletions
-	return question[T]{crawlFlags(command), command.Flags().Bool("json", false, "print JSON, as the API gives it"), a.stdout, text}
+	return question[T]{controlFlags(command), command.Flags().Bool("json", false, "print JSON, as the API gives it"), a.stdout, text}
 }
 
 func (q question[T]) ask(get func(api.Inspector) (T, error)) error {

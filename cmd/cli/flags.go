@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -12,7 +10,6 @@ import (
 	"github.com/troupe-crawler/troupe/actors/config"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/units"
-	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
 // settingFlags merges a command's settings. Flags override the environment, which
@@ -21,6 +18,12 @@ type settingFlags struct {
 	command   *cobra.Command
 	file      string
 	overrides []override
+	sets      []string   // each --set
+	hosts     *hostFlags // nil if the command has none
+	admin     string     // --admin, of a command that asks or steers
+
+	last    *lastRun // with --continue
+	workDir string   // of an earlier run's flags; "" for this command's own
 }
 
 // override ties a flag to a key.
@@ -84,6 +87,15 @@ func (s *settingFlags) pageFlags() *settingFlags {
 		func(c *config.Config) *bool { return &c.Fetch.AllowPrivate })
 	bind(s, f.StringVar, "user-agent", "fetch.user_agent", "the User-Agent `TEXT`; its first word is the crawler's name in robots.txt",
 		func(c *config.Config) *string { return &c.Fetch.UserAgent })
+	bind(s, f.StringVar, "cookies", "fetch.cookies_file", "a cookies.txt `FILE` with the cookies to start with",
+		func(c *config.Config) *string { return &c.Fetch.CookiesFile })
+	s.hosts = newHostFlags(f)
+	return s.setFlag()
+}
+
+// setFlag adds --set.
+func (s *settingFlags) setFlag() *settingFlags {
+	s.command.Flags().StringArrayVar(&s.sets, "set", nil, "set any key of the config file, as `KEY=VALUE`; can be repeated")
 	return s
 }
 
@@ -142,105 +154,6 @@ func (s *settingFlags) clusterFlags() *settingFlags {
 	bind(s, f.BoolVar, "worker-only", "cluster.worker_only", "cluster: only fetch and parse for other nodes; keep no state",
 		func(c *config.Config) *bool { return &c.Cluster.WorkerOnly })
 	return s
-}
-
-// merged returns the settings without checking them. A file that several nodes share
-// may be incomplete without their flags, but is still enough to find the crawl.
-func (s *settingFlags) merged() (config.Config, error) {
-	c := config.Default()
-	if s.file == "" && s.command.Flags().Changed("config") {
-		return c, usagef("-c is empty; name a TOML file")
-	}
-	if s.file != "" {
-		var err error
-		if c, err = config.Read(s.file); err != nil {
-			return c, err
-		}
-	}
-	for _, o := range s.overrides {
-		origin := s.origin(o)
-		if origin == "" {
-			continue
-		}
-		if origin == o.variable {
-			if err := s.command.Flags().Lookup(o.flag).Value.Set(os.Getenv(o.variable)); err != nil {
-				return c, usagef("%s: %w", o.variable, err)
-			}
-		}
-		o.apply(&c)
-	}
-	for i, address := range c.Cluster.Join {
-		c.Cluster.Join[i] = strings.TrimSpace(address)
-	}
-	return c, nil
-}
-
-// checked returns the settings, with seeds added to the file's, once they are valid.
-func (s *settingFlags) checked(seeds []string) (config.Config, error) {
-	c, err := s.merged()
-	if err == nil {
-		err = checkURLs(seeds)
-	}
-	if err != nil {
-		return c, err
-	}
-	c.Crawl.Seeds = append(c.Crawl.Seeds, seeds...)
-	return c, s.withOrigin(config.Check(c))
-}
-
-// forPages returns checked settings for a command that starts no node.
-func (s *settingFlags) forPages() (config.Config, error) {
-	c, err := s.merged()
-	if err != nil {
-		return c, err
-	}
-	defaults := config.Default()
-	c.Cluster, c.Workers, c.Admin = defaults.Cluster, defaults.Workers, defaults.Admin
-	return c, s.withOrigin(config.Check(c))
-}
-
-// origin names the flag or variable that gives o's key, if one does.
-func (s *settingFlags) origin(o override) string {
-	switch {
-	case s.command.Flags().Changed(o.flag):
-		return "--" + o.flag
-	case o.variable != "" && os.Getenv(o.variable) != "":
-		return o.variable
-	}
-	return ""
-}
-
-// withOrigin adds to an error in the settings the flag, variable or file that set the key.
-func (s *settingFlags) withOrigin(err error) error {
-	var problem *config.Error
-	if !errors.As(err, &problem) || problem.File != "" {
-		return err
-	}
-	problem.File = s.file
-	key, _, _ := strings.Cut(problem.Key, "[")
-	for _, o := range s.overrides {
-		if origin := s.origin(o); o.key == key && origin != "" {
-			problem.File = origin
-		}
-	}
-	return err
-}
-
-// checkURLs checks the URLs among a command's arguments.
-func checkURLs(args []string) error {
-	for i, arg := range args {
-		// "seeds.txt" would otherwise be taken for a host name.
-		if info, err := os.Stat(arg); err == nil && info.Mode().IsRegular() {
-			return usagef("%s is a file; give settings with -c and a list of URLs with --seeds-file, or write https://%[1]s for the site", arg)
-		}
-		if _, err := urls.ParseTyped(arg); err != nil {
-			if strings.Contains(arg, "@") { // it may hold a password
-				arg = fmt.Sprintf("argument %d", i+1)
-			}
-			return usagef("%s: %w; use a URL such as https://example.org/", arg, err)
-		}
-	}
-	return nil
 }
 
 func completeWith(command *cobra.Command, flag string, values ...string) {

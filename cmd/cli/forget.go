@@ -13,7 +13,7 @@ func (a *app) forgetCommand() *cobra.Command {
 		Long:  "Remove a node that is dead or has left permanently. If it had the last copy of a partition, that partition is reset.",
 		Args:  takes("a node's name"),
 	}
-	flags := crawlFlags(command)
+	flags := controlFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		control, err := flags.control()
 		if err == nil {

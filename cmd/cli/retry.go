@@ -12,7 +12,7 @@ import (
 
 func (a *app) retryCommand() *cobra.Command {
 	command := &cobra.Command{Use: "retry", Short: "Queue the failed URLs again, whether the crawl runs or not", Args: takes()}
-	flags := crawlFlags(command)
+	flags := controlFlags(command)
 	node := command.Flags().String("node", "", "after a disk is lost: queue every URL whose outcome the node `NAME` wrote")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		var queued int64

@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -15,10 +15,11 @@ import (
 
 	"github.com/troupe-crawler/troupe/actors"
 	"github.com/troupe-crawler/troupe/actors/config"
+	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
+	"github.com/troupe-crawler/troupe/cmd/internal/inspect"
 	"github.com/troupe-crawler/troupe/internal/lastrun"
 	"github.com/troupe-crawler/troupe/internal/settings"
-	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 const usualFile = "troupe.toml"
@@ -30,55 +31,142 @@ func (a *app) runCommand() *cobra.Command {
 		Long: "Start a crawl, or resume the one in the folder. Flags override the config file, and URLs are added to its seeds.\n" +
 			"Ctrl-C stops the run cleanly, and a second Ctrl-C ends it at once. Neither loses anything.",
 		Example: fmt.Sprintf("  %[1]s run https://example.org/docs/ --markdown\n"+
-			"  %[1]s run --seeds-file sites.csv --scope host --max-pages 1000\n  %[1]s run -c troupe.toml", a.name),
+			"  %[1]s run --seeds-file sites.csv --scope host --max-pages 1000\n  %[1]s run -c troupe.toml\n"+
+			"  %[1]s run --continue --max-pages 5000", a.name),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	flags := crawlFlags(command).runFlags()
-	once := command.Flags().Bool("once", false, "with recrawl: visit the pages that are due, then exit")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		cfg, err := flags.checked(args)
-		if err != nil {
+	flags := newRunFlags(command)
+	command.RunE = func(_ *cobra.Command, urls []string) error { return flags.withOrigin(a.run(flags, urls)) }
+	return command
+}
+
+// newRunFlags defines all the flags of run.
+func newRunFlags(command *cobra.Command) *settingFlags {
+	f := command.Flags()
+	f.Bool("continue", false, "use the last run's config file, URLs and flags, with these flags on top")
+	f.Bool("fresh", false, "move the old crawl into a folder old-TIME, and start over")
+	f.Bool("once", false, "with recrawl: visit the pages that are due, then exit")
+	return crawlFlags(command).runFlags()
+}
+
+// isOn returns the value of a flag without a key, from the last command line that has it.
+func (s *settingFlags) isOn(flag string) (on bool) {
+	for _, line := range s.commandLines() {
+		if f := line.command.Flags(); f.Changed(flag) {
+			on, _ = f.GetBool(flag) // newRunFlags has defined it
+		}
+	}
+	return on
+}
+
+func (a *app) run(flags *settingFlags, urls []string) error {
+	cfg, err := a.runSettings(flags, urls)
+	if err != nil {
+		return err
+	}
+	opts := a.opts
+	opts.Logger, opts.Once = a.logger(cfg.Log), opts.Once || flags.isOn("once")
+	ctx, release := a.interruptible(flags.command.Context(), func() { announceStop(opts.Logger) })
+	defer release()
+	logSettings(opts.Logger, flags, cfg)
+	if err := a.prepareFolder(opts.Logger, cfg, flags.isOn("fresh")); err != nil {
+		return err
+	}
+	node, err := actors.New(cfg, opts)
+	if err != nil {
+		return err
+	}
+	defer node.Close()
+	noteChanges(opts.Logger, cfg)
+	record, err := flags.record(urls)
+	if err != nil {
+		return err
+	}
+	undoRecord, err := lastrun.SaveCommand(cfg.Crawl.Dir, record)
+	if err != nil {
+		return err
+	}
+
+	began := time.Now()
+	stopWatching := a.watch(node, opts.Logger)
+	err = node.Run(ctx)
+	stopWatching()
+	a.summarise(node, err, render.Run{Took: time.Since(began), Output: outputOf(cfg)})
+	if errors.Is(err, actors.ErrOtherCrawl) {
+		return errors.Join(err, undoRecord())
+	}
+	return err
+}
+
+// runSettings returns the checked settings of a run.
+func (a *app) runSettings(flags *settingFlags, urls []string) (cfg config.Config, err error) {
+	if flags.isOn("continue") {
+		if err := flags.continueLastRun(); err != nil {
+			return cfg, err
+		}
+	}
+	switch cfg, err = flags.checked(urls); {
+	case err != nil:
+		return cfg, err
+	case a.hasNoWork(cfg):
+		return cfg, usagef("there is no seed, and no crawl to resume in %q; give a URL, as in `%s run https://example.org/`", cfg.Crawl.Dir, a.name)
+	case flags.isOn("fresh") && !a.getsSeeds(cfg) && flags.last != nil:
+		return cfg, usagef("--fresh needs seeds, and the last run was given none; give a URL")
+	case flags.isOn("fresh") && !a.getsSeeds(cfg):
+		return cfg, usagef("--fresh needs seeds; add --continue to use those of the last run")
+	}
+	return cfg, nil
+}
+
+func logSettings(logger *slog.Logger, flags *settingFlags, cfg config.Config) {
+	if flags.last != nil {
+		logger.Info("continuing with the last run's settings", "config", flags.file, "flags", flags.last.describe())
+	} else if _, err := os.Stat(usualFile); err == nil && flags.file == "" {
+		logger.Warn(usualFile + " is not used; give -c " + usualFile + " to use it")
+	}
+	for _, warning := range warnings(cfg) {
+		logger.Warn(warning)
+	}
+}
+
+// prepareFolder moves the old crawl aside if fresh is set, or if a crash interrupted such a move.
+func (a *app) prepareFolder(logger *slog.Logger, cfg config.Config, fresh bool) error {
+	moved, err := inspect.FinishMove(cfg.Crawl.Dir)
+	if err == nil && moved == "" && fresh {
+		// A mistake in a file must stop the run while the old crawl is still in its place.
+		quiet := app{stderr: console.New(io.Discard)}
+		if _, _, err := quiet.readLists(cfg); err != nil {
 			return err
 		}
-		if a.hasNoWork(cfg) {
-			return usagef("there is no seed, and no crawl to resume in %q; give a URL, as in `%s run https://example.org/`, or a file with -c",
-				cfg.Crawl.Dir, a.name)
+		if err := checkFiles(cfg); err != nil {
+			return usageError{err}
 		}
-		opts := a.opts
-		opts.Logger, opts.Once = a.logger(cfg.Log), opts.Once || *once
-		ctx, release := a.interruptible(command.Context(), func() { announceStop(opts.Logger) })
-		defer release()
-		if _, err := os.Stat(usualFile); err == nil && flags.file == "" {
-			opts.Logger.Warn(usualFile + " is not used; give -c " + usualFile + " to use it")
-		}
-		for _, warning := range warnings(cfg) {
-			opts.Logger.Warn(warning)
-		}
-		node, err := actors.New(cfg, opts)
-		if err != nil {
-			return flags.withOrigin(err)
-		}
-		noteChanges(opts.Logger, cfg)
-		began := time.Now()
-		stopWatching := a.watch(node, opts.Logger)
-		err = node.Run(ctx)
-		stopWatching()
-		a.summarise(node, err, render.Run{Took: time.Since(began), Output: outputOf(cfg)})
-		return flags.withOrigin(err)
+		moved, err = inspect.MoveAside(cfg.Crawl.Dir, time.Now())
 	}
-	return command
+	switch {
+	case err != nil || moved == "":
+	case a.jsonLog != nil:
+		logger.Warn("moved the old crawl", "to", moved)
+	default:
+		fmt.Fprintf(a.stderr, "Moved the old crawl to %s. Nothing was deleted.\n", moved)
+	}
+	return err
 }
 
 // hasNoWork reports that a run could only leave an empty crawl behind.
 func (a *app) hasNoWork(cfg config.Config) bool {
-	given := len(cfg.Crawl.Seeds) > 0 || len(cfg.Tasks) > 0 || cfg.Crawl.SeedsFile != "" || cfg.Crawl.TasksFile != ""
-	mayCome := cfg.Crawl.Daemon || cfg.Cluster.Listen != "" || a.opts.Source != nil || a.opts.AfterStart != nil
 	_, err := os.Stat(filepath.Join(cfg.Crawl.Dir, "state"))
-	return !given && !mayCome && errors.Is(err, fs.ErrNotExist)
+	return !a.getsSeeds(cfg) && errors.Is(err, fs.ErrNotExist)
 }
 
-// noteChanges names the settings that differ from those of the last run. Flags are
-// not remembered, so a run without the earlier --delay goes faster than was meant.
+// getsSeeds reports whether a run has seeds or tasks, or may be given some later.
+func (a *app) getsSeeds(cfg config.Config) bool {
+	given := len(cfg.Crawl.Seeds) > 0 || len(cfg.Tasks) > 0 || cfg.Crawl.SeedsFile != "" || cfg.Crawl.TasksFile != ""
+	return given || cfg.Crawl.Daemon || cfg.Cluster.Listen != "" || a.opts.Source != nil || a.opts.AfterStart != nil
+}
+
+// noteChanges names the settings that differ from those of the last run. Only --continue
+// repeats flags, so a run without the earlier --delay may go faster than was meant.
 func noteChanges(logger *slog.Logger, cfg config.Config) {
 	last, err := lastrun.Settings(cfg)
 	if keys := settings.Share(cfg).Differences(settings.Share(last)); err == nil && len(keys) > 0 {
@@ -105,72 +193,4 @@ func outputOf(cfg config.Config) string {
 		return ""
 	}
 	return filepath.Join(cfg.Crawl.Dir, "output")
-}
-
-// logger returns the program's own logger, or one to standard error.
-func (a *app) logger(log settings.Log) *slog.Logger {
-	if a.opts.Logger != nil {
-		return a.opts.Logger
-	}
-	var level slog.Level
-	_ = level.UnmarshalText([]byte(log.Level)) // Check allows only slog's own names
-	if log.Format == settings.LogJSON {
-		a.jsonLog = slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: level}))
-		return a.jsonLog
-	}
-	return slog.New(a.stderr.Handler(level))
-}
-
-// watch shows a node's progress until stop is called. It continues while the node stops.
-func (a *app) watch(node *actors.Node, logger *slog.Logger) (stop func()) {
-	live, period := a.stderr.IsTerminal() && a.jsonLog == nil, 10*time.Second
-	if live {
-		period = time.Second
-		a.stderr.Progress("starting")
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		ticker := time.NewTicker(period)
-		defer ticker.Stop()
-		var logged status.Status
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticker.C:
-			}
-			switch status, err := node.Status(ctx); {
-			case err != nil: // the node logs its own trouble
-			case live:
-				a.stderr.Progress(render.Progress(status))
-			case status.Counts != logged.Counts || status.State != logged.State:
-				logger.Info("progress", render.Attrs(status)...)
-				logged = status
-			}
-		}
-	}()
-	return func() {
-		cancel()
-		<-stopped
-		a.stderr.Progress("")
-	}
-}
-
-// summarise prints how a run ended, unless the run failed before it had any outcome.
-func (a *app) summarise(node *actors.Node, runErr error, run render.Run) {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	status, err := node.Status(ctx)
-	crawled := runErr == nil || errors.Is(runErr, actors.ErrUnreachable) || errors.Is(runErr, actors.ErrWaiting)
-	switch {
-	case err != nil, errors.Is(runErr, actors.ErrOtherCrawl), !crawled && status.Done == 0:
-	case a.jsonLog != nil:
-		a.jsonLog.Info("summary", "state", status.State, "counts", status.Counts, "notes", status.Notes,
-			"seconds", run.Took.Seconds(), "output", run.Output)
-	default:
-		run.Failed = runErr != nil
-		fmt.Fprint(a.stderr, render.Summary(status, run))
-	}
 }

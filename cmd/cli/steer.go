@@ -23,7 +23,7 @@ func (a *app) stopCommand() *cobra.Command {
 
 func (a *app) steer(name, short, done string, do func(api.Control, context.Context) error) *cobra.Command {
 	command := &cobra.Command{Use: name, Short: short, Args: takes(), ValidArgsFunction: cobra.NoFileCompletions}
-	flags := crawlFlags(command)
+	flags := controlFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		control, err := flags.control()
 		if err == nil {

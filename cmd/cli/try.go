@@ -17,7 +17,7 @@ func (a *app) tryCommand() *cobra.Command {
 	}
 	flags := fileFlag(command).pageFlags()
 	command.RunE = func(command *cobra.Command, args []string) error {
-		cfg, err := flags.forPages()
+		cfg, err := flags.forPages(args[0])
 		if err == nil {
 			err = checkURLs(args)
 		}

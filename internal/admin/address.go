@@ -63,6 +63,12 @@ func readAddress(dir string) (addressFile, error) {
 	return c, nil
 }
 
+// Announced reports whether a run has written its address into dir.
+func Announced(dir string) bool {
+	_, err := readAddress(dir)
+	return err == nil
+}
+
 // isCopy reports whether path is a copy of original. It is false where
 // the original cannot be seen, as from outside a container.
 func isCopy(path, original string) bool {

@@ -34,9 +34,8 @@ func Find(cfg settings.Config) (api.Control, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A bare Transport uses no proxy and follows no redirect. Without keep-alive
-	// there is nothing to close.
-	c := &client{server: found, transport: &http.Transport{DisableKeepAlives: true}}
+	c := newClient((&url.URL{Scheme: "http", Host: found.Address.String()}).String())
+	c.key = found.Key
 	ctx, cancel := context.WithTimeout(context.Background(), findTimeout)
 	defer cancel()
 	if _, err := c.send(ctx, http.MethodHead, "/openapi.json", nil); errors.Is(err, context.DeadlineExceeded) {
@@ -48,13 +47,22 @@ func Find(cfg settings.Config) (api.Control, error) {
 }
 
 type client struct {
-	server    addressFile
-	transport *http.Transport
+	root string // the URL of the status page, without a slash at the end
+	// A client from Find has the key of one run. A client from Connect may have the token.
+	key, token string
+	transport  *http.Transport
+}
+
+// newClient uses a bare Transport, which uses no proxy and follows no redirect.
+// Without keep-alive there is nothing to close.
+func newClient(root string) *client {
+	return &client{root: root, transport: &http.Transport{DisableKeepAlives: true}}
 }
 
 // remoteError keeps the server's sentence, and the kind that its status stands for.
 type remoteError struct {
 	message string
+	status  int
 	kind    error
 }
 
@@ -124,21 +132,24 @@ func (c *client) do(ctx context.Context, method, path string) error {
 func (c *client) send(ctx context.Context, method, path string, body []byte) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout+findTimeout)
 	defer cancel()
-	root := url.URL{Scheme: "http", Host: c.server.Address.String(), Path: apiRoot}
-	request, err := http.NewRequestWithContext(ctx, method, root.String()+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, c.root+apiRoot+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set(runHeader, c.server.Key)
+	if c.key != "" {
+		request.Header.Set(runHeader, c.key)
+	} else if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
 	request.Header.Set("Content-Type", "application/json")
 	response, err := c.transport.RoundTrip(request)
-	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" && ctx.Err() == nil {
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" && ctx.Err() == nil && c.key != "" {
 		return nil, ErrNotRunning
 	} else if err != nil {
-		return nil, fmt.Errorf("asking the crawl at %s: %w", c.server.Address, err)
+		return nil, fmt.Errorf("asking the crawl at %s: %w", c.root, err)
 	}
 	defer response.Body.Close()
-	if response.Header.Get(runHeader) != runConfirmed {
+	if c.key != "" && response.Header.Get(runHeader) != runConfirmed {
 		return nil, ErrNotRunning
 	}
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
@@ -152,7 +163,7 @@ func (c *client) send(ctx context.Context, method, path string, body []byte) ([]
 }
 
 func errorOf(response *http.Response, text []byte) error {
-	e := &remoteError{message: response.Status}
+	e := &remoteError{message: response.Status, status: response.StatusCode}
 	if p, err := parse[problem](text, nil); err == nil {
 		e.message = p.Error
 	}

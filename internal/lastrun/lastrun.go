@@ -1,7 +1,8 @@
-// Package lastrun keeps the settings of a crawl's last run in its folder.
+// Package lastrun keeps the settings and the command line of a crawl's last run in its folder.
 package lastrun
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,15 +20,32 @@ func settingsFile(cfg settings.Config) string {
 // Save notes a run's settings in its folder, which the caller has locked. Secrets
 // are left out. undo restores the settings of the run before.
 func Save(cfg settings.Config) (undo func() error, err error) {
-	path := settingsFile(cfg)
-	write := func(text []byte) error {
-		if err := os.WriteFile(path+".new", text, 0o600); err != nil {
-			return err
+	return replace(settingsFile(cfg), settings.Share(cfg).Encode())
+}
+
+// replace writes a file. undo restores the earlier file, or removes it if there was none.
+func replace(path string, text []byte) (undo func() error, err error) {
+	earlier, readErr := os.ReadFile(path)
+	undo = func() error {
+		if readErr != nil {
+			return os.Remove(path)
 		}
-		return os.Rename(path+".new", path)
+		return write(path, earlier)
 	}
-	earlier, _ := os.ReadFile(path) // the first run has none
-	return func() error { return write(earlier) }, write(settings.Share(cfg).Encode())
+	return undo, write(path, text)
+}
+
+// write leaves either the old text or the new, even after a power cut.
+func write(path string, text []byte) error {
+	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(text)
+	if err := cmp.Or(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
 }
 
 // Settings returns cfg with the settings of the last run in its folder, so that a

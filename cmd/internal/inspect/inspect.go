@@ -13,6 +13,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/admin"
 	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -36,9 +37,28 @@ type Crawl struct {
 
 func lock(dir string) (id string, _ io.Closer, _ error) {
 	if _, err := os.Stat(filepath.Join(dir, "state")); err != nil {
-		return "", nil, fmt.Errorf("there is no crawl in %q; name its folder with --dir, or its file with -c", dir)
+		return "", nil, fmt.Errorf("there is no crawl in %q; name its folder with --dir", dir)
 	}
 	return persistence.Identity(dir)
+}
+
+// WhyNoAnswer gives the cause and the remedy, after no process has answered for dir.
+func WhyNoAnswer(dir string) error {
+	_, folderLock, err := lock(dir)
+	if errors.Is(err, persistence.ErrLocked) {
+		return silentProcess(dir)
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(fmt.Errorf("%w; start it with `troupe run --continue --dir %s`", admin.ErrNotRunning, dir), folderLock.Close())
+}
+
+// silentProcess explains a folder that a process has locked, when that process does not answer.
+func silentProcess(dir string) error {
+	if admin.Announced(dir) {
+		return fmt.Errorf("the process that uses %q does not answer at its admin.listen; end it with SIGTERM", dir)
+	}
+	return fmt.Errorf("the process that uses %q has no admin server; restart it with an address in admin.listen", dir)
 }
 
 // Open opens the crawl in cfg's folder.
@@ -51,8 +71,7 @@ func Open(cfg settings.Config) (_ *Crawl, err error) {
 	_, c.lock, err = lock(cfg.Crawl.Dir)
 	if errors.Is(err, persistence.ErrLocked) {
 		// The error's own advice, `troupe stop`, would get no answer either.
-		return nil, fmt.Errorf("%w: a process holds %q and does not answer; if it runs with an empty admin.listen, ask once it has ended",
-			persistence.ErrLocked, cfg.Crawl.Dir)
+		return nil, fmt.Errorf("%w: %w", persistence.ErrLocked, silentProcess(cfg.Crawl.Dir))
 	} else if err != nil {
 		return nil, err
 	}
