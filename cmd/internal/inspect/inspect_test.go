@@ -123,7 +123,7 @@ func TestTry(t *testing.T) {
 		want       []string
 	}{
 		{"stands for a seed", "/docs/guide/", func(c *settings.Config) { c.Extract.Markdown = true },
-			[]string{`"markdown": "# Heading`, "follow  /docs/guide/deep\n", "skip    /docs/  (it is outside"}},
+			[]string{"}\n\nMarkdown:\n\n# Heading\n", "follow  /docs/guide/deep\n", "skip    /docs/  (it is outside"}},
 		{"in the seeds' scope", "/docs/guide/", seeded,
 			[]string{"follow  /docs/\n", "skip    /docs/secret  (robots.txt", "skip    /blog/  (it is outside", "skip    /docs/a.pdf  (it matches"}},
 		{"outside the scope of a list", "/blog/", func(c *settings.Config) { c.Crawl.SeedsFile = list },

@@ -53,13 +53,7 @@ func Try(ctx context.Context, cfg settings.Config, typed string, w io.Writer) er
 	var last model.Outcome
 	for _, r := range t.store.Records() {
 		last = r.Outcome
-		if len(r.Extracted) > 0 {
-			err = json.Unmarshal(r.Extracted, &last.Content)
-		}
-		encoder := json.NewEncoder(&out)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		if err := errors.Join(err, encoder.Encode(last)); err != nil {
+		if err := printOutcome(&out, r.Outcome, r.Extracted); err != nil {
 			return err
 		}
 	}
@@ -79,6 +73,28 @@ func Try(ctx context.Context, cfg settings.Config, typed string, w io.Writer) er
 		return err
 	}
 	return fmt.Errorf("%s was not fetched: %s", url, last.Error)
+}
+
+// printOutcome prints an outcome as JSON. Its Markdown follows as it would stand in a file,
+// since nobody can read it as a string of JSON.
+func printOutcome(out *strings.Builder, outcome model.Outcome, extracted []byte) error {
+	var markdown string
+	if len(extracted) > 0 {
+		if err := json.Unmarshal(extracted, &outcome.Content); err != nil {
+			return err
+		}
+		markdown, outcome.Markdown = outcome.Markdown, ""
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(outcome); err != nil {
+		return err
+	}
+	if markdown != "" {
+		fmt.Fprintf(out, "\nMarkdown:\n\n%s\n", markdown)
+	}
+	return nil
 }
 
 func newTrial(cfg settings.Config, url string) (t *trial, err error) {
