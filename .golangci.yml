@@ -1,7 +1,7 @@
 version: "2"
 run:
   tests: true
-  build-tags: [network]
+  build-tags: [network, pdfium]
 linters:
   default: standard
   enable:

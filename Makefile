@@ -6,7 +6,7 @@ COMMIT = $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/
 # The path is absolute because each package's tests run in their own folder.
 RACE = GORACE="suppressions='$(CURDIR)/cluster/testdata/race.supp'"
 
-.PHONY: build test test-network simulate bench lint generate dist clean
+.PHONY: build test test-pdf test-network simulate bench lint generate dist clean
 
 # The static binary ./troupe.
 build:
@@ -16,6 +16,10 @@ build:
 test:
 	$(RACE) $(GO) test -race $$($(GO) list ./... | grep -v /internal/sim$$)
 	$(GO) test ./actors/internal/sim
+
+# The tests that start PDFium. Compiling its WebAssembly under the race detector would take minutes.
+test-pdf:
+	$(GO) test -tags pdfium -run '^TestPDFium' ./fetch ./fetch/internal/page/pdf
 
 # Cuts a real cluster apart in network namespaces; needs Linux, root, iproute2 and nftables.
 test-network:

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/troupe-crawler/troupe/fetch/internal/page"
 	"github.com/troupe-crawler/troupe/fetch/internal/transport"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -182,14 +183,21 @@ func (x *exchange) readBody() (policy bodyPolicy, err error) {
 		facts.contentType, err = response.sniff(facts.contentType)
 		x.result.ContentType = facts.contentType
 	}
+	if err == nil && facts.status/100 == 2 && facts.method != http.MethodHead {
+		facts.document, err = x.documentOf(facts.contentType)
+	}
 	policy = rules.policyFor(&facts)
 	if err == nil {
 		err = response.readBody(&policy)
 	}
-	if policy.maybeSitemap && errors.Is(err, errOverLimit) {
-		facts.seed = false
+	if policy.hasFallback() && errors.Is(err, errOverLimit) {
+		tooLarge := policy
+		facts.seed, facts.document = false, page.NoDocument
 		policy = rules.policyFor(&facts)
 		err = response.readBody(&policy)
+		if err == nil && tooLarge.document != page.NoDocument {
+			x.result.note(model.ErrExtract, "no text is taken from a file larger than "+tooLarge.received.String())
+		}
 	}
 	x.result.Size = response.size
 	response.endBody(err)
@@ -198,6 +206,22 @@ func (x *exchange) readBody() (policy bodyPolicy, err error) {
 		return policy, nil
 	}
 	return policy, err
+}
+
+// documentOf returns how the body gives text, if it is not HTML. It reads the start of a body whose type says nothing.
+func (x *exchange) documentOf(contentType string) (page.Document, error) {
+	document := x.fetcher.parser.DocumentOf(x.job.kind, x.request.url, contentType)
+	if document != page.MaybePDF {
+		return document, nil
+	}
+	if x.fetcher.rules.limits.forDownload(mediaType(contentType)).size < codedSniffSize {
+		return page.NoDocument, nil // looking would pass the user's limit
+	}
+	sniffed, err := x.response.sniff(contentType)
+	if sniffed == "application/pdf" {
+		return page.PDF, err
+	}
+	return page.NoDocument, err
 }
 
 // record compares the response with the URL's last visit, and archives it.

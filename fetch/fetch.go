@@ -112,7 +112,7 @@ func (f *Fetcher) Fetch(ctx context.Context, lease *wire.Lease, permitted func()
 	kind := model.Kind(lease.GetKind())
 	x := f.begin(job{
 		ctx: ctx, lease: lease, kind: kind, archive: f.writesWARC,
-		visit:   f.writesWARC || f.cfg.Recrawl.Enabled || lease.GetLast() != nil,
+		visit:   f.writesWARC || f.cfg.Recrawl.Enabled || f.cfg.Recrawl.Compare == settings.CompareContent || lease.GetLast() != nil,
 		process: f.hooks.Process != nil && kind != model.KindRobots,
 	}, result)
 	defer x.end()
@@ -130,5 +130,8 @@ func (f *Fetcher) Replay(url string, response io.Reader) (result *wire.Result) {
 	return result
 }
 
-// Close closes the connections that are kept alive.
-func (f *Fetcher) Close() { f.transport.Close() }
+// Close closes the connections that are kept alive, and frees the reader of PDF files.
+func (f *Fetcher) Close() {
+	f.transport.Close()
+	f.parser.Close()
+}

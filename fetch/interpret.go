@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/troupe-crawler/troupe/fetch/internal/coding"
 	"github.com/troupe-crawler/troupe/fetch/internal/page"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
 // interpret takes from a received body what the policy asks for.
@@ -31,12 +33,16 @@ func (x *exchange) interpret(policy *bodyPolicy) error {
 	}
 	var content *model.Content
 	shown := body // to the Process hook
-	if policy.parse {
-		if content, shown, err = x.parse(body, policy.process); err != nil {
+	if policy.parse || policy.document != page.NoDocument {
+		if content, shown, err = x.parse(body, policy); err != nil {
 			return err
 		}
 	} else if policy.process && isHTML(mediaType(x.result.ContentType)) {
 		shown = x.text(body)
+	}
+	if x.hasSameContent(content) {
+		x.result.Unchanged, x.result.Title = true, ""
+		return nil
 	}
 	if policy.quote && len(body) > 0 {
 		if content == nil {
@@ -58,6 +64,26 @@ func (x *exchange) interpret(policy *bodyPolicy) error {
 	return err
 }
 
+// hasSameContent reports whether the settings compare by content, and the page's is that of
+// the last visit. It keeps the content's digest for the next visit. A page that gave nothing,
+// or not all that it has, gets no such digest, so it is judged by its bytes.
+func (x *exchange) hasSameContent(content *model.Content) bool {
+	r := x.result
+	if x.fetcher.cfg.Recrawl.Compare != settings.CompareContent || r.Visit == nil || content == nil || r.ErrorKind != "" {
+		return false
+	}
+	extracted, err := json.Marshal(content)
+	if err != nil || string(extracted) == "{}" {
+		return false
+	}
+	sum := sha256.Sum256(append(extracted, r.Title...))
+	r.Visit.ContentDigest = sum[:contentDigestSize]
+	return bytes.Equal(r.Visit.ContentDigest, x.job.lease.GetLast().GetContentDigest())
+}
+
+// contentDigestSize is the bytes of a content digest, which the store keeps for each URL.
+const contentDigestSize = 12
+
 // decode returns the decoded body, and notes in the result if that is not the whole body.
 func (x *exchange) decode(policy *bodyPolicy) ([]byte, error) {
 	body, problem, err := x.response.decode(x.job.ctx, policy.decoded.size)
@@ -72,11 +98,12 @@ func (x *exchange) decode(policy *bodyPolicy) ([]byte, error) {
 
 // parse puts a page's title and links into the result. It returns the extracted content,
 // if any, and the body as the Process hook is to see it. It fails only if the job is cancelled.
-func (x *exchange) parse(body []byte, wantText bool) (*model.Content, []byte, error) {
+func (x *exchange) parse(body []byte, policy *bodyPolicy) (*model.Content, []byte, error) {
 	r, head, host := x.result, &x.response.head, x.request.host
 	in := page.Input{
 		URL: x.request.url, Kind: x.job.kind, Seed: x.job.lease.Seed, ContentType: r.ContentType, Charset: host.Charset,
-		Refresh: string(head.Refresh), IgnoreNofollow: host.IgnoreNofollow, Body: body, WantText: wantText,
+		Refresh: string(head.Refresh), IgnoreNofollow: host.IgnoreNofollow, Body: body, WantText: policy.process,
+		Document: policy.document,
 	}
 	for _, tag := range head.RobotsTags {
 		in.RobotsTags = append(in.RobotsTags, string(tag))

@@ -94,23 +94,29 @@ type bodyFacts struct {
 	method      string
 	status      int
 	contentType string
-	redirect    bool // the head names a URL to go to
-	archive     bool // WARC records are written
-	process     bool // the Process hook is to see this response
+	document    page.Document // how the body gives text, if it is not HTML and the settings ask for that
+	redirect    bool          // the head names a URL to go to
+	archive     bool          // WARC records are written
+	process     bool          // the Process hook is to see this response
 }
 
 // bodyPolicy says how much of a body is read, and what is done with it.
 type bodyPolicy struct {
 	received, decoded limit // of the body before and after its content codings are undone
 
+	document page.Document // take text from it, if it is small enough; otherwise it is a download
+
 	parse        bool // parse it for links and content
 	quote        bool // put its text into the task's outcome
 	process      bool // show it to the Process hook
-	decode       bool // undo its content codings: for any of the three above, or for robots.txt
+	decode       bool // undo its content codings: for any of the four above, or for robots.txt
 	discard      bool // nothing reads it later, so it is not buffered
 	headSuffices bool // a broken body is no error
 	maybeSitemap bool // it is a seed's: a sitemap if it is small enough, and otherwise a download
 }
+
+// hasFallback reports whether a body that is too large for this policy is read on as a download.
+func (p *bodyPolicy) hasFallback() bool { return p.maybeSitemap || p.document != page.NoDocument }
 
 // bodyRules chooses the policy for each body.
 type bodyRules struct {
@@ -134,8 +140,9 @@ func (r *bodyRules) policyFor(body *bodyFacts) bodyPolicy {
 	default:
 		p.parse = success && body.method != http.MethodHead && r.parser.Wants(body.kind, body.seed, body.contentType)
 		p.maybeSitemap = p.parse && body.seed && !r.parser.Wants(body.kind, false, body.contentType)
+		p.document = body.document
 		p.quote = body.kind == model.KindTask && isText(media) && !isHTML(media)
-		p.decode, p.decoded = p.parse || p.quote || p.process, r.limits.forPage(media)
+		p.decode, p.decoded = p.parse || p.quote || p.process || p.document != page.NoDocument, r.limits.forPage(media)
 		switch protocol := (limit{sitemap.MaxSize, "a sitemap may be"}); {
 		case p.parse && body.kind == model.KindSitemap:
 			p.decoded, p.received = protocol, protocol
@@ -143,7 +150,7 @@ func (r *bodyRules) policyFor(body *bodyFacts) bodyPolicy {
 			p.decoded, p.received = protocol, lower(protocol, r.limits.forDownload(media))
 		case p.parse:
 			p.received = p.decoded
-		case !success || p.decode && !body.archive:
+		case !success || p.decode && !body.archive || p.document != page.NoDocument:
 			p.received = lower(p.decoded, r.limits.forDownload(media))
 		default:
 			p.received = r.limits.forDownload(media)

@@ -29,6 +29,7 @@ func compareVisit(r *response, last *wire.Visit, at time.Time) (visit *wire.Visi
 		(status == http.StatusNotModified || status == http.StatusOK && r.cut == "" && visit.Digest == last.Digest)
 	if unchanged {
 		visit.Digest, visit.StoredAt, visit.Etag, visit.LastModified = last.Digest, last.StoredAt, last.Etag, last.LastModified
+		visit.ContentDigest = last.ContentDigest
 	} else if status/100 != 2 || r.cut != "" && r.cut != warc.CutLength {
 		return visit, false // with its validators, a later 304 would confirm an error page, or half a page
 	}

@@ -160,7 +160,7 @@ func (r *response) readBody(policy *bodyPolicy) error {
 		return errOverLimit
 	}
 	// If the body is known to be too large, read up to the limit only if that part will be used.
-	if partUnused := policy.maybeSitemap || policy.discard && !r.hashing; partUnused && r.framer.Promised() > most-r.size {
+	if partUnused := policy.hasFallback() || policy.discard && !r.hashing; partUnused && r.framer.Promised() > most-r.size {
 		return errOverLimit
 	}
 	return r.readUpTo(most, policy.discard)

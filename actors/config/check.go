@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -32,7 +33,7 @@ func check(c Config) *Error {
 	k.workers(c.Workers, c.Cluster)
 	k.output(c.Output)
 	k.extract(c.Extract)
-	k.recrawl(c.Recrawl)
+	k.recrawl(c.Recrawl, c.Extract)
 	k.admin(c.Admin)
 	oneOf(&k, "log.format", c.Log.Format, settings.LogText, settings.LogJSON)
 	oneOf(&k, "log.level", c.Log.Level, settings.LogDebug, settings.LogInfo, settings.LogWarn, settings.LogError)
@@ -193,7 +194,11 @@ func (k *checker) output(o settings.Output) {
 	atLeast(k, "output.min_free", o.MinFree, 0)
 }
 
-func (k *checker) recrawl(r settings.Recrawl) {
+func (k *checker) recrawl(r settings.Recrawl, e settings.Extract) {
+	oneOf(k, "recrawl.compare", cmp.Or(r.Compare, CompareBytes), CompareBytes, CompareContent) // a program may set the whole table without it
+	if r.Compare == CompareContent && !e.Text && !e.Markdown && e.Items.Selector == "" && len(e.Fields)+len(e.Facts)+len(e.Rules) == 0 {
+		k.fail("recrawl.compare", `is "content", but nothing is extracted`, "set extract.text = true, or another key of [extract]")
+	}
 	k.positive("recrawl.min_interval", r.MinInterval)
 	if r.MaxInterval < r.MinInterval {
 		k.fail("recrawl.max_interval", is(r.MaxInterval), "use at least recrawl.min_interval, which "+is(r.MinInterval))

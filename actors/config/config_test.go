@@ -156,6 +156,8 @@ func TestMistakesNameFileKeyAndRemedy(t *testing.T) {
 		{"extract.fields.link = '@href'", "extract.fields.link", "use CSS"},
 		{"extract.items.fields.name = 'h2'", "extract.items.selector", "is missing"},
 		{"[[extract.rule]]\nmatch = 'x'\nfollow = '>>'", "extract.rule[1].follow", "use CSS"},
+		{"recrawl.compare = 'text'", "recrawl.compare", "content"},
+		{"recrawl.compare = 'content'", "recrawl.compare", "extract.text"},
 		{"recrawl.min_interval = '31d'", "recrawl.max_interval", "at least"},
 		{"admin.listen = '9464'", "admin.listen", "a host and a port"},
 		{"admin.listen = ':9464'", "admin.listen", "admin.token_file"},

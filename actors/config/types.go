@@ -79,6 +79,7 @@ import "github.com/troupe-crawler/troupe/internal/settings"
 //	Recrawl.Enabled bool
 //	Recrawl.MinInterval time.Duration
 //	Recrawl.MaxInterval time.Duration
+//	Recrawl.Compare Compare
 //	Admin.Listen string
 //	Admin.TokenFile string
 //	Admin.OpenMetrics bool
@@ -140,6 +141,8 @@ type (
 	Size = settings.Size
 	// Secret says where a secret is kept, as "env:NAME" or "file:PATH".
 	Secret = settings.Secret
+	// Compare says what a recrawl judges a change by.
+	Compare = settings.Compare
 	// Scope says which URLs belong to a seed.
 	Scope = settings.Scope
 	// Format is a kind of output file.
@@ -148,12 +151,15 @@ type (
 	Fact = settings.Fact
 )
 
-// The values of [Scope], [Format] and [Fact].
+// The values of [Scope], [Compare], [Format] and [Fact].
 const (
 	ScopePrefix = settings.ScopePrefix
 	ScopeHost   = settings.ScopeHost
 	ScopeDomain = settings.ScopeDomain
 	ScopeAny    = settings.ScopeAny
+
+	CompareBytes   = settings.CompareBytes
+	CompareContent = settings.CompareContent
 
 	JSONL = settings.JSONL
 	WARC  = settings.WARC

@@ -14,6 +14,15 @@ const (
 	ScopeAny    Scope = "any"
 )
 
+// Compare says what a recrawl judges a change by.
+type Compare string
+
+// The ways to compare two visits.
+const (
+	CompareBytes   Compare = "bytes"
+	CompareContent Compare = "content"
+)
+
 // Format is a kind of output file.
 type Format string
 

@@ -125,6 +125,7 @@ type Recrawl struct {
 	Enabled     bool          `toml:"enabled" doc:"Visit pages again and again. The run then exits only with --once."`
 	MinInterval time.Duration `toml:"min_interval" doc:"The shortest time between two visits to a page."`
 	MaxInterval time.Duration `toml:"max_interval" doc:"The longest time between two visits to a page."`
+	Compare     Compare       `toml:"compare" doc:"What must differ for a page to count as changed: its bytes, or its content, which is the title and all that [extract] takes."`
 }
 
 // Admin configures the status page, the API and /metrics.

@@ -87,6 +87,22 @@ func TestChangedSince(t *testing.T) {
 	expectLines(t, c, Options{ChangedSince: time.Unix(23, 0)})
 }
 
+func TestExtractingAgainReadsTheLatestBytesOfAnUnchangedPage(t *testing.T) {
+	c := outputstest.New(t, func(c *settings.Config) {
+		c.Extract.Fields, c.Recrawl.Compare = map[string]string{"price": "b"}, settings.CompareContent
+	})
+	for _, token := range []string{"first", "second", "second"} {
+		c.Visit("/", outputstest.Page{Body: "<b>five</b><i>" + token + "</i>"})
+	}
+	anew := settings.Default()
+	anew.Extract.Fields = map[string]string{"token": "i"}
+	for want, cfg := range map[string]*settings.Config{`"price":["five"]`: nil, `"token":["second"]`: &anew} {
+		if text, err := export(t, c, Options{Extract: cfg}); err != nil || !strings.Contains(text, want) || !strings.Contains(text, `"unchanged"`) {
+			t.Errorf("want %s, got %s, %v", want, text, err)
+		}
+	}
+}
+
 func TestUnique(t *testing.T) {
 	const body, canonical = `<main><p>The <a href="?more">same</a> text.</p></main>`, `<link rel=canonical href="/the-long-name">`
 	for why, change := range map[string]func(*settings.Config){

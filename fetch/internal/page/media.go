@@ -16,7 +16,9 @@ const (
 	mediaCSS
 	mediaText
 	mediaMarkdown
-	mediaList // any other type that sitemaps and feeds are served as
+	mediaPDF
+	mediaDownload // a type that says only that the body is a file
+	mediaList     // any other type that sitemaps and feeds are served as
 )
 
 func mediaOf(contentType string) media {
@@ -40,16 +42,19 @@ func mediaOf(contentType string) media {
 		return mediaText
 	case "text/markdown", "text/x-markdown":
 		return mediaMarkdown
+	case "application/pdf", "application/x-pdf":
+		return mediaPDF
+	case "application/octet-stream", "binary/octet-stream", "application/download", "application/x-download", "application/force-download":
+		return mediaDownload
 	case "text/xml", "application/xml", "application/rss+xml", "application/x-rss+xml", "application/atom+xml",
-		"application/rdf+xml", "application/gzip", "application/x-gzip",
-		"application/octet-stream", "binary/octet-stream", "":
+		"application/rdf+xml", "application/gzip", "application/x-gzip", "":
 		return mediaList
 	}
 	return mediaOther
 }
 
 // mayBeSitemap reports whether sitemaps and feeds are served with such a type.
-func (m media) mayBeSitemap() bool { return m == mediaList || m == mediaText }
+func (m media) mayBeSitemap() bool { return m == mediaList || m == mediaText || m == mediaDownload }
 
 // opensAsXML reports whether a body served as HTML may be a sitemap after all.
 func opensAsXML(body []byte) bool {

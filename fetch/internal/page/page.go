@@ -16,6 +16,7 @@ import (
 	"github.com/troupe-crawler/troupe/fetch/internal/contenttype"
 	"github.com/troupe-crawler/troupe/fetch/internal/extract"
 	"github.com/troupe-crawler/troupe/fetch/internal/extract/budget"
+	"github.com/troupe-crawler/troupe/fetch/internal/page/pdf"
 	"github.com/troupe-crawler/troupe/fetch/internal/page/scan"
 	"github.com/troupe-crawler/troupe/fetch/internal/page/sitemap"
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -36,6 +37,7 @@ type Input struct {
 	IgnoreNofollow bool
 	Body           []byte // with content codings undone; never modified or kept
 	WantText       bool
+	Document       Document // from [Parser.DocumentOf]; not MaybePDF
 }
 
 // Output is what was found in it.
@@ -58,6 +60,8 @@ type Parser struct {
 	token      string
 	filter     *urls.ParamFilter
 	extractor  *extract.Extractor // nil when extraction is off
+	budget     *budget.Budget
+	pdfs       *pdf.Reader
 	partitions partitions
 	scratches  sync.Pool
 }
@@ -87,6 +91,8 @@ func New(cfg settings.Config) (*Parser, error) {
 		token:      robots.Token(cfg.Fetch.UserAgent),
 		filter:     urls.NewParamFilter(cfg.Crawl.DropParams),
 		extractor:  extractor,
+		budget:     shared,
+		pdfs:       pdf.NewReader(shared),
 	}
 	if p.maxLinks <= 0 {
 		p.maxLinks = math.MaxInt
@@ -96,7 +102,10 @@ func New(cfg settings.Config) (*Parser, error) {
 	return p, nil
 }
 
-// Wants reports whether such a body is parsed at all.
+// Close frees what reading PDF files has taken.
+func (p *Parser) Close() { p.pdfs.Close() }
+
+// Wants reports whether such a body is searched for links.
 func (p *Parser) Wants(kind model.Kind, seed bool, contentType string) bool {
 	switch kind {
 	case model.KindSitemap:
@@ -110,22 +119,26 @@ func (p *Parser) Wants(kind model.Kind, seed bool, contentType string) bool {
 		return kind != model.KindRequisite
 	case mediaCSS:
 		return p.requisites
-	case mediaList, mediaText:
+	case mediaList, mediaText, mediaDownload:
 		return seed && kind == model.KindPage
 	}
 	return false
 }
 
-// Parse reads a body. The output is empty for a body that Wants rejects.
+// Parse reads a body. The output is empty for a body that Wants rejects and that is no document.
 // If ctx ends during extraction, the Problem is that of ctx.
 func (p *Parser) Parse(ctx context.Context, in Input) (out Output) {
-	if !p.Wants(in.Kind, in.Seed, in.ContentType) {
+	wanted := p.Wants(in.Kind, in.Seed, in.ContentType)
+	if !wanted && in.Document == NoDocument {
 		return out
 	}
 	s := p.scratches.Get().(*scratch)
 	media := mediaOf(in.ContentType)
 	switch {
-	case s.sitemap(&in, media, &out):
+	case wanted && in.Document != PDF && s.sitemap(&in, media, &out):
+	case in.Document != NoDocument:
+		s.links.reset(in.URL, nil, 0)
+		p.document(ctx, s, &in, &out)
 	case media == mediaCSS:
 		p.styleSheet(s, &in)
 	case media.mayBeSitemap():
@@ -159,6 +172,8 @@ func (s *scratch) sitemap(in *Input, media media, out *Output) bool {
 	err := sitemap.Read(sitemap.Source{URL: in.URL, Body: in.Body, Charset: cmp.Or(in.Charset, contenttype.Charset(in.ContentType))}, s.links.add)
 	switch {
 	case errors.Is(err, sitemap.ErrOther) && !named:
+		return false
+	case err == nil && len(s.links.packed) == 0 && in.Document != NoDocument: // its lines all look like comments
 		return false
 	case errors.Is(err, sitemap.ErrLimit):
 		out.Truncated = true

@@ -90,7 +90,7 @@ func (c *Crawl) Visit(path string, page Page) {
 	}
 	o := model.Outcome{
 		URL: lease.Url, Seed: c.URL + "/", Status: int(r.Status), FetchedAt: time.Unix(0, r.FetchedAt),
-		Location: r.Location, ContentType: r.ContentType, Size: r.Size, Title: r.Title,
+		Location: r.Location, ContentType: r.ContentType, Size: r.Size, Title: r.Title, Digest: r.Visit.GetDigest(),
 	}
 	if page.Parent != "" {
 		o.Parent = c.URL + page.Parent

@@ -1,0 +1,149 @@
+package pdf
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/klippa-app/go-pdfium"
+	"github.com/klippa-app/go-pdfium/webassembly"
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
+
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/budget"
+)
+
+// sandboxMemory is about what a sandbox takes before it opens a file.
+const sandboxMemory = 20 << 20
+
+// An engine compiles PDFium when it is first needed, and makes sandboxes from it.
+type engine struct {
+	once  sync.Once
+	ready chan struct{} // closed once pool or err is set
+	pool  pdfium.Pool
+	err   error
+
+	inUse sync.RWMutex // read-locked while a sandbox exists
+
+	// The library gives the allocator no word of which file a sandbox is for. So sandboxes
+	// are made one at a time, under making, and nextMeter is that of the one being made.
+	making    sync.Mutex
+	nextMeter *budget.Meter
+}
+
+func newEngine() engine { return engine{ready: make(chan struct{})} }
+
+// start returns when PDFium is compiled, or ctx ends. Compiling cannot be interrupted,
+// so it goes on in the background.
+func (e *engine) start(ctx context.Context) error {
+	e.once.Do(func() { go e.compile() })
+	select {
+	case <-e.ready:
+		return e.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// compile takes several seconds, so the machine code is kept in the user's cache folder.
+// A cache that is missing, damaged or cannot be written costs only that time.
+func (e *engine) compile() {
+	defer close(e.ready)
+	runtime := wazero.NewRuntimeConfig().WithCloseOnContextDone(true).
+		WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling)
+	if dir, err := os.UserCacheDir(); err == nil {
+		dir = filepath.Join(dir, "troupe", "pdf")
+		if cache, err := wazero.NewCompilationCacheWithDir(dir); err == nil {
+			if e.newPool(runtime.WithCompilationCache(cache)) == nil {
+				return
+			}
+			_ = os.RemoveAll(dir) // so that the next run writes a sound one
+		}
+	}
+	if err := e.newPool(runtime); err != nil {
+		e.err = fmt.Errorf("the PDF reader cannot start: %w", err)
+	}
+}
+
+func (e *engine) newPool(runtime wazero.RuntimeConfig) (err error) {
+	e.pool, err = webassembly.Init(webassembly.Config{
+		Context:       experimental.WithMemoryAllocator(context.Background(), e),
+		RuntimeConfig: runtime,
+		FSConfig:      wazero.NewFSConfig(), // no files: the default is all of them
+		Stdout:        io.Discard,
+		Stderr:        io.Discard,
+		MaxTotal:      -1, // the budget bounds them
+	})
+	return err
+}
+
+// close frees the compiled code, unless it is still being compiled or used.
+func (e *engine) close() {
+	if !e.inUse.TryLock() {
+		return
+	}
+	defer e.inUse.Unlock()
+	select {
+	case <-e.ready:
+		if e.err == nil {
+			_ = e.pool.Close() // it fails only if it is closed already
+		}
+	default:
+	}
+}
+
+// withSandbox calls use with a new sandbox, whose calls fail once meter has an error.
+func (e *engine) withSandbox(meter *budget.Meter, use func(pdfium.Pdfium) error) error {
+	// A sandbox that is refused its first memory cannot fail cleanly, so ask beforehand.
+	if err := meter.Use(sandboxMemory); err != nil {
+		return err
+	}
+	e.inUse.RLock()
+	defer e.inUse.RUnlock()
+	e.making.Lock()
+	e.nextMeter = meter
+	sandbox, err := e.pool.GetInstanceWithContext(meter.Context())
+	e.nextMeter = nil
+	e.making.Unlock()
+	if err != nil {
+		return fmt.Errorf("the PDF reader cannot start: %w", err)
+	}
+	// Kill is the library's only way to interrupt a call. It also drops the sandbox without
+	// running more of its code, so it serves for the ordinary end too.
+	kill := sync.OnceFunc(func() { _ = sandbox.Kill() })
+	defer kill()
+	defer context.AfterFunc(meter.Context(), kill)()
+	return use(sandbox)
+}
+
+// Allocate implements experimental.MemoryAllocator.
+func (e *engine) Allocate(_, _ uint64) experimental.LinearMemory {
+	return &memory{meter: e.nextMeter}
+}
+
+// memory is the memory of one sandbox.
+type memory struct {
+	meter *budget.Meter // counts growth twice, since the old and the new bytes exist together while they are copied
+	bytes []byte
+}
+
+// Reallocate returns nil if the budget refuses, which PDFium sees as a lack of memory.
+func (m *memory) Reallocate(size uint64) []byte {
+	if int(size) > cap(m.bytes) {
+		capacity := max(int(size), sandboxMemory)
+		if m.bytes != nil && m.meter.Use(2*(capacity-cap(m.bytes))) != nil {
+			return nil
+		}
+		m.bytes = append(make([]byte, 0, capacity), m.bytes...)
+	}
+	m.bytes = m.bytes[:size]
+	return m.bytes
+}
+
+// Free leaves the memory to the garbage collector, since a call that is being killed
+// may still use it.
+func (m *memory) Free() {}
