@@ -54,8 +54,7 @@ type Meter struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
-	clock    *time.Timer // cancels ctx at the deadline; stopped while the page waits
-	deadline time.Time
+	clock clock // cancels ctx when the time is up
 
 	used     int64
 	reserved int64 // of the shared memory; 0 for the large page
@@ -78,8 +77,7 @@ func (b *Budget) Begin(ctx context.Context, expected int) (*Meter, error) {
 		m.End()
 		return nil, err
 	}
-	m.deadline = time.Now().Add(b.timeout)
-	m.clock = time.AfterFunc(b.timeout, func() {
+	m.clock.start(b.timeout, func() {
 		m.cancel(fmt.Errorf("%w: it takes longer than %v (limits.extract_time)", ErrExceeded, b.timeout))
 	})
 	return m, nil
@@ -132,14 +130,10 @@ func (m *Meter) Use(bytes int) error {
 	case m.isLarge || m.used <= m.reserved:
 	case m.used <= b.sharedSize/2 && b.shared.TryAcquire(m.used-m.reserved):
 		m.reserved = m.used
-	case m.clock.Stop():
-		left := time.Until(m.deadline)
-		if m.becomeLarge() == nil {
-			m.deadline = time.Now().Add(left)
-			m.clock.Reset(left)
-		}
-	default: // the clock has just run out
-		<-m.ctx.Done()
+	default:
+		m.clock.paused.Store(true)
+		_ = m.becomeLarge() // it fails only if ctx has ended, which Err reports
+		m.clock.paused.Store(false)
 	}
 	return m.Err()
 }
@@ -159,9 +153,7 @@ func (m *Meter) Context() context.Context { return m.ctx }
 
 // End gives back all that the page holds.
 func (m *Meter) End() {
-	if m.clock != nil {
-		m.clock.Stop()
-	}
+	m.clock.stop()
 	m.cancel(nil)
 	m.releaseCore()
 	m.releaseShared()

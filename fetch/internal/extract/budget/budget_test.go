@@ -33,16 +33,16 @@ func TestOnlyWorkCountsAgainstTheClock(t *testing.T) {
 		b := New(4000, 10*time.Second)
 		large, growing := begin(t, b, 3000), begin(t, b, 10)
 		defer growing.End()
-		time.AfterFunc(time.Minute, large.End)
-		time.Sleep(4 * time.Second)
+		time.AfterFunc(60500*time.Millisecond, large.End)
+		time.Sleep(4500 * time.Millisecond)
 		if err := growing.Use(2000); err != nil {
 			t.Fatalf("after waiting for the large page: %v", err)
 		}
 		start := time.Now()
 		<-growing.Context().Done()
 		wantExceeded(t, growing.Err(), "limits.extract_time")
-		if got := time.Since(start); got != 6*time.Second {
-			t.Errorf("the page had %v left, want 6s", got)
+		if got := time.Since(start); got != 5500*time.Millisecond {
+			t.Errorf("the page had %v left, want 5.5s", got)
 		}
 	})
 }
