@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
-	"golang.org/x/net/publicsuffix"
 
 	"github.com/troupe-crawler/troupe/internal/model"
 )
@@ -133,7 +132,7 @@ func Domain(host string) string {
 	if isAddress(host) {
 		return host
 	}
-	suffix, _ := publicsuffix.PublicSuffix(host)
+	suffix := publicSuffix(host)
 	if len(suffix) >= len(host) {
 		return host
 	}
@@ -146,7 +145,8 @@ func PartitionOf(host string) model.Partition {
 	return model.Partition(xxhash.Sum64String(Domain(host)) % model.Partitions)
 }
 
-// Fingerprint identifies a URL in the seen set. It is part of the store's format.
+// Fingerprint is a quick hash of a URL, and part of the store's format. Anyone can make
+// two URLs collide in it, so the frontier's seen set uses a keyed hash instead.
 func Fingerprint(url []byte) uint64 { return xxhash.Sum64(url) }
 
 // FingerprintString is [Fingerprint] for a string.
