@@ -124,6 +124,7 @@ type Outcome = model.Outcome
 //	Tasks.Done int64
 //	Tasks.Error int64
 //	Revisits int64
+//	DamagedBatches int64
 //	Hosts HostCounts
 //	Busiest[i].Name string
 //	Busiest[i].State HostState

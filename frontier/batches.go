@@ -56,7 +56,7 @@ func (f *Frontier) HoldsOtherCrawl(seeds []*wire.LinkBatch) bool {
 		}
 	}
 	for s := range f.table.All {
-		if f.admission.Of(s).Len() > 0 {
+		if !f.admission.Of(s).Empty() {
 			return pages
 		}
 	}
@@ -64,7 +64,8 @@ func (f *Frontier) HoldsOtherCrawl(seeds []*wire.LinkBatch) bool {
 }
 
 // Receive admits a link batch, unless its partition is not here to take it. The sender may
-// forget the batch once CommitNumber is replicated.
+// forget the batch once CommitNumber is replicated. A batch that is damaged would be no
+// better if sent again: what can be read of it is admitted, and DamagedBatches counts it.
 func (f *Frontier) Receive(now time.Time, batch *wire.LinkBatch) bool {
 	if batch.Partition >= model.Partitions {
 		return false
@@ -73,9 +74,10 @@ func (f *Frontier) Receive(now time.Time, batch *wire.LinkBatch) bool {
 	if s == nil || s.Gate.Frozen {
 		return false
 	}
-	entries, err := queue.Decode(batch.Entries)
-	if err != nil {
-		return false
+	entries, intact := outbox.Open(batch)
+	if !intact {
+		s.Counts.DamagedBatches++
+		f.commit.TouchPartition(s)
 	}
 	f.clock.Set(now)
 	for i := range entries {

@@ -61,7 +61,7 @@ func TestRecordPartition(t *testing.T) {
 
 // If this fails, a user's crawl no longer resumes after an upgrade.
 func TestEveryStoredFormatResumes(t *testing.T) {
-	for _, file := range []string{"partition-1.bin", "partition-2.bin"} {
+	for _, file := range []string{"partition-1.bin", "partition-2.bin", "partition-3.bin"} {
 		t.Run(file, func(t *testing.T) { resumeStored(t, "testdata/"+file) })
 	}
 }

@@ -1,6 +1,9 @@
 package frontier
 
 import (
+	"cmp"
+	"crypto/rand"
+	"io"
 	"time"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/admission"
@@ -33,6 +36,8 @@ type Options struct {
 	Resumed bool
 	// FirstLease must be above every lease id that an earlier Frontier of this node gave out.
 	FirstLease uint64
+	// Random gives each new partition the key of its fingerprints. Nil is crypto/rand; a simulation gives a seeded source.
+	Random io.Reader
 }
 
 // Frontier holds the partitions that a node owns.
@@ -68,7 +73,7 @@ func New(now time.Time, o Options) (_ *Frontier, err error) {
 	f.encoder = &encoder{cache: f.cache}
 	f.outbox = outbox.New(f.commit, f.reads)
 	f.history = history.New(f.commit, f.reads)
-	f.admission, err = admission.New(cfg, f.table, f.scheduler, f.outbox, f.commit)
+	f.admission, err = admission.New(admission.Options{Config: cfg, Random: cmp.Or(o.Random, rand.Reader)}, f.table, f.scheduler, f.outbox, f.commit)
 	if err != nil {
 		return nil, err
 	}

@@ -155,7 +155,7 @@ func TestCrowdedAddressCostsNoTryAndBacksOff(t *testing.T) {
 	}
 	r := newRig(t, web{"a/": inTurn(append(repeat(crowded, 30), page())...)}, func(c *settings.Config) { c.Politeness.Delay = 0 }, "a/")
 	r.step(2)
-	for wait := time.Second; len(r.requests) < 32; wait = min(2*wait, scheduler.MaxAddressWait) {
+	for wait := time.Second; len(r.requests) < 32; wait = min(2*wait, scheduler.MaxRoomWait) {
 		before := r.now
 		if r.step(1); r.now.Sub(before) < wait/2 || r.now.Sub(before) > wait {
 			t.Fatalf("it stayed away for %v, want up to %v", r.now.Sub(before), wait)
@@ -170,5 +170,51 @@ func TestUnknownResultIsDropped(t *testing.T) {
 	known := r.Finish(r.now, &wire.Result{Lease: 7, Status: 200, Spool: "spool"})
 	if r.run(); known || len(r.store.Records()) > 0 {
 		t.Errorf("known: %v; records: %v", known, r.store.Records())
+	}
+}
+
+func TestRetryAfterHoldsForRedirectsAnd403(t *testing.T) {
+	later := func(a answer) answer {
+		return func(l *wire.Lease) *wire.Result {
+			r := a(l)
+			r.RetryAfter = int64(9 * time.Second)
+			return r
+		}
+	}
+	runScenarios(t, []scenario{{
+		why: "a redirect on its host", web: web{"a/": later(moved("a/1"))},
+		requests: "0s a/robots.txt, 1s a/, 10s a/1", outcomes: "a/ 302, a/1 200",
+	}, {
+		why: "a redirect to another host delays its target, and not that host", seeds: "a/ b/", web: web{"a/": later(moved("b/1")), "b/": page("b/2")},
+		requests: "0s a/robots.txt, 0s b/robots.txt, 1s a/, 1s b/, 2s b/2, 10s b/1", outcomes: "a/ 302, b/ 200, b/1 200, b/2 200",
+	}, {
+		why: "a redirect of robots.txt", web: web{"a/robots.txt": later(moved("a/rules"))},
+		requests: "0s a/robots.txt, 9s a/rules, 10s a/", outcomes: "a/ 200",
+	}, {
+		why: "403 with it is a rate limit", web: web{"a/": inTurn(later(withStatus(403)), page())},
+		requests: "0s a/robots.txt, 1s a/, 10s a/", outcomes: "a/ 200",
+	}, {
+		why: "403 without it is final", web: web{"a/": inTurn(withStatus(403), page())}, outcomes: "a/ 403",
+	}})
+}
+
+func TestALeaseSaysWhetherItsHostWasSlow(t *testing.T) {
+	r := newRig(t, nil, nil, "a/1", "a/2")
+	r.step(1)
+	for i, s := range []struct {
+		slow   bool
+		result *wire.Result
+	}{
+		{false, &wire.Result{Cancelled: true, Slow: true}}, // aborted to make room
+		{true, &wire.Result{Cancelled: true, Unsent: true}},
+		{true, &wire.Result{Status: 200}},
+		{false, &wire.Result{Status: 200}},
+	} {
+		l := r.await()
+		if l.Slow != s.slow {
+			t.Fatalf("lease %d: Slow is %v", i, l.Slow)
+		}
+		s.result.Lease = l.Id
+		r.Finish(r.now, s.result)
 	}
 }

@@ -1,6 +1,7 @@
 package frontier
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/admission"
@@ -47,21 +48,40 @@ func load(store storage.Reader, p model.Partition) (*Shard, error) {
 			return nil, err
 		}
 	}
-	known, err := admission.Load(store, s, m.seen)
-	return &Shard{s, known, outbox.NewQueue(s, m.outbox), history.NewPartition(s, m.log)}, err
+	known, err := admission.Load(store, s, m.admission)
+	if err != nil {
+		return nil, err
+	}
+	loaded := &Shard{s, known, outbox.NewQueue(s, m.outbox), history.NewPartition(s, m.log)}
+	if m.admission.OldSeen > 0 && m.format < 3 {
+		err = known.RecoverFacts(func(visit func(*queue.Entry)) error {
+			return errors.Join(s.EachQueued(store, visit), loaded.history.Each(store, func(r *history.Record) { visit(&r.Entry) }))
+		})
+	}
+	return loaded, err
 }
 
 // meta is what a partition's meta record has beside its totals: the sizes and cursors of its parts.
 type meta struct {
-	seen   int
-	outbox queue.Lane
-	log    recordlog.Log
+	format    int64 // 0 for formats 1 and 2
+	admission admission.Meta
+	outbox    queue.Lane
+	log       recordlog.Log
 }
 
 // read is the inverse of appendMeta. The totals go into s.
 func (m *meta) read(value []byte, s *partition.State) error {
 	r := pack.Reader{Rest: value}
-	m.seen = int(r.Int())
+	// Formats 1 and 2 begin with the size of their seen set. Later ones begin with their
+	// number, negated, which makes a node of the first release refuse the partition.
+	if first := r.Int(); first >= 0 {
+		m.admission.OldSeen = int(first)
+	} else {
+		m.format = -first
+	}
+	if m.format > storage.Format {
+		return storage.Fatal(fmt.Errorf("it has format %d, and this troupe reads format %d; upgrade this node", m.format, storage.Format))
+	}
 	s.Pages, s.Unscheduled, m.outbox = r.Int(), r.Bool(), queue.ReadCursor(&r)
 	numbers := status.Numbers(&s.Counts)
 	for i := range r.Count() {
@@ -72,18 +92,21 @@ func (m *meta) read(value []byte, s *partition.State) error {
 	if len(r.Rest) > 0 { // format 1 has no log of records
 		m.log = recordlog.ReadCursor(&r)
 	}
+	if m.format > 0 {
+		m.admission = admission.ReadMeta(&r)
+	}
 	return r.Err
 }
 
 func (p *Shard) appendMeta(b []byte) []byte {
-	b = pack.Int(b, int64(p.admission.Len()))
+	b = pack.Int(b, -storage.Format)
 	b = p.outbox.AppendCursor(pack.Bool(pack.Int(b, p.state.Pages), p.state.Unscheduled))
 	numbers := status.Numbers(&p.state.Counts)
 	b = pack.Int(b, int64(len(numbers)))
 	for _, n := range numbers {
 		b = pack.Int(b, *n)
 	}
-	return p.history.AppendCursor(b)
+	return p.admission.AppendMeta(p.history.AppendCursor(b))
 }
 
 // encoder turns the changes of the owned partitions into operations on the store.

@@ -114,7 +114,7 @@ func checkFormat(state string) error {
 	case version > formatVersion:
 		return fmt.Errorf("%w: %s has format %d, and this troupe reads format %d; upgrade troupe, or use another folder (crawl.dir)",
 			errNewerFormat, state, version, formatVersion)
-	case version < formatVersion: // it needs no migration, but its own release must not open it again
+	case version < formatVersion: // the frontier upgrades each partition as it loads it, so the older release must not open it again
 		return disk.Real().WriteFile(path, 0o600, []byte(strconv.Itoa(formatVersion)+"\n"))
 	}
 	return nil

@@ -56,6 +56,10 @@ func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 	case s.Hosts[status.HostSpent] > 0:
 		note("%d hosts have used up their page budget; raise crawl.max_pages_per_host and run again to go on", s.Hosts[status.HostSpent])
 	}
+	if n := s.DamagedBatches; n > 0 {
+		note("links are missing, because another node sent batches of links that could not be read (%d); "+
+			"run the same version of troupe on every node, then `troupe retry --node NAME` finds that node's links again", n)
+	}
 	if s.State == status.Paused {
 		note("the crawl is paused; `troupe resume` goes on")
 	}

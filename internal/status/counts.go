@@ -1,13 +1,14 @@
 package status
 
 // Numbers lists the totals in the order in which they are stored.
-func Numbers(c *Counts) [25]*int64 {
+func Numbers(c *Counts) [26]*int64 {
 	o, s, t := &c.Outcomes, &c.Skipped, &c.Tasks
 	return [...]*int64{
 		&c.Queued, &c.InFlight, &c.Done, &c.Bytes, &c.Retries, &c.Revisits,
 		&o.Success, &o.Redirect, &o.ClientError, &o.ServerError, &o.NoAnswer,
 		&s.Robots, &s.Scope, &s.Pattern, &s.Depth, &s.Nofollow, &s.URLLength, &s.SegmentRepeats, &s.QueryVariants, &s.Subdomains,
 		&t.Queued, &t.Processing, &t.Done, &t.Error, &s.Pipeline,
+		&c.DamagedBatches,
 	}
 }
 

@@ -90,6 +90,8 @@ type Counts struct {
 	Tasks    TaskCounts    `json:"tasks"`
 	// Revisits are pages that wait for their next visit; Queued leaves them out.
 	Revisits int64 `json:"revisits"`
+	// DamagedBatches counts the batches of links that one node sent and another could not read.
+	DamagedBatches int64 `json:"damaged_batches"`
 }
 
 // OutcomeCounts sorts Done by class.

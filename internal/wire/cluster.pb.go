@@ -98,6 +98,7 @@ const (
 	Answer_ELSEWHERE Answer_Code = 1 // ask again: the partition or the leadership has moved
 	Answer_NOT_FOUND Answer_Code = 2
 	Answer_INVALID   Answer_Code = 3
+	Answer_FAILED    Answer_Code = 4 // the store could not be read
 )
 
 // Enum value maps for Answer_Code.
@@ -107,12 +108,14 @@ var (
 		1: "ELSEWHERE",
 		2: "NOT_FOUND",
 		3: "INVALID",
+		4: "FAILED",
 	}
 	Answer_Code_value = map[string]int32{
 		"OK":        0,
 		"ELSEWHERE": 1,
 		"NOT_FOUND": 2,
 		"INVALID":   3,
+		"FAILED":    4,
 	}
 )
 
@@ -395,12 +398,13 @@ type Hello struct {
 	Worker        uint32                 `protobuf:"varint,2,opt,name=worker,proto3" json:"worker,omitempty"` // its number on its node
 	Incarnation   uint64                 `protobuf:"varint,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	Name          string                 `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
-	Window        uint32                 `protobuf:"varint,5,opt,name=window,proto3" json:"window,omitempty"`                // this Master's share of it; 0 while the Worker drains
-	SentAt        int64                  `protobuf:"varint,6,opt,name=sent_at,json=sentAt,proto3" json:"sent_at,omitempty"`  // on the Worker's own clock
-	Session       uint64                 `protobuf:"varint,7,opt,name=session,proto3" json:"session,omitempty"`              // as the last Order gave it
-	Order         uint64                 `protobuf:"varint,8,opt,name=order,proto3" json:"order,omitempty"`                  // the last Order taken
-	Unanswered    []uint64               `protobuf:"varint,9,rep,packed,name=unanswered,proto3" json:"unanswered,omitempty"` // leases of those Orders whose results are still to be sent
-	Gone          bool                   `protobuf:"varint,10,opt,name=gone,proto3" json:"gone,omitempty"`                   // this incarnation has ended, and all its requests with it
+	Window        uint32                 `protobuf:"varint,5,opt,name=window,proto3" json:"window,omitempty"`                                    // this Master's share of it; 0 while the Worker drains
+	SentAt        int64                  `protobuf:"varint,6,opt,name=sent_at,json=sentAt,proto3" json:"sent_at,omitempty"`                      // on the Worker's own clock
+	Session       uint64                 `protobuf:"varint,7,opt,name=session,proto3" json:"session,omitempty"`                                  // as the last Order gave it
+	Order         uint64                 `protobuf:"varint,8,opt,name=order,proto3" json:"order,omitempty"`                                      // the last Order taken
+	Unanswered    []uint64               `protobuf:"varint,9,rep,packed,name=unanswered,proto3" json:"unanswered,omitempty"`                     // leases of those Orders whose results are still to be sent
+	Gone          bool                   `protobuf:"varint,10,opt,name=gone,proto3" json:"gone,omitempty"`                                       // this incarnation has ended, and all its requests with it
+	ShortOfSlots  bool                   `protobuf:"varint,20,opt,name=short_of_slots,json=shortOfSlots,proto3" json:"short_of_slots,omitempty"` // leases wait for a slot
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -501,6 +505,13 @@ func (x *Hello) GetUnanswered() []uint64 {
 func (x *Hello) GetGone() bool {
 	if x != nil {
 		return x.Gone
+	}
+	return false
+}
+
+func (x *Hello) GetShortOfSlots() bool {
+	if x != nil {
+		return x.ShortOfSlots
 	}
 	return false
 }
@@ -1877,7 +1888,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06answer\x18\v \x01(\v2\x0e.troupe.AnswerH\x00R\x06answer\x125\n" +
 	"\vspool_piece\x18\f \x01(\v2\x12.troupe.SpoolPieceH\x00R\n" +
 	"spoolPieceB\t\n" +
-	"\amessage\"\xfe\x01\n" +
+	"\amessage\"\xa4\x02\n" +
 	"\x05Hello\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06worker\x18\x02 \x01(\rR\x06worker\x12 \n" +
@@ -1891,7 +1902,8 @@ const file_cluster_proto_rawDesc = "" +
 	"unanswered\x18\t \x03(\x04R\n" +
 	"unanswered\x12\x12\n" +
 	"\x04gone\x18\n" +
-	" \x01(\bR\x04gone\"\xa7\x02\n" +
+	" \x01(\bR\x04gone\x12$\n" +
+	"\x0eshort_of_slots\x18\x14 \x01(\bR\fshortOfSlots\"\xa7\x02\n" +
 	"\x05Order\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06worker\x18\x02 \x01(\rR\x06worker\x12 \n" +
@@ -2025,16 +2037,18 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06RESUME\x10\a\x12\b\n" +
 	"\x04STOP\x10\b\x12\n" +
 	"\n" +
-	"\x06FORGET\x10\t\"\x92\x01\n" +
+	"\x06FORGET\x10\t\"\x9e\x01\n" +
 	"\x06Answer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12'\n" +
 	"\x04code\x18\x02 \x01(\x0e2\x13.troupe.Answer.CodeR\x04code\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\fR\x05value\"9\n" +
+	"\x05value\x18\x03 \x01(\fR\x05value\"E\n" +
 	"\x04Code\x12\x06\n" +
 	"\x02OK\x10\x00\x12\r\n" +
 	"\tELSEWHERE\x10\x01\x12\r\n" +
 	"\tNOT_FOUND\x10\x02\x12\v\n" +
-	"\aINVALID\x10\x03B0Z.github.com/troupe-crawler/troupe/internal/wireb\x06proto3"
+	"\aINVALID\x10\x03\x12\n" +
+	"\n" +
+	"\x06FAILED\x10\x04B0Z.github.com/troupe-crawler/troupe/internal/wireb\x06proto3"
 
 var (
 	file_cluster_proto_rawDescOnce sync.Once

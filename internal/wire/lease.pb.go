@@ -36,6 +36,7 @@ type Lease struct {
 	Task          []byte                 `protobuf:"bytes,10,opt,name=task,proto3" json:"task,omitempty"`                               // model.Task as JSON; its url and query are already in url
 	Last          *Visit                 `protobuf:"bytes,11,opt,name=last,proto3" json:"last,omitempty"`                               // set for a revisit
 	Seed          bool                   `protobuf:"varint,12,opt,name=seed,proto3" json:"seed,omitempty"`                              // the URL is a seed, so it may turn out to be a sitemap or feed
+	Slow          bool                   `protobuf:"varint,50,opt,name=slow,proto3" json:"slow,omitempty"`                              // the host's last request was slow
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -154,6 +155,13 @@ func (x *Lease) GetSeed() bool {
 	return false
 }
 
+func (x *Lease) GetSlow() bool {
+	if x != nil {
+		return x.Slow
+	}
+	return false
+}
+
 // Visit is what one visit leaves for the next.
 type Visit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -243,6 +251,7 @@ type Result struct {
 	ErrorKind      string                 `protobuf:"bytes,7,opt,name=error_kind,json=errorKind,proto3" json:"error_kind,omitempty"` // model.ErrorKind
 	Error          string                 `protobuf:"bytes,8,opt,name=error,proto3" json:"error,omitempty"`
 	Truncated      bool                   `protobuf:"varint,9,opt,name=truncated,proto3" json:"truncated,omitempty"`
+	Slow           bool                   `protobuf:"varint,50,opt,name=slow,proto3" json:"slow,omitempty"`        // the request kept its slot for long, whether it ended or was aborted
 	Location       string                 `protobuf:"bytes,10,opt,name=location,proto3" json:"location,omitempty"` // a redirect's target, resolved; empty if it is no http(s) URL
 	ContentType    string                 `protobuf:"bytes,11,opt,name=content_type,json=contentType,proto3" json:"content_type,omitempty"`
 	Size           int64                  `protobuf:"varint,12,opt,name=size,proto3" json:"size,omitempty"`
@@ -358,6 +367,13 @@ func (x *Result) GetError() string {
 func (x *Result) GetTruncated() bool {
 	if x != nil {
 		return x.Truncated
+	}
+	return false
+}
+
+func (x *Result) GetSlow() bool {
+	if x != nil {
+		return x.Slow
 	}
 	return false
 }
@@ -520,7 +536,7 @@ var File_lease_proto protoreflect.FileDescriptor
 
 const file_lease_proto_rawDesc = "" +
 	"\n" +
-	"\vlease.proto\x12\x06troupe\"\xb0\x02\n" +
+	"\vlease.proto\x12\x06troupe\"\xc4\x02\n" +
 	"\x05Lease\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\rR\tpartition\x12\x14\n" +
@@ -535,13 +551,14 @@ const file_lease_proto_rawDesc = "" +
 	"\x04task\x18\n" +
 	" \x01(\fR\x04task\x12!\n" +
 	"\x04last\x18\v \x01(\v2\r.troupe.VisitR\x04last\x12\x12\n" +
-	"\x04seed\x18\f \x01(\bR\x04seed\"\x9c\x01\n" +
+	"\x04seed\x18\f \x01(\bR\x04seed\x12\x12\n" +
+	"\x04slow\x182 \x01(\bR\x04slow\"\x9c\x01\n" +
 	"\x05Visit\x12\x12\n" +
 	"\x04etag\x18\x01 \x01(\fR\x04etag\x12#\n" +
 	"\rlast_modified\x18\x02 \x01(\fR\flastModified\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\x12\x1b\n" +
 	"\tstored_at\x18\x04 \x01(\x03R\bstoredAt\x12%\n" +
-	"\x0econtent_digest\x18\x05 \x01(\fR\rcontentDigest\"\xce\x06\n" +
+	"\x0econtent_digest\x18\x05 \x01(\fR\rcontentDigest\"\xe2\x06\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\x04R\x05lease\x12\x1c\n" +
 	"\tcancelled\x18\x02 \x01(\bR\tcancelled\x12\x16\n" +
@@ -553,7 +570,8 @@ const file_lease_proto_rawDesc = "" +
 	"\n" +
 	"error_kind\x18\a \x01(\tR\terrorKind\x12\x14\n" +
 	"\x05error\x18\b \x01(\tR\x05error\x12\x1c\n" +
-	"\ttruncated\x18\t \x01(\bR\ttruncated\x12\x1a\n" +
+	"\ttruncated\x18\t \x01(\bR\ttruncated\x12\x12\n" +
+	"\x04slow\x182 \x01(\bR\x04slow\x12\x1a\n" +
 	"\blocation\x18\n" +
 	" \x01(\tR\blocation\x12!\n" +
 	"\fcontent_type\x18\v \x01(\tR\vcontentType\x12\x12\n" +

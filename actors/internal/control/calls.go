@@ -46,7 +46,8 @@ func (c *calls) answer(a *wire.Answer) {
 
 // call sends until it has an answer, since a message may be lost and its receiver may change.
 func (c *Controller) call(ctx context.Context, send func(id uint64)) ([]byte, error) {
-	const again, soon = time.Second, 100 * time.Millisecond
+	const soon, longest = 100 * time.Millisecond, 4 * time.Second
+	again := time.Second // doubles while the receiver is silent, since it may be at work on the answer
 	id, answers := c.calls.open()
 	defer c.calls.close(id)
 	timer := time.NewTimer(0)
@@ -61,6 +62,7 @@ func (c *Controller) call(ctx context.Context, send func(id uint64)) ([]byte, er
 			}
 		case <-timer.C:
 			timer.Reset(again)
+			again = min(2*again, longest)
 			if _, running := c.node.RunningConfig(); !running {
 				timer.Reset(soon)
 			}
@@ -73,7 +75,10 @@ func (c *Controller) call(ctx context.Context, send func(id uint64)) ([]byte, er
 				return nil, rewrap(api.ErrNotFound, a.Value)
 			case wire.Answer_INVALID:
 				return nil, rewrap(api.ErrInvalid, a.Value)
+			case wire.Answer_FAILED:
+				return nil, rewrap(message.ErrFailed, a.Value)
 			}
+			again = time.Second
 			timer.Reset(soon)
 		}
 	}

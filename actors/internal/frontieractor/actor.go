@@ -87,6 +87,7 @@ func New(now time.Time, o Options) (*Actor, error) {
 	a.forwarder.addSeeds(initialSeeds, seeds)
 	a.receiver = &receiver{node: o.Node, frontier: f, partitions: a.partitions, committer: a.committer, out: out}
 	a.questions = &questions{frontier: f, partitions: a.partitions, committer: a.committer, out: out}
+	a.questions.lookUps = lookUps{partitions: a.partitions, committer: a.committer, out: out}
 	a.reporter = &reporter{frontier: f, interval: cfg.Cluster.Heartbeat, out: out}
 	a.parked = &parkedCount{frontier: f, committer: a.committer}
 	a.shutdown = &shutdown{frontier: f, committer: a.committer, out: out}
@@ -156,6 +157,8 @@ func (a *Actor) handle(now time.Time, msg message.Message) (needsReview bool) {
 		a.forwarder.addSeeds(msg.ID, msg.Batches)
 	case message.Question:
 		a.takeQuestion(now, msg.Ask)
+	case message.LookedUp:
+		a.questions.lookUps.finish(msg)
 	case message.AnswerReady:
 		a.out.Add(msg.Effect)
 	case message.Replicate, message.FollowerCommitted, message.Applied, message.SnapshotRead:

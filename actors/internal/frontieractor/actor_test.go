@@ -5,13 +5,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/storage/memstore"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
@@ -104,5 +107,47 @@ func TestALateResultLeavesNoSpoolFile(t *testing.T) {
 	}
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the file is still there, or %v", err)
+	}
+}
+
+// unreadable is a store whose every Get fails.
+type unreadable struct{ storage.Store }
+
+func (unreadable) Get(model.Partition, []byte) ([]byte, error) {
+	return nil, errors.New("a bad sector")
+}
+
+func TestALookUpRunsOnceAndItsErrorIsOnlyAnAnswer(t *testing.T) {
+	now, store := time.Unix(1e9, 0), memstore.New()
+	a := newActor(t, now, settings.Default())
+	var seeds frontier.Seeds
+	seeds.Add("http://example.org/", false)
+	var lookUps []message.LookUp
+	var step func(message.Message)
+	step = func(msg message.Message) {
+		for _, job := range diskJobs(a.Step(now, msg)) {
+			if lookUp, ok := job.(message.LookUp); ok {
+				lookUps = append(lookUps, lookUp)
+			} else if done, _ := job.Run(store); done != nil {
+				step(done)
+			}
+		}
+	}
+	a.opts.KeepOpen = func() bool { return true }
+	step(message.Tick{})
+	a.frontier.Receive(now, seeds.Batches()[0])
+	for range 3 {
+		step(message.Question{Ask: &wire.Ask{Id: 7, Verb: wire.Ask_WHY, Subject: "http://example.org/"}})
+	}
+	if len(lookUps) != 1 {
+		t.Fatalf("a question that was sent three times made %d look-ups", len(lookUps))
+	}
+	done, err := lookUps[0].Run(unreadable{store})
+	failed := func(e message.Effect) bool {
+		answer, ok := e.Message.(message.Answer)
+		return ok && answer.Code == wire.Answer_FAILED
+	}
+	if err != nil || !slices.ContainsFunc(a.Step(now, done), failed) {
+		t.Errorf("the job's error is %v, and it gave %v", err, done)
 	}
 }

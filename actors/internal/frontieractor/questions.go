@@ -7,7 +7,6 @@ import (
 	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/api"
-	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
@@ -18,6 +17,7 @@ type questions struct {
 	partitions *partitions
 	committer  *committer
 	out        *message.Effects
+	lookUps    lookUps
 
 	// retry is the last request for a retry. Its caller repeats it, and that must not start another.
 	retry         *wire.Ask
@@ -33,12 +33,12 @@ func (q *questions) ready() bool {
 func (q *questions) answer(now time.Time, ask *wire.Ask) {
 	switch verb := ask.Verb; {
 	case verb == wire.Ask_WHY && q.partitions.answersFor(urls.Split(ask.Subject).Host):
-		q.lookUp(lookUpJob(ask, q.frontier.Why(now, ask.Subject)))
+		q.lookUps.start(lookUpJob(ask, q.frontier.Why(now, ask.Subject)))
 	case (verb == wire.Ask_HOST || verb == wire.Ask_SET_HOST) && q.partitions.answersFor(ask.Subject):
 		q.answerHost(now, ask)
 	case verb == wire.Ask_TASK:
 		if finish, err := q.frontier.Task(ask.Subject); err == nil {
-			q.lookUp(lookUpJob(ask, finish))
+			q.lookUps.start(lookUpJob(ask, finish))
 		} else {
 			q.out.Add(message.Refuse(ask, err))
 		}
@@ -48,16 +48,6 @@ func (q *questions) answer(now time.Time, ask *wire.Ask) {
 		q.out.Add(message.Refuse(ask, message.ErrElsewhere))
 	}
 }
-
-func lookUpJob[T any](ask *wire.Ask, finish func(storage.Reader) (T, error)) message.LookUp {
-	return func(store storage.Reader) (message.Effect, error) {
-		value, err := finish(store)
-		return message.Reply(ask, value, nil), err
-	}
-}
-
-// lookUp runs a job once the store has all that memory knows now.
-func (q *questions) lookUp(job message.LookUp) { q.committer.afterDurable(func() { q.out.Send(job) }) }
 
 // confirm sends the answer to a change once the change is replicated.
 func (q *questions) confirm(answer message.Effect) {

@@ -76,6 +76,11 @@ func (m *Master) WakeAt() (at time.Time) {
 	return at
 }
 
+// ShortOfSlots reports whether leases wait for a slot in any Worker.
+func (m *Master) ShortOfSlots() bool {
+	return slices.ContainsFunc(m.sessions, func(s *session) bool { return s.hello.ShortOfSlots })
+}
+
 // Depths visits each Worker's name and mailbox depth.
 func (m *Master) Depths(visit func(worker string, depth int)) {
 	for _, s := range m.sessions {

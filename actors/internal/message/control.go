@@ -22,6 +22,9 @@ func (Answer) receiver() Receiver         { return ToControl }
 // ErrElsewhere makes the caller ask again: the partition or the leadership is not here, or not yet.
 var ErrElsewhere = errors.New("not here")
 
+// ErrFailed marks an answer that could not be made, and that asking again would not mend.
+var ErrFailed = errors.New("the crawl's state could not be read")
+
 // Reply builds the Answer to ask: a value, or an error that the operator should read.
 func Reply[T any](ask *wire.Ask, value T, err error) Effect {
 	answer := &wire.Answer{Id: ask.Id}
@@ -30,6 +33,8 @@ func Reply[T any](ask *wire.Ask, value T, err error) Effect {
 		answer.Code, answer.Value = wire.Answer_NOT_FOUND, []byte(err.Error())
 	case errors.Is(err, api.ErrInvalid):
 		answer.Code, answer.Value = wire.Answer_INVALID, []byte(err.Error())
+	case errors.Is(err, ErrFailed):
+		answer.Code, answer.Value = wire.Answer_FAILED, []byte(err.Error())
 	case err != nil:
 		answer.Code = wire.Answer_ELSEWHERE
 	default:

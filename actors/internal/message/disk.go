@@ -7,6 +7,7 @@ import (
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
 // DiskJob is a message to the disk. Jobs run one at a time, in the order in which they
@@ -32,8 +33,12 @@ type (
 	ReadSnapshot struct{ Snapshot *cluster.Snapshot }
 	// CloseSnapshot releases a snapshot.
 	CloseSnapshot struct{ Snapshot *cluster.Snapshot }
-	// LookUp completes the answer to a [Question] from the store, and is answered with [AnswerReady].
-	LookUp func(store storage.Reader) (answer Effect, err error)
+	// LookUp completes the answer to a [Question] from the store, and is answered with [LookedUp].
+	// It may read for long and changes nothing, so it runs beside the other jobs, and never fails them.
+	LookUp struct {
+		Ask      *wire.Ask
+		Complete func(store storage.Reader) (answer Effect)
+	}
 	// RemoveSpool removes the spool file of a result that came after its lease was taken back.
 	RemoveSpool string
 )
@@ -81,8 +86,7 @@ func (j CloseSnapshot) Run(storage.Store) (Message, error) {
 
 // Run implements DiskJob.
 func (j LookUp) Run(store storage.Store) (Message, error) {
-	answer, err := j(store)
-	return AnswerReady{answer}, err
+	return LookedUp{j.Ask, j.Complete(store)}, nil
 }
 
 // Run implements DiskJob.

@@ -74,6 +74,11 @@ type (
 	SnapshotRead struct{ Snapshot *cluster.Snapshot }
 	// AnswerReady has an Answer that had to wait for the disk. The Frontier sends it on.
 	AnswerReady struct{ Effect Effect }
+	// LookedUp answers a [LookUp].
+	LookedUp struct {
+		Ask    *wire.Ask
+		Answer Effect
+	}
 )
 
 // LoadedPartition is a partition that has been read for one epoch of ownership.
@@ -99,4 +104,5 @@ func (FollowerCommitted) receiver() Receiver { return ToFrontier }
 func (ReadDone) receiver() Receiver          { return ToFrontier }
 func (PartitionsLoaded) receiver() Receiver  { return ToFrontier }
 func (SnapshotRead) receiver() Receiver      { return ToFrontier }
+func (LookedUp) receiver() Receiver          { return ToFrontier }
 func (AnswerReady) receiver() Receiver       { return ToFrontier }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/troupe-crawler/troupe/actors/internal/frontieractor"
@@ -131,7 +132,7 @@ func (p *process) startGeneration(restarted bool) frontieractor.Folder {
 	p.must(err)
 	machine, err := frontieractor.New(p.clock(), frontieractor.Options{
 		Node: p.id, Incarnation: p.newIncarnation(), Folder: folder, Seeds: p.seeds, Restarted: restarted, MaxLag: p.maxLag,
-		Frontier: frontier.Options{Config: p.running, Node: p.id}, KeepOpen: func() bool { return p.operator.keepOpen },
+		Frontier: frontier.Options{Config: p.running, Node: p.id, Random: rand.NewChaCha8([32]byte{byte(p.rng.Uint32())})}, KeepOpen: func() bool { return p.operator.keepOpen },
 	})
 	p.must(err)
 	c := &generation{process: p, pending: map[pendingReceipt][]byte{}, workers: make([]*actor, p.file.Workers.Count)}

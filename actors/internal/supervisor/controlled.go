@@ -54,7 +54,16 @@ func (c controlled) FrontierStatus(ctx context.Context) (status.Status, error) {
 	if g == nil {
 		return status.Status{}, control.ErrUnavailable
 	}
-	return inspect(ctx, c.tree, g.frontier.Load(), (*frontieractor.Actor).Status)
+	s, err := inspect(ctx, c.tree, g.frontier.Load(), (*frontieractor.Actor).Status)
+	if err != nil || s.LimitedBy != status.ByPoliteness {
+		return s, err
+	}
+	// The Frontier does not know whether the leases that it has given out are running.
+	short, err := inspect(ctx, c.tree, g.master.Load(), func(m *master.Master, _ time.Time) bool { return m.ShortOfSlots() })
+	if short {
+		s.LimitedBy = status.BySlots
+	}
+	return s, err
 }
 
 func (c controlled) WorkerDepths(ctx context.Context) (map[string]int, error) {

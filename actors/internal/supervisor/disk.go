@@ -11,7 +11,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
-// diskQueue has the jobs of the one goroutine that works on the store. The Frontier
+// diskQueue has the jobs of one goroutine that works on the store. The Frontier
 // bounds what it asks for, so adding never waits.
 type diskQueue struct {
 	mu     sync.Mutex
@@ -43,6 +43,12 @@ func (d *diskQueue) close() {
 	d.wake.Signal()
 }
 
+// abandon is close for jobs that nobody waits for any more.
+func (d *diskQueue) abandon() {
+	d.close()
+	d.take()
+}
+
 func (d *diskQueue) take() []message.DiskJob {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -54,8 +60,16 @@ func (d *diskQueue) take() []message.DiskJob {
 	return jobs
 }
 
+// queueFor keeps look-ups, which may read for long, from delaying commits.
+func (g *generation) queueFor(job message.Message) *diskQueue {
+	if _, isLookUp := job.(message.LookUp); isLookUp {
+		return g.lookUps
+	}
+	return g.disk
+}
+
 // runDiskJobs runs jobs until the queue is closed, or one fails.
-func (g *generation) runDiskJobs() (err error) {
+func (g *generation) runDiskJobs(queue *diskQueue) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			g.tree.opts.Logger.Error("the store panicked", "panic", r, "stack", string(debug.Stack()))
@@ -63,7 +77,7 @@ func (g *generation) runDiskJobs() (err error) {
 		}
 	}()
 	store := timedStore{g.store, g.tree.Control.Metrics}
-	for jobs := g.disk.take(); len(jobs) > 0; jobs = g.disk.take() {
+	for jobs := queue.take(); len(jobs) > 0; jobs = queue.take() {
 		for i, job := range jobs {
 			m, err := job.Run(store)
 			jobs[i] = nil

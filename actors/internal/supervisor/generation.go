@@ -31,6 +31,7 @@ type generation struct {
 	folder     frontieractor.Folder
 	fetcher    *fetch.Fetcher
 	disk       *diskQueue
+	lookUps    *diskQueue
 	goroutines sync.WaitGroup
 
 	master, frontier, workerSupervisor atomic.Pointer[actor.PID]
@@ -39,7 +40,7 @@ type generation struct {
 
 // openGeneration opens the store and the fetcher. It blocks, and starts no actor.
 func (t *Tree) openGeneration(cfg settings.Config) (_ *generation, err error) {
-	g := &generation{tree: t, cfg: cfg, disk: newDiskQueue(), workers: make([]atomic.Pointer[actor.PID], cfg.Workers.Count)}
+	g := &generation{tree: t, cfg: cfg, disk: newDiskQueue(), lookUps: newDiskQueue(), workers: make([]atomic.Pointer[actor.PID], cfg.Workers.Count)}
 	if err := errors.Join(os.RemoveAll(t.spoolDir()), os.MkdirAll(t.spoolDir(), 0o700)); err != nil {
 		return nil, err
 	}
@@ -65,7 +66,7 @@ func (t *Tree) openGeneration(cfg settings.Config) (_ *generation, err error) {
 	return g, nil
 }
 
-// start spawns the actors and the disk's goroutine. The Master comes first: the others
+// start spawns the actors and the disk's goroutines. The Master comes first: the others
 // send to it at once, and it sends nothing until they have.
 func (g *generation) start(ctx actor.Context, seeds []*wire.LinkBatch, restarted bool) error {
 	t := g.tree
@@ -86,12 +87,14 @@ func (g *generation) start(ctx actor.Context, seeds []*wire.LinkBatch, restarted
 	g.workerSupervisor.Store(ctx.Spawn(actor.PropsFromProducer(func() actor.Actor {
 		return &workerSupervisor{generation: g}
 	}, t.stats.mailbox("node/workers"))))
-	g.goroutines.Go(func() {
-		if err := g.runDiskJobs(); err != nil {
-			g.disk.close()
-			t.notify(generationFailed{g, kindFrontier, err})
-		}
-	})
+	for _, queue := range []*diskQueue{g.disk, g.lookUps} {
+		g.goroutines.Go(func() {
+			if err := g.runDiskJobs(queue); err != nil {
+				queue.close()
+				t.notify(generationFailed{g, kindFrontier, err})
+			}
+		})
+	}
 	return nil
 }
 
@@ -103,6 +106,7 @@ func (g *generation) stop() error {
 		}
 	}
 	g.disk.close()
+	g.lookUps.abandon()
 	g.goroutines.Wait()
 	g.fetcher.Close()
 	if g.store == nil {

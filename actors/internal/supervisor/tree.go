@@ -191,7 +191,7 @@ func (t *Tree) route(g *generation, e message.Effect) {
 	case to == message.ToFrontier:
 		pid = g.frontier.Load()
 	case to == message.ToDisk:
-		g.disk.add(e.Message.(message.DiskJob))
+		g.queueFor(e.Message).add(e.Message.(message.DiskJob))
 	default:
 		// Only an Order names its Worker. A Worker's other messages come from its own slots and supervisor.
 		order, ok := e.Message.(message.Order)

@@ -76,7 +76,7 @@ func (w *Worker) Step(now time.Time, msg message.Message) []message.Effect {
 	case message.Order:
 		w.takeOrder(now, msg.Order)
 	case message.Fetched:
-		w.jobs.finish(msg.Job)
+		w.jobs.finish(now, msg.Job)
 	case message.Masters:
 		w.serve(now, msg)
 	case message.Drain:
@@ -89,8 +89,9 @@ func (w *Worker) Step(now time.Time, msg message.Message) []message.Effect {
 	default:
 		panic(message.Unhandled("Worker", msg))
 	}
-	w.jobs.fillSlots()
+	w.jobs.fillSlots(now)
 	if !now.Before(w.helloAt) {
+		w.jobs.preempt(now) // it walks every job, so it too runs only once an interval
 		w.sendHellos(now)
 	}
 	if w.draining() && !w.drained && len(w.jobs.running) == 0 &&
@@ -148,6 +149,7 @@ func (w *Worker) sendHellos(now time.Time) {
 		w.out.SendTo(s.master, message.Hello{Hello: &wire.Hello{
 			Node: w.opts.Node, Worker: w.opts.Number, Incarnation: w.opts.Incarnation, Name: w.opts.Name,
 			Window: uint32(window), SentAt: int64(now.Sub(w.start)), Session: s.id, Order: s.lastOrder, Unanswered: w.jobs.leasesOf(s),
+			ShortOfSlots: w.jobs.short(now),
 		}})
 	}
 }
@@ -188,7 +190,7 @@ func (w *Worker) takeOrder(now time.Time, o *wire.Order) {
 	for _, lease := range o.Leases {
 		j := &job{Job: message.Job{Lease: lease, Master: o.Node, Permit: &s.permit}, session: s}
 		if j.Permitted(now) && !w.draining() {
-			w.jobs.add(j)
+			w.jobs.add(now, j)
 		} else {
 			w.jobs.giveBack(j)
 		}

@@ -3,8 +3,13 @@
 package admission
 
 import (
+	"encoding/binary"
+	"fmt"
+	"io"
+
 	"github.com/troupe-crawler/troupe/frontier/internal/admission/internal/seen"
 	"github.com/troupe-crawler/troupe/frontier/internal/commit"
+	"github.com/troupe-crawler/troupe/frontier/internal/facts"
 	"github.com/troupe-crawler/troupe/frontier/internal/outbox"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
@@ -26,22 +31,41 @@ type Admission struct {
 	scheduler *scheduler.Scheduler
 	outbox    *outbox.Outbox
 	commit    *commit.Builder
+	random    io.Reader
 
 	partitions [model.Partitions]*Partition
 	prefetcher seen.Prefetcher
+	hashes     []uint64 // of the links of one page
 }
 
-// New returns an Admission without partitions. It fails if a pattern in cfg is not valid.
-func New(cfg *settings.Config, t *partition.Table, s *scheduler.Scheduler, o *outbox.Outbox, next *commit.Builder) (*Admission, error) {
-	rules, err := scope.New(*cfg)
+// Options configure an Admission.
+type Options struct {
+	Config *settings.Config
+	Random io.Reader // gives the keys of new partitions
+}
+
+// New returns an Admission without partitions. It fails if a pattern in the settings is not valid.
+func New(o Options, t *partition.Table, s *scheduler.Scheduler, out *outbox.Outbox, next *commit.Builder) (*Admission, error) {
+	rules, err := scope.New(*o.Config)
 	if err != nil {
 		return nil, err
 	}
-	return &Admission{cfg: cfg, rules: rules, table: t, scheduler: s, outbox: o, commit: next}, nil
+	return &Admission{cfg: o.Config, random: o.Random, rules: rules, table: t, scheduler: s, outbox: out, commit: next}, nil
 }
 
-// Adopt takes on a partition.
-func (a *Admission) Adopt(p *Partition) { a.partitions[p.state.ID] = p }
+// Adopt takes on a partition, and gives it a key if it has none.
+func (a *Admission) Adopt(p *Partition) {
+	a.partitions[p.state.ID] = p
+	if p.seen.key != (key{}) {
+		return
+	}
+	if err := binary.Read(a.random, binary.LittleEndian, &p.seen.key); err != nil {
+		panic(fmt.Errorf("no random key for the seen set: %w", err)) // crypto/rand does not fail
+	}
+	if !p.Empty() {
+		a.commit.TouchPartition(p.state) // store the facts recovered from an older format
+	}
+}
 
 // Release forgets a partition.
 func (a *Admission) Release(id model.Partition) { a.partitions[id] = nil }
@@ -50,13 +74,16 @@ func (a *Admission) Release(id model.Partition) { a.partitions[id] = nil }
 func (a *Admission) Of(s *partition.State) *Partition { return a.partitions[s.ID] }
 
 // Send passes an entry that was found in from to its own partition, in the same commit.
-func (a *Admission) Send(from *partition.State, e *queue.Entry) { a.send(from, e.Partition(), e) }
-
-func (a *Admission) send(from *partition.State, p model.Partition, e *queue.Entry) {
-	if to := a.table.Direct(from, p); to != nil {
+func (a *Admission) Send(from *partition.State, e *queue.Entry) {
+	if to := a.table.Direct(from, e.Partition()); to != nil {
 		a.Admit(to, e)
-		return
+	} else {
+		a.forward(from, e)
 	}
+}
+
+// forward puts an entry for another partition into from's outbox.
+func (a *Admission) forward(from *partition.State, e *queue.Entry) {
 	if e.Flags&queue.SeedHop == 0 {
 		if why := a.rules.Bounds(e.URL, urls.Split(e.URL), e.Kind, e.Depth); why != scope.None {
 			a.skip(from, why)
@@ -69,15 +96,21 @@ func (a *Admission) send(from *partition.State, p model.Partition, e *queue.Entr
 // Admit queues e in its own partition, unless it is known or a rule keeps it out. It may
 // be given the same entry again, since link batches are repeated until acknowledged.
 func (a *Admission) Admit(s *partition.State, e *queue.Entry) bool {
-	p, u := a.Of(s), urls.Split(e.URL)
+	p := a.Of(s)
+	return a.admit(p, e, p.seen.name(textOf(e)))
+}
+
+func (a *Admission) admit(p *Partition, e *queue.Entry, n name) bool {
+	s, u := p.state, urls.Split(e.URL)
 	if e.Flags&(queue.Seed|queue.SeedHop) != 0 {
 		a.RecordSeed(s, e)
 	}
-	if p.Seen(e) && !a.admitReturn(p, e) {
-		if e.Kind == model.KindSitemap && p.seen.Add(scope.Listed.Of(e.URL)) {
+	if p.seen.has(markOf(e), n) && !a.admitReturn(p, e, n) {
+		if e.Kind == model.KindSitemap && p.seen.add(markSitemap, n) {
 			a.commit.TouchPartition(s) // a page's link may have queued it, and it must be read as a sitemap too
 		}
-		if e.Kind == model.KindSitemap && e.Flags&queue.SeedListed != 0 && p.seen.Add(scope.SeedListed.Of(e.URL)) {
+		if e.Kind == model.KindSitemap && e.Flags&queue.SeedListed != 0 && !p.facts.Has(facts.SeedListed, e.URL) {
+			p.facts.Add(facts.SeedListed, e.URL)
 			a.commit.TouchPartition(s) // robots.txt may have queued it, without the flag
 		}
 		return false
@@ -86,10 +119,9 @@ func (a *Admission) Admit(s *partition.State, e *queue.Entry) bool {
 		a.skip(s, why)
 		return false
 	}
-	if e.Kind == model.KindCheck && p.Seen(e) {
+	if !p.seen.add(markOf(e), n) && e.Kind == model.KindCheck {
 		return false
 	}
-	p.seen.Add(p.Fingerprint(e))
 	h := a.scheduler.Host(s, u.Host)
 	if u.Query != "" {
 		h.Variants.Count(&p.seen, u, foundOn(e))
@@ -101,8 +133,8 @@ func (a *Admission) Admit(s *partition.State, e *queue.Entry) bool {
 // Force queues e whatever the rules say, and lets its host have a private address.
 func (a *Admission) Force(s *partition.State, e *queue.Entry) {
 	p, u := a.Of(s), urls.Split(e.URL)
-	p.seen.Add(scope.Private.Of(u.Host))
-	p.seen.Add(p.Fingerprint(e))
+	p.facts.Add(facts.Private, u.Host)
+	p.seen.add(markOf(e), p.seen.name(textOf(e)))
 	h := a.scheduler.Host(s, u.Host)
 	a.scheduler.Enqueue(h, h.Origin(u.Origin), e)
 }
@@ -117,8 +149,8 @@ func foundOn(e *queue.Entry) string {
 
 // admitReturn lets a chain of redirects that left its host come back to a known URL, once,
 // with a new cookie. The URL's first outcome is written by then, so this is an extra visit.
-func (a *Admission) admitReturn(p *Partition, e *queue.Entry) bool {
-	if !e.ReturnsWithCookie() || len(e.Hops) > 0 || !p.seen.Add(scope.Returned.Of(e.URL)) {
+func (a *Admission) admitReturn(p *Partition, e *queue.Entry, n name) bool {
+	if !e.ReturnsWithCookie() || len(e.Hops) > 0 || !p.seen.add(markReturned, n) {
 		return false
 	}
 	e.Flags |= queue.ExtraVisit
@@ -128,20 +160,13 @@ func (a *Admission) admitReturn(p *Partition, e *queue.Entry) bool {
 
 // RecordSeed stores what a seed, or a seed's redirect, adds to the scope and to the trusted hosts.
 func (a *Admission) RecordSeed(s *partition.State, e *queue.Entry) {
-	p, u := a.Of(s), urls.Split(e.URL)
-	before := p.seen.Len()
-	scope.Widen(&p.seen, u)
-	if e.Flags&queue.Seed != 0 {
-		p.seen.Add(scope.Seed.Of(e.URL))
-		p.seen.Add(scope.Origin.Of(u.Origin))
-	}
+	p := a.Of(s)
+	before := p.facts.Len()
+	p.addSeedFacts(e.URL, e.Flags)
 	if e.Flags&queue.SeedHop != 0 && p.SeenPage(e.URL) {
-		p.seen.Add(scope.Hop.Of(e.URL)) // the entry that is queued lacks the flag, and may redirect again
+		p.facts.Add(facts.SeedHop, e.URL) // the entry that is queued lacks the flag, and may redirect again
 	}
-	if e.Flags&queue.Trusted != 0 {
-		p.seen.Add(scope.Private.Of(u.Host))
-	}
-	if p.seen.Len() != before {
+	if p.facts.Len() != before {
 		a.commit.TouchPartition(s)
 	}
 }
@@ -153,16 +178,16 @@ func (a *Admission) Judge(s *partition.State, e *queue.Entry, u urls.Parts) scop
 		return scope.None
 	}
 	p := a.Of(s)
-	if e.Kind == model.KindCheck && a.rules.Covers(&p.seen, e.URL, u) == scope.None {
+	if e.Kind == model.KindCheck && a.rules.Covers(&p.facts, e.URL, u) == scope.None {
 		e.Kind = model.KindPage // a checked link redirects back into the crawl
 		if p.Seen(e) {
 			return scope.Known
 		}
 	}
 	if e.Kind == model.KindPage && e.Flags&(queue.SeedHop|queue.Asked) == 0 {
-		why := a.rules.Covers(&p.seen, e.URL, u)
+		why := a.rules.Covers(&p.facts, e.URL, u)
 		if why == scope.Outside && e.Flags&queue.SeedListed != 0 {
-			why = a.rules.CoversListed(&p.seen, e.URL, u)
+			why = a.rules.CoversListed(&p.facts, e.URL)
 		}
 		if why == scope.Outside && a.cfg.Crawl.CheckLinks {
 			e.Kind = model.KindCheck
@@ -193,7 +218,7 @@ func (a *Admission) Explain(why scope.Refusal, url string) string { return a.rul
 // before or after its one request, so the answer goes by the scope alone.
 func (a *Admission) MayBePage(s *partition.State, e *queue.Entry) bool {
 	return e.Kind == model.KindRequisite && e.Flags&queue.Nested == 0 &&
-		a.rules.Covers(&a.Of(s).seen, e.URL, urls.Split(e.URL)) == scope.None
+		a.rules.Covers(&a.Of(s).facts, e.URL, urls.Split(e.URL)) == scope.None
 }
 
 // skip counts a link that is not followed.

@@ -23,14 +23,12 @@ func (a *Admission) Follow(from *partition.State, e *queue.Entry, r *wire.Result
 	// A site that answers every missing image with a page would otherwise lead on from one to the next.
 	nested := e.Kind == model.KindRequisite && len(r.Links) > 0 && !strings.Contains(strings.ToLower(r.ContentType), "text/css")
 	isSeedSitemap := r.Sitemap && (a.Of(from).LeadsFromSeed(e) || a.Of(from).IsSeedListed(e))
+	hashes := a.hashLinks(r.Links)
 	for link := range model.Links(r.Links).All() {
-		if to := a.partitions[link.Partition]; to != nil {
-			a.prefetcher.Add(&to.seen, link.Fingerprint)
-		}
-	}
-	a.prefetcher.Load()
-	for link := range model.Links(r.Links).All() {
-		if to := a.table.Direct(from, link.Partition); to != nil && a.Of(to).seen.Has(link.Fingerprint) && link.Kind != model.KindSitemap {
+		n := name{keyed: hashes[0], unkeyed: link.Fingerprint}
+		hashes = hashes[1:]
+		to := a.table.Direct(from, link.Partition)
+		if to != nil && link.Kind != model.KindSitemap && a.Of(to).seen.has(markURL, n) {
 			continue
 		}
 		next := queue.Entry{URL: string(link.URL), Seed: e.Seed, Parent: e.URL, Depth: e.Depth + 1, Kind: link.Kind}
@@ -48,11 +46,31 @@ func (a *Admission) Follow(from *partition.State, e *queue.Entry, r *wire.Result
 			}
 			next.Depth, next.More = e.Depth, &queue.More{Level: level}
 		}
-		a.send(from, link.Partition, &next)
+		if to != nil {
+			a.admit(a.Of(to), &next, n)
+		} else {
+			a.forward(from, &next)
+		}
 	}
 	for _, payload := range r.Tasks {
 		a.followTask(from, e, payload)
 	}
+}
+
+// hashLinks returns the keyed hash of each link, or 0 if its partition is not owned, and
+// brings the links' slots in the seen sets into the processor's cache.
+func (a *Admission) hashLinks(links model.Links) []uint64 {
+	a.hashes = a.hashes[:0]
+	for link := range links.All() {
+		var hash uint64
+		if to := a.partitions[link.Partition]; to != nil {
+			hash = to.seen.key.hash(link.URL)
+			a.prefetcher.Add(&to.seen.keyed, hash)
+		}
+		a.hashes = append(a.hashes, hash)
+	}
+	a.prefetcher.Load()
+	return a.hashes
 }
 
 // followTask passes on a request that a program made while it processed the page e.
@@ -78,7 +96,7 @@ func (a *Admission) FollowSitemaps(from *partition.State, o *partition.Origin, e
 	if len(listed) == 0 && a.cfg.Crawl.ProbeSitemap {
 		listed = []string{"/sitemap.xml"}
 	}
-	if len(listed) == 0 || e.Depth >= a.cfg.Crawl.MaxDepth || !a.rules.Touches(&a.Of(from).seen, urls.Split(e.URL)) {
+	if len(listed) == 0 || e.Depth >= a.cfg.Crawl.MaxDepth || !a.rules.Touches(&a.Of(from).facts, e.URL) {
 		return
 	}
 	var base urls.Base

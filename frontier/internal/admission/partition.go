@@ -1,9 +1,12 @@
 package admission
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/admission/internal/seen"
+	"github.com/troupe-crawler/troupe/frontier/internal/facts"
+	"github.com/troupe-crawler/troupe/frontier/internal/pack"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/frontier/internal/scope"
@@ -15,58 +18,90 @@ import (
 // Partition is what one partition knows of URLs: which it has seen, and what its seeds allow.
 type Partition struct {
 	state *partition.State
-	// seen holds the fingerprints of URLs and of facts. Invariant: a URL's fingerprint is
-	// added in the commit that queues it, so a URL that counts as seen is never lost.
-	seen seen.Set
+	// Invariant: a URL's fingerprint is added in the commit that queues it, so a URL
+	// that counts as seen is never lost.
+	seen  seenSet
+	facts facts.Set
 }
 
-// Load reads a partition's seen set, which must have size members.
-func Load(store storage.Reader, s *partition.State, size int) (*Partition, error) {
-	set, err := seen.Load(store, s.ID, partition.KeySeen, size)
-	if err == nil && set.Len() != size {
-		err = fmt.Errorf("the seen set has %d of its %d members", set.Len(), size)
+// Meta is the part of a partition's meta record that belongs to admission.
+type Meta struct {
+	OldSeen     int // the size of the seen set of formats 1 and 2
+	key         key
+	seen, facts int
+}
+
+// ReadMeta is the inverse of AppendMeta.
+func ReadMeta(r *pack.Reader) Meta {
+	return Meta{OldSeen: int(r.Int()), key: key{uint64(r.Int()), uint64(r.Int())}, seen: int(r.Int()), facts: int(r.Int())}
+}
+
+// AppendMeta adds what Load needs.
+func (p *Partition) AppendMeta(b []byte) []byte {
+	s := &p.seen
+	for _, n := range [...]int64{int64(s.old.Len()), int64(s.key[0]), int64(s.key[1]), int64(s.keyed.Len()), int64(p.facts.Len())} {
+		b = pack.Int(b, n)
 	}
-	return &Partition{state: s, seen: set}, err
+	return b
 }
 
-// Len is the size of the seen set.
-func (p *Partition) Len() int { return p.seen.Len() }
+// Load reads a partition's seen set and facts.
+func Load(store storage.Reader, s *partition.State, m Meta) (*Partition, error) {
+	p := &Partition{state: s, seen: seenSet{key: m.key}}
+	if m == (Meta{}) {
+		return p, nil
+	}
+	var errOld, errSeen, errFacts error
+	p.seen.old, errOld = seen.Load(store, s.ID, partition.KeyOldSeen, m.OldSeen)
+	p.seen.keyed, errSeen = seen.Load(store, s.ID, partition.KeySeen, m.seen)
+	p.facts, errFacts = facts.Load(store, s.ID, partition.KeyFacts)
+	if err := errors.Join(errOld, errSeen, errFacts); err != nil {
+		return nil, err
+	}
+	if got, want := p.seen.old.Len()+p.seen.keyed.Len()+p.facts.Len(), m.OldSeen+m.seen+m.facts; got != want {
+		return nil, fmt.Errorf("%w: the seen set and the facts have %d of their %d members", storage.ErrDamaged, got, want)
+	}
+	return p, nil
+}
 
-// Flush adds the new members of the seen set to ops.
-func (p *Partition) Flush(ops storage.Ops) storage.Ops { return p.seen.Flush(ops, partition.KeySeen) }
+// Empty reports that the partition has never had a URL.
+func (p *Partition) Empty() bool { return p.seen.keyed.Len()+p.seen.old.Len() == 0 }
 
-// Fingerprint names an entry in the seen set and in the history.
+// Flush adds the new fingerprints and facts to ops.
+func (p *Partition) Flush(ops storage.Ops) storage.Ops {
+	return p.facts.Flush(p.seen.keyed.Flush(ops, partition.KeySeen), partition.KeyFacts)
+}
+
+// Fingerprint names an entry in the history.
 func (p *Partition) Fingerprint(e *queue.Entry) uint64 {
-	switch e.Kind {
-	case model.KindTask:
-		return scope.Task.Of(e.TaskID)
-	case model.KindCheck:
-		return scope.Checked.Of(e.URL) // so that it can still be crawled if the scope grows
-	}
-	return urls.FingerprintString(e.URL)
+	return p.seen.fingerprint(markOf(e), p.seen.name(textOf(e)))
 }
 
 // Seen reports whether e has been queued before.
-func (p *Partition) Seen(e *queue.Entry) bool { return p.seen.Has(p.Fingerprint(e)) }
+func (p *Partition) Seen(e *queue.Entry) bool { return p.seen.has(markOf(e), p.seen.name(textOf(e))) }
 
 // SeenPage reports whether url has been queued to be fetched in full.
-func (p *Partition) SeenPage(url string) bool { return p.Seen(&queue.Entry{URL: url}) }
+func (p *Partition) SeenPage(url string) bool { return p.seen.has(markURL, p.seen.name(url)) }
 
 // Fingerprints returns those under which url has been queued: in full, then as a link check.
 func (p *Partition) Fingerprints(url string) (found []uint64) {
-	for _, kind := range []model.Kind{model.KindPage, model.KindCheck} {
-		if e := (queue.Entry{URL: url, Kind: kind}); p.Seen(&e) {
-			found = append(found, p.Fingerprint(&e))
+	n := p.seen.name(url)
+	for _, m := range []mark{markURL, markChecked} {
+		if p.seen.has(m, n) {
+			found = append(found, p.seen.fingerprint(m, n))
 		}
 	}
 	return found
 }
 
+// IsSitemap reports whether url was named as a sitemap when it was already queued.
+func (p *Partition) IsSitemap(url string) bool { return p.seen.has(markSitemap, p.seen.name(url)) }
+
 // IsSeed reports whether the user gave url.
-func (p *Partition) IsSeed(url string) bool { return p.seen.Has(scope.Seed.Of(url)) }
+func (p *Partition) IsSeed(url string) bool { return p.facts.Has(facts.Seed, url) }
 
 // IsSeedHop reports whether a seed redirected to url when url was already queued.
-func (p *Partition) IsSeedHop(url string) bool { return p.seen.Has(scope.Hop.Of(url)) }
+func (p *Partition) IsSeedHop(url string) bool { return p.facts.Has(facts.SeedHop, url) }
 
 // LeadsFromSeed reports whether e is a seed, or the target of a seed's redirects.
 func (p *Partition) LeadsFromSeed(e *queue.Entry) bool {
@@ -75,14 +110,24 @@ func (p *Partition) LeadsFromSeed(e *queue.Entry) bool {
 
 // IsSeedListed reports whether a sitemap that is a seed lists e, directly or through indexes.
 func (p *Partition) IsSeedListed(e *queue.Entry) bool {
-	return e.Flags&queue.SeedListed != 0 || e.Kind == model.KindSitemap && p.seen.Has(scope.SeedListed.Of(e.URL))
+	return e.Flags&queue.SeedListed != 0 || e.Kind == model.KindSitemap && p.facts.Has(facts.SeedListed, e.URL)
 }
 
 // IsSeedOrigin reports whether the user gave a URL with this origin.
-func (p *Partition) IsSeedOrigin(origin string) bool { return p.seen.Has(scope.Origin.Of(origin)) }
-
-// IsSitemap reports whether url was named as a sitemap when it was already queued.
-func (p *Partition) IsSitemap(url string) bool { return p.seen.Has(scope.Listed.Of(url)) }
+func (p *Partition) IsSeedOrigin(origin string) bool { return p.facts.Has(facts.Origin, origin) }
 
 // AllowsPrivate reports whether host may be dialled at a private address.
-func (p *Partition) AllowsPrivate(host string) bool { return p.seen.Has(scope.Private.Of(host)) }
+func (p *Partition) AllowsPrivate(host string) bool { return p.facts.Has(facts.Private, host) }
+
+// addSeedFacts adds what follows from the flags of a seed, or of a seed's redirect.
+func (p *Partition) addSeedFacts(url string, flags queue.Flags) {
+	u := urls.Split(url)
+	scope.Widen(&p.facts, url, u)
+	if flags&queue.Seed != 0 {
+		p.facts.Add(facts.Seed, url)
+		p.facts.Add(facts.Origin, u.Origin)
+	}
+	if flags&queue.Trusted != 0 {
+		p.facts.Add(facts.Private, u.Host)
+	}
+}

@@ -103,6 +103,12 @@ func (d *Dispatcher) serve(h *partition.Host) *partition.Lease {
 		if e.Kind == model.KindRobots {
 			return d.Scheduler.OpenLease(h, o, e)
 		}
+		if e.Flags&queue.Delayed != 0 {
+			e.Flags &^= queue.Delayed
+			h.Partition.Counts.Queued--
+			d.Admission.Send(h.Partition, &e)
+			return nil
+		}
 		o.RevisitedLast = t.Lane.Rank <= partition.RankRevisit
 		o.PushFront(e)
 	}
@@ -210,6 +216,7 @@ func (d *Dispatcher) message(l *partition.Lease) *wire.Lease {
 	known := d.Admission.Of(s)
 	m := &wire.Lease{
 		Id: l.ID, Partition: uint32(s.ID), Epoch: s.Epoch, Url: e.URL, Kind: uint32(e.Kind), Depth: uint32(e.Depth),
+		Slow:         l.Host.Slow,
 		AllowPrivate: known.AllowsPrivate(l.Host.Name),
 		SeedOrigin:   known.IsSeedOrigin(l.Origin.Name),
 		Seed:         e.Flags&(queue.Seed|queue.SeedHop) != 0 || known.IsSitemap(e.URL),

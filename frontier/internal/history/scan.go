@@ -52,7 +52,7 @@ const (
 // Scan starts a scan of a partition that has none. AdvanceScans moves it on.
 func (h *History) Scan(s *partition.State, v Visitor) {
 	p := h.partitions[s.ID]
-	p.scan = &scan{visitor: v, position: position{key: []byte{partition.KeyRecord}, end: p.log.Segments()}, afterCommit: h.commit.Number()}
+	p.scan = &scan{visitor: v, position: p.start(), afterCommit: h.commit.Number()}
 	h.scanning++
 }
 
@@ -171,4 +171,22 @@ func (r *scanRead) Apply() {
 	if running.visitor.Done != nil {
 		running.visitor.Done(s)
 	}
+}
+
+// Each visits every record of a partition that is not owned yet, also those that a later one overrules.
+func (p *Partition) Each(store storage.Reader, visit func(*Record)) error {
+	s := step{partition: p.state.ID, position: p.start(), wants: func(r *Record) bool {
+		visit(r)
+		return false
+	}}
+	for s.position.stage != stageDone {
+		if err := s.Do(store); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Partition) start() position {
+	return position{key: []byte{partition.KeyRecord}, end: p.log.Segments()}
 }

@@ -1,8 +1,10 @@
 package outbox
 
 import (
+	"github.com/troupe-crawler/troupe/frontier/internal/pack"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -26,3 +28,25 @@ func (b *Batches) Add(e *queue.Entry) model.Partition {
 
 // All returns the batches, in the order in which they were begun.
 func (b *Batches) All() []*wire.LinkBatch { return b.all }
+
+// Open returns the entries of a batch that came from another node, up to the first that
+// cannot be read or makes no sense, and reports whether those are all.
+func Open(batch *wire.LinkBatch) (entries []queue.Entry, intact bool) {
+	var codec queue.Codec
+	for r := (pack.Reader{Rest: batch.Entries}); len(r.Rest) > 0; {
+		e := codec.Read(&r)
+		if r.Err != nil || !wellFormed(&e) {
+			return entries, false
+		}
+		entries = append(entries, e)
+	}
+	return entries, true
+}
+
+// wellFormed checks what the other parts take for granted of an entry.
+func wellFormed(e *queue.Entry) bool {
+	u, more := urls.Split(e.URL), e.Extra()
+	needsMore := e.Kind == model.KindTask || e.Flags&queue.Answer != 0
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.Path != "" && e.Kind <= model.KindRobots &&
+		(e.More != nil || !needsMore) && more.CookieAt >= 0 && more.CookieAt <= len(more.Chain)
+}

@@ -3,11 +3,13 @@ package pack
 
 import (
 	"encoding/binary"
-	"errors"
+	"fmt"
+
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // ErrShort reports a value that ends too soon.
-var ErrShort = errors.New("the value is cut short")
+var ErrShort = fmt.Errorf("%w: a value is cut short", storage.ErrDamaged)
 
 // Int appends a number.
 func Int(b []byte, n int64) []byte { return binary.AppendVarint(b, n) }

@@ -34,7 +34,8 @@ type Host struct {
 	DelayOverride time.Duration // the operator's delay; negative if there is none
 	Variants      scope.Variants
 	Blocked       bool
-	AddressFull   uint8 // leases in a row that came back because its address had no room
+	Slow          bool  // its last request kept a slot for long, so Workers limit how many like it they run
+	NoRoom        uint8 // leases in a row that came back because its address, or the slots for slow hosts, had no room
 	Unflushed     bool  // it is in its partition's Unflushed.Hosts
 
 	Schedule Schedule

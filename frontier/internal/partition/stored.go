@@ -22,12 +22,14 @@ import (
 const (
 	KeyCookies = 'c' // + domain
 	KeyRecord  = 'd' // + fingerprint
+	KeyFacts   = 'f' // + offset in the log of facts
 	KeyHost    = 'h' // + name
+	KeySeen    = 'k' // + segment number
 	KeyMeta    = 'm'
 	KeyOutbox  = 'o' // + chunk number
 	KeyQueue   = 'q' // + origin, 0, rank, chunk number
 	KeyRobots  = 'r' // + origin
-	KeySeen    = 's' // + segment number
+	KeyOldSeen = 's' // + segment number; the seen set of formats 1 and 2
 )
 
 // LanePrefix appends the start of the keys of a lane's chunks.
@@ -58,7 +60,7 @@ func ReadJar(store storage.Reader, p model.Partition, domain string) (jar *cooki
 func mustGet(store storage.Reader, p model.Partition, key []byte) ([]byte, error) {
 	value, err := store.Get(p, key)
 	if err == nil && value == nil {
-		err = fmt.Errorf("%q is missing from partition %d", key, p)
+		err = fmt.Errorf("%w: %q is missing from partition %d", storage.ErrDamaged, key, p)
 	}
 	return value, err
 }
@@ -162,4 +164,31 @@ func readOrigin(r *pack.Reader) *Origin {
 		}
 	}
 	return o
+}
+
+// EachQueued visits every entry in the stored queues of a partition whose hosts are
+// loaded, with the hops that wait in them. It may also visit some that have been taken.
+func (s *State) EachQueued(store storage.Reader, visit func(*queue.Entry)) error {
+	visitAll := func(entries []queue.Entry) {
+		for i := range entries {
+			visit(&entries[i])
+			for _, encoded := range entries[i].Extra().Hops {
+				hop, _ := queue.DecodeHop(encoded)
+				visit(&hop)
+			}
+		}
+	}
+	for _, h := range s.Hosts {
+		for _, o := range h.Origins {
+			visitAll(o.Front)
+		}
+	}
+	var damaged error
+	err := store.Scan(s.ID, []byte{KeyQueue}, nil, func(_, chunk []byte) bool {
+		var entries []queue.Entry
+		entries, damaged = queue.Decode(chunk)
+		visitAll(entries)
+		return damaged == nil
+	})
+	return errors.Join(err, damaged)
 }

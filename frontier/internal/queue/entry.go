@@ -39,6 +39,7 @@ const (
 	Asked                        // a program asked for it, so it need not be in scope
 	Requeued                     // it had finished, and was queued again
 	SeedListed                   // a sitemap that is a seed lists it, directly or through indexes, so it need not be under a seed's prefix
+	Delayed                      // a redirect's target that waits out a Retry-After in the queue of the host that redirected
 )
 
 // More is what only some entries need.

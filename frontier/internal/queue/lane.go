@@ -207,7 +207,7 @@ func (s Span) Read(r storage.Reader, p model.Partition, prefix []byte, limit int
 		return number < s.to && limit > 0
 	})
 	if err == nil && len(chunks) == 0 {
-		err = fmt.Errorf("chunk %d of the queue %q is missing from partition %d", number, prefix, p)
+		err = fmt.Errorf("%w: chunk %d of the queue %q is missing from partition %d", storage.ErrDamaged, number, prefix, p)
 	}
 	return chunks, err
 }

@@ -193,7 +193,7 @@ func (c Cursor) Pack(store storage.Reader, p model.Partition) (Packing, error) {
 			return Packing{}, err
 		}
 		if s.pieces == 0 {
-			return Packing{}, fmt.Errorf("segment %d of the finished URLs is missing from partition %d", n, p)
+			return Packing{}, fmt.Errorf("%w: segment %d of the finished URLs is missing from partition %d", storage.ErrDamaged, n, p)
 		}
 		ops = ops.Put(key(keyRecords, n), s2.Encode(nil, s.records)).Put(key(keyIndex, n), s.index)
 		for piece := range s.pieces {

@@ -33,7 +33,14 @@ func (x *Handler) redirect(h *partition.Host, e *queue.Entry, r *wire.Result, co
 	}
 	if urls.Split(next.URL).Host != h.Name || e.Kind == model.KindTask || before.Visits > 0 || e.Flags&queue.ExtraVisit != 0 {
 		x.Outcomes.Conclude(h, e, r)
-		x.Admission.Send(s, &next)
+		if r.RetryAfter > 0 {
+			// The site asks for a wait before the target is requested. That wait is spent in
+			// the site's own queue, or any site could stall the host that it redirects to.
+			next.Flags |= queue.Delayed
+			x.Scheduler.Enqueue(h, h.Origin(urls.Split(e.URL).Origin), &next)
+		} else {
+			x.Admission.Send(s, &next)
+		}
 		return
 	}
 	hop, fits := queue.EncodeHop(e, r)

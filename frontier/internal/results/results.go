@@ -125,7 +125,6 @@ func (x *Handler) backOff(l *partition.Lease, r *wire.Result, outage bool) {
 	switch {
 	case !overloaded(r):
 		health.Reset()
-		x.Scheduler.BackOff(h, 0, r)
 	case l.Entry.Flags&queue.Suspect != 0 && !outage:
 		x.Scheduler.BackOff(h, l.Entry.Tries+1, r) // a few pages that always fail must not park their host
 	case l.FailuresBefore < health.Failures:
@@ -143,6 +142,5 @@ func (x *Handler) backOff(l *partition.Lease, r *wire.Result, outage bool) {
 
 // overloaded reports whether a retryable failure counts against the host.
 func overloaded(r *wire.Result) bool {
-	return r.Status == 0 || r.Status == http.StatusTooManyRequests ||
-		r.Status >= http.StatusBadGateway && r.Status <= http.StatusGatewayTimeout
+	return r.Status == 0 || scheduler.RateLimited(r) || r.Status >= http.StatusBadGateway && r.Status <= http.StatusGatewayTimeout
 }

@@ -44,7 +44,13 @@ func (s *Scheduler) CloseLease(l *partition.Lease, r *wire.Result) {
 	if r.ErrorKind == string(model.ErrSkipped) && h.Concurrency() == 1 {
 		h.ReadyAt = max(s.clock.Now(), h.BackOffUntil) // the host was due, and has been sent nothing since
 	}
-	s.waitForAddress(h, r)
+	if r.Slow || !r.Cancelled {
+		h.Slow = r.Slow
+	}
+	s.waitForRoom(h, r)
+	if r.RetryAfter > 0 && r.Status >= 300 && !r.Cancelled {
+		s.BackOff(h, 0, r)
+	}
 	s.noteOwnFault(h, r)
 
 	delete(s.leases.open, l.ID)

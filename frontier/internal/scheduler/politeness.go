@@ -17,8 +17,8 @@ const (
 	ParkAfter = 8
 	// GiveUpAfter is how long an origin stays parked before its URLs fail.
 	GiveUpAfter = 72 * time.Hour
-	// MaxAddressWait bounds a host's wait for room at an address that it shares.
-	MaxAddressWait = 30 * time.Second
+	// MaxRoomWait bounds a host's wait for room at an address that it shares, or in the slots for slow hosts.
+	MaxRoomWait = 30 * time.Second
 
 	maxBackOff   = time.Minute
 	failureLasts = 10 * time.Minute
@@ -60,15 +60,15 @@ func (s *Scheduler) Change(h *partition.Host, change api.HostChange) {
 	s.Update(h)
 }
 
-// waitForAddress delays a host whose lease came back because its address had no room.
-// The wait doubles each time, and hosts that share the address are spread over it.
-func (s *Scheduler) waitForAddress(h *partition.Host, r *wire.Result) {
+// waitForRoom delays a host whose lease came back because there was no room for it.
+// The wait doubles each time, and the hosts that compete for the room are spread over it.
+func (s *Scheduler) waitForRoom(h *partition.Host, r *wire.Result) {
 	if !r.Cancelled || r.RetryAfter <= 0 {
-		h.AddressFull = 0
+		h.NoRoom = 0
 		return
 	}
-	wait := min(min(time.Duration(r.RetryAfter), MaxAddressWait)<<h.AddressFull, MaxAddressWait)
-	h.AddressFull = min(h.AddressFull+1, 16)
+	wait := min(min(time.Duration(r.RetryAfter), MaxRoomWait)<<h.NoRoom, MaxRoomWait)
+	h.NoRoom = min(h.NoRoom+1, 16)
 	spread := float64((urls.FingerprintString(h.Name)^r.Lease)%256) / 512
 	h.ReadyAt = max(h.ReadyAt, s.clock.Now().Add(time.Duration(float64(wait)*(0.5+spread))))
 }
@@ -142,8 +142,12 @@ func Retryable(o *partition.Origin, r *wire.Result) bool {
 	kind := model.ErrorKind(r.ErrorKind)
 	// A name that has served pages is more likely to be hit by an outage than to be gone.
 	vanished := kind == model.ErrNoSuchHost && o.Health.Answers > 0
-	return vanished || model.Passing(kind) ||
-		r.Status == http.StatusRequestTimeout || r.Status == http.StatusTooManyRequests || r.Status >= 500
+	return vanished || model.Passing(kind) || r.Status == http.StatusRequestTimeout || RateLimited(r) || r.Status >= 500
+}
+
+// RateLimited reports whether the site says that it gets too many requests. Some say so with 403 and Retry-After.
+func RateLimited(r *wire.Result) bool {
+	return r.Status == http.StatusTooManyRequests || r.Status == http.StatusForbidden && r.RetryAfter > 0
 }
 
 // Describe puts a failed result into a few words, for Health.LastError.

@@ -1,8 +1,8 @@
 // Package scope decides which links are followed.
 //
-// What the seeds allow is kept as facts: fingerprints in the seen set of the seed's
-// own partition. So the scope moves and is replicated with its partition, a million
-// seeds cost no more to check than one, and the setting can change between runs.
+// What the seeds allow is kept as facts in each seed's own partition. So the scope moves
+// and is replicated with its partition, a million seeds cost no more to check than one,
+// and the setting can change between runs.
 package scope
 
 import (
@@ -12,55 +12,24 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/troupe-crawler/troupe/frontier/internal/facts"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
-// Set holds a partition's facts.
-type Set interface {
-	Has(fact uint64) bool
-	Add(fact uint64) (isNew bool)
-}
-
-// Fact is something that a seed established. The numbers are stored.
-type Fact uint64
-
-// The facts, each about the text named.
-const (
-	domain     Fact = iota + 1 // a registrable domain is in scope
-	site                       // a host and port, less "www.", are in scope
-	folder                     // a folder of a site is in scope
-	Seed                       // the user gave this URL
-	Origin                     // the user gave a URL with this origin
-	Private                    // this host may have a private address
-	Task                       // a task has this id
-	Checked                    // this URL was queued as a link check
-	Returned                   // a redirect from another host has led back to this URL
-	Hop                        // a seed's redirect led to this URL when it was already known
-	value                      // a query on a path had this value
-	Listed                     // this URL was named as a sitemap when it was already known
-	SeedListed                 // a seed listed this URL as a sitemap when it was already known
-)
-
-// Of returns the fingerprint of the fact about text.
-func (f Fact) Of(text string) uint64 { return mix(uint64(f), text) }
-
-func mix(salt uint64, text string) uint64 {
-	return urls.FingerprintString(text) ^ salt*0x9e3779b97f4a7c15
-}
-
-func siteOf(u urls.Parts) uint64 { return site.Of(siteName(u)) }
-
-func siteName(u urls.Parts) string {
-	return strings.TrimPrefix(u.Origin[len(u.Scheme)+len("://"):], "www.")
+// siteAndPath cuts the scheme, "www." and the query off url, and says where its path begins.
+func siteAndPath(url string, u urls.Parts) (text string, pathAt int) {
+	text = strings.TrimPrefix(url[len(u.Scheme)+len("://"):len(u.Origin)+len(u.Path)], "www.")
+	return text, len(text) - len(u.Path)
 }
 
 // Widen adds a seed's prefix, host and domain to the scope.
-func Widen(facts Set, u urls.Parts) {
-	facts.Add(domain.Of(urls.Domain(u.Host)))
-	facts.Add(siteOf(u))
-	facts.Add(mix(siteOf(u)+uint64(folder), folderOf(u.Path)))
+func Widen(known *facts.Set, url string, u urls.Parts) {
+	text, pathAt := siteAndPath(url, u)
+	known.Add(facts.Domain, urls.Domain(u.Host))
+	known.Add(facts.Site, text[:pathAt])
+	known.Add(facts.Folder, text[:pathAt+len(folderOf(u.Path))])
 }
 
 // folderOf gives a seed's prefix without its last slash. A last segment names a
@@ -150,14 +119,14 @@ func (r *Rules) Bounds(url string, u urls.Parts, kind model.Kind, depth int) Ref
 }
 
 // Covers decides whether a page belongs to the crawl, given its partition's facts.
-func (r *Rules) Covers(facts Set, url string, u urls.Parts) Refusal {
-	return r.covers(r.within(facts, u, r.crawl.Scope), url)
+func (r *Rules) Covers(known *facts.Set, url string, u urls.Parts) Refusal {
+	return r.covers(within(known, url, u, r.crawl.Scope), url)
 }
 
 // CoversListed is Covers for a page that a seed lists as a sitemap or feed: the page may be
 // anywhere on a seed's site.
-func (r *Rules) CoversListed(facts Set, url string, u urls.Parts) Refusal {
-	return r.covers(r.Touches(facts, u), url)
+func (r *Rules) CoversListed(known *facts.Set, url string) Refusal {
+	return r.covers(r.Touches(known, url), url)
 }
 
 func (r *Rules) covers(inScope bool, url string) Refusal {
@@ -171,34 +140,41 @@ func (r *Rules) covers(inScope bool, url string) Refusal {
 }
 
 // SameSite reports whether two URLs have the same host and port, "www." aside.
-func SameSite(a, b string) bool {
-	return a != "" && b != "" && siteName(urls.Split(a)) == siteName(urls.Split(b))
+func SameSite(a, b string) bool { return a != "" && b != "" && siteOf(a) == siteOf(b) }
+
+func siteOf(url string) string {
+	text, pathAt := siteAndPath(url, urls.Split(url))
+	return text[:pathAt]
 }
 
-// Touches reports whether any page of u's host could be in scope.
-func (r *Rules) Touches(facts Set, u urls.Parts) bool {
+// Touches reports whether any page of url's host could be in scope.
+func (r *Rules) Touches(known *facts.Set, url string) bool {
 	if r.crawl.Scope == settings.ScopePrefix {
-		return r.within(facts, u, settings.ScopeHost)
+		return within(known, url, urls.Split(url), settings.ScopeHost)
 	}
-	return r.within(facts, u, r.crawl.Scope)
+	return within(known, url, urls.Split(url), r.crawl.Scope)
 }
 
-func (r *Rules) within(facts Set, u urls.Parts, scope settings.Scope) bool {
+func within(known *facts.Set, url string, u urls.Parts, scope settings.Scope) bool {
 	switch scope {
 	case settings.ScopeAny:
 		return true
 	case settings.ScopeDomain:
-		return facts.Has(domain.Of(urls.Domain(u.Host)))
-	case settings.ScopeHost:
-		return facts.Has(siteOf(u))
+		return known.Has(facts.Domain, urls.Domain(u.Host))
 	}
-	salt := siteOf(u)
-	if !facts.Has(salt) {
-		return false
+	text, pathAt := siteAndPath(url, u)
+	if scope == settings.ScopeHost {
+		return known.Has(facts.Site, text[:pathAt])
 	}
-	for end := range len(u.Path) + 1 {
-		if (end == len(u.Path) || u.Path[end] == '/') && facts.Has(mix(salt+uint64(folder), u.Path[:end])) {
+	for end := pathAt; end <= len(text); end++ {
+		if end < len(text) && text[end] != '/' {
+			continue
+		}
+		if known.Has(facts.Folder, text[:end]) {
 			return true
+		}
+		if end == pathAt && !known.Has(facts.Site, text[:end]) {
+			break // no folder of this site is in scope
 		}
 	}
 	return false

@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
@@ -23,12 +24,12 @@ type pathCount struct {
 }
 
 // TooManyVariants reports whether u, found on the page parent, is one variant too many.
-func (r *Rules) TooManyVariants(facts Set, t Variants, u urls.Parts, parent string) bool {
+func (r *Rules) TooManyVariants(known Values, t Variants, u urls.Parts, parent string) bool {
 	path := urls.FingerprintString(u.Path)
 	for _, c := range t {
 		if c.path == path {
 			return c.queries >= int64(r.limits.QueryVariants) ||
-				c.filters >= int64(r.limits.FilterVariants) && combines(u, parent) && !bringsValue(u, facts.Has)
+				c.filters >= int64(r.limits.FilterVariants) && combines(u, parent) && !bringsValue(known, u)
 		}
 	}
 	return false
@@ -40,23 +41,45 @@ func combines(u urls.Parts, parent string) bool {
 	return rest != "" && parent != "" && urls.Split(parent).Path == u.Path
 }
 
-// bringsValue tells a catalogue from filters: each item has a value of its own,
-// where filters only put known values together anew.
-func bringsValue(u urls.Parts, known func(fact uint64) bool) (brings bool) {
-	var facts [catalogueValues]uint64
-	n, salt := 0, mix(value.Of(u.Origin), u.Path)
+// Values remembers the values that queries have had, by their fingerprints.
+type Values interface {
+	Hash(text string) uint64
+	Has(value uint64) bool
+	Add(value uint64) (isNew bool)
+}
+
+// Mix makes a fingerprint of a hash and a number that says what the hashed text is. It is part of the store's format.
+func Mix(salt, hash uint64) uint64 { return hash ^ salt*0x9e3779b97f4a7c15 }
+
+// QueryValues returns the fingerprints of the n values in u's query; none if they are too many to name one item.
+func QueryValues(hash func(string) uint64, u urls.Parts) (values [catalogueValues]uint64, n int) {
+	const valueMark = 11 // unlike the other marks of the seen set
+	salt := Mix(Mix(valueMark, hash(u.Origin)), hash(u.Path))
 	for rest := u.Query; rest != ""; n++ {
-		if n == len(facts) {
-			return false
+		if n == len(values) {
+			return values, 0
 		}
 		var text string
 		text, rest = cutValue(rest)
-		facts[n] = mix(salt, text)
+		values[n] = Mix(salt, hash(text))
 	}
-	for _, fact := range facts[:n] {
-		brings = !known(fact) || brings
+	return values, n
+}
+
+// bringsValue tells a catalogue from filters: each item has a value of its own,
+// where filters only put known values together anew.
+func bringsValue(known Values, u urls.Parts) bool {
+	values, n := QueryValues(known.Hash, u)
+	return slices.ContainsFunc(values[:n], func(value uint64) bool { return !known.Has(value) })
+}
+
+// addValues is bringsValue, and also remembers the values.
+func addValues(known Values, u urls.Parts) (anyNew bool) {
+	values, n := QueryValues(known.Hash, u)
+	for _, value := range values[:n] {
+		anyNew = known.Add(value) || anyNew
 	}
-	return brings
+	return anyNew
 }
 
 func cutValue(query string) (first, rest string) {
@@ -74,10 +97,10 @@ func cutValue(query string) (first, rest string) {
 }
 
 // Count adds u, found on the page parent.
-func (t *Variants) Count(facts Set, u urls.Parts, parent string) {
+func (t *Variants) Count(known Values, u urls.Parts, parent string) {
 	c := t.entry(urls.FingerprintString(u.Path))
 	c.queries++
-	if combines(u, parent) && !bringsValue(u, func(fact uint64) bool { return !facts.Add(fact) }) {
+	if combines(u, parent) && !addValues(known, u) {
 		c.filters++
 	}
 }

@@ -54,7 +54,7 @@ func limiter(l status.Limiter) string {
 	case status.ByPoliteness:
 		return "politeness: hosts wait out their delay (politeness.delay), or for their answer"
 	case status.BySlots:
-		return "slots: all are in use (workers.slots)"
+		return "slots: requests wait for a free one (workers.slots)"
 	case status.ByProcessor:
 		return "the processor"
 	case status.ByDisk:
