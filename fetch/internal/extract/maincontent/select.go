@@ -1,7 +1,7 @@
 // Package maincontent chooses the part of a page that a reader came for.
 //
-// Package outline cuts the page into blocks of text, and this package decides which of them
-// to keep. Writing them as text or Markdown is left to the caller. Start with [Selector.Select].
+// Package outline cuts the page into blocks of text, package score gives each a probability, and
+// [Decide] picks the blocks to keep. Writing them as text or Markdown is left to the caller. Start with [Selector.Select].
 package maincontent
 
 import (
@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/extract/maincontent/outline"
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/maincontent/score"
 )
 
 // Options overrule the choice.
@@ -35,6 +36,7 @@ type Selector struct {
 
 type workspace struct {
 	outline outline.Outline
+	page    score.Page
 }
 
 // maxPooledElements keeps the memory that one huge page needed from staying in the pool.
@@ -73,7 +75,8 @@ func (s *Selector) Select(doc *html.Node, options Options, spend func(nodes int)
 	if options.WholePage {
 		return Selection{Roots: []*html.Node{body}, Omit: skippedIn(&w.outline, nil)}, nil
 	}
-	return selectionOf(&w.outline, keepUnmarked(&w.outline)), nil
+	score.Trained().Score(&w.page, &w.outline)
+	return selectionOf(&w.outline, Decide(&w.outline, &w.page)), spend(len(w.outline.Blocks))
 }
 
 // ReadOutline outlines a page's body. If nearly all its text is hidden, a script would show

@@ -51,6 +51,9 @@ const (
 	Boilerplate = Dialog<<1 - 1
 )
 
+// Has reports whether m has all of some marks.
+func (m Marks) Has(marks Marks) bool { return m&marks == marks }
+
 // wordMarks is an open-addressed table from a word's hash to its marks. A map would take three
 // times as long, and a page has thousands of words in its class names.
 var wordMarks = func() (table [2048]struct {
@@ -185,6 +188,13 @@ func (o *Outline) name(e *Element) {
 		case "aria-hidden":
 			if a.Val == "true" {
 				e.Marks |= Concealed
+			}
+		case "aria-modal":
+			e.Marks |= Dialog
+		case "href", "style":
+		default: // such as x-show, onclick or data-drawer
+			if i < maxNameWords {
+				o.Words = append(o.Words, hash(a.Key)+1)
 			}
 		}
 	}

@@ -1,0 +1,144 @@
+package score
+
+import (
+	"math/bits"
+
+	"golang.org/x/net/html/atom"
+
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/maincontent/outline"
+)
+
+// holder is what an element inherits from the elements around it.
+type holder struct {
+	group    int32
+	pathHash uint32
+	path     int32 // the slot of pathHash in Page.paths
+	depth    uint8 // in groups
+	// marks has a level for each mark: 0 if no element around has it, and else the higher, the
+	// smaller the nearest such element's share of the page. A wrapper of the whole page that is
+	// named for its side bar thus differs from the side bar.
+	marks [outline.MarkCount]uint8
+	names nameRatings
+}
+
+// minProse is the length from which a block with few links counts as prose.
+const minProse = 60
+
+func (p *Page) sumBlocks() {
+	blocks := p.outline.Blocks
+	p.before, p.section = resized(p.before, len(blocks)+1), resized(p.section, len(blocks))
+	var sum totals
+	var section int32
+	for i := range blocks {
+		b := &blocks[i]
+		p.before[i] = sum
+		sum.chars += b.Chars
+		sum.linked += b.Linked
+		sum.stops += b.Stops
+		sum.digits += b.Digits
+		sum.prose += proseIn(b)
+		if outline.HeadingLevel(b.Tag) > 0 {
+			sum.headings++
+			section = int32(i)
+		}
+		p.section[i] = section
+	}
+	p.before[len(blocks)] = sum
+}
+
+func proseIn(b *outline.Block) int32 {
+	if b.Chars < minProse || 2*b.Linked > b.Chars {
+		return 0
+	}
+	return b.Chars - b.Linked
+}
+
+// findGroups fills in the groups, and what elements inherit.
+func (p *Page) findGroups() {
+	o := p.outline
+	page := outline.Span{End: int32(len(o.Blocks))}
+	pageChars := p.Chars(page)
+	p.holders = resized(p.holders, len(o.Elements))
+	p.holders[0] = holder{}
+	p.Groups = append(p.Groups[:0], Group{Blocks: page})
+	p.paths.reset(len(o.Elements))
+	p.Paths = 0
+	for i := 1; i < len(o.Elements); i++ {
+		e := &o.Elements[i]
+		if !e.Holder {
+			continue
+		}
+		h := &p.holders[i]
+		*h = p.holders[e.Parent]
+		h.pathHash = mix(h.pathHash, e.Shape)
+		h.path = p.paths.add(h.pathHash)
+		p.Paths += int(flagLevel(p.paths.counts[h.path] == 1))
+		if e.Marks != 0 {
+			level := Levels - unitLevel(sqrt(float32(p.Chars(e.Blocks))/float32(pageChars)))
+			for marks := uint32(e.Marks); marks != 0; marks &= marks - 1 {
+				h.marks[bits.TrailingZeros32(marks)] = min(level, Levels-1)
+			}
+		}
+		if e.Blocks.Len() > 1 && e.Blocks != p.Groups[h.group].Blocks {
+			p.Groups[h.group].children++
+			p.Groups = append(p.Groups, Group{Parent: h.group, Element: int32(i), Blocks: e.Blocks})
+			h.group, h.depth = int32(len(p.Groups)-1), min(h.depth+1, Levels-1)
+		}
+	}
+	p.GroupOf, p.path = resized(p.GroupOf, len(o.Blocks)), resized(p.path, len(o.Blocks))
+	for i := range o.Blocks {
+		h := &p.holders[o.Blocks[i].Element]
+		p.GroupOf[i], p.path[i] = h.group, h.path
+		g := &p.Groups[h.group]
+		g.children++
+		prose := float32(proseIn(&o.Blocks[i]))
+		g.prose += prose
+		p.Groups[g.Parent].prose += prose / 2
+	}
+	for i := range p.Groups {
+		g := &p.Groups[i]
+		g.alike = p.paths.counts[p.holders[g.Element].path]
+		g.withHeadline = p.Groups[g.Parent].withHeadline
+		if g.Blocks.Has(p.Headline) {
+			g.withHeadline = int32(i)
+		}
+	}
+}
+
+// densestGroup returns the group with the most prose directly in it.
+func (p *Page) densestGroup() *Group {
+	best := &p.Groups[0]
+	for i := range p.Groups {
+		if p.Groups[i].prose > best.prose {
+			best = &p.Groups[i]
+		}
+	}
+	return best
+}
+
+// findHeadline returns the heading that is most like the page's title, or else its first h1.
+func findHeadline(o *outline.Outline) int32 {
+	best, bestScore := int32(-1), float32(0.45)
+	for i := range o.Blocks {
+		b := &o.Blocks[i]
+		words := o.WordsOf(b.Words)
+		level := outline.HeadingLevel(b.Tag)
+		if len(words) == 0 || level == 0 && (b.Linked > 0 || b.Tag == atom.Li || b.Chars > 200) {
+			continue
+		}
+		shared := float32(o.Head.Title.Count(words))
+		score := shared / float32(len(words)) * min(1, shared/float32(max(min(o.Head.Title.Len, 12), 1)))
+		switch {
+		case level == 1 && b.Linked == b.Chars && len(words) < 4: // may be the site's name
+			score += 0.25
+		case level == 1:
+			score += 0.6
+		case level == 0:
+			score *= 0.6
+		}
+		if score > bestScore {
+			best, bestScore = int32(i), score
+		}
+	}
+	return best
+}
