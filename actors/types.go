@@ -82,6 +82,8 @@ type Page = model.Page
 //	Items []Data
 //	Body string
 //	Description string
+//	Author string
+//	Published string
 //	Language string
 //	Canonical string
 //	Robots []string

@@ -14,21 +14,25 @@ import (
 
 func (k *checker) extract(e settings.Extract) {
 	for i, fact := range e.Facts {
-		oneOf(k, indexed("extract.facts", i), fact, FactDescription, FactLanguage, FactCanonical, FactRobots, FactJSONLD, FactLinks)
+		oneOf(k, indexed("extract.facts", i), fact, FactDescription, FactAuthor, FactPublished, FactLanguage, FactCanonical, FactRobots, FactJSONLD, FactLinks)
 	}
 	k.positive("extract.timeout", e.Timeout)
-	k.selectors("extract", e.Follow, e.Fields, e.Items)
+	k.selectors("extract", Rule{Content: e.Content, Remove: e.Remove, Follow: e.Follow, Fields: e.Fields, Items: e.Items})
 	for i, rule := range e.Rules {
 		key := indexed("extract.rule", i)
 		k.pattern(key+".match", rule.Match)
-		k.selectors(key, rule.Follow, rule.Fields, rule.Items)
+		k.selectors(key, rule)
 	}
 }
 
-func (k *checker) selectors(table, follow string, fields map[string]string, items Items) {
-	if follow != "" {
-		k.selector(table+".follow", follow)
+func (k *checker) selectors(table string, rule Rule) {
+	optional := map[string]string{"content": rule.Content, "remove": rule.Remove, "follow": rule.Follow}
+	for key, name := range entries(table, optional) {
+		if optional[name] != "" {
+			k.selector(key, optional[name])
+		}
 	}
+	fields, items := rule.Fields, rule.Items
 	for key, name := range entries(table+".fields", fields) {
 		selector, _ := settings.SplitField(fields[name])
 		k.selector(key, selector)

@@ -70,6 +70,8 @@ import "github.com/troupe-crawler/troupe/internal/settings"
 //	Extract.Markdown bool
 //	Extract.MarkdownLinks bool
 //	Extract.WholePage bool
+//	Extract.Content string
+//	Extract.Remove string
 //	Extract.Facts []Fact
 //	Extract.Follow string
 //	Extract.Timeout time.Duration
@@ -126,6 +128,8 @@ type (
 	//	Match string
 	//	Text *bool
 	//	Markdown *bool
+	//	Content string
+	//	Remove string
 	//	Follow string
 	//	Fields map[string]string
 	//	Items Items
@@ -165,6 +169,8 @@ const (
 	WARC  = settings.WARC
 
 	FactDescription = settings.FactDescription
+	FactAuthor      = settings.FactAuthor
+	FactPublished   = settings.FactPublished
 	FactLanguage    = settings.FactLanguage
 	FactCanonical   = settings.FactCanonical
 	FactRobots      = settings.FactRobots

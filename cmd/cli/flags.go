@@ -79,6 +79,10 @@ func (s *settingFlags) pageFlags() *settingFlags {
 		func(c *config.Config) *bool { return &c.Extract.Text })
 	bind(s, f.BoolVar, "markdown", "extract.markdown", "add each page as Markdown to the output",
 		func(c *config.Config) *bool { return &c.Extract.Markdown })
+	bind(s, f.StringVar, "content", "extract.content", "take text and Markdown from the elements that match this CSS `SELECTOR`",
+		func(c *config.Config) *string { return &c.Extract.Content })
+	bind(s, f.StringVar, "remove", "extract.remove", "leave the elements that match this CSS `SELECTOR` out of text and Markdown",
+		func(c *config.Config) *string { return &c.Extract.Remove })
 	bind(s, f.BoolVar, "requisites", "crawl.requisites", "also fetch images, scripts and style sheets",
 		func(c *config.Config) *bool { return &c.Crawl.Requisites })
 	bind(s, f.BoolVar, "check-links", "crawl.check_links", "check the status of links that leave the scope",

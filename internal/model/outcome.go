@@ -39,6 +39,8 @@ type Content struct {
 	Items       []Data              `json:"items,omitempty"`
 	Body        string              `json:"body,omitempty"` // a task's answer, if it is text but not HTML
 	Description string              `json:"description,omitempty"`
+	Author      string              `json:"author,omitempty"`
+	Published   string              `json:"published,omitempty"` // as 2006-01-02
 	Language    string              `json:"language,omitempty"`
 	Canonical   string              `json:"canonical,omitempty"`
 	Robots      []string            `json:"robots,omitempty"`

@@ -54,7 +54,14 @@ func (t *tree) write(name string, v *outputs.Visit) error {
 	if v.Task != "" {
 		head = fmt.Appendf(head, "task: %s\n", strconv.Quote(v.Task))
 	}
-	head = fmt.Appendf(head, "title: %s\nfetched_at: ", strconv.Quote(v.Title))
+	head = fmt.Appendf(head, "title: %s\n", strconv.Quote(v.Title))
+	if v.Author != "" {
+		head = fmt.Appendf(head, "author: %s\n", strconv.Quote(v.Author))
+	}
+	if v.Published != "" {
+		head = fmt.Appendf(head, "published: %s\n", strconv.Quote(v.Published))
+	}
+	head = append(head, "fetched_at: "...)
 	tail := "---\n\n" + strings.TrimRight(outputs.Text(v.Markdown), "\n") + "\n"
 
 	if earlier, err := t.root.ReadFile(name); err == nil && bytes.HasPrefix(earlier, head) {
@@ -77,7 +84,7 @@ func (t *tree) write(name string, v *outputs.Visit) error {
 const maxFrontMatter = 32 << 10
 
 // frontMatter matches what write starts a file with, also after Git has changed its line ends.
-var frontMatter = regexp.MustCompile(`^---\r?\nurl: (".*")\r?\n(?:task: (".*")\r?\n)?title: ".*"\r?\nfetched_at: \S+\r?\n---\r?\n`)
+var frontMatter = regexp.MustCompile(`^---\r?\nurl: (".*")\r?\n(?:task: (".*")\r?\n)?title: ".*"\r?\n(?:(?:author|published): ".*"\r?\n)*fetched_at: \S+\r?\n---\r?\n`)
 
 // ownerOf returns the page for which an export wrote the file at name, or the zero pageID.
 func (t *tree) ownerOf(name string) (owner pageID) {

@@ -8,15 +8,17 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/extract/budget"
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/facts"
 )
 
 // document is a page while it is worked on. Its methods stop early once the meter has an
 // error, and Extract then throws away what they gave.
 type document struct {
 	Page
-	root  *html.Node
-	meter *budget.Meter
-	url   []byte // the last one that was resolved
+	root   *html.Node
+	meter  *budget.Meter
+	url    []byte        // the last one that was resolved
+	credit *facts.Credit // nil until it is read
 }
 
 // keep charges the meter for a value that goes into the outcome, and for its copy in JSON.

@@ -76,6 +76,8 @@ func (e *Extractor) Extract(ctx context.Context, page Page) (Result, error) {
 	}
 	defer tree.Release()
 
+	maincontent.PlaceStreamed(tree.Root)
+
 	d := &document{Page: page, root: tree.Root, meter: meter}
 	var result Result
 	if r.follow != nil {
@@ -111,11 +113,8 @@ func (e *Extractor) content(d *document, r *rule) (*model.Content, error) {
 	return c, nil
 }
 
-// selectionBytes is about what choosing the main content needs for each node.
-const selectionBytes = 48
-
 func (e *Extractor) writeMainContent(d *document, r *rule, c *model.Content) error {
-	selection, err := e.mainContent.Select(d.root, r.mainContent, func(nodes int) error { return d.meter.Use(nodes * selectionBytes) })
+	selection, err := e.mainContent.Select(d.root, r.mainContent, d.meter.Use)
 	if err != nil {
 		return err
 	}

@@ -113,7 +113,14 @@ func TestFacts(t *testing.T) {
 
 func TestMainContent(t *testing.T) {
 	prose := "<p>" + strings.Repeat("Keep this sentence, which is as long as one in an article. ", 12) + "</p>"
+	menu := strings.Repeat(`<a href="/x">Drop</a> `, 8)
 	for why, page := range map[string]string{
+		"article":    `<div>Drop</div><article><h1>Head</h1>` + prose + `</article>`,
+		"no marks":   `<title>Head - Site</title><div>` + menu + `</div><div><h1>Head</h1><div>` + prose + prose + `</div></div><div>Drop</div>`,
+		"flat":       `<ul><li>` + menu + `</ul><h1>Head</h1>` + prose + prose,
+		"noscript":   `<noscript>Drop</noscript><noscript><h1>Head</h1>` + prose + `</noscript>`,
+		"a table":    `<table><tr><td>` + menu + `<td><h1>Head</h1>` + prose + prose + `</table>`,
+		"streamed":   `<main><!--$?--><template id="B:0"></template>Drop<!--/$--></main><div hidden id="S:0"><h1>Head</h1>Keep</div>`,
 		"main":       `<p>Drop</p><main><nav>Drop</nav><h1>Head</h1>Keep<p hidden>Drop</p><script>Drop</script></main><p>Drop`,
 		"role":       `<main></main><div role=main><h1>Head</h1><div role=tabpanel hidden>Keep</div></div>Drop`,
 		"articles":   `<article>` + prose + `</article><article><h2>Head</h2>Short</article><footer>Drop</footer>`,

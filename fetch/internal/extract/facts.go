@@ -1,13 +1,12 @@
 package extract
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
 
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/facts"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 )
@@ -18,7 +17,6 @@ var (
 	languagePragma = cascadia.MustCompile(`meta[http-equiv="content-language" i]`)
 	htmlElement    = cascadia.MustCompile("html")
 	canonical      = cascadia.MustCompile(`link[rel~="canonical" i][href]`)
-	jsonLD         = cascadia.MustCompile(`script[type^="application/ld+json" i]`)
 	anchors        = cascadia.MustCompile("a[href], area[href]")
 	labelledImage  = cascadia.MustCompile("img[alt]")
 )
@@ -44,21 +42,27 @@ func (d *document) fact(fact settings.Fact, c *model.Content) {
 	case settings.FactRobots:
 		c.Robots = d.Robots
 	case settings.FactJSONLD:
-		c.JSONLD = d.linkedData()
+		for _, value := range facts.JSONLD(d.root) {
+			if d.keep(len(value)) {
+				c.JSONLD = append(c.JSONLD, model.Data(value))
+			}
+		}
+	case settings.FactAuthor:
+		c.Author = d.credits().Author
+	case settings.FactPublished:
+		c.Published = d.credits().Published
 	case settings.FactLinks:
 		c.Links = d.anchors()
 	}
 }
 
-// linkedData returns each block that is valid JSON, on one line.
-func (d *document) linkedData() (blocks []model.Data) {
-	for _, n := range cascadia.QueryAll(d.root, jsonLD) {
-		var block bytes.Buffer
-		if json.Compact(&block, []byte(textOf(n))) == nil {
-			blocks = append(blocks, block.Bytes())
-		}
+// credits reads the author and the date once for both facts.
+func (d *document) credits() facts.Credit {
+	if d.credit == nil {
+		credit, _ := facts.Credits(d.root, d.meter.Use) // the meter keeps the error
+		d.credit = &credit
 	}
-	return blocks
+	return *d.credit
 }
 
 // anchors returns each pair of URL and text once, but for links to the page itself.

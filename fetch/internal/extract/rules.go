@@ -38,6 +38,7 @@ func compileRules(cfg settings.Extract) (all rules, err error) {
 	base := rule{mainContent: maincontent.Options{WholePage: cfg.WholePage}}
 	all.otherwise, err = base.with("extract", settings.Rule{
 		Text: &cfg.Text, Markdown: &cfg.Markdown, Follow: cfg.Follow, Fields: cfg.Fields, Items: cfg.Items,
+		Content: cfg.Content, Remove: cfg.Remove,
 	})
 	if err != nil {
 		return all, err
@@ -74,6 +75,16 @@ func (r rule) with(table string, keys settings.Rule) (_ rule, err error) {
 	}
 	if keys.Markdown != nil {
 		r.markdown = *keys.Markdown
+	}
+	if keys.Content != "" {
+		if r.mainContent.Content, err = compile(table+".content", keys.Content); err != nil {
+			return r, err
+		}
+	}
+	if keys.Remove != "" {
+		if r.mainContent.Remove, err = compile(table+".remove", keys.Remove); err != nil {
+			return r, err
+		}
 	}
 	if keys.Follow != "" {
 		if r.follow, err = compile(table+".follow", keys.Follow); err != nil {

@@ -169,24 +169,30 @@ func (c *choice) fallBack() {
 const maxSimplePaths = 30
 
 func (c *choice) keepSimplePage(main outline.Span) {
-	frame := main
-	if main.Len() == 0 || c.isTiny(c.page.Chars(main)) {
-		frame = c.aroundHeadline()
-	} else {
+	if main.Len() > 0 && !c.isTiny(c.page.Chars(main)) {
 		clear(c.keep[:main.Start])
 		clear(c.keep[main.End:])
+		c.keepFrame(main)
+		return
 	}
-	t := c.tally(frame)
-	if t.unmarked > 0 {
+	frame := c.aroundHeadline()
+	c.keepFrame(frame)
+	if c.tally(frame).unlinked < muchChars {
+		return
+	}
+	// Links and odd words before or after a long text belong to the site.
+	frame.Start = max(frame.Start, c.page.Headline)
+	for i := range c.Blocks {
+		c.keep[i] = c.keep[i] && (frame.Has(int32(i)) || c.Blocks[i].IsProse())
+	}
+}
+
+// keepFrame keeps what is not marked in a span, and takes landmarks at their word.
+func (c *choice) keepFrame(frame outline.Span) {
+	if c.tally(frame).unmarked > 0 {
 		c.dropLandmarks()
 	}
 	c.add(frame)
-	// Without a frame, links before the headline or after a long text are the site's menus.
-	if frame == c.wholePage() && main.Len() == 0 && t.unlinked >= muchChars {
-		for i := range max(c.page.Headline, 0) {
-			c.keep[i] = c.keep[i] && 2*c.Blocks[i].Linked < c.Blocks[i].Chars
-		}
-	}
 }
 
 // aroundHeadline returns the lowest group around the headline that has most of the unmarked text.

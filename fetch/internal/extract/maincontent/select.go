@@ -9,7 +9,6 @@ import (
 
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
-	"golang.org/x/net/html/atom"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/extract/maincontent/outline"
 	"github.com/troupe-crawler/troupe/fetch/internal/extract/maincontent/score"
@@ -18,7 +17,7 @@ import (
 // Options overrule the choice.
 type Options struct {
 	WholePage bool             // keep all that is visible
-	Content   cascadia.Matcher // keep these elements, if the page has any; may be nil
+	Content   cascadia.Matcher // keep these elements and no others; may be nil
 	Remove    cascadia.Matcher // leave these elements out; may be nil
 }
 
@@ -43,9 +42,9 @@ type workspace struct {
 const maxPooledElements = 50_000
 
 // Select returns the main content of a document, which it does not change. Its time is linear in
-// the number of nodes. It reports the nodes that it visits to spend, and stops at spend's first error.
-func (s *Selector) Select(doc *html.Node, options Options, spend func(nodes int) error) (Selection, error) {
-	body := bodyOf(doc)
+// the number of nodes. It reports the memory that it needs to spend, and stops at spend's first error.
+func (s *Selector) Select(doc *html.Node, options Options, spend func(bytes int) error) (Selection, error) {
+	body := outline.Body(doc)
 	if body == nil { // a frameset
 		return Selection{}, nil
 	}
@@ -65,9 +64,11 @@ func (s *Selector) Select(doc *html.Node, options Options, spend func(nodes int)
 		skip.Remove = options.Remove.Match
 	}
 	if options.Content != nil {
-		if roots := outermost(nil, body, options.Content, options.Remove); len(roots) > 0 {
-			return w.allOf(roots, skip, spend)
+		roots, err := outermost(nil, body, options, spend)
+		if err != nil {
+			return Selection{}, err
 		}
+		return w.allOf(roots, skip, spend)
 	}
 	if err := ReadOutline(&w.outline, body, skip, spend); err != nil {
 		return Selection{}, err
@@ -75,13 +76,16 @@ func (s *Selector) Select(doc *html.Node, options Options, spend func(nodes int)
 	if options.WholePage {
 		return Selection{Roots: []*html.Node{body}, Omit: skippedIn(&w.outline, nil)}, nil
 	}
+	if err := spend(score.MemoryFor(&w.outline)); err != nil {
+		return Selection{}, err
+	}
 	score.Trained().Score(&w.page, &w.outline)
-	return selectionOf(&w.outline, Decide(&w.outline, &w.page)), spend(len(w.outline.Blocks))
+	return selectionOf(&w.outline, Decide(&w.outline, &w.page)), nil
 }
 
 // ReadOutline outlines a page's body. If nearly all its text is hidden, a script would show
 // that text, so the hidden elements are read too.
-func ReadOutline(o *outline.Outline, body *html.Node, skip outline.Options, spend func(nodes int) error) error {
+func ReadOutline(o *outline.Outline, body *html.Node, skip outline.Options, spend func(bytes int) error) error {
 	if err := o.Read(body, skip, spend); err != nil {
 		return err
 	}
@@ -98,7 +102,7 @@ func ReadOutline(o *outline.Outline, body *html.Node, skip outline.Options, spen
 }
 
 // allOf selects all that is visible in roots.
-func (w *workspace) allOf(roots []*html.Node, skip outline.Options, spend func(nodes int) error) (Selection, error) {
+func (w *workspace) allOf(roots []*html.Node, skip outline.Options, spend func(bytes int) error) (Selection, error) {
 	selection := Selection{Roots: roots}
 	for _, root := range roots {
 		if err := w.outline.Read(root, skip, spend); err != nil {
@@ -110,26 +114,16 @@ func (w *workspace) allOf(roots []*html.Node, skip outline.Options, spend func(n
 }
 
 // outermost appends the matches at or below n that lie neither in another match nor in a removed element.
-func outermost(found []*html.Node, n *html.Node, match, remove cascadia.Matcher) []*html.Node {
-	if n.Type != html.ElementNode || remove != nil && remove.Match(n) {
-		return found
+func outermost(found []*html.Node, n *html.Node, options Options, spend func(bytes int) error) (_ []*html.Node, err error) {
+	if n.Type != html.ElementNode || options.Remove != nil && options.Remove.Match(n) {
+		return found, nil
 	}
-	if match.Match(n) {
-		return append(found, n)
+	if options.Content.Match(n) {
+		return append(found, n), nil
 	}
-	for child := n.FirstChild; child != nil; child = child.NextSibling {
-		found = outermost(found, child, match, remove)
+	err = spend(0) // a selector such as :has() can be slow
+	for child := n.FirstChild; child != nil && err == nil; child = child.NextSibling {
+		found, err = outermost(found, child, options, spend)
 	}
-	return found
-}
-
-func bodyOf(doc *html.Node) *html.Node {
-	for top := range doc.ChildNodes() {
-		for n := range top.ChildNodes() {
-			if n.DataAtom == atom.Body {
-				return n
-			}
-		}
-	}
-	return nil
+	return found, err
 }

@@ -17,7 +17,7 @@ const maxPlacedDepth = 256
 // such as <div hidden id="S:1">. Each segment's children are moved to their placeholder.
 // Other pages are left as they are, at the cost of a look at body's children.
 func PlaceStreamed(doc *html.Node) {
-	body := bodyOf(doc)
+	body := outline.Body(doc)
 	if body == nil {
 		return
 	}

@@ -95,5 +95,5 @@ func (c *choice) isPlain(element int32, item, otherItem atom.Atom) bool {
 			return false
 		}
 	}
-	return e.Blocks.Len() <= 2*items
+	return e.Blocks.Len() <= 2*items && !e.Blocks.Has(c.page.Headline)
 }

@@ -120,3 +120,43 @@ func (h *Head) readTypes(json string) {
 		}
 	}
 }
+
+// Headline returns the block that is the page's own heading, or -1. It prefers an h1, and a block
+// that is like the page's title.
+func (o *Outline) Headline() int32 {
+	best, bestScore := int32(-1), float32(0.45)
+	for i := range o.Blocks {
+		b := &o.Blocks[i]
+		words := o.WordsOf(b.Words)
+		level := HeadingLevel(b.Tag)
+		if len(words) == 0 || level == 0 && (b.Linked > 0 || b.Tag == atom.Li || b.Chars > 200) {
+			continue
+		}
+		shared := float32(o.Head.Title.Count(words))
+		score := shared / float32(len(words)) * min(1, shared/float32(max(min(o.Head.Title.Len, 12), 1)))
+		switch {
+		case level == 1 && b.Linked == b.Chars && len(words) < 4: // may be the site's name
+			score += 0.25
+		case level == 1:
+			score += 0.6
+		case level == 0:
+			score *= 0.6
+		}
+		if score > bestScore {
+			best, bestScore = int32(i), score
+		}
+	}
+	return best
+}
+
+// Body returns a document's body element, or nil for a frameset.
+func Body(doc *html.Node) *html.Node {
+	for top := range doc.ChildNodes() {
+		for n := range top.ChildNodes() {
+			if n.DataAtom == atom.Body {
+				return n
+			}
+		}
+	}
+	return nil
+}

@@ -30,7 +30,7 @@ const (
 	Button
 	Main
 	Article
-	Body
+	Prose
 	Post
 	Product
 	Card
@@ -83,7 +83,7 @@ var wordMarks = func() (table [2048]struct {
 		{Button, "button btn buttons actions controls"},
 		{Main, "main maincontent primary"},
 		{Article, "article story entry hentry blog"},
-		{Body, "content body prose richtext rich rte wysiwyg markdown description editor articlebody postbody cooked documentation docs"},
+		{Prose, "content body prose richtext rich rte wysiwyg markdown description editor articlebody postbody cooked documentation docs"},
 		{Post, "post posts message thread topic forum reply discussion postbit"},
 		{Product, "product products price pdp sku spec specs specifications collection"},
 		{Card, "card cards item tile listing result results carousel slider slide swiper"},

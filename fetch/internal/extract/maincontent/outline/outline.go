@@ -62,6 +62,9 @@ type Block struct {
 	Last   byte // of its text
 }
 
+// IsProse reports whether the block is as long as a sentence, and not mostly links.
+func (b *Block) IsProse() bool { return b.Chars >= 60 && 2*b.Linked <= b.Chars }
+
 // Text is a text node that is more than white space.
 type Text struct {
 	Node           *html.Node
@@ -74,9 +77,9 @@ type Options struct {
 	Remove     func(*html.Node) bool // may be nil
 }
 
-// Read outlines the tree below root. It calls spend with the number of nodes visited since the
-// last call, and stops at spend's first error.
-func (o *Outline) Read(root *html.Node, options Options, spend func(nodes int) error) error {
+// Read outlines the tree below root. It reports the memory that it needs to spend as it goes,
+// and stops at spend's first error.
+func (o *Outline) Read(root *html.Node, options Options, spend func(bytes int) error) error {
 	o.Reset()
 	r := reader{Outline: o, options: options, spend: spend}
 	r.element(root, 0, style{tag: atom.Div})
@@ -85,7 +88,7 @@ func (o *Outline) Read(root *html.Node, options Options, spend func(nodes int) e
 	}
 	o.nameHolders()
 	o.Head.read(root)
-	return spend(r.unspent)
+	return spend(r.unspent * nodeBytes)
 }
 
 // Reset empties the outline, so that it keeps no tree in memory.
@@ -114,8 +117,10 @@ type style struct {
 	verbatim                   bool // in a listing or a formula, of which no part is skipped
 }
 
-// spendEvery is how many nodes are visited between two calls of the budget.
-const spendEvery = 1024
+const (
+	spendEvery = 256 // nodes are visited between two calls of spend
+	nodeBytes  = 80  // is about what the outline needs for each node
+)
 
 // unclosed is the Next of an element whose children are still being read.
 const unclosed = -1
@@ -123,7 +128,7 @@ const unclosed = -1
 type reader struct {
 	*Outline
 	options Options
-	spend   func(nodes int) error
+	spend   func(bytes int) error
 	unspent int
 	err     error
 
@@ -210,7 +215,7 @@ func (r *reader) children(n *html.Node, index int32, s style) {
 func (r *reader) count() {
 	r.unspent++
 	if r.unspent >= spendEvery && r.err == nil {
-		r.err, r.unspent = r.spend(r.unspent), 0
+		r.err, r.unspent = r.spend(r.unspent*nodeBytes), 0
 	}
 }
 

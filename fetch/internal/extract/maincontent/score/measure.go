@@ -16,7 +16,7 @@ const ancestors = 4
 func (p *Page) Measure(o *outline.Outline) {
 	p.outline = o
 	p.Table.Resize(len(o.Blocks))
-	p.Headline = findHeadline(o)
+	p.Headline = o.Headline()
 	p.sumBlocks()
 	p.findGroups()
 	p.measureGroups()

@@ -42,6 +42,12 @@ type Page struct {
 	rows     []groupRow
 }
 
+// MemoryFor returns about how many bytes a Page needs for an outline.
+func MemoryFor(o *outline.Outline) int {
+	const perElement, perBlock = 100, Features + 100
+	return perElement*len(o.Elements) + perBlock*len(o.Blocks)
+}
+
 // A Group is an element that holds several blocks. Nested elements with the same blocks are one
 // group, so that wrappers make no difference. Group 0 is the whole page.
 type Group struct {

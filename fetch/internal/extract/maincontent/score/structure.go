@@ -3,8 +3,6 @@ package score
 import (
 	"math/bits"
 
-	"golang.org/x/net/html/atom"
-
 	"github.com/troupe-crawler/troupe/fetch/internal/extract/maincontent/outline"
 )
 
@@ -20,9 +18,6 @@ type holder struct {
 	marks [outline.MarkCount]uint8
 	names nameRatings
 }
-
-// minProse is the length from which a block with few links counts as prose.
-const minProse = 60
 
 func (p *Page) sumBlocks() {
 	blocks := p.outline.Blocks
@@ -47,7 +42,7 @@ func (p *Page) sumBlocks() {
 }
 
 func proseIn(b *outline.Block) int32 {
-	if b.Chars < minProse || 2*b.Linked > b.Chars {
+	if !b.IsProse() {
 		return 0
 	}
 	return b.Chars - b.Linked
@@ -111,33 +106,6 @@ func (p *Page) densestGroup() *Group {
 	for i := range p.Groups {
 		if p.Groups[i].prose > best.prose {
 			best = &p.Groups[i]
-		}
-	}
-	return best
-}
-
-// findHeadline returns the heading that is most like the page's title, or else its first h1.
-func findHeadline(o *outline.Outline) int32 {
-	best, bestScore := int32(-1), float32(0.45)
-	for i := range o.Blocks {
-		b := &o.Blocks[i]
-		words := o.WordsOf(b.Words)
-		level := outline.HeadingLevel(b.Tag)
-		if len(words) == 0 || level == 0 && (b.Linked > 0 || b.Tag == atom.Li || b.Chars > 200) {
-			continue
-		}
-		shared := float32(o.Head.Title.Count(words))
-		score := shared / float32(len(words)) * min(1, shared/float32(max(min(o.Head.Title.Len, 12), 1)))
-		switch {
-		case level == 1 && b.Linked == b.Chars && len(words) < 4: // may be the site's name
-			score += 0.25
-		case level == 1:
-			score += 0.6
-		case level == 0:
-			score *= 0.6
-		}
-		if score > bestScore {
-			best, bestScore = int32(i), score
 		}
 	}
 	return best

@@ -87,8 +87,6 @@ func readGzip(path string) ([]byte, error) {
 	return io.ReadAll(r)
 }
 
-var bodyElement = cascadia.MustCompile("body")
-
 func (e *example) read(source []byte) (err error) {
 	if !utf8.Valid(source) {
 		source = bytes.ToValidUTF8(source, []byte("\uFFFD"))
@@ -99,8 +97,8 @@ func (e *example) read(source []byte) (err error) {
 	}
 	maincontent.PlaceStreamed(e.doc)
 	e.site = siteOf(e.doc, e.id)
-	if body := cascadia.Query(e.doc, bodyElement); body != nil {
-		if err := maincontent.ReadOutline(&e.outline, body, outline.Options{}, func(int) error { return nil }); err != nil {
+	if body := outline.Body(e.doc); body != nil {
+		if err := maincontent.ReadOutline(&e.outline, body, outline.Options{}, unlimited); err != nil {
 			return err
 		}
 	}

@@ -62,7 +62,7 @@ func trainAndScore(data, out string, heldOut bool) error {
 		}
 	}
 	fmt.Println("fitted:", summary(examples, func(e *example) []bool { return e.keptBy(m) }))
-	return nil
+	return scoreCredits(examples)
 }
 
 func (e *example) keptBy(m *score.Model) []bool {
