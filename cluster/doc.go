@@ -56,6 +56,13 @@
 // If A returns, [Replicator.Follow] refuses its commits, which are of an old epoch, and
 // updateMembers adds it again as a backup or a runner.
 //
+// # A node that is heard but cannot work
+//
+// The leader treats two kinds of node as dead though their heartbeats arrive (Leader.shutOut).
+// It stops their permits, and the failover goes on from step 2. One is a node that another
+// member cannot reach (linkMonitor). The other is a node that was restored from a backup
+// ([Replicator.Stale]). Each is added again when the cause is gone.
+//
 // # A handover
 //
 // A partition also moves between live nodes, when one joins or leaves. The next owner first

@@ -28,6 +28,9 @@ type Group struct {
 	Seats []Seat      `json:"seats"` // the members, in the order in which they last joined
 	Parts Assignments `json:"-"`
 
+	// BrokenLinks are the pairs of members that cannot exchange messages, though the leader hears both.
+	BrokenLinks []status.BrokenLink `json:"broken_links,omitempty"`
+
 	wanted wantedCounts
 }
 
@@ -70,7 +73,7 @@ func (g *Group) next(draft *Group) *Group {
 // sameCrawlState reports whether two states are equal apart from their versions, members and assignments.
 func (g *Group) sameCrawlState(other *Group) bool {
 	return g.SettingsHash == other.SettingsHash && g.Permit == other.Permit && g.wanted == other.wanted &&
-		g.Seeded == other.Seeded && g.Paused == other.Paused && g.End == other.End
+		g.Seeded == other.Seeded && g.Paused == other.Paused && g.End == other.End && slices.Equal(g.BrokenLinks, other.BrokenLinks)
 }
 
 // Member returns the record of the member with an id, or nil.

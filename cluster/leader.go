@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"slices"
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -20,12 +21,14 @@ type LeaderOptions struct {
 // Leader changes the group's state and grants permits, while its node leads raft.
 // All that it knows of other nodes comes from their heartbeats.
 type Leader struct {
-	opts      LeaderOptions
-	electedAt time.Time
+	opts       LeaderOptions
+	electedAt  time.Time
+	resignedAt time.Time // when it last asked to transfer the leadership
 
 	state       groupStates
 	tracker     tracker
 	requests    permitRequests
+	links       linkMonitor
 	placer      placer
 	termination terminationDetector
 
@@ -50,6 +53,7 @@ type Decisions struct {
 	Verify  bool     // check with raft that this node still leads, then call Verified
 	Propose []byte   // an encoded Group: commit it, then call Committed
 	Voters  []string // if not nil, pass these to [Mesh.SetVoters]
+	Resign  bool     // another node would lead better: call [Mesh.TransferLeadership]
 	Grants  []Addressed[*wire.Grant]
 }
 
@@ -64,6 +68,7 @@ func NewLeader(now time.Time, o LeaderOptions, g *Group) *Leader {
 	l := &Leader{
 		opts: o, electedAt: now,
 		tracker:     tracker{nodes: map[string]*trackedNode{}, recentFor: o.Config.Cluster.Permit / 2},
+		links:       linkMonitor{wait: o.Config.Cluster.Permit, leader: o.ID, needsWorkers: o.Config.Workers.Count == 0, electedAt: now},
 		termination: terminationDetector{round: uint64(now.UnixNano())}, // unlike any round of an earlier leader
 	}
 	if g != nil {
@@ -152,7 +157,7 @@ func (l *Leader) answer(now time.Time, b *wire.Beat) *wire.Grant {
 func (l *Leader) addPermit(now time.Time, b *wire.Beat, grant *wire.Grant) {
 	g, proposed, n := l.state.committed, l.state.proposed, l.tracker.node(b.Node)
 	// A node that the proposal marks dead gets no permit: its partitions are about to move.
-	if !g.alive(b.Node) || proposed != nil && !proposed.alive(b.Node) {
+	if !g.alive(b.Node) || proposed != nil && !proposed.alive(b.Node) || l.shutOut(g, b.Node) {
 		return
 	}
 	length := min(g.Permit, l.opts.Config.Cluster.Permit)
@@ -163,6 +168,47 @@ func (l *Leader) addPermit(now time.Time, b *wire.Beat, grant *wire.Grant) {
 		budget.updateAllowance(&l.tracker, b.Node, len(g.runners()))
 		grant.Frontier, grant.Allowance = n.beat.GetReport().GetFrontier(), n.allowance
 	}
+}
+
+// shutOut reports whether a node must count as dead though its heartbeats arrive: it is the
+// excluded end of a broken link, or its folder is stale. It gets no permit, so its
+// partitions fail over as those of a dead node do.
+func (l *Leader) shutOut(g *Group, id string) bool {
+	return g.excluded(id) || l.tracker.report(id).GetStale()
+}
+
+// isolatedFor is how long the leader has heard from no other runner or backup, or 0 if it
+// expects none. Raft needs a majority, so if this lasts, the fault is with the leader's own port.
+func (l *Leader) isolatedFor(now time.Time) time.Duration {
+	expected := slices.ContainsFunc(l.state.committed.Seats, func(s Seat) bool { return s.ID != l.opts.ID && s.Role != status.Worker })
+	if !expected || l.opts.Alone {
+		return 0
+	}
+	heardAt := l.electedAt
+	for id, n := range l.tracker.nodes {
+		if id != l.opts.ID && n.beat != nil && !n.beat.WorkerOnly && n.heardAt.After(heardAt) {
+			heardAt = n.heardAt
+		}
+	}
+	return now.Sub(heardAt)
+}
+
+// resignDue reports whether to transfer the leadership, because this node seems to be the one that
+// others cannot reach. A transfer may fail, so it is asked for again after a while.
+func (l *Leader) resignDue(now time.Time) bool {
+	permit := l.opts.Config.Cluster.Permit
+	var atFault bool
+	if l.state.committed == nil {
+		// The first state needs the heartbeats of all nodes, and another leader may get them.
+		atFault = l.state.proposed == nil && now.Sub(l.electedAt) > permit
+	} else {
+		atFault = l.links.leaderAtFault || l.isolatedFor(now) > permit
+	}
+	if !atFault || now.Sub(l.resignedAt) < 2*permit {
+		return false
+	}
+	l.resignedAt = now
+	return true
 }
 
 // runEnded reports whether the run that this process is part of has ended. An Ending
@@ -194,13 +240,14 @@ func (l *Leader) Decide(now time.Time) Decisions {
 	}
 	switch {
 	case l.state.committed == nil:
+		l.out.Resign = l.resignDue(now)
 	case l.runEnded():
 		// Nodes are exiting, so raft may no longer be able to confirm the leadership.
 		for _, b := range l.requests.takeWaiting() {
 			l.answer(now, b)
 		}
 	default:
-		l.out.Verify = l.requests.startCheck()
+		l.out.Verify, l.out.Resign = l.requests.startCheck(), l.resignDue(now)
 	}
 	out := l.out
 	l.out = Decisions{}

@@ -34,6 +34,7 @@ func (l *Leader) nextState(now time.Time) *Group {
 		}
 		g.End = nil
 	}
+	l.links.update(now, g, &l.tracker)
 	l.updateMembers(now, g)
 	l.placer.update(now, g, committed, &l.tracker)
 	l.releaseLeavingMembers(g)
@@ -94,18 +95,26 @@ func (l *Leader) firstState(now time.Time) *Group {
 func (l *Leader) updateMembers(now time.Time, g *Group) {
 	for _, id := range l.tracker.ids() {
 		n := l.tracker.node(id)
-		if l.tracker.heardRecently(now, id) {
+		switch s, heard := g.Member(id), l.tracker.heardRecently(now, id); {
+		case heard && s != nil && l.shutOut(g, id):
+			s.Incarnation = n.beat.Incarnation // so that it exits when the run ends
+		case heard:
 			g.updateMember(n.beat)
-		} else if g.Member(id) == nil && now.After(n.permitExpiry) {
+		case s == nil && now.After(n.permitExpiry):
 			l.tracker.remove(id)
 		}
 	}
+	// A leader that hears nobody first tries to resign. If it marked the others dead, it
+	// would be left with the only copies, on a node that nobody can reach.
+	isolated, permit := l.isolatedFor(now), l.opts.Config.Cluster.Permit
+	resigning := isolated > permit/2 && isolated < 2*permit
 	coldStart := l.opts.Cold && !l.opts.Alone && now.Sub(l.electedAt) < coldStartWait
 	for i := range g.Seats {
 		s := &g.Seats[i]
 		n := l.tracker.node(s.ID)
 		mayBeStarting := coldStart && n.beat == nil && s.Role != status.Worker
-		if !s.Gone && !mayBeStarting && now.After(n.permitExpiry) && !l.tracker.heardRecently(now, s.ID) {
+		silent := !l.tracker.heardRecently(now, s.ID) && !mayBeStarting && !resigning
+		if !s.Gone && now.After(n.permitExpiry) && (silent || l.shutOut(g, s.ID)) {
 			g.markDead(s)
 		}
 	}

@@ -17,15 +17,18 @@ import (
 
 // testCluster is a Leader on node "a", with nodes that do at once what the state asks of them.
 type testCluster struct {
-	t       *testing.T
-	now     time.Time
-	cfg     settings.Config
-	leader  *Leader
-	group   *Group
-	up      []string
-	leaving string
-	files   map[string]settings.Shared // where they are not cfg
-	moves   int                        // changes of owner
+	t        *testing.T
+	now      time.Time
+	cfg      settings.Config
+	leader   *Leader
+	group    *Group
+	up       []string
+	leaving  string
+	files    map[string]settings.Shared // where they are not cfg
+	cut      [][2]string                // pairs that cannot reach each other
+	stale    string                     // a node that was restored from a backup
+	resigned bool
+	moves    int // changes of owner
 }
 
 func newTestCluster(t *testing.T, backups int, nodes ...string) *testCluster {
@@ -48,6 +51,7 @@ func (c *testCluster) runFor(d time.Duration) {
 			c.leader.Beat(c.now, c.beat(id))
 		}
 		d := c.leader.Decide(c.now)
+		c.resigned = c.resigned || d.Resign
 		if d.Verify {
 			c.leader.Verified(c.now, true)
 		}
@@ -84,8 +88,19 @@ func (c *testCluster) beat(id string) *wire.Beat {
 			r.Synced, r.HandedOver = append(r.Synced, uint32(p)), append(r.HandedOver, uint32(p))
 		}
 	}
+	var unreachable []string
+	for _, pair := range c.cut {
+		if pair[0] == id {
+			unreachable = append(unreachable, pair[1])
+		}
+	}
+	if id == c.stale {
+		owns, _ := c.group.PartitionCounts(id)
+		r.Stale = owns > 0
+	}
 	return &wire.Beat{
-		Node: id, Name: id, SentAt: c.now.UnixNano(), Version: r.Version, Report: r, Leaving: id == c.leaving,
+		Unreachable: unreachable,
+		Node:        id, Name: id, SentAt: c.now.UnixNano(), Version: r.Version, Report: r, Leaving: id == c.leaving,
 		WorkerOnly: id == "w", SettingsHash: file.Hash(), Settings: file.Encode(),
 	}
 }
@@ -167,7 +182,7 @@ func TestForget(t *testing.T) {
 		t.Errorf("forgetting an unknown node: %v", err)
 	}
 	c.up = c.up[:1]
-	c.runFor(5 * time.Second)
+	c.runFor(7 * time.Second)
 	if lost := c.group.Lost(); lost == 0 || c.group.allOwnersAlive() {
 		t.Fatalf("%d partitions are lost with both their nodes", lost)
 	}

@@ -123,8 +123,12 @@ func (g *Group) startCopies() {
 		if !g.alive(a.Owner) {
 			continue
 		}
+		if g.linkBroken(a.Owner, a.Heir) {
+			a.Heir, a.YieldsSince = "", 0
+		}
 		learner := ""
-		switch candidates := without(copyNodes, a.Owner); {
+		candidates := slices.DeleteFunc(without(copyNodes, a.Owner), func(id string) bool { return g.linkBroken(a.Owner, id) })
+		switch {
 		case a.Heir != "" && a.Heir != a.Follower:
 			learner = a.Heir
 		case a.Heir != "":

@@ -81,6 +81,11 @@ func (r *Replicator) Synced(p model.Partition, learner string) bool {
 	return r.sender.synced(p, learner)
 }
 
+// Stale reports whether a follower has commits that this node made and no longer has. That
+// happens when a node's folder is restored from a backup. The follower is sent nothing,
+// and the node must tell the leader, which then lets its followers take over.
+func (r *Replicator) Stale() bool { return r.sender.copiesAhead > 0 }
+
 // Lag is the bytes of the commits that some copy has not acknowledged.
 func (r *Replicator) Lag() int64 { return r.sender.lag }
 

@@ -93,7 +93,7 @@ func (s *Seat) markGone() {
 func (g *Group) pruneWorkers() {
 	dead := 0
 	for i := len(g.Seats) - 1; i >= 0; i-- {
-		if s := g.Seats[i]; s.Role == status.Worker && s.Gone {
+		if s := g.Seats[i]; s.Role == status.Worker && s.Gone && !g.hasBrokenLink(s.ID) {
 			dead++
 			if dead > maxDeadWorkers {
 				g.Seats = slices.Delete(g.Seats, i, i+1)
@@ -109,6 +109,7 @@ func (g *Group) forget(id string) {
 		g.wanted.Runners = max(len(g.runners()), g.wanted.Runners-1)
 	}
 	g.Seats = slices.DeleteFunc(g.Seats, func(s Seat) bool { return s.ID == id })
+	g.dropLinks(func(l status.BrokenLink) bool { return l.A == id || l.B == id })
 	runners := g.runners()
 	for p := range g.Parts {
 		switch a := &g.Parts[p]; {

@@ -27,6 +27,7 @@ type sender struct {
 	lastAttempt uint64
 	lag         int64 // bytes in the logs of all streams
 	snapshots   int   // under way
+	copiesAhead int   // replicas in the state ahead
 	out         senderOutput
 }
 
@@ -40,6 +41,7 @@ type senderOutput struct {
 type stream struct {
 	partition model.Partition
 	epoch     uint64
+	loadedAt  Position   // where this node's own copy was when the stream began
 	log       []logEntry // kept until every copy has acknowledged them
 	replicas  []*replica // the follower and the learner
 }
@@ -61,6 +63,8 @@ type replica struct {
 	// has it. A learner becomes required before it is reported in sync, so the group never
 	// trusts a copy that lacks something acknowledged.
 	required bool
+	// untouched means that the copy was the follower when the stream began, and has not yet answered.
+	untouched bool
 	// inSyncAt is the number of the commit that a learner must have to be in sync. Later
 	// commits were made while it was required.
 	inSyncAt uint64
@@ -77,6 +81,7 @@ const (
 	queued                        // the copy needs a snapshot, and maxSnapshots are under way
 	copying                       // a snapshot is on its way
 	streaming                     // the copy is sent the log
+	ahead                         // the copy has commits of this epoch that the owner lacks: see Replicator.Stale
 )
 
 func (s *stream) replica(node string) *replica {
@@ -92,7 +97,7 @@ func (r *sender) own(p model.Partition, a Assignment, commitNumber uint64) (open
 	s := r.streams[p]
 	starts := s == nil
 	if starts {
-		s = &stream{partition: p, epoch: a.Epoch}
+		s = &stream{partition: p, epoch: a.Epoch, loadedAt: r.positions[p]}
 		r.streams[p] = s
 	}
 	s.replicas = slices.DeleteFunc(s.replicas, func(c *replica) bool {
@@ -105,7 +110,7 @@ func (r *sender) own(p model.Partition, a Assignment, commitNumber uint64) (open
 	for _, node := range []string{a.Follower, a.Learner} {
 		if node != "" && s.replica(node) == nil {
 			// On a start even a learner is required: an earlier process may have reported it in sync.
-			c := &replica{node: node, required: starts || node == a.Follower}
+			c := &replica{node: node, required: starts || node == a.Follower, untouched: starts && node == a.Follower}
 			if node == a.Learner {
 				c.learnerSince, c.inSyncAt = a.learnerSince, commitNumber
 			}
@@ -134,6 +139,9 @@ func (r *sender) disown(p model.Partition) {
 // becomeProbing ends any snapshot and forgets the copy's position, so that the copy will be asked for it.
 func (r *sender) becomeProbing(c *replica) {
 	r.endSnapshot(c)
+	if c.state == ahead {
+		r.copiesAhead--
+	}
 	r.lastAttempt++
 	c.attempt, c.state, c.deadline = r.lastAttempt, probing, time.Time{}
 }
@@ -141,6 +149,9 @@ func (r *sender) becomeProbing(c *replica) {
 func (r *sender) append(writes []storage.Write, commitNumber uint64) {
 	for i := range writes {
 		w := &writes[i]
+		if w.Partition == storage.Local {
+			continue
+		}
 		s, after := r.streams[w.Partition], r.positions[w.Partition]
 		at := Position{s.epoch, after.number + 1}
 		w.Ops, r.positions[w.Partition] = at.put(w.Ops), at
@@ -176,7 +187,13 @@ func (r *sender) applied(now time.Time, node string, progress *wire.Progress, op
 	if c == nil || c.attempt != progress.Attempt {
 		return
 	}
-	switch at := position(progress.Position); {
+	at, first := position(progress.Position), c.untouched
+	c.untouched = false
+	switch {
+	case c.state == ahead:
+	case first && at.epoch == s.epoch && at.compare(s.loadedAt) > 0:
+		c.state = ahead
+		r.copiesAhead++
 	case c.state == streaming:
 		if at.number > c.acked && r.logContinuesFrom(s, at) {
 			c.acked, c.deadline = at.number, now.Add(resendAfter)

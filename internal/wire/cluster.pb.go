@@ -88,7 +88,7 @@ func (x Ask_Verb) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Ask_Verb.Descriptor instead.
 func (Ask_Verb) EnumDescriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{16, 0}
+	return file_cluster_proto_rawDescGZIP(), []int{19, 0}
 }
 
 type Answer_Code int32
@@ -143,7 +143,7 @@ func (x Answer_Code) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Answer_Code.Descriptor instead.
 func (Answer_Code) EnumDescriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{17, 0}
+	return file_cluster_proto_rawDescGZIP(), []int{20, 0}
 }
 
 // Envelope is the one message between nodes, so that a node can skip a kind that a
@@ -165,6 +165,7 @@ type Envelope struct {
 	//	*Envelope_Ask
 	//	*Envelope_Answer
 	//	*Envelope_SpoolPiece
+	//	*Envelope_Probe
 	Message       isEnvelope_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -315,6 +316,15 @@ func (x *Envelope) GetSpoolPiece() *SpoolPiece {
 	return nil
 }
 
+func (x *Envelope) GetProbe() *Probe {
+	if x != nil {
+		if x, ok := x.Message.(*Envelope_Probe); ok {
+			return x.Probe
+		}
+	}
+	return nil
+}
+
 type isEnvelope_Message interface {
 	isEnvelope_Message()
 }
@@ -367,6 +377,10 @@ type Envelope_SpoolPiece struct {
 	SpoolPiece *SpoolPiece `protobuf:"bytes,12,opt,name=spool_piece,json=spoolPiece,proto3,oneof"`
 }
 
+type Envelope_Probe struct {
+	Probe *Probe `protobuf:"bytes,13,opt,name=probe,proto3,oneof"`
+}
+
 func (*Envelope_Hello) isEnvelope_Message() {}
 
 func (*Envelope_Order) isEnvelope_Message() {}
@@ -390,6 +404,8 @@ func (*Envelope_Ask) isEnvelope_Message() {}
 func (*Envelope_Answer) isEnvelope_Message() {}
 
 func (*Envelope_SpoolPiece) isEnvelope_Message() {}
+
+func (*Envelope_Probe) isEnvelope_Message() {}
 
 // Hello announces a Worker to a Master, and renews its permit.
 type Hello struct {
@@ -1296,8 +1312,11 @@ type Report struct {
 	Due             bool                   `protobuf:"varint,16,opt,name=due,proto3" json:"due,omitempty"`                                                // it has work that should be moving
 	Progress        uint64                 `protobuf:"varint,17,opt,name=progress,proto3" json:"progress,omitempty"`                                      // rises whenever any does
 	Outbox          int64                  `protobuf:"varint,18,opt,name=outbox,proto3" json:"outbox,omitempty"`
-	Lag             int64                  `protobuf:"varint,19,opt,name=lag,proto3" json:"lag,omitempty"`      // bytes that followers have not acknowledged
-	Outage          string                 `protobuf:"bytes,25,opt,name=outage,proto3" json:"outage,omitempty"` // the own fault for which some of its hosts wait, if any
+	Lag             int64                  `protobuf:"varint,19,opt,name=lag,proto3" json:"lag,omitempty"`        // bytes that followers have not acknowledged
+	Outage          string                 `protobuf:"bytes,25,opt,name=outage,proto3" json:"outage,omitempty"`   // the own fault for which some of its hosts wait, if any
+	Stale           bool                   `protobuf:"varint,50,opt,name=stale,proto3" json:"stale,omitempty"`    // its folder is older than a follower's copy, so it must give up its partitions
+	Writers         []*Writer              `protobuf:"bytes,51,rep,name=writers,proto3" json:"writers,omitempty"` // of the outcomes in its partitions; without kept
+	Kept            int64                  `protobuf:"varint,52,opt,name=kept,proto3" json:"kept,omitempty"`      // outcomes that this node's own output has
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -1472,6 +1491,27 @@ func (x *Report) GetOutage() string {
 	return ""
 }
 
+func (x *Report) GetStale() bool {
+	if x != nil {
+		return x.Stale
+	}
+	return false
+}
+
+func (x *Report) GetWriters() []*Writer {
+	if x != nil {
+		return x.Writers
+	}
+	return nil
+}
+
+func (x *Report) GetKept() int64 {
+	if x != nil {
+		return x.Kept
+	}
+	return 0
+}
+
 // Beat asks the leader for a permit.
 type Beat struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1487,6 +1527,7 @@ type Beat struct {
 	SettingsHash  string                 `protobuf:"bytes,10,opt,name=settings_hash,json=settingsHash,proto3" json:"settings_hash,omitempty"` // of its file
 	Settings      []byte                 `protobuf:"bytes,11,opt,name=settings,proto3" json:"settings,omitempty"`                             // only while they are not the group's
 	Report        *Report                `protobuf:"bytes,12,opt,name=report,proto3" json:"report,omitempty"`
+	Unreachable   []string               `protobuf:"bytes,13,rep,name=unreachable,proto3" json:"unreachable,omitempty"` // members that have stopped answering its Probes
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1605,6 +1646,66 @@ func (x *Beat) GetReport() *Report {
 	return nil
 }
 
+func (x *Beat) GetUnreachable() []string {
+	if x != nil {
+		return x.Unreachable
+	}
+	return nil
+}
+
+// Probe tests that messages pass between two members in both directions.
+type Probe struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Reply         bool                   `protobuf:"varint,2,opt,name=reply,proto3" json:"reply,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Probe) Reset() {
+	*x = Probe{}
+	mi := &file_cluster_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Probe) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Probe) ProtoMessage() {}
+
+func (x *Probe) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Probe.ProtoReflect.Descriptor instead.
+func (*Probe) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Probe) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Probe) GetReply() bool {
+	if x != nil {
+		return x.Reply
+	}
+	return false
+}
+
 // Grant answers a Beat.
 type Grant struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1619,13 +1720,14 @@ type Grant struct {
 	Frontier      uint64                 `protobuf:"varint,9,opt,name=frontier,proto3" json:"frontier,omitempty"`           // the incarnation that allowance is for; 0 for none
 	Allowance     int64                  `protobuf:"varint,10,opt,name=allowance,proto3" json:"allowance,omitempty"`
 	Silence       map[string]int64       `protobuf:"bytes,11,rep,name=silence,proto3" json:"silence,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"` // nanoseconds since each node's last Beat
+	Writers       *Writers               `protobuf:"bytes,20,opt,name=writers,proto3" json:"writers,omitempty"`                                                                            // of the whole crawl; absent while the leader cannot tell
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_cluster_proto_msgTypes[15]
+	mi := &file_cluster_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1637,7 +1739,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[15]
+	mi := &file_cluster_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1650,7 +1752,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{15}
+	return file_cluster_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Grant) GetNode() string {
@@ -1730,6 +1832,127 @@ func (x *Grant) GetSilence() map[string]int64 {
 	return nil
 }
 
+func (x *Grant) GetWriters() *Writers {
+	if x != nil {
+		return x.Writers
+	}
+	return nil
+}
+
+// Writers lists the nodes that have written outcomes.
+type Writers struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	All           []*Writer              `protobuf:"bytes,1,rep,name=all,proto3" json:"all,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Writers) Reset() {
+	*x = Writers{}
+	mi := &file_cluster_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Writers) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Writers) ProtoMessage() {}
+
+func (x *Writers) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Writers.ProtoReflect.Descriptor instead.
+func (*Writers) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Writers) GetAll() []*Writer {
+	if x != nil {
+		return x.All
+	}
+	return nil
+}
+
+// Writer is a node that has written outcomes.
+type Writer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Written       int64                  `protobuf:"varint,3,opt,name=written,proto3" json:"written,omitempty"` // as the partitions count them
+	Kept          *int64                 `protobuf:"varint,4,opt,name=kept,proto3,oneof" json:"kept,omitempty"` // as the node counts them; absent unless it is a live member
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Writer) Reset() {
+	*x = Writer{}
+	mi := &file_cluster_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Writer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Writer) ProtoMessage() {}
+
+func (x *Writer) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Writer.ProtoReflect.Descriptor instead.
+func (*Writer) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Writer) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Writer) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Writer) GetWritten() int64 {
+	if x != nil {
+		return x.Written
+	}
+	return 0
+}
+
+func (x *Writer) GetKept() int64 {
+	if x != nil && x.Kept != nil {
+		return *x.Kept
+	}
+	return 0
+}
+
 // Ask is an operator's question or command.
 type Ask struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1744,7 +1967,7 @@ type Ask struct {
 
 func (x *Ask) Reset() {
 	*x = Ask{}
-	mi := &file_cluster_proto_msgTypes[16]
+	mi := &file_cluster_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1756,7 +1979,7 @@ func (x *Ask) String() string {
 func (*Ask) ProtoMessage() {}
 
 func (x *Ask) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[16]
+	mi := &file_cluster_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1769,7 +1992,7 @@ func (x *Ask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ask.ProtoReflect.Descriptor instead.
 func (*Ask) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{16}
+	return file_cluster_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Ask) GetNode() string {
@@ -1819,7 +2042,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_cluster_proto_msgTypes[17]
+	mi := &file_cluster_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1831,7 +2054,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[17]
+	mi := &file_cluster_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1844,7 +2067,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{17}
+	return file_cluster_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Answer) GetId() uint64 {
@@ -1872,7 +2095,7 @@ var File_cluster_proto protoreflect.FileDescriptor
 
 const file_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\rcluster.proto\x12\x06troupe\x1a\vlease.proto\"\x97\x04\n" +
+	"\rcluster.proto\x12\x06troupe\x1a\vlease.proto\"\xbe\x04\n" +
 	"\bEnvelope\x12%\n" +
 	"\x05hello\x18\x01 \x01(\v2\r.troupe.HelloH\x00R\x05hello\x12%\n" +
 	"\x05order\x18\x02 \x01(\v2\r.troupe.OrderH\x00R\x05order\x12(\n" +
@@ -1887,7 +2110,8 @@ const file_cluster_proto_rawDesc = "" +
 	" \x01(\v2\v.troupe.AskH\x00R\x03ask\x12(\n" +
 	"\x06answer\x18\v \x01(\v2\x0e.troupe.AnswerH\x00R\x06answer\x125\n" +
 	"\vspool_piece\x18\f \x01(\v2\x12.troupe.SpoolPieceH\x00R\n" +
-	"spoolPieceB\t\n" +
+	"spoolPiece\x12%\n" +
+	"\x05probe\x18\r \x01(\v2\r.troupe.ProbeH\x00R\x05probeB\t\n" +
 	"\amessage\"\xa4\x02\n" +
 	"\x05Hello\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
@@ -1962,7 +2186,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x04R\aattempt\x12,\n" +
 	"\bposition\x18\x03 \x01(\v2\x10.troupe.PositionR\bposition\x12\x12\n" +
-	"\x04part\x18\x04 \x01(\rR\x04part\"\x92\x04\n" +
+	"\x04part\x18\x04 \x01(\rR\x04part\"\xe6\x04\n" +
 	"\x06Report\x12\x1a\n" +
 	"\bfrontier\x18\x01 \x01(\x04R\bfrontier\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +
@@ -1986,7 +2210,10 @@ const file_cluster_proto_rawDesc = "" +
 	"\bprogress\x18\x11 \x01(\x04R\bprogress\x12\x16\n" +
 	"\x06outbox\x18\x12 \x01(\x03R\x06outbox\x12\x10\n" +
 	"\x03lag\x18\x13 \x01(\x03R\x03lag\x12\x16\n" +
-	"\x06outage\x18\x19 \x01(\tR\x06outage\"\xd1\x02\n" +
+	"\x06outage\x18\x19 \x01(\tR\x06outage\x12\x14\n" +
+	"\x05stale\x182 \x01(\bR\x05stale\x12(\n" +
+	"\awriters\x183 \x03(\v2\x0e.troupe.WriterR\awriters\x12\x12\n" +
+	"\x04kept\x184 \x01(\x03R\x04kept\"\xf3\x02\n" +
 	"\x04Beat\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -2001,7 +2228,11 @@ const file_cluster_proto_rawDesc = "" +
 	"\rsettings_hash\x18\n" +
 	" \x01(\tR\fsettingsHash\x12\x1a\n" +
 	"\bsettings\x18\v \x01(\fR\bsettings\x12&\n" +
-	"\x06report\x18\f \x01(\v2\x0e.troupe.ReportR\x06report\"\x86\x03\n" +
+	"\x06report\x18\f \x01(\v2\x0e.troupe.ReportR\x06report\x12 \n" +
+	"\vunreachable\x18\r \x03(\tR\vunreachable\"1\n" +
+	"\x05Probe\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
+	"\x05reply\x18\x02 \x01(\bR\x05reply\"\xb1\x03\n" +
 	"\x05Grant\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x04R\vincarnation\x12&\n" +
@@ -2014,10 +2245,19 @@ const file_cluster_proto_rawDesc = "" +
 	"\bfrontier\x18\t \x01(\x04R\bfrontier\x12\x1c\n" +
 	"\tallowance\x18\n" +
 	" \x01(\x03R\tallowance\x124\n" +
-	"\asilence\x18\v \x03(\v2\x1a.troupe.Grant.SilenceEntryR\asilence\x1a:\n" +
+	"\asilence\x18\v \x03(\v2\x1a.troupe.Grant.SilenceEntryR\asilence\x12)\n" +
+	"\awriters\x18\x14 \x01(\v2\x0f.troupe.WritersR\awriters\x1a:\n" +
 	"\fSilenceEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xf8\x01\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"+\n" +
+	"\aWriters\x12 \n" +
+	"\x03all\x18\x01 \x03(\v2\x0e.troupe.WriterR\x03all\"l\n" +
+	"\x06Writer\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
+	"\awritten\x18\x03 \x01(\x03R\awritten\x12\x17\n" +
+	"\x04kept\x18\x04 \x01(\x03H\x00R\x04kept\x88\x01\x01B\a\n" +
+	"\x05_kept\"\xf8\x01\n" +
 	"\x03Ask\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12$\n" +
@@ -2063,7 +2303,7 @@ func file_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_cluster_proto_goTypes = []any{
 	(Ask_Verb)(0),      // 0: troupe.Ask.Verb
 	(Answer_Code)(0),   // 1: troupe.Answer.Code
@@ -2082,44 +2322,51 @@ var file_cluster_proto_goTypes = []any{
 	(*Progress)(nil),   // 14: troupe.Progress
 	(*Report)(nil),     // 15: troupe.Report
 	(*Beat)(nil),       // 16: troupe.Beat
-	(*Grant)(nil),      // 17: troupe.Grant
-	(*Ask)(nil),        // 18: troupe.Ask
-	(*Answer)(nil),     // 19: troupe.Answer
-	nil,                // 20: troupe.Grant.SilenceEntry
-	(*Result)(nil),     // 21: troupe.Result
-	(*Lease)(nil),      // 22: troupe.Lease
+	(*Probe)(nil),      // 17: troupe.Probe
+	(*Grant)(nil),      // 18: troupe.Grant
+	(*Writers)(nil),    // 19: troupe.Writers
+	(*Writer)(nil),     // 20: troupe.Writer
+	(*Ask)(nil),        // 21: troupe.Ask
+	(*Answer)(nil),     // 22: troupe.Answer
+	nil,                // 23: troupe.Grant.SilenceEntry
+	(*Result)(nil),     // 24: troupe.Result
+	(*Lease)(nil),      // 25: troupe.Lease
 }
 var file_cluster_proto_depIdxs = []int32{
 	3,  // 0: troupe.Envelope.hello:type_name -> troupe.Hello
 	4,  // 1: troupe.Envelope.order:type_name -> troupe.Order
-	21, // 2: troupe.Envelope.result:type_name -> troupe.Result
+	24, // 2: troupe.Envelope.result:type_name -> troupe.Result
 	8,  // 3: troupe.Envelope.delivery:type_name -> troupe.Delivery
 	9,  // 4: troupe.Envelope.receipt:type_name -> troupe.Receipt
 	11, // 5: troupe.Envelope.replicate:type_name -> troupe.Replicate
 	13, // 6: troupe.Envelope.applied:type_name -> troupe.Applied
 	16, // 7: troupe.Envelope.beat:type_name -> troupe.Beat
-	17, // 8: troupe.Envelope.grant:type_name -> troupe.Grant
-	18, // 9: troupe.Envelope.ask:type_name -> troupe.Ask
-	19, // 10: troupe.Envelope.answer:type_name -> troupe.Answer
+	18, // 8: troupe.Envelope.grant:type_name -> troupe.Grant
+	21, // 9: troupe.Envelope.ask:type_name -> troupe.Ask
+	22, // 10: troupe.Envelope.answer:type_name -> troupe.Answer
 	6,  // 11: troupe.Envelope.spool_piece:type_name -> troupe.SpoolPiece
-	22, // 12: troupe.Order.leases:type_name -> troupe.Lease
-	5,  // 13: troupe.Order.permit:type_name -> troupe.Permit
-	7,  // 14: troupe.Delivery.batches:type_name -> troupe.LinkBatch
-	12, // 15: troupe.Replicate.pieces:type_name -> troupe.Piece
-	10, // 16: troupe.Piece.after:type_name -> troupe.Position
-	10, // 17: troupe.Piece.position:type_name -> troupe.Position
-	14, // 18: troupe.Applied.copies:type_name -> troupe.Progress
-	10, // 19: troupe.Progress.position:type_name -> troupe.Position
-	15, // 20: troupe.Beat.report:type_name -> troupe.Report
-	5,  // 21: troupe.Grant.permit:type_name -> troupe.Permit
-	20, // 22: troupe.Grant.silence:type_name -> troupe.Grant.SilenceEntry
-	0,  // 23: troupe.Ask.verb:type_name -> troupe.Ask.Verb
-	1,  // 24: troupe.Answer.code:type_name -> troupe.Answer.Code
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	17, // 12: troupe.Envelope.probe:type_name -> troupe.Probe
+	25, // 13: troupe.Order.leases:type_name -> troupe.Lease
+	5,  // 14: troupe.Order.permit:type_name -> troupe.Permit
+	7,  // 15: troupe.Delivery.batches:type_name -> troupe.LinkBatch
+	12, // 16: troupe.Replicate.pieces:type_name -> troupe.Piece
+	10, // 17: troupe.Piece.after:type_name -> troupe.Position
+	10, // 18: troupe.Piece.position:type_name -> troupe.Position
+	14, // 19: troupe.Applied.copies:type_name -> troupe.Progress
+	10, // 20: troupe.Progress.position:type_name -> troupe.Position
+	20, // 21: troupe.Report.writers:type_name -> troupe.Writer
+	15, // 22: troupe.Beat.report:type_name -> troupe.Report
+	5,  // 23: troupe.Grant.permit:type_name -> troupe.Permit
+	23, // 24: troupe.Grant.silence:type_name -> troupe.Grant.SilenceEntry
+	19, // 25: troupe.Grant.writers:type_name -> troupe.Writers
+	20, // 26: troupe.Writers.all:type_name -> troupe.Writer
+	0,  // 27: troupe.Ask.verb:type_name -> troupe.Ask.Verb
+	1,  // 28: troupe.Answer.code:type_name -> troupe.Answer.Code
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }
@@ -2141,14 +2388,16 @@ func file_cluster_proto_init() {
 		(*Envelope_Ask)(nil),
 		(*Envelope_Answer)(nil),
 		(*Envelope_SpoolPiece)(nil),
+		(*Envelope_Probe)(nil),
 	}
+	file_cluster_proto_msgTypes[18].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_cluster_proto_rawDesc), len(file_cluster_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   19,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

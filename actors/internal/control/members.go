@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/actors/internal/heartbeat"
+	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/status"
 )
@@ -51,20 +52,30 @@ func (c *Controller) members(answered []status.NodeStatus, view heartbeat.View) 
 	return nodes
 }
 
+// openPort is the remedy for nodes that cannot exchange messages.
+const openPort = "check that every node can connect to the others on the TCP port that follows that of cluster.listen"
+
 // clusterNotes says what keeps this node, or the cluster, from its work.
 func (c *Controller) clusterNotes(view heartbeat.View) (notes []string) {
 	mesh := c.node.Mesh()
-	if mesh == nil || view.Group != nil && view.Group.End != nil {
+	if mesh == nil {
 		return nil
+	}
+	notes, excluded := c.brokenLinkNotes(view.Latest)
+	if view.Group != nil && view.Group.End != nil {
+		return notes
 	}
 	if waiting := mesh.Waiting(); waiting != "" {
 		notes = append(notes, waiting)
 	}
 	g := view.Group
 	if g == nil {
+		if len(notes) == 0 && time.Since(c.opts.Start) > 2*c.opts.Config.Cluster.Permit {
+			notes = append(notes, "waiting for a first permit from the leader; if this lasts, "+openPort)
+		}
 		return notes
 	}
-	if member := g.Member(c.opts.ID); !view.Permitted && (member == nil || !member.Leaving) {
+	if member := g.Member(c.opts.ID); !view.Permitted && !excluded && (member == nil || !member.Leaving) {
 		notes = append(notes, "this node does not fetch: it has no permit, because no leader with a majority of the voters answers it")
 	}
 	for _, member := range g.Seats {
@@ -89,6 +100,23 @@ func (c *Controller) clusterNotes(view heartbeat.View) (notes []string) {
 		notes = append(notes, "this node ignores the cluster's "+strings.Join(view.Unknown, ", ")+", which its release does not have; upgrade it")
 	}
 	return notes
+}
+
+// brokenLinkNotes names the members that cannot reach each other, and reports whether this node is excluded for that.
+func (c *Controller) brokenLinkNotes(g *cluster.Group) (notes []string, excluded bool) {
+	if g == nil {
+		return nil, false
+	}
+	for _, link := range g.BrokenLinks {
+		effect := "some links or copies cannot be delivered"
+		if link.Excluded != "" {
+			effect = "the crawl goes on without " + g.Member(link.Excluded).Name
+		}
+		notes = append(notes, fmt.Sprintf("%s and %s cannot reach each other, so %s; %s",
+			g.Member(link.A).Name, g.Member(link.B).Name, effect, openPort))
+		excluded = excluded || link.Excluded == c.opts.ID
+	}
+	return notes, excluded
 }
 
 // withNotes adds to an error what is wrong with the cluster, if anything.

@@ -61,5 +61,6 @@ func (r *replication) ship(now time.Time) {
 	}
 }
 
-// lagging reports whether the followers are so far behind that fetching must wait for them.
-func (r *replication) lagging() bool { return r.replicator.Lag() > r.maxLag }
+// lagging reports whether the followers are so far behind that fetching must wait for them. A
+// stale node waits too, since its followers will never take what it commits.
+func (r *replication) lagging() bool { return r.replicator.Lag() > r.maxLag || r.replicator.Stale() }

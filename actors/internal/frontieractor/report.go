@@ -20,6 +20,7 @@ func (a *Actor) report(now time.Time) *wire.Report {
 	}
 	if update.Group != nil && a.replication != nil {
 		r.Version, r.Lag = update.Group.Version, a.replication.replicator.Lag()
+		r.Stale = a.replication.replicator.Stale()
 		r.HandedOver, r.Synced = a.partitions.progress()
 	}
 	if r.Idle {

@@ -30,6 +30,7 @@ func (s *groupState) learn(encoded []byte) {
 // View is what a Heartbeat knows of the cluster.
 type View struct {
 	Group     *cluster.Group // nil before the node has joined
+	Latest    *cluster.Group // the newest state that the node has heard of, even if it could not join; or nil
 	Leader    string
 	Permitted bool                 // this node's permit has not expired
 	HeardAt   map[string]time.Time // when the leader last heard from each node
@@ -42,7 +43,7 @@ type View struct {
 func (h *Heartbeat) View(now time.Time) View {
 	last := &h.grant
 	v := View{
-		Group: last.update.Group, Leader: last.leader, Permitted: now.Before(last.update.Permit.Until),
+		Group: last.update.Group, Latest: h.known.group, Leader: last.leader, Permitted: now.Before(last.update.Permit.Until),
 		HeardAt: map[string]time.Time{}, Err: h.known.err,
 	}
 	for id, silence := range last.silence {

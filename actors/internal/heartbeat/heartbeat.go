@@ -41,6 +41,7 @@ type Heartbeat struct {
 	known      groupState
 	grant      lastGrant
 	leadership leadership
+	prober     prober
 	watchdog   watchdog
 	exit       exit
 
@@ -67,6 +68,7 @@ func New(now time.Time, o Options) *Heartbeat {
 		known: &h.known, out: &h.out,
 		opts: cluster.LeaderOptions{ID: o.Node, Incarnation: o.Incarnation, Config: o.Config, Alone: o.Alone},
 	}
+	h.prober = newProber(o.Node, o.Config.Cluster, &h.out)
 	h.exit = exit{node: o.Node, incarnation: o.Incarnation, known: &h.known, out: &h.out}
 	return h
 }
@@ -81,6 +83,8 @@ func (h *Heartbeat) Step(now time.Time, msg message.Message) []message.Effect {
 		h.takeReport(now, msg.Report)
 	case message.Grant:
 		h.takeGrant(now, msg.Grant)
+	case message.Probe:
+		h.prober.take(msg.Probe)
 	case message.Leave:
 		h.exit.interrupted, h.beatAt = true, now
 	case message.FrontierStopped:
@@ -105,6 +109,7 @@ func (h *Heartbeat) Step(now time.Time, msg message.Message) []message.Effect {
 		panic(message.Unhandled("Heartbeat", msg))
 	}
 	if !h.standalone() {
+		h.prober.probe(now, h.known.group)
 		h.beat(now)
 		h.leadership.decide(now)
 		h.updateMasters()
@@ -118,7 +123,7 @@ func (h *Heartbeat) WakeAt() time.Time {
 	if h.standalone() {
 		return time.Time{}
 	}
-	return message.Earliest(h.beatAt, h.leadership.decideAt)
+	return message.Earliest(h.beatAt, h.leadership.decideAt, h.prober.nextAt)
 }
 
 func (h *Heartbeat) takeReport(now time.Time, r *wire.Report) {
@@ -138,7 +143,7 @@ func (h *Heartbeat) beat(now time.Time) {
 	b := &wire.Beat{
 		Node: h.opts.Node, Name: cfg.Name, Incarnation: h.opts.Incarnation, SentAt: int64(now.Sub(h.opts.Start)),
 		WorkerOnly: cfg.WorkerOnly, Leaving: h.exit.leaving(), Once: h.opts.Once, Crawl: h.opts.Crawl,
-		SettingsHash: h.settingsHash, Report: h.report,
+		SettingsHash: h.settingsHash, Report: h.report, Unreachable: h.prober.unreachable(),
 	}
 	if g := h.known.group; g != nil {
 		b.Version = g.Version

@@ -102,6 +102,9 @@ func (l *leadership) decide(now time.Time) {
 	if d.Propose != nil {
 		l.out.Send(message.Propose{Term: l.term, State: d.Propose})
 	}
+	if d.Resign {
+		l.out.Send(message.Resign{})
+	}
 	if d.Voters != nil {
 		l.out.Send(message.SetVoters(d.Voters))
 	}

@@ -16,6 +16,8 @@ type (
 	Beat struct{ *wire.Beat }
 	// Grant is the leader's answer to a Beat.
 	Grant struct{ *wire.Grant }
+	// Probe asks another member for a reply, or is that reply.
+	Probe struct{ *wire.Probe }
 )
 
 // Command is an operator's order for the whole crawl, which the leader carries out. An [Answer] follows.
@@ -53,6 +55,7 @@ func (Report) receiver() Receiver          { return ToHeartbeat }
 func (FrontierStopped) receiver() Receiver { return ToHeartbeat }
 func (Beat) receiver() Receiver            { return ToHeartbeat }
 func (Grant) receiver() Receiver           { return ToHeartbeat }
+func (Probe) receiver() Receiver           { return ToHeartbeat }
 func (Command) receiver() Receiver         { return ToHeartbeat }
 func (Leave) receiver() Receiver           { return ToHeartbeat }
 func (GroupCommitted) receiver() Receiver  { return ToHeartbeat }

@@ -17,8 +17,11 @@ type (
 	}
 	// SetVoters makes the nodes with these ids raft's voters.
 	SetVoters []string
+	// Resign hands the leadership to another voter, if one answers.
+	Resign struct{}
 )
 
 func (Verify) receiver() Receiver    { return ToRaft }
 func (Propose) receiver() Receiver   { return ToRaft }
+func (Resign) receiver() Receiver    { return ToRaft }
 func (SetVoters) receiver() Receiver { return ToRaft }

@@ -27,6 +27,8 @@ func Wrap(m message.Message) *wire.Envelope {
 		e.Message = &wire.Envelope_Beat{Beat: m.Beat}
 	case message.Grant:
 		e.Message = &wire.Envelope_Grant{Grant: m.Grant}
+	case message.Probe:
+		e.Message = &wire.Envelope_Probe{Probe: m.Probe}
 	case message.Question:
 		e.Message = &wire.Envelope_Ask{Ask: m.Ask}
 	case message.Command:
@@ -62,6 +64,8 @@ func Unwrap(e *wire.Envelope) message.Message {
 		return message.Beat{Beat: m.Beat}
 	case *wire.Envelope_Grant:
 		return message.Grant{Grant: m.Grant}
+	case *wire.Envelope_Probe:
+		return message.Probe{Probe: m.Probe}
 	case *wire.Envelope_Ask:
 		return message.ForAsk(m.Ask)
 	case *wire.Envelope_Answer:

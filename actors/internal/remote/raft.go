@@ -41,6 +41,12 @@ func (r *Raft) Send(m message.Message) {
 		go func() { r.deliver(message.Verified{Verify: m, OK: r.mesh.Verify() == nil && m.Term == r.term.Load()}) }()
 	case message.Propose:
 		r.enqueue(&m)
+	case message.Resign:
+		go func() {
+			if r.mesh.TransferLeadership() == nil {
+				r.log.Warn("handed the leadership over, because this node cannot exchange messages with some of the others")
+			}
+		}()
 	case message.SetVoters:
 		r.voters.Store(&m)
 		select {

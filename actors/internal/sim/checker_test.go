@@ -152,7 +152,7 @@ func (l *checker) committed(d *disk, c storage.Commit) {
 		}
 		l.logf("%s has the outcome of %s at %v", d.generation.id, p.url, s)
 		l.outcomes[p], l.writtenAt = append(l.outcomes[p], s), append(l.writtenAt, l.now)
-		if l.surviving(p) > 1 {
+		if l.surviving(p) > 1 && l.restored == nil { // a restored node repeats pages until it learns that it is stale
 			l.fail("once", "%s writes the outcome of %s again; its commits: %v", d.generation.id, p.url, l.outcomes[p])
 		} else if len(l.outcomes[p]) > 1 {
 			l.seen["outcome repeated after a failover"]++
@@ -208,7 +208,7 @@ func (l *checker) complete(ending cluster.Ending) {
 	}
 	if limit := l.cfg.Crawl.MaxPages; limit > 0 && pages >= limit {
 		l.seen["max_pages reached"]++
-		if pages > limit+l.overshoot() {
+		if pages > limit+l.overshoot() && l.restored == nil {
 			l.fail("bounded", "%d pages with max_pages = %d", pages, limit)
 		}
 		return

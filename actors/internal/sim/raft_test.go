@@ -139,6 +139,11 @@ func (p *process) toRaft(m message.Message) {
 		if r.leader == p {
 			r.wanted = m
 		}
+	case message.Resign:
+		if r.leader == p && len(r.members) > 1 && r.majority(p, r.members) {
+			r.note("the leader resigns", p.node)
+			r.depose()
+		}
 	case message.Verify:
 		p.later(r.roundTrip(), func() {
 			answer := message.Verified{Verify: m, OK: r.leads(p, m.Term)}

@@ -32,6 +32,10 @@ func (a *actor) checkEffect(c *generation, e message.Effect) {
 		c.checkShipped(m.Replicate)
 	case message.Applied:
 		c.checkApplied(m.Applied)
+	case message.Report:
+		if m.Stale {
+			a.checkStale()
+		}
 	case message.Propose:
 		proposal, err := cluster.DecodeGroup(m.State)
 		a.must(err)

@@ -28,6 +28,10 @@ type world struct {
 	trace  io.Writer // may be nil
 	seen   coverage
 	done   bool
+	// lastingFault, if set, is the only fault of this world.
+	lastingFault func(*world)
+	// restored is the node whose folder has been replaced with a backup, if any.
+	restored *node
 
 	offline bool // no node ever reaches a site
 
@@ -126,6 +130,11 @@ func (w *world) create() {
 	w.operator.keepOpen = w.chance(3)
 	w.logf("delay %v, workers %+v, max_pages %d, cluster %+v", cfg.Politeness.Delay, cfg.Workers, cfg.Crawl.MaxPages, cfg.Cluster)
 
+	if w.lastingFault != nil {
+		w.form()
+		w.lastingFault(w)
+		return
+	}
 	began := time.Duration(0)
 	switch w.rng.IntN(10) {
 	case 0:

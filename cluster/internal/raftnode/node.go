@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"net"
 	"slices"
 	"sync"
@@ -220,7 +221,10 @@ func (n *Node) TransferLeadership() error {
 	}
 	var successor raft.ServerID
 	var best uint64
-	for _, voter := range n.Voters() {
+	voters := n.Voters()
+	// Among equals any is chosen, or two nodes that both resign could pass the leadership back and forth.
+	rand.Shuffle(len(voters), func(i, j int) { voters[i], voters[j] = voters[j], voters[i] })
+	for _, voter := range voters {
 		id := raft.ServerID(voter)
 		if c := n.transport.contact(id, term); time.Since(c.sentAt) < leaderTimeout && c.index > best {
 			successor, best = id, c.index

@@ -70,14 +70,12 @@ func (l *lab) cut(minority ...*node) (heal func()) {
 		}
 		return "{" + strings.Join(names, ", ") + "}"
 	}
-	runScript(l.T, fmt.Sprintf(`table bridge cut {
-		chain across {
-			type filter hook forward priority 0
-			iifname %[1]s oifname %[2]s drop
-			iifname %[2]s oifname %[1]s drop
-		}
-	}
-	`, ports(minority), ports(without(l.nodes, minority...))), "nft", "-f", "-")
+	return l.drop(fmt.Sprintf("iifname %[1]s oifname %[2]s drop\niifname %[2]s oifname %[1]s drop", ports(minority), ports(without(l.nodes, minority...))))
+}
+
+// drop applies nftables rules to the packets that pass between nodes.
+func (l *lab) drop(rules string) (heal func()) {
+	runScript(l.T, "table bridge cut {\nchain across {\ntype filter hook forward priority 0\n"+rules+"\n}\n}\n", "nft", "-f", "-")
 	return func() { runScript(l.T, "delete table bridge cut\n", "nft", "-f", "-") }
 }
 
@@ -118,10 +116,8 @@ func (l *lab) split(minority ...*node) {
 	l.awaitCrawling()
 }
 
-func TestNetworkSplitsLoseNothingAndAreNeverRude(t *testing.T) {
-	if !isolated(t) {
-		return
-	}
+// newNetworkLab starts nodes on a bridge, and waits until they crawl.
+func newNetworkLab(t *testing.T, size int) *lab {
 	hub, firstHost := netip.MustParseAddr("10.77.0.1"), netip.MustParseAddr("10.77.0.100")
 	// Without an address of its own, a bridge takes another whenever a port is added.
 	script := fmt.Sprintf("link set lo up\nlink add hub address 02:00:00:00:00:01 type bridge\naddress add %s/24 dev hub\nlink set hub up\n", hub)
@@ -130,13 +126,45 @@ func TestNetworkSplitsLoseNothingAndAreNeverRude(t *testing.T) {
 	}
 	runScript(t, script, "ip", "-batch", "-")
 
-	l := newLabAt(t, 5, hub, firstHost)
+	l := newLabAt(t, size, hub, firstHost)
 	l.site.slow = 50 * time.Millisecond // long enough for two requests to meet
 	for _, n := range l.nodes {
 		n.startInNamespace()
 	}
 	l.awaitBalanced(l.nodes...)
 	l.awaitCrawling()
+	return l
+}
+
+func TestNetworkBrokenLinksDoNotStallTheCrawl(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	l := newNetworkLab(t, 3)
+	leader := l.leader(l.nodes[0])
+	pair := without(l.nodes, leader)
+	heal := l.drop(fmt.Sprintf("iifname %[1]s oifname %[2]s drop\niifname %[2]s oifname %[1]s drop", pair[0].name, pair[1].name))
+	for _, n := range l.nodes {
+		n.awaitNote("cannot reach each other, so the crawl goes on without")
+	}
+	l.contains(leader.awaitNote("cannot reach each other").Notes[0], pair[0].name, pair[1].name)
+	l.awaitCrawling()
+	heal()
+	l.awaitBalanced(l.nodes...)
+
+	leader = l.leader(l.nodes[0])
+	l.drop(fmt.Sprintf("oifname %s tcp dport %d drop", leader.name, gossipPort+1))
+	leader.awaitNote("the crawl goes on without " + leader.name)
+	l.awaitBalanced(without(l.nodes, leader)...)
+	l.awaitCrawling()
+	l.finishAndCheck(atLeastOnce, without(l.nodes, leader)...)
+}
+
+func TestNetworkSplitsLoseNothingAndAreNeverRude(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	l := newNetworkLab(t, 5)
 	l.split(l.leader(l.nodes[0]))
 	owner := l.named(l.nodes[0].host(l.site.origins[0]).Node)
 	l.split(owner, without(l.nodes, owner, l.leader(owner))[0])

@@ -33,6 +33,13 @@ type space struct {
 // New returns an empty store.
 func New() *Store { return &Store{} }
 
+// Clone returns a copy that later commits do not change, as a backup of a node's folder is.
+func (s *Store) Clone() *Store {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return &Store{spaces: s.spaces, records: s.records[:len(s.records):len(s.records)]}
+}
+
 // Commit applies all of c, or none of it. It copies what it keeps, and leaves
 // spool files and the outcomes' WARC fields alone.
 func (s *Store) Commit(c storage.Commit) error {
