@@ -15,6 +15,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/troupe-crawler/troupe/actors/config"
@@ -28,6 +29,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/lastrun"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/secrets"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/persistence"
 )
 
@@ -77,6 +79,7 @@ type Node struct {
 
 	completer *completer
 	feeding   feeding
+	timeIsUp  atomic.Bool // crawl.max_duration has stopped the run
 
 	life context.Context // ends when the folder is released
 	end  context.CancelFunc
@@ -107,7 +110,7 @@ func New(cfg config.Config, opts Options) (*Node, error) {
 	}
 	id, lock, err := persistence.Identity(cfg.Crawl.Dir)
 	if err != nil {
-		return nil, err
+		return nil, storage.ExplainFullDisk(err)
 	}
 	caller := caller{cfg.Extract.Timeout, opts.Logger, opts.OnError, newOverdueCalls(cfg.Extract.Timeout)}
 	n.life, n.end = context.WithCancel(context.Background())
@@ -168,6 +171,7 @@ func (n *Node) run(ctx context.Context, show resultsLoop) (err error) {
 		if failure := n.release(); failure != nil {
 			err = errors.Join(err, failure)
 		}
+		err = storage.ExplainFullDisk(err)
 	}()
 	if n.opts.BeforeStart != nil {
 		if err := hook("BeforeStart", func() error { return n.opts.BeforeStart(ctx) }); err != nil {
@@ -182,6 +186,7 @@ func (n *Node) run(ctx context.Context, show resultsLoop) (err error) {
 		return err
 	}
 	defer func() {
+		server.End(n.describeEnd(ctx, err))
 		if failure := server.Close(); failure != nil {
 			err = errors.Join(err, failure)
 		}
@@ -191,12 +196,12 @@ func (n *Node) run(ctx context.Context, show resultsLoop) (err error) {
 		return err
 	}
 
-	ctx, stop := context.WithCancel(ctx)
+	running, stop := context.WithCancel(ctx)
 	defer stop()
 	stuck := n.completer.caller.overdue.stuck
 	defer context.AfterFunc(stuck, stop)()
-	start := n.feed(ctx, stop)
-	ended, err := n.tree.Run(ctx, n.takeSeeds().Batches(), func() {
+	start := n.feed(running, stop)
+	ended, err := n.tree.Run(running, n.takeSeeds().Batches(), func() {
 		if url := server.URL(); url != "" {
 			n.opts.Logger.Info("started", "status_page", url+"/")
 		}
@@ -247,6 +252,7 @@ func (n *Node) limitDuration(ctx context.Context, stop func()) {
 	select {
 	case <-ctx.Done():
 	case <-time.After(n.cfg.Crawl.MaxDuration):
+		n.timeIsUp.Store(true)
 		n.opts.Logger.Info("crawl.max_duration is over; run again to go on")
 		if n.tree.Control.Stop(ctx) != nil {
 			stop()
@@ -257,18 +263,21 @@ func (n *Node) limitDuration(ctx context.Context, stop func()) {
 // Add queues tasks and returns their ids. While the node runs, it returns once they
 // are committed; before, they join the seeds. If one is invalid, none is queued.
 func (n *Node) Add(ctx context.Context, tasks ...Task) (ids []string, err error) {
-	var added api.Added
-	addition := api.Addition{Tasks: tasks}
+	addition, seeds := api.Addition{Tasks: tasks}, new(frontier.Seeds)
+	added, err := control.Gather(seeds, addition)
+	if err != nil {
+		return added.Tasks, err
+	}
 	n.mu.Lock()
 	early := n.seeds != nil
 	if early {
-		if _, err = control.Gather(new(frontier.Seeds), addition); err == nil { // seeds cannot be taken back
-			added, err = control.Gather(n.seeds, addition)
-		}
+		_, err = control.Gather(n.seeds, addition)
 	}
 	n.mu.Unlock()
 	if !early {
-		added, err = whileUp(ctx, n, func(ctx context.Context) (api.Added, error) { return n.tree.Control.Add(ctx, addition) })
+		_, err = whileUp(ctx, n, func(ctx context.Context) (struct{}, error) {
+			return struct{}{}, n.tree.Control.AddSeeds(ctx, seeds.Batches())
+		})
 	}
 	return added.Tasks, err
 }

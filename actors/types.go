@@ -97,6 +97,7 @@ type Outcome = model.Outcome
 // Its fields are:
 //
 //	State State
+//	Trouble Trouble
 //	Notes []string
 //	LimitedBy Limiter
 //	PagesPerSecond float64
@@ -128,6 +129,13 @@ type Outcome = model.Outcome
 //	Revisits int64
 //	DamagedBatches int64
 //	Hosts HostCounts
+//	FailedURLs int64
+//	Backlog.FailingHosts int64
+//	Backlog.Failing int64
+//	Backlog.Blocked int64
+//	Downloads[i].URL string
+//	Downloads[i].Bytes int64
+//	Downloads[i].Seconds float64
 //	Busiest[i].Name string
 //	Busiest[i].State HostState
 //	Busiest[i].Node string
@@ -138,6 +146,8 @@ type Outcome = model.Outcome
 //	Busiest[i].LatencyMS int64
 //	Busiest[i].NextAt time.Time
 //	Busiest[i].LastError string
+//	Busiest[i].FailuresInARow int64
+//	Busiest[i].DelayRaisedBy DelayCause
 //	Slowest[i].Name string
 //	Slowest[i].State HostState
 //	Slowest[i].Node string
@@ -148,6 +158,8 @@ type Outcome = model.Outcome
 //	Slowest[i].LatencyMS int64
 //	Slowest[i].NextAt time.Time
 //	Slowest[i].LastError string
+//	Slowest[i].FailuresInARow int64
+//	Slowest[i].DelayRaisedBy DelayCause
 //	Failing[i].Name string
 //	Failing[i].State HostState
 //	Failing[i].Node string
@@ -158,6 +170,8 @@ type Outcome = model.Outcome
 //	Failing[i].LatencyMS int64
 //	Failing[i].NextAt time.Time
 //	Failing[i].LastError string
+//	Failing[i].FailuresInARow int64
+//	Failing[i].DelayRaisedBy DelayCause
 //	RecentErrors []Outcome
 //	Group.Runners.Wanted int
 //	Group.Runners.Alive int

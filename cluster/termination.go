@@ -72,7 +72,7 @@ func (l *Leader) detectEnd(now time.Time) *Ending {
 		return nil
 	}
 	var parkedURLs int64
-	var hostsToGiveUp, once bool
+	var hostsToGiveUp, once, blocked bool
 	var outage string
 	for id, r := range reports {
 		parkedURLs += r.ParkedUrls
@@ -80,9 +80,10 @@ func (l *Leader) detectEnd(now time.Time) *Ending {
 			outage = max(outage, "on the node "+l.tracker.node(id).beat.Name+", "+r.Outage)
 		}
 		hostsToGiveUp = hostsToGiveUp || r.NeverAnswered
+		blocked = blocked || r.BlockedUrls > 0 // only a running crawl can be told to unblock them
 		once = once || l.tracker.node(id).beat.Once
 	}
-	if keepsRunning := cfg.Crawl.Daemon || cfg.Recrawl.Enabled && !once; keepsRunning && !hostsToGiveUp {
+	if keepsRunning := cfg.Crawl.Daemon || blocked || cfg.Recrawl.Enabled && !once; keepsRunning && !hostsToGiveUp {
 		return nil
 	}
 	if l.termination.endRound(reports, hostsToGiveUp) {

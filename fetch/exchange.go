@@ -12,6 +12,7 @@ import (
 	"github.com/troupe-crawler/troupe/fetch/internal/page"
 	"github.com/troupe-crawler/troupe/fetch/internal/transport"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/progress"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -51,6 +52,7 @@ func (f *Fetcher) begin(j job, r *wire.Result) *exchange {
 		}
 	}
 	x.job, x.result = j, result{r}
+	x.response.progress = progress.FromContext(j.ctx)
 	return x
 }
 

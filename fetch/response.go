@@ -19,6 +19,7 @@ import (
 	"github.com/troupe-crawler/troupe/fetch/internal/http1"
 	"github.com/troupe-crawler/troupe/fetch/internal/warc"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/progress"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -47,8 +48,9 @@ type response struct {
 // readState is the part of a response that starts from zero each time.
 type readState struct {
 	source    io.Reader
-	sourceErr error // how source ended, once it has
-	received  int64 // bytes read from source, head included
+	progress  *progress.Request // nil if nobody follows it
+	sourceErr error             // how source ended, once it has
+	received  int64             // bytes read from source, head included
 
 	framer       http1.Framer
 	atBodyStart  http1.Framer  // framer as it was before the first byte of the body
@@ -77,6 +79,7 @@ func (r *response) fill() error {
 	}
 	n, err := r.body.Fill(r.source)
 	r.received += int64(n)
+	r.progress.Receive(n)
 	r.sourceErr = err
 	if n > 0 {
 		return nil

@@ -23,6 +23,11 @@ func (f *Frontier) SetHost(now time.Time, name string, change api.HostChange) st
 // when Retried says so, and does not start while another is running.
 func (f *Frontier) Retry(node string) bool { return f.outcomes.Retry(f.table, node) }
 
+// RetryFailures is like Retry, for the failed URLs that filter matches.
+func (f *Frontier) RetryFailures(filter api.FailureFilter) bool {
+	return f.outcomes.RetryFailures(f.table, filter)
+}
+
 // Retried returns how many URLs the last Retry has queued, and whether it is done.
 func (f *Frontier) Retried() (n int64, done bool) { return f.outcomes.Retried() }
 

@@ -49,6 +49,9 @@ func (f *Frontier) BudgetExhausted() bool { return f.scheduler.BudgetExhausted()
 // an outage that has outlasted the run's wait. It also says whether GiveUp would end any. It walks every host.
 func (f *Frontier) ParkedURLs() (n int64, canGiveUp bool) { return f.scheduler.ParkedURLs() }
 
+// BlockedURLs counts the URLs that wait only for their hosts to be unblocked. It walks every host.
+func (f *Frontier) BlockedURLs() int64 { return f.scheduler.BlockedURLs() }
+
 // GiveUp ends the URLs of parked hosts that have never served a page. It is for
 // when the whole crawl has nothing else to do.
 func (f *Frontier) GiveUp(now time.Time) {

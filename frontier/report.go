@@ -10,6 +10,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
 // Totals are a Frontier's counts, cheap enough for every heartbeat.
@@ -42,7 +43,7 @@ func (f *Frontier) Totals() Totals {
 func (f *Frontier) Report(now time.Time) status.Status {
 	f.clock.Set(now)
 	s := f.hostReport.Status()
-	s.Counts, s.RecentErrors = f.Totals().Counts, f.outcomes.RecentErrors()
+	s.Counts, s.RecentErrors = f.Totals().Counts, f.history.Latest()
 	if cause := f.scheduler.Outage(); cause != "" {
 		s.Notes = append(s.Notes, "requests fail on our side, and their URLs stay queued: "+cause)
 	}
@@ -78,6 +79,32 @@ func (f *Frontier) WhyLink(now time.Time, link model.Link, depth int) (why func(
 		e.Flags = queue.SeedListed
 	}
 	return f.urlReport.Predict(e)
+}
+
+// Failures is like Why, for a page of the failures in an owned partition. It returns nil if the partition has none.
+func (f *Frontier) Failures(p model.Partition, query api.FailureQuery) func(storage.Reader) (api.FailurePage, error) {
+	s := f.table[p]
+	if !s.HasFailures(query.Host) {
+		return nil
+	}
+	finder := f.history.Finder(s)
+	return func(store storage.Reader) (api.FailurePage, error) { return finder.ListFailures(store, query) }
+}
+
+// Known counts the URLs and the tasks of a batch of seeds that its partition already has, if that is owned.
+func (f *Frontier) Known(batch *wire.LinkBatch) (pages, tasks int) {
+	s := f.table[batch.Partition%model.Partitions]
+	entries, _ := queue.Decode(batch.Entries) // Receive refuses a batch that cannot be read
+	for i := range entries {
+		switch e := &entries[i]; {
+		case s == nil || !f.admission.Of(s).Seen(e):
+		case e.Kind == model.KindTask:
+			tasks++
+		default:
+			pages++
+		}
+	}
+	return pages, tasks
 }
 
 // Task is like Why, for the id of a task in any owned partition.

@@ -53,6 +53,11 @@ func load(store storage.Reader, p model.Partition) (*Shard, error) {
 		return nil, err
 	}
 	loaded := &Shard{s, known, outbox.NewQueue(s, m.outbox), history.NewPartition(s, m.log)}
+	if s.HasFailures("") {
+		if err := loaded.history.LoadLatest(store); err != nil {
+			return nil, err
+		}
+	}
 	if m.admission.OldSeen > 0 && m.format < 3 {
 		err = known.RecoverFacts(func(visit func(*queue.Entry)) error {
 			return errors.Join(s.EachQueued(store, visit), loaded.history.Each(store, func(r *history.Record) { visit(&r.Entry) }))

@@ -12,6 +12,7 @@ import (
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 
+	"github.com/troupe-crawler/troupe/internal/diskspace"
 	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/persistence/internal/disk"
 )
@@ -92,7 +93,7 @@ func (d *database) close() error {
 	if err := cmp.Or(d.folder.check(), d.halt.err()); err != nil {
 		return err
 	}
-	if free, err := disk.Free(d.folder.path); err == nil && free < 2*memTableSize {
+	if free, err := diskspace.Free(d.folder.path); err == nil && free < 2*memTableSize {
 		return checkRoom(d.folder.path, 0, 0)
 	}
 	return d.halt.await(d.badger.Close)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/troupe-crawler/troupe/internal/diskspace"
 	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/persistence/internal/disk"
 )
@@ -33,9 +34,6 @@ const (
 	idBytes       = 6
 	// A killed process keeps its lock until the kernel has torn it down.
 	lockWait = 500 * time.Millisecond
-	// leastFree is what a memtable flush and a compaction may write at any time.
-	// Badger writes through mmap, so on a full disk it dies of SIGBUS.
-	leastFree = 48_000_000
 )
 
 // Identity creates dir's state folder, locks it, and returns the node's random id.
@@ -122,12 +120,12 @@ func checkFormat(state string) error {
 
 // checkRoom fails unless minFree bytes would be left in dir after size more.
 func checkRoom(dir string, minFree, size int64) error {
-	free, err := disk.Free(dir)
+	free, err := diskspace.Free(dir)
 	if err != nil {
 		return err
 	}
-	need, remedy := leastFree+size, "make room"
-	if minFree > leastFree {
+	need, remedy := diskspace.Reserve+size, "make room"
+	if minFree > diskspace.Reserve {
 		need, remedy = minFree+size, "make room or lower output.min_free"
 	}
 	if free >= need {

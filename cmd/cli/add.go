@@ -40,7 +40,8 @@ func (a *app) addCommand() *cobra.Command {
 		}
 		// The typed seeds go first: they may exempt a host from the guard against
 		// private addresses, and the list may name the same host.
-		if _, err := control.Add(command.Context(), api.Addition{URLs: seeds}); err != nil {
+		typed, err := control.Add(command.Context(), api.Addition{URLs: seeds})
+		if err != nil {
 			return err
 		}
 		added, err := control.Add(command.Context(), listed)
@@ -50,7 +51,7 @@ func (a *app) addCommand() *cobra.Command {
 		for _, id := range added.Tasks {
 			fmt.Fprintln(a.stdout, console.Clean(id))
 		}
-		fmt.Fprintf(a.stderr, "Added %s and %s.\n", render.Count(added.URLs+len(seeds), "URL"), render.Count(len(added.Tasks), "task"))
+		fmt.Fprint(a.stderr, render.Added(typed.URLs+added.URLs, len(added.Tasks)-added.KnownTasks, typed.KnownURLs+added.KnownURLs, added.KnownTasks))
 		return nil
 	}
 	return command

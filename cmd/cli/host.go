@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
+	"github.com/troupe-crawler/troupe/cmd/internal/inspect"
 	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/units"
@@ -13,7 +14,7 @@ import (
 func (a *app) hostCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "host NAME",
-		Short: "Show a host; or, while the crawl runs, slow it down or block it",
+		Short: "Show a host, slow it down or block it, whether the crawl runs or not",
 		Args:  takes("a host's name"),
 	}
 	q := newQuestion(a, command, render.Host)
@@ -40,11 +41,14 @@ func (a *app) hostCommand() *cobra.Command {
 		if change == (api.HostChange{}) {
 			return q.ask(func(crawl api.Inspector) (status.HostInfo, error) { return crawl.Host(command.Context(), name) })
 		}
-		control, err := q.flags.control()
-		if err != nil {
+		var host status.HostInfo
+		err = q.flags.reach(func(control api.Control) (err error) {
+			host, err = control.SetHost(command.Context(), name, change)
 			return err
-		}
-		host, err := control.SetHost(command.Context(), name, change)
+		}, func(crawl *inspect.Crawl) (err error) {
+			host, err = crawl.SetHost(name, change)
+			return err
+		})
 		if err != nil {
 			return err
 		}

@@ -51,7 +51,7 @@ func (a *app) watch(node *actors.Node, logger *slog.Logger) (stop func()) {
 			case err != nil: // the node logs its own trouble
 			case live:
 				a.stderr.Progress(render.Progress(status))
-			case status.Counts != logged.Counts || status.State != logged.State:
+			case status.Counts != logged.Counts || status.State != logged.State || status.Trouble != logged.Trouble || len(status.Downloads) > 0:
 				logger.Info("progress", render.Attrs(status)...)
 				logged = status
 			}

@@ -56,6 +56,15 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of requests fail. troupe status lists the failing hosts."
 
+      - alert: TroupeDiskFilling
+        expr: >
+          troupe_disk_free_bytes < 2 * troupe_disk_min_free_bytes
+          or predict_linear(troupe_disk_free_bytes[30m], 4 * 3600) < troupe_disk_min_free_bytes
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The disk of {{ $labels.instance }} is nearly full, or will be within four hours. Move the files that the manifest names elsewhere."
+
       - alert: TroupeSlowDisk
         expr: histogram_quantile(0.9, rate(troupe_commit_duration_seconds_bucket[5m])) > 1
         for: 10m

@@ -1,11 +1,13 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/troupe-crawler/troupe/internal/api"
@@ -30,6 +32,7 @@ type retryAnswer struct {
 type handlers struct {
 	control api.Control
 	history *history
+	end     *runEnd
 }
 
 type route struct {
@@ -41,6 +44,9 @@ func (a handlers) routes() []route {
 	return []route{
 		{http.MethodGet, "/status", withAnswer(a.status)},
 		{http.MethodGet, "/history", withAnswer(func(*http.Request) ([]sample, error) { return a.history.all(), nil })},
+		{http.MethodGet, "/end", withAnswer(a.end.await)},
+		{http.MethodGet, "/failures", withAnswer(a.failures)},
+		{http.MethodPost, "/failures/retry", withBody(a.retryFailures)},
 		{http.MethodGet, "/why", withAnswer(a.why)},
 		{http.MethodGet, "/hosts/{name}", withAnswer(a.host)},
 		{http.MethodPatch, "/hosts/{name}", withBody(a.setHost)},
@@ -76,12 +82,16 @@ func (a handlers) mount(mux *http.ServeMux) {
 
 func (a handlers) status(r *http.Request) (status.Status, error) {
 	s, err := a.control.Status(r.Context())
+	return withEmptyLists(s), err
+}
+
+func withEmptyLists(s status.Status) status.Status {
 	s.Busiest, s.Slowest, s.Failing = list(s.Busiest), list(s.Slowest), list(s.Failing)
 	s.RecentErrors, s.Nodes = list(s.RecentErrors), list(s.Nodes)
 	if s.Hosts == nil {
 		s.Hosts = status.HostCounts{}
 	}
-	return s, err
+	return s
 }
 
 func (a handlers) why(r *http.Request) (api.Why, error) {
@@ -118,6 +128,24 @@ func (a handlers) add(r *http.Request, request api.Addition) (api.Added, error) 
 
 func (a handlers) retry(r *http.Request, request retryRequest) (retryAnswer, error) {
 	queued, err := a.control.Retry(r.Context(), request.Node)
+	return retryAnswer{Queued: queued}, err
+}
+
+func (a handlers) failures(r *http.Request) (api.FailurePage, error) {
+	given := r.URL.Query()
+	limit, err := strconv.Atoi(cmp.Or(given.Get("limit"), "100"))
+	if err != nil || limit < 1 || limit > api.MaxFailures {
+		return api.FailurePage{}, fmt.Errorf("%w: limit must be a number from 1 to %d", api.ErrInvalid, api.MaxFailures)
+	}
+	page, err := a.control.Failures(r.Context(), api.FailureQuery{
+		FailureFilter: api.FailureFilter{Host: given.Get("host"), Kind: given.Get("kind")}, After: given.Get("after"), Limit: limit,
+	})
+	page.Failures = list(page.Failures)
+	return page, err
+}
+
+func (a handlers) retryFailures(r *http.Request, filter api.FailureFilter) (retryAnswer, error) {
+	queued, err := a.control.RetryFailures(r.Context(), filter)
 	return retryAnswer{Queued: queued}, err
 }
 

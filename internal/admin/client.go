@@ -98,6 +98,16 @@ func (c *client) Retry(ctx context.Context, node string) (int64, error) {
 	return answer.Queued, err
 }
 
+func (c *client) Failures(ctx context.Context, q api.FailureQuery) (api.FailurePage, error) {
+	query := url.Values{"host": {q.Host}, "kind": {q.Kind}, "after": {q.After}, "limit": {fmt.Sprint(q.Limit)}}
+	return parse[api.FailurePage](c.send(ctx, http.MethodGet, "/failures?"+query.Encode(), nil))
+}
+
+func (c *client) RetryFailures(ctx context.Context, filter api.FailureFilter) (int64, error) {
+	answer, err := exchange[retryAnswer](ctx, c, http.MethodPost, "/failures/retry", filter)
+	return answer.Queued, err
+}
+
 func (c *client) Forget(ctx context.Context, node string) error {
 	return c.do(ctx, http.MethodDelete, "/nodes/"+segment(node))
 }
@@ -119,6 +129,8 @@ func (c *client) Add(ctx context.Context, a api.Addition) (api.Added, error) {
 			return total, err
 		}
 		total.URLs += added.URLs
+		total.KnownURLs += added.KnownURLs
+		total.KnownTasks += added.KnownTasks
 		total.Tasks = append(total.Tasks, added.Tasks...)
 	}
 	return total, nil

@@ -61,7 +61,16 @@ func (f *fake) Why(_ context.Context, url string) (api.Why, error) {
 }
 
 func (f *fake) Host(_ context.Context, name string) (status.HostInfo, error) {
-	return status.HostInfo{Name: name, State: status.HostIdle}, f.note("host "+name, nil)
+	if name == "gone.test" {
+		return status.HostInfo{}, api.ErrNotFound
+	}
+	host := status.HostInfo{Name: name, State: status.HostIdle}
+	err := f.note("host "+name, func() {
+		if f.host.Name == name {
+			host = f.host
+		}
+	})
+	return host, err
 }
 
 func (f *fake) Task(_ context.Context, id string) (model.TaskInfo, error) {
@@ -108,6 +117,14 @@ func (f *fake) SetHost(_ context.Context, name string, change api.HostChange) (h
 
 func (f *fake) Retry(_ context.Context, node string) (int64, error) {
 	return 7, f.note("retry "+node, nil)
+}
+
+func (f *fake) Failures(_ context.Context, q api.FailureQuery) (api.FailurePage, error) {
+	return api.FailurePage{}, f.note(fmt.Sprintf("failures %+v", q), nil)
+}
+
+func (f *fake) RetryFailures(_ context.Context, filter api.FailureFilter) (int64, error) {
+	return 1, f.note(fmt.Sprintf("retry %+v", filter), nil)
 }
 
 func (f *fake) Forget(_ context.Context, node string) error { return f.note("forget "+node, nil) }

@@ -1,6 +1,7 @@
 package admin_test
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/troupe-crawler/troupe/internal/admin/admintest"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/status"
 )
@@ -57,21 +59,29 @@ func TestPageInChromium(t *testing.T) {
 	b.Until(`$("#host-delay").select() ?? true`)
 	b.Press("#host-delay", "2.5\r")
 	b.Shows("#host-answer", "The delay is set")
+	crawl.with(func() { crawl.host.Queued = 4321 })
+	b.Shows("#host-facts", "4,321")
 	b.Press("#host-block", "\r")
 	b.Shows("#host-block", "Unblock")
 	b.Press("#host-close", "\r")
 	b.Press("#why-url", "\r")
 	b.Shows("#why-answer", "robots.txt forbids it")
+	b.Press("#add-urls", "c.test/a d.test/b\t\r")
+	b.Shows("#add-answer", "Nothing was added")
+	b.Until(`$("#add-urls").select() ?? true`)
 	b.Press("#add-urls", "c.test\r\r d.test \t\r")
 	b.Shows("#add-answer", "Added 2 URLs")
 	crawl.with(func() {
-		if want := (status.HostInfo{Name: "b.test", State: status.HostBlocked, DelayMS: 2500}); crawl.host != want {
+		if want := (status.HostInfo{Name: "b.test", State: status.HostBlocked, DelayMS: 2500, Queued: 4321}); crawl.host != want {
 			t.Errorf("the host is %+v, want %+v", crawl.host, want)
 		}
 		if !slices.Equal(crawl.urls, []string{"c.test", "d.test"}) || !slices.Contains(crawl.calls, "why http://a.test/?x=1") {
 			t.Errorf("added %q, after %q", crawl.urls, crawl.calls)
 		}
 	})
+
+	showsTrouble(b, crawl)
+	ignoresADoubleClick(t, b, crawl)
 
 	b.Do(chromedp.EmulateViewport(360, 700))
 	b.Until(`innerWidth === 360 && document.documentElement.scrollWidth <= innerWidth`)
@@ -83,7 +93,43 @@ func TestPageInChromium(t *testing.T) {
 	}
 	b.Press("#confirm-stop", "\r")
 	b.Shows("#state", "stopping")
+	crawl.with(func() { crawl.err = errors.New("the node is starting or stopping") })
+	b.Shows("#state", "unreachable")
+	b.Until(`$("body.gone") && $("#add button").disabled`)
+	s.End(api.End{Result: api.RunFailed, Reason: "the disk is low on space"})
 	must(t, s.Close())
-	b.Shows("#gone", "The crawl has stopped")
-	b.Until(`$("#add button").disabled`)
+	b.Shows("#state", "failed")
+	b.Shows("#gone[data-tone=bad]", "the disk is low on space")
+}
+
+func showsTrouble(b admintest.Tab, crawl *fake) {
+	crawl.with(func() {
+		crawl.status.Trouble, crawl.status.Notes = status.NodeDown, []string{"b is dead; `troupe forget b` removes it"}
+		crawl.status.Downloads = []status.Download{{URL: "http://a.test/film", Bytes: 12e6, Seconds: 30}}
+	})
+	b.Shows("#state [data-tone=bad]", "running: a node is down")
+	b.Shows("#notes .bad code", "troupe forget b")
+	b.Until("!$('#notes').innerText.includes('`') && !$('#limiter').innerText")
+	b.Shows("#downloads", "12 MB")
+
+	b.Until(`$("#busiest button").dataset.host = "gone.test", $("#busiest button").click(), true`)
+	b.Shows("#refusal", "not found")
+	b.Press("#refusal-close", "\r")
+	b.Until(`!$("#refusal-close").checkVisibility()`)
+}
+
+// The second click comes once the button says Resume, as it does on a fast machine.
+func ignoresADoubleClick(t *testing.T, b admintest.Tab, crawl *fake) {
+	t.Helper()
+	b.Until(`!$("#pause").ariaDisabled && ($("#pause").click() ?? true)`)
+	b.Shows("#pause", "Resume")
+	before := len(crawl.noted())
+	b.Until(`$("#pause").dispatchEvent(new MouseEvent("click", {detail: 2}))`)
+	b.Press("#why-url", "\r") // a later call, by which a resume would have arrived
+	for len(crawl.noted()) == before {
+		b.Shows("#why-answer", "robots.txt")
+	}
+	if calls := crawl.noted()[before:]; slices.Contains(calls, "resume") {
+		t.Errorf("a double click on Pause made the calls %q", calls)
+	}
 }

@@ -39,6 +39,7 @@ type Options struct {
 // Server is a running admin server.
 type Server struct {
 	url   string
+	end   *runEnd
 	close func() error
 }
 
@@ -53,8 +54,9 @@ func Check(s settings.Admin) error {
 
 // Start listens, and leaves the address in the crawl's folder for [Find].
 func Start(o Options) (*Server, error) {
+	end := &runEnd{known: make(chan struct{})}
 	if o.Settings.Listen == "" {
-		return &Server{close: func() error { return nil }}, removeAddress(o.Dir)
+		return &Server{end: end, close: func() error { return nil }}, removeAddress(o.Dir)
 	}
 	if o.Logger == nil {
 		o.Logger = slog.New(slog.DiscardHandler)
@@ -74,7 +76,7 @@ func Start(o Options) (*Server, error) {
 
 	past := newHistory()
 	server := &http.Server{
-		Handler:           newAccessCheck(o.Settings, wanted.IP.IsLoopback(), token, self.Key, newMux(o, past)),
+		Handler:           newAccessCheck(o.Settings, wanted.IP.IsLoopback(), token, self.Key, newMux(o, past, end)),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		WriteTimeout:      callTimeout + time.Minute,
@@ -90,7 +92,8 @@ func Start(o Options) (*Server, error) {
 			o.Logger.Error("the admin server stopped", "error", err)
 		}
 	})
-	return &Server{url: "http://" + self.Address.String(), close: sync.OnceValue(func() error {
+	return &Server{end: end, url: "http://" + self.Address.String(), close: sync.OnceValue(func() error {
+		end.set(api.End{Ended: true, Result: api.RunStopped, Reason: "the admin server was closed"}) // no call may go on waiting
 		cancel()
 		defer running.Wait()
 		return errors.Join(removeAddress(o.Dir), shutDown(server))
@@ -154,7 +157,7 @@ func reachable(listener *net.TCPListener) netip.AddrPort {
 	return netip.AddrPortFrom(bound.Addr().Unmap(), bound.Port())
 }
 
-func newMux(o Options, past *history) *http.ServeMux {
+func newMux(o Options, past *history, end *runEnd) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", notFound)
 	mux.HandleFunc("GET "+healthPath, func(w http.ResponseWriter, _ *http.Request) {
@@ -176,6 +179,6 @@ func newMux(o Options, past *history) *http.ServeMux {
 		mountProfiles(mux)
 	}
 	mountPage(mux)
-	handlers{control: o.Control, history: past}.mount(mux)
+	handlers{control: o.Control, history: past, end: end}.mount(mux)
 	return mux
 }

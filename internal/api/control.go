@@ -36,6 +36,10 @@ type Control interface {
 	// Retry queues URLs again and returns how many: the failed ones, or, given a
 	// node's name, all whose outcome that node wrote.
 	Retry(ctx context.Context, node string) (int64, error)
+	// Failures lists a page of the URLs whose last visit failed.
+	Failures(ctx context.Context, query FailureQuery) (FailurePage, error)
+	// RetryFailures queues the failed URLs that match again, and returns how many.
+	RetryFailures(ctx context.Context, filter FailureFilter) (int64, error)
 	// Forget removes a node that is dead or has left for good. Partitions of which
 	// it had the last copy start again, empty.
 	Forget(ctx context.Context, node string) error
@@ -52,8 +56,11 @@ type Addition struct {
 
 // Added acknowledges an Add.
 type Added struct {
-	URLs  int      `json:"urls"`
-	Tasks []string `json:"tasks"` // their ids
+	URLs  int      `json:"urls"`  // those that are new to the crawl
+	Tasks []string `json:"tasks"` // the ids of all, new or not
+	// The crawl already had these, queued or finished, and did not queue them again.
+	KnownURLs  int `json:"known_urls,omitempty"`
+	KnownTasks int `json:"known_tasks,omitempty"`
 }
 
 // HostChange is an operator's change to one host; nil leaves a value as it is.

@@ -50,11 +50,11 @@ func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 	switch limit := cfg.Crawl.MaxPages; {
 	case s.Queued == 0:
 	case limit > 0 && s.Done >= limit:
-		note("crawl.max_pages (%d) is reached with %d URLs queued; raise it and run again to go on", limit, s.Queued)
+		note("crawl.max_pages (%d) is reached with %s queued; raise it and run again to go on", limit, count(s.Queued, "URL"))
 	case cfg.Crawl.MaxBytes > 0 && s.Bytes >= int64(cfg.Crawl.MaxBytes):
-		note("crawl.max_bytes is reached with %d URLs queued; raise it and run again to go on", s.Queued)
+		note("crawl.max_bytes is reached with %s queued; raise it and run again to go on", count(s.Queued, "URL"))
 	case s.Hosts[status.HostSpent] > 0:
-		note("%d hosts have used up their page budget; raise crawl.max_pages_per_host and run again to go on", s.Hosts[status.HostSpent])
+		note("the page budget of %s is used up; raise crawl.max_pages_per_host and run again to go on", count(s.Hosts[status.HostSpent], "host"))
 	}
 	if n := s.DamagedBatches; n > 0 {
 		note("links are missing, because another node sent batches of links that could not be read (%d); "+
@@ -63,11 +63,11 @@ func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 	if s.State == status.Paused {
 		note("the crawl is paused; `troupe resume` goes on")
 	}
-	if n := s.Hosts[status.HostBlocked]; n > 0 {
-		note("%d hosts are blocked; `troupe host NAME --unblock` lets one go on", n)
+	if n := s.Hosts[status.HostBlocked]; n > 0 && !onlyBlocked(s) {
+		note("%s blocked; `troupe host NAME --unblock` unblocks a host", hostsAre(n))
 	}
 	if i := slices.IndexFunc(s.Failing, func(h status.HostInfo) bool { return h.State == status.HostParked }); i >= 0 {
-		note("%d hosts have stopped answering and keep their queues, such as %s: %s", s.Hosts[status.HostParked], s.Failing[i].Name, s.Failing[i].LastError)
+		note("%s has stopped answering%s, and its URLs stay queued: %s", s.Failing[i].Name, likeOthers(s.Hosts[status.HostParked]), s.Failing[i].LastError)
 	}
 	if few := s.Outcomes.Success <= 1 && s.Queued == 0 && s.Tasks.Done == 0; few && s.State == status.Finished {
 		note("%s", whyFew(s))

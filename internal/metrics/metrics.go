@@ -2,6 +2,7 @@
 package metrics
 
 import (
+	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -33,7 +34,7 @@ func New(sample func() (Sample, error)) *Metrics {
 	with := promauto.With(m.Registry)
 	with.NewCounterFunc(prometheus.CounterOpts{Name: "troupe_fetches_total", Help: "Requests made by this node."},
 		func() float64 { return float64(m.Successes.Load() + m.Failures.Load()) })
-	with.NewCounterFunc(prometheus.CounterOpts{Name: "troupe_fetch_failures_total", Help: "Requests that got an error, or a status of 400 or above."},
+	with.NewCounterFunc(prometheus.CounterOpts{Name: "troupe_fetch_failures_total", Help: "Requests that got an error, or a status of 400 or above. A missing robots.txt is no failure."},
 		func() float64 { return float64(m.Failures.Load()) })
 	m.duration = with.NewHistogram(prometheus.HistogramOpts{
 		Name: "troupe_fetch_duration_seconds", Help: "Time from a request to the end of its answer.",
@@ -57,11 +58,13 @@ func New(sample func() (Sample, error)) *Metrics {
 }
 
 // Fetched counts a request, unless it was never made.
-func (m *Metrics) Fetched(r *wire.Result) {
+func (m *Metrics) Fetched(kind model.Kind, r *wire.Result) {
 	if r.Unsent && (r.Cancelled || model.ErrorKind(r.ErrorKind) == model.ErrSkipped) {
 		return
 	}
-	if r.Status == 0 || r.Status >= 400 || model.Passing(model.ErrorKind(r.ErrorKind)) {
+	// Many sites have no robots.txt, and that is an answer like any other.
+	noRobots := kind == model.KindRobots && r.Status/100 == 4 && r.Status != http.StatusTooManyRequests
+	if r.Status == 0 || r.Status >= 400 && !noRobots || model.Passing(model.ErrorKind(r.ErrorKind)) {
 		m.Failures.Add(1)
 	} else {
 		m.Successes.Add(1)

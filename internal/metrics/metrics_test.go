@@ -25,7 +25,9 @@ func TestManualListsEveryMetric(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	families, err := New(busyNode).Registry.Gather()
+	m := New(busyNode)
+	m.WatchDisk(t.TempDir(), 0)
+	families, err := m.Registry.Gather()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,8 +59,9 @@ func TestManualListsEveryMetric(t *testing.T) {
 func TestCountersOutlastActorsThatCannotAnswer(t *testing.T) {
 	m := New(func() (Sample, error) { return Sample{}, errors.New("restarting") })
 	for _, r := range []*wire.Result{{Status: 200}, {Status: 404}, {Cancelled: true, Unsent: true}} {
-		m.Fetched(r)
+		m.Fetched(model.KindPage, r)
 	}
+	m.Fetched(model.KindRobots, &wire.Result{Status: 404})
 	families, err := m.Registry.Gather()
 	if err != nil {
 		t.Fatal(err)
@@ -70,8 +73,8 @@ func TestCountersOutlastActorsThatCannotAnswer(t *testing.T) {
 		}
 		counters[family.GetName()] = family.Metric[0].GetCounter().GetValue()
 	}
-	if all, failed := counters["troupe_fetches_total"], counters["troupe_fetch_failures_total"]; all != 2 || failed != 1 {
-		t.Errorf("%v requests and %v failures, want 2 and 1", all, failed)
+	if all, failed := counters["troupe_fetches_total"], counters["troupe_fetch_failures_total"]; all != 3 || failed != 1 {
+		t.Errorf("%v requests and %v failures, want 3 and 1", all, failed)
 	}
 }
 
@@ -92,5 +95,18 @@ func TestARequestThatThePipelineSkippedIsNoFailure(t *testing.T) {
 	}
 	if err != nil || outcomes != 1 {
 		t.Errorf("got %v outcomes and %v, want only the timeout", outcomes, err)
+	}
+}
+
+func TestFreeDiskSpaceIsKnownWithoutTheActors(t *testing.T) {
+	m := New(func() (Sample, error) { return Sample{}, errors.New("restarting") })
+	m.WatchDisk(t.TempDir(), 5e9)
+	families, err := m.Registry.Gather()
+	values := map[string]float64{}
+	for _, family := range families {
+		values[family.GetName()] = family.Metric[0].GetGauge().GetValue()
+	}
+	if free, least := values["troupe_disk_free_bytes"], values["troupe_disk_min_free_bytes"]; err != nil || !(free > 0) || least != 5e9 {
+		t.Errorf("%v bytes are free, and %v are needed: %v", free, least, err)
 	}
 }

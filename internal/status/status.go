@@ -58,9 +58,25 @@ const (
 	ByOutage     Limiter = "outage" // requests fail because of a fault on our side
 )
 
+// Trouble is the worst thing that keeps a crawl from its work.
+type Trouble string
+
+// The troubles, worst first.
+const (
+	NoMajority     Trouble = "no_majority" // this node has no permit to fetch
+	PartitionsLost Trouble = "partitions_lost"
+	OwnOutage      Trouble = "outage" // requests fail on our side, as without a network
+	NodeDown       Trouble = "node_down"
+	HostsFailing   Trouble = "hosts_failing" // they have a tenth of the queue, or more
+	HostsBlocked   Trouble = "hosts_blocked" // they have all of the queue
+	SlotsFull      Trouble = "slots_full"    // and no request ends
+)
+
 // Status covers the whole crawl.
 type Status struct {
 	State State `json:"state"`
+	// Trouble is empty while all is well. Otherwise the first of the Notes explains it.
+	Trouble Trouble `json:"trouble,omitempty"`
 	// Notes are sentences for the operator: whom a node waits for, why it does not
 	// fetch, which limit ended the run, why little was fetched.
 	Notes          []string `json:"notes,omitempty"`
@@ -68,7 +84,12 @@ type Status struct {
 	PagesPerSecond float64  `json:"pages_per_second"`
 	SecondsLeft    float64  `json:"seconds_left,omitempty"` // for what is queued now; 0 if it cannot be told
 	Counts
-	Hosts          HostCounts      `json:"hosts"`
+	Hosts HostCounts `json:"hosts"`
+	// FailedURLs is the length of the list of failures. Unlike the classes of Outcomes, it
+	// includes pages that arrived with a fault, such as those that were cut short.
+	FailedURLs     int64           `json:"failed_urls"`
+	Backlog        Backlog         `json:"backlog"`
+	Downloads      []Download      `json:"downloads,omitempty"` // the requests that have been open longest
 	Busiest        []HostInfo      `json:"busiest_hosts"`
 	Slowest        []HostInfo      `json:"slowest_hosts"`
 	Failing        []HostInfo      `json:"failing_hosts"`
@@ -76,6 +97,20 @@ type Status struct {
 	Group          *GroupCounts    `json:"group,omitempty"`
 	LostPartitions int             `json:"lost_partitions,omitempty"`
 	Nodes          []NodeStatus    `json:"nodes"`
+}
+
+// Backlog counts the queued URLs that cannot be fetched now, by cause.
+type Backlog struct {
+	FailingHosts int64 `json:"failing_hosts"` // hosts whose last tries have all failed
+	Failing      int64 `json:"failing"`       // URLs of those hosts
+	Blocked      int64 `json:"blocked"`       // URLs of blocked hosts
+}
+
+// Download is a request that has been open for a while.
+type Download struct {
+	URL     string  `json:"url"`
+	Bytes   int64   `json:"bytes"` // received so far
+	Seconds float64 `json:"seconds"`
 }
 
 // Counts are totals since the crawl began.
@@ -146,6 +181,9 @@ type HostCounts map[HostState]int64
 // TopHosts is the length of each list of hosts in a Status.
 const TopHosts = 10
 
+// LatestFailures is the greatest length of a Status's RecentErrors.
+const LatestFailures = 20
+
 // HostInfo describes one host.
 type HostInfo struct {
 	Name      string    `json:"name"`
@@ -158,6 +196,28 @@ type HostInfo struct {
 	LatencyMS int64     `json:"latency_ms"`
 	NextAt    time.Time `json:"next_at,omitzero"`
 	LastError string    `json:"last_error,omitempty"`
+	// FailuresInARow counts tries, while Errors counts the URLs whose last try failed.
+	FailuresInARow int64 `json:"failures_in_a_row,omitempty"`
+	// DelayRaisedBy is set if DelayMS is longer than the settings or the operator ask for.
+	DelayRaisedBy DelayCause `json:"delay_raised_by,omitempty"`
+}
+
+// DelayCause is what makes a host's delay longer than it was set.
+type DelayCause string
+
+// The causes of a longer delay.
+const (
+	ByCrawlDelay DelayCause = "crawl_delay" // the Crawl-delay of its robots.txt
+	ByLatency    DelayCause = "latency"     // politeness.latency_factor
+)
+
+// FailingRank orders the list of failing hosts: those that fail now come first, by
+// the URLs that wait for them, and then those with the most failed URLs.
+func FailingRank(failuresInARow, queued, errors int64) int64 {
+	if failuresInARow > 0 && queued > 0 {
+		return 1<<40 + queued
+	}
+	return errors
 }
 
 // GroupCounts compares the nodes that are wanted with those that there are.

@@ -24,43 +24,52 @@ const (
 type Ask_Verb int32
 
 const (
-	Ask_STATUS   Ask_Verb = 0
-	Ask_WHY      Ask_Verb = 1
-	Ask_HOST     Ask_Verb = 2
-	Ask_SET_HOST Ask_Verb = 3
-	Ask_TASK     Ask_Verb = 4
-	Ask_RETRY    Ask_Verb = 5
-	Ask_PAUSE    Ask_Verb = 6
-	Ask_RESUME   Ask_Verb = 7
-	Ask_STOP     Ask_Verb = 8
-	Ask_FORGET   Ask_Verb = 9
+	Ask_STATUS         Ask_Verb = 0
+	Ask_WHY            Ask_Verb = 1
+	Ask_HOST           Ask_Verb = 2
+	Ask_SET_HOST       Ask_Verb = 3
+	Ask_TASK           Ask_Verb = 4
+	Ask_RETRY          Ask_Verb = 5
+	Ask_PAUSE          Ask_Verb = 6
+	Ask_RESUME         Ask_Verb = 7
+	Ask_STOP           Ask_Verb = 8
+	Ask_FORGET         Ask_Verb = 9
+	Ask_FAILURES       Ask_Verb = 20 // subject is a partition's number, and change an api.FailureQuery
+	Ask_RETRY_FAILURES Ask_Verb = 21 // change is an api.FailureFilter
+	Ask_KNOWN          Ask_Verb = 22 // change is a Delivery of seeds
 )
 
 // Enum value maps for Ask_Verb.
 var (
 	Ask_Verb_name = map[int32]string{
-		0: "STATUS",
-		1: "WHY",
-		2: "HOST",
-		3: "SET_HOST",
-		4: "TASK",
-		5: "RETRY",
-		6: "PAUSE",
-		7: "RESUME",
-		8: "STOP",
-		9: "FORGET",
+		0:  "STATUS",
+		1:  "WHY",
+		2:  "HOST",
+		3:  "SET_HOST",
+		4:  "TASK",
+		5:  "RETRY",
+		6:  "PAUSE",
+		7:  "RESUME",
+		8:  "STOP",
+		9:  "FORGET",
+		20: "FAILURES",
+		21: "RETRY_FAILURES",
+		22: "KNOWN",
 	}
 	Ask_Verb_value = map[string]int32{
-		"STATUS":   0,
-		"WHY":      1,
-		"HOST":     2,
-		"SET_HOST": 3,
-		"TASK":     4,
-		"RETRY":    5,
-		"PAUSE":    6,
-		"RESUME":   7,
-		"STOP":     8,
-		"FORGET":   9,
+		"STATUS":         0,
+		"WHY":            1,
+		"HOST":           2,
+		"SET_HOST":       3,
+		"TASK":           4,
+		"RETRY":          5,
+		"PAUSE":          6,
+		"RESUME":         7,
+		"STOP":           8,
+		"FORGET":         9,
+		"FAILURES":       20,
+		"RETRY_FAILURES": 21,
+		"KNOWN":          22,
 	}
 )
 
@@ -1312,11 +1321,12 @@ type Report struct {
 	Due             bool                   `protobuf:"varint,16,opt,name=due,proto3" json:"due,omitempty"`                                                // it has work that should be moving
 	Progress        uint64                 `protobuf:"varint,17,opt,name=progress,proto3" json:"progress,omitempty"`                                      // rises whenever any does
 	Outbox          int64                  `protobuf:"varint,18,opt,name=outbox,proto3" json:"outbox,omitempty"`
-	Lag             int64                  `protobuf:"varint,19,opt,name=lag,proto3" json:"lag,omitempty"`        // bytes that followers have not acknowledged
-	Outage          string                 `protobuf:"bytes,25,opt,name=outage,proto3" json:"outage,omitempty"`   // the own fault for which some of its hosts wait, if any
-	Stale           bool                   `protobuf:"varint,50,opt,name=stale,proto3" json:"stale,omitempty"`    // its folder is older than a follower's copy, so it must give up its partitions
-	Writers         []*Writer              `protobuf:"bytes,51,rep,name=writers,proto3" json:"writers,omitempty"` // of the outcomes in its partitions; without kept
-	Kept            int64                  `protobuf:"varint,52,opt,name=kept,proto3" json:"kept,omitempty"`      // outcomes that this node's own output has
+	Lag             int64                  `protobuf:"varint,19,opt,name=lag,proto3" json:"lag,omitempty"`                                    // bytes that followers have not acknowledged
+	Outage          string                 `protobuf:"bytes,25,opt,name=outage,proto3" json:"outage,omitempty"`                               // the own fault for which some of its hosts wait, if any
+	Stale           bool                   `protobuf:"varint,50,opt,name=stale,proto3" json:"stale,omitempty"`                                // its folder is older than a follower's copy, so it must give up its partitions
+	Writers         []*Writer              `protobuf:"bytes,51,rep,name=writers,proto3" json:"writers,omitempty"`                             // of the outcomes in its partitions; without kept
+	Kept            int64                  `protobuf:"varint,52,opt,name=kept,proto3" json:"kept,omitempty"`                                  // outcomes that this node's own output has
+	BlockedUrls     int64                  `protobuf:"varint,30,opt,name=blocked_urls,json=blockedUrls,proto3" json:"blocked_urls,omitempty"` // URLs of blocked hosts, if it is idle
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -1508,6 +1518,13 @@ func (x *Report) GetWriters() []*Writer {
 func (x *Report) GetKept() int64 {
 	if x != nil {
 		return x.Kept
+	}
+	return 0
+}
+
+func (x *Report) GetBlockedUrls() int64 {
+	if x != nil {
+		return x.BlockedUrls
 	}
 	return 0
 }
@@ -2186,7 +2203,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x04R\aattempt\x12,\n" +
 	"\bposition\x18\x03 \x01(\v2\x10.troupe.PositionR\bposition\x12\x12\n" +
-	"\x04part\x18\x04 \x01(\rR\x04part\"\xe6\x04\n" +
+	"\x04part\x18\x04 \x01(\rR\x04part\"\x89\x05\n" +
 	"\x06Report\x12\x1a\n" +
 	"\bfrontier\x18\x01 \x01(\x04R\bfrontier\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +
@@ -2213,7 +2230,8 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06outage\x18\x19 \x01(\tR\x06outage\x12\x14\n" +
 	"\x05stale\x182 \x01(\bR\x05stale\x12(\n" +
 	"\awriters\x183 \x03(\v2\x0e.troupe.WriterR\awriters\x12\x12\n" +
-	"\x04kept\x184 \x01(\x03R\x04kept\"\xf3\x02\n" +
+	"\x04kept\x184 \x01(\x03R\x04kept\x12!\n" +
+	"\fblocked_urls\x18\x1e \x01(\x03R\vblockedUrls\"\xf3\x02\n" +
 	"\x04Beat\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -2257,13 +2275,13 @@ const file_cluster_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
 	"\awritten\x18\x03 \x01(\x03R\awritten\x12\x17\n" +
 	"\x04kept\x18\x04 \x01(\x03H\x00R\x04kept\x88\x01\x01B\a\n" +
-	"\x05_kept\"\xf8\x01\n" +
+	"\x05_kept\"\xa6\x02\n" +
 	"\x03Ask\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12$\n" +
 	"\x04verb\x18\x03 \x01(\x0e2\x10.troupe.Ask.VerbR\x04verb\x12\x18\n" +
 	"\asubject\x18\x04 \x01(\tR\asubject\x12\x16\n" +
-	"\x06change\x18\x05 \x01(\fR\x06change\"u\n" +
+	"\x06change\x18\x05 \x01(\fR\x06change\"\xa2\x01\n" +
 	"\x04Verb\x12\n" +
 	"\n" +
 	"\x06STATUS\x10\x00\x12\a\n" +
@@ -2277,7 +2295,10 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06RESUME\x10\a\x12\b\n" +
 	"\x04STOP\x10\b\x12\n" +
 	"\n" +
-	"\x06FORGET\x10\t\"\x9e\x01\n" +
+	"\x06FORGET\x10\t\x12\f\n" +
+	"\bFAILURES\x10\x14\x12\x12\n" +
+	"\x0eRETRY_FAILURES\x10\x15\x12\t\n" +
+	"\x05KNOWN\x10\x16\"\x9e\x01\n" +
 	"\x06Answer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12'\n" +
 	"\x04code\x18\x02 \x01(\x0e2\x13.troupe.Answer.CodeR\x04code\x12\x14\n" +

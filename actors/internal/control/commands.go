@@ -4,17 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/troupe-crawler/troupe/actors/internal/heartbeat"
-	"github.com/troupe-crawler/troupe/actors/internal/message"
-	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/model"
-	"github.com/troupe-crawler/troupe/internal/seeds"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -42,41 +38,6 @@ func (c *Controller) owners(ctx context.Context) ([]string, error) {
 		}
 	}
 	return ids, nil
-}
-
-// Gather checks seeds and tasks, and adds them to into.
-func Gather(into *frontier.Seeds, a api.Addition) (api.Added, error) {
-	added := api.Added{URLs: len(a.URLs), Tasks: []string{}}
-	for _, text := range a.URLs {
-		url, err := urls.ParseTyped(text)
-		if err != nil {
-			return added, fmt.Errorf("%w: %w", api.ErrInvalid, err)
-		}
-		into.Add(url, !a.Listed)
-	}
-	for i, task := range a.Tasks {
-		task, err := seeds.Normalize(task)
-		if err == nil {
-			err = into.AddTask(task, !a.Listed)
-		}
-		if err != nil {
-			return added, fmt.Errorf("%w: task %d: %w", api.ErrInvalid, i+1, err)
-		}
-		added.Tasks = append(added.Tasks, task.ID)
-	}
-	return added, nil
-}
-
-// Add implements api.Control.
-func (c *Controller) Add(ctx context.Context, a api.Addition) (api.Added, error) {
-	all := new(frontier.Seeds)
-	added, err := Gather(all, a)
-	if err == nil {
-		_, err = c.call(ctx, func(id uint64) {
-			c.node.Send(message.Effect{Message: message.AddSeeds{ID: id, Batches: all.Batches()}})
-		})
-	}
-	return added, err
 }
 
 func (c *Controller) command(ctx context.Context, verb wire.Ask_Verb, subject string) error {

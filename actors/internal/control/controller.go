@@ -16,6 +16,7 @@ import (
 	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/internal/metrics"
+	"github.com/troupe-crawler/troupe/internal/progress"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -56,6 +57,8 @@ type Options struct {
 // Controller implements api.Control.
 type Controller struct {
 	Metrics *metrics.Metrics
+	// Requests has the open requests of this node's Workers.
+	Requests progress.Registry
 
 	node     Node
 	opts     Options
@@ -71,6 +74,7 @@ func New(node Node, o Options) *Controller {
 	// Ids start from the clock, so that a late answer to an earlier process matches no call of this one.
 	c.calls.last, c.calls.waiting = uint64(o.Start.UnixNano()), map[uint64]chan *wire.Answer{}
 	c.Metrics = metrics.New(c.sample)
+	c.Metrics.WatchDisk(o.Config.Crawl.Dir, int64(o.Config.Output.MinFree))
 	return c
 }
 

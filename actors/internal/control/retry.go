@@ -4,26 +4,45 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/troupe-crawler/troupe/actors/internal/heartbeat"
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
-// Retry implements api.Control. The owners are asked in turn, so a partition that
+// Retry implements api.Control.
+func (c *Controller) Retry(ctx context.Context, node string) (int64, error) {
+	total, err := c.retry(ctx, question{verb: wire.Ask_RETRY, subject: strings.ToValidUTF8(node, "?")})
+	if node == "" || total > 0 || err != nil {
+		return total, err
+	}
+	view, err := c.node.View(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var names []string
+	for _, member := range c.members(nil, view) {
+		names = append(names, member.Name)
+	}
+	return 0, explain.CheckNodeName(node, names)
+}
+
+// retry puts q to every owner. The owners are asked in turn, so a partition that
 // moves meanwhile could be missed by both; then all are asked again.
-func (c *Controller) Retry(ctx context.Context, node string) (total int64, err error) {
+func (c *Controller) retry(ctx context.Context, q question) (total int64, err error) {
 	if !c.clustered() {
-		return ask[int64](ctx, c, question{verb: wire.Ask_RETRY, subject: node}, nil)
+		return ask[int64](ctx, c, q, nil)
 	}
 	for {
 		g, err := c.stableGroup(ctx)
 		if err != nil {
 			return total, err
 		}
-		n, moved, err := c.retryIn(ctx, g, node)
+		n, moved, err := c.retryIn(ctx, g, q)
 		if total += n; !moved {
 			return total, err
 		}
@@ -53,7 +72,7 @@ func (c *Controller) stableGroup(ctx context.Context) (*cluster.Group, error) {
 	}
 }
 
-func (c *Controller) retryIn(ctx context.Context, g *cluster.Group, node string) (total int64, moved bool, err error) {
+func (c *Controller) retryIn(ctx context.Context, g *cluster.Group, q question) (total int64, moved bool, err error) {
 	changed := func(now heartbeat.View) bool {
 		return now.Group == nil || !now.Permitted || now.Group.Lost() > 0 ||
 			!slices.EqualFunc(g.Parts[:], now.Group.Parts[:], func(a, b cluster.Assignment) bool { return a.Epoch == b.Epoch && b.Heir == "" })
@@ -64,7 +83,7 @@ func (c *Controller) retryIn(ctx context.Context, g *cluster.Group, node string)
 		if owns, _ := g.PartitionCounts(member.ID); owns == 0 {
 			continue
 		}
-		n, err := ask[int64](asking, c, question{verb: wire.Ask_RETRY, subject: node}, func(now heartbeat.View) string {
+		n, err := ask[int64](asking, c, q, func(now heartbeat.View) string {
 			if changed(now) {
 				abandon() // this owner may never answer
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/metrics"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/progress"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
@@ -32,6 +33,7 @@ func (c *Controller) own(ctx context.Context) (_ status.Status, depths map[strin
 	if short && (s.LimitedBy == status.ByPoliteness || s.LimitedBy == status.BySlots) {
 		s.LimitedBy = status.ByProcessor
 	}
+	s.Downloads = c.Requests.Longest(time.Now())
 	node := &s.Nodes[0]
 	node.Successes, node.Failures = c.Metrics.Successes.Load(), c.Metrics.Failures.Load()
 	depths, err = c.node.WorkerDepths(ctx)
@@ -77,6 +79,7 @@ func (c *Controller) Status(ctx context.Context) (status.Status, error) {
 	if s.State != status.Finished {
 		s.Notes = append(s.Notes, unansweredNotes(s.Nodes)...)
 	}
+	explain.Diagnose(&s, view.Group == nil || view.Permitted)
 	return s, nil
 }
 
@@ -135,7 +138,14 @@ func merge(s *status.Status, part status.Status) {
 	}
 	s.Busiest = top(s.Busiest, part.Busiest, func(h status.HostInfo) int64 { return h.Queued })
 	s.Slowest = top(s.Slowest, part.Slowest, func(h status.HostInfo) int64 { return h.LatencyMS })
-	s.Failing = top(s.Failing, part.Failing, func(h status.HostInfo) int64 { return h.Errors })
+	s.Failing = top(s.Failing, part.Failing, func(h status.HostInfo) int64 {
+		return status.FailingRank(h.FailuresInARow, max(h.Queued, 1), h.Errors)
+	})
+	s.FailedURLs += part.FailedURLs
+	s.Backlog.FailingHosts += part.Backlog.FailingHosts
+	s.Backlog.Failing += part.Backlog.Failing
+	s.Backlog.Blocked += part.Backlog.Blocked
+	s.Downloads = progress.Longest(append(s.Downloads, part.Downloads...))
 	s.RecentErrors = append(s.RecentErrors, part.RecentErrors...)
 	bySeverity := []status.Limiter{status.ByNothing, status.ByPoliteness, status.BySlots, status.ByProcessor, status.ByDisk, status.ByPeer, status.ByOutage}
 	if slices.Index(bySeverity, part.LimitedBy) > slices.Index(bySeverity, s.LimitedBy) {
@@ -152,7 +162,7 @@ func top(a, b []status.HostInfo, score func(status.HostInfo) int64) []status.Hos
 // complete adds what concerns the whole crawl.
 func (c *Controller) complete(s *status.Status, view heartbeat.View) {
 	slices.SortStableFunc(s.RecentErrors, func(a, b model.Outcome) int { return b.FetchedAt.Compare(a.FetchedAt) })
-	s.RecentErrors = s.RecentErrors[:min(len(s.RecentErrors), 2*status.TopHosts)]
+	s.RecentErrors = s.RecentErrors[:min(len(s.RecentErrors), status.LatestFailures)]
 	cfg, _ := c.node.RunningConfig()
 	if left := cfg.Crawl.MaxPages - s.Done; cfg.Crawl.MaxPages > 0 && s.Queued > left {
 		s.SecondsLeft *= float64(max(left, 0)) / float64(s.Queued)
@@ -185,6 +195,7 @@ func (c *Controller) SaveFinalStatus(ctx context.Context, ended message.Ended) e
 	if !ended.Finished {
 		s.State = status.Stopped
 	}
+	s.SecondsLeft = 0
 	if view.Group != nil && view.Group.End == nil {
 		s.Notes = append(s.Notes, unansweredNotes(s.Nodes)...)
 	}

@@ -144,7 +144,11 @@ func (ps *partitions) setGate(p model.Partition, assignment *cluster.Assignment,
 
 // answersFor reports whether this node can answer for a host, and change it.
 func (ps *partitions) answersFor(host string) bool {
-	own := &ps.owned[urls.PartitionOf(host)]
+	return ps.answersForPartition(urls.PartitionOf(host))
+}
+
+func (ps *partitions) answersForPartition(p model.Partition) bool {
+	own := &ps.owned[p]
 	return own.loaded && !own.gate.Frozen
 }
 

@@ -42,8 +42,12 @@ func (q *questions) answer(now time.Time, ask *wire.Ask) {
 		} else {
 			q.out.Add(message.Refuse(ask, err))
 		}
-	case verb == wire.Ask_RETRY:
+	case verb == wire.Ask_RETRY || verb == wire.Ask_RETRY_FAILURES:
 		q.startRetry(ask)
+	case verb == wire.Ask_FAILURES:
+		q.listFailures(ask)
+	case verb == wire.Ask_KNOWN:
+		q.countKnown(ask)
 	default:
 		q.out.Add(message.Refuse(ask, message.ErrElsewhere))
 	}
@@ -68,7 +72,7 @@ func (q *questions) startRetry(ask *wire.Ask) {
 	switch {
 	case q.retry != nil && q.retry.Node == ask.Node && q.retry.Id == ask.Id:
 		q.retryAnswered = false // the answer may have been lost
-	case q.frontier.Retry(ask.Subject):
+	case ask.Verb == wire.Ask_RETRY && q.frontier.Retry(ask.Subject), ask.Verb == wire.Ask_RETRY_FAILURES && q.retryFailures(ask):
 		q.retry, q.retryAnswered = ask, false
 	default:
 		q.out.Add(message.Refuse(ask, message.ErrElsewhere))

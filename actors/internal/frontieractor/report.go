@@ -25,6 +25,7 @@ func (a *Actor) report(now time.Time) *wire.Report {
 	}
 	if r.Idle {
 		r.ParkedUrls, r.NeverAnswered = a.parked.count()
+		r.BlockedUrls = a.parked.blocked
 	}
 	return r
 }
@@ -65,7 +66,7 @@ func (rep *reporter) sendIfDue(now time.Time, r *wire.Report) {
 	rep.out.Send(message.Report{Report: r})
 }
 
-// parkedCount caches Frontier.ParkedURLs for an idle frontier, since that walks every host.
+// parkedCount caches Frontier.ParkedURLs and BlockedURLs for an idle frontier, since each walks every host.
 type parkedCount struct {
 	frontier  *frontier.Frontier
 	committer *committer
@@ -76,6 +77,7 @@ type parkedCount struct {
 
 	urls          int64
 	neverAnswered bool
+	blocked       int64 // the URLs of blocked hosts, as of the last count
 }
 
 func (p *parkedCount) invalidate() { p.commit = 0 }
@@ -85,6 +87,7 @@ func (p *parkedCount) count() (urls int64, neverAnswered bool) {
 	if p.commit != p.committer.durable || p.budgetExhausted != p.frontier.BudgetExhausted() {
 		p.commit, p.budgetExhausted = p.committer.durable, p.frontier.BudgetExhausted()
 		p.urls, p.neverAnswered = p.frontier.ParkedURLs()
+		p.blocked = p.frontier.BlockedURLs()
 	}
 	return p.urls, p.neverAnswered
 }

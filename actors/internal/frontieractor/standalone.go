@@ -54,7 +54,7 @@ func (s *standalone) lead(now time.Time, seeded bool) {
 	parked, neverAnswered := s.parked.count()
 	if neverAnswered {
 		s.frontier.GiveUp(now)
-	} else if !cfg.Crawl.Daemon && (!cfg.Recrawl.Enabled || s.opts.Frontier.Once) {
+	} else if !cfg.Crawl.Daemon && s.parked.blocked == 0 && (!cfg.Recrawl.Enabled || s.opts.Frontier.Once) {
 		s.shutdown.begin(now, message.Ended{Ending: cluster.Ending{Finished: true, Stranded: parked, Outage: s.frontier.Totals().Outage}})
 	}
 }

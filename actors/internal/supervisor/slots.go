@@ -10,6 +10,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/progress"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -23,10 +24,11 @@ type slots struct {
 }
 
 type slot struct {
-	jobs   chan assignment
-	job    *message.Job
-	ctx    context.Context // lasts until a request is aborted
-	cancel context.CancelFunc
+	jobs    chan assignment
+	job     *message.Job
+	request progress.Request
+	ctx     context.Context // lasts until a request is aborted
+	cancel  context.CancelFunc
 }
 
 type assignment struct {
@@ -49,13 +51,13 @@ func (s *slots) start(worker *actor.PID, job *message.Job) {
 	if len(s.idle) == 0 {
 		added := &slot{jobs: make(chan assignment, 1)}
 		s.idle, s.all = append(s.idle, len(s.all)), append(s.all, added)
-		s.running.Go(func() { s.work(worker, added.jobs) })
+		s.running.Go(func() { s.work(worker, added.jobs, &added.request) })
 	}
 	job.Slot, s.idle = s.idle[len(s.idle)-1], s.idle[:len(s.idle)-1]
 	chosen := s.all[job.Slot]
 	chosen.job = job
 	if chosen.ctx == nil || chosen.ctx.Err() != nil {
-		chosen.ctx, chosen.cancel = context.WithCancel(context.Background())
+		chosen.ctx, chosen.cancel = context.WithCancel(progress.NewContext(context.Background(), &chosen.request))
 	}
 	chosen.jobs <- assignment{chosen.ctx, job}
 }
@@ -69,12 +71,15 @@ func (s *slots) free(job *message.Job) {
 	}
 }
 
-func (s *slots) work(worker *actor.PID, jobs <-chan assignment) {
+func (s *slots) work(worker *actor.PID, jobs <-chan assignment, request *progress.Request) {
+	defer s.generation.tree.Control.Requests.Add(request)()
 	var job *message.Job
 	permitted := func() bool { return job.Permitted(s.generation.tree.now()) }
 	for a := range jobs {
 		job = a.job
+		request.Begin(job.Lease.Url, s.generation.tree.now())
 		job.Result = s.generation.fetch(a.ctx, job, permitted)
+		request.End()
 		s.generation.tree.system.Root.Send(worker, message.Fetched{Job: job})
 		job = nil
 	}
@@ -101,7 +106,7 @@ func (g *generation) fetch(ctx context.Context, job *message.Job, permitted func
 		}
 	}()
 	r = g.fetcher.Fetch(ctx, job.Lease, permitted)
-	t.Control.Metrics.Fetched(r)
+	t.Control.Metrics.Fetched(model.Kind(job.Lease.Kind), r)
 	if r.Spool != "" && job.Master != t.opts.ID {
 		return t.link.Load().Spools.Upload(ctx, job.Master, r)
 	}

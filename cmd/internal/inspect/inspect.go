@@ -3,6 +3,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -172,6 +173,20 @@ func (c *Crawl) Host(_ context.Context, typed string) (status.HostInfo, error) {
 	return c.frontier.Host(time.Now(), name)
 }
 
+// SetHost does what api.Control's SetHost does. The next run acts on the change.
+func (c *Crawl) SetHost(name string, change api.HostChange) (status.HostInfo, error) {
+	if c.clustered {
+		// A change to one copy of a partition would be lost, or make the copies differ.
+		return status.HostInfo{}, fmt.Errorf("%w: a cluster's hosts can be changed only while it runs; start it, and it stays up while blocked hosts have URLs", api.ErrInvalid)
+	}
+	if err := c.loadHost(name); err != nil {
+		return status.HostInfo{}, err
+	}
+	host := c.frontier.SetHost(time.Now(), name, change)
+	commit, _ := c.frontier.Flush()
+	return host, c.store.Commit(commit)
+}
+
 // Task implements api.Inspector.
 func (c *Crawl) Task(_ context.Context, id string) (model.TaskInfo, error) {
 	if err := c.loadAll(); err != nil {
@@ -205,6 +220,10 @@ func (c *Crawl) Retry(ctx context.Context, node string) (int64, error) {
 			return 0, err
 		}
 		if n, done := c.frontier.Retried(); started && done {
+			if n == 0 && node != "" {
+				machine, _ := os.Hostname()
+				return 0, explain.CheckNodeName(node, []string{cmp.Or(c.cfg.Cluster.Name, machine)})
+			}
 			return n, nil
 		}
 	}

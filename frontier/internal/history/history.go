@@ -24,6 +24,7 @@ const packsAtOnce = 4
 type Partition struct {
 	state   *partition.State
 	log     recordlog.Log
+	latest  latest
 	packing bool  // a read that packs the log is open
 	scan    *scan // nil unless one is running
 }
@@ -34,7 +35,7 @@ func NewPartition(s *partition.State, log recordlog.Log) *Partition {
 }
 
 // Flush adds the new records to ops.
-func (p *Partition) Flush(ops storage.Ops) storage.Ops { return p.log.Flush(ops) }
+func (p *Partition) Flush(ops storage.Ops) storage.Ops { return p.latest.flush(p.log.Flush(ops)) }
 
 // AppendCursor adds what the log needs to be found again.
 func (p *Partition) AppendCursor(b []byte) []byte { return p.log.AppendCursor(b) }
@@ -76,12 +77,16 @@ func (h *History) Add(s *partition.State, fingerprint uint64, r *Record) {
 
 // Replace overrules a URL's record.
 func (h *History) Replace(s *partition.State, fingerprint uint64, r *Record) {
+	if !r.Failed() {
+		h.partitions[s.ID].latest.remove(fingerprint)
+	}
 	h.buffer = r.append(h.buffer[:0])
 	h.commit.Put(s, recordKey(fingerprint), h.buffer)
 }
 
 // Withdraw hides the record of a URL that is queued again.
 func (h *History) Withdraw(s *partition.State, fingerprint uint64) {
+	h.partitions[s.ID].latest.remove(fingerprint)
 	h.commit.Put(s, recordKey(fingerprint), nil)
 }
 

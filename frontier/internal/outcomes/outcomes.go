@@ -4,7 +4,6 @@ package outcomes
 
 import (
 	"encoding/json"
-	"slices"
 	"time"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/admission"
@@ -21,7 +20,6 @@ import (
 )
 
 const (
-	recentErrors = 20
 	// maxTaskContent bounds the extracted content that a look-up by id gives; the output has all of it.
 	maxTaskContent = 256 << 10
 )
@@ -36,8 +34,7 @@ type Recorder struct {
 	History   *history.History
 	Commit    *commit.Builder
 
-	recent  []model.Outcome // the last errors, oldest first
-	retried int64           // URLs that the last retry has queued
+	retried int64 // URLs that the last retry has queued
 }
 
 // Conclude gives e its outcome, and the hops that waited for it theirs.
@@ -47,7 +44,7 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 	}
 	out, extra := c.outcome(e, r), e.Flags&queue.ExtraVisit != 0
 	record := history.Record{
-		Entry: *e, Status: int(r.Status), At: r.FetchedAt, Node: c.Node,
+		Entry: *e, Status: int(r.Status), At: out.FetchedAt.UnixNano(), Node: c.Node,
 		ErrorKind: out.ErrorKind, Error: r.Error, Scheduled: extra || e.Extra().Visits > 0,
 	}
 	c.count(h, e, &record)
@@ -64,7 +61,7 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 	c.History.Add(h.Partition, c.fingerprint(h, e), &record)
 
 	if record.Failed() {
-		c.recent = append(c.recent[max(0, len(c.recent)+1-recentErrors):], out)
+		c.History.AddLatest(h.Partition, c.fingerprint(h, e), out)
 	}
 	c.Commit.Output(storage.Record{
 		Outcome: out, Line: true, Extracted: r.Extracted,
@@ -78,9 +75,6 @@ func (c *Recorder) ConcludeHop(h *partition.Host, e *queue.Entry) {
 	e.Hops = e.Hops[1:]
 	c.Conclude(h, &hop, r)
 }
-
-// RecentErrors returns the last outcomes that were failures, oldest first.
-func (c *Recorder) RecentErrors() []model.Outcome { return slices.Clone(c.recent) }
 
 func (c *Recorder) fingerprint(h *partition.Host, e *queue.Entry) uint64 {
 	return c.Admission.Of(h.Partition).Fingerprint(e)

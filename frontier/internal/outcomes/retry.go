@@ -4,6 +4,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/history"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
@@ -11,19 +12,31 @@ import (
 // whose outcome the named node wrote. A task that may not be repeated is left alone.
 // It reports false, and does nothing, while a scan of the history is running.
 func (c *Recorder) Retry(partitions *partition.Table, node string) bool {
+	if node == "" {
+		return c.RetryFailures(partitions, api.FailureFilter{})
+	}
 	if c.History.Scanning() {
 		return false
 	}
-	wants := func(r *history.Record) bool {
-		chosen := r.Node == node
-		if node == "" {
-			chosen = r.Failed()
-		}
-		return chosen && r.Entry.Flags&queue.Sent == 0
-	}
+	wants := func(r *history.Record) bool { return r.Node == node && r.Entry.Flags&queue.Sent == 0 }
 	c.retried = 0
 	for s := range partitions.All {
 		c.History.Scan(s, history.Visitor{Wants: wants, Visit: c.requeue})
+	}
+	return true
+}
+
+// RetryFailures is like Retry, for the failed URLs that filter matches.
+func (c *Recorder) RetryFailures(partitions *partition.Table, filter api.FailureFilter) bool {
+	if c.History.Scanning() {
+		return false
+	}
+	wants := func(r *history.Record) bool { return r.FailedAs(&filter) && r.Entry.Flags&queue.Sent == 0 }
+	c.retried = 0
+	for s := range partitions.All {
+		if s.HasFailures(filter.Host) {
+			c.History.Scan(s, history.Visitor{Wants: wants, Visit: c.requeue})
+		}
 	}
 	return true
 }
@@ -38,6 +51,9 @@ func (c *Recorder) requeue(s *partition.State, r *history.Record) {
 	e.Flags = queue.Requeued | e.Flags&(queue.Seed|queue.SeedHop|queue.SeedListed)
 	e.More = &queue.More{Priority: old.Priority, TaskID: old.TaskID, Payload: old.Payload}
 	r.Count(&s.Counts, -1)
+	if r.Failed() {
+		h.Errors--
+	}
 	if r.Scheduled {
 		e.Flags |= queue.ExtraVisit
 	} else if !r.Withheld() {

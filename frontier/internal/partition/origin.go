@@ -46,6 +46,9 @@ type Health struct {
 	ProbeAt   clock.Instant // when a parked origin is next tried; 0 is at once
 	LastError string
 	Failure   *Failure
+	// FailedTries counts the retryable failures since the last page, whether or not they
+	// count against the origin as Failures do. It is for the status, and is not stored.
+	FailedTries int32
 }
 
 // Failure is an error that every URL of an origin gets without a request, for a while.

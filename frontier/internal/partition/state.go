@@ -4,6 +4,8 @@
 package partition
 
 import (
+	"slices"
+
 	"github.com/troupe-crawler/troupe/frontier/internal/clock"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/status"
@@ -52,6 +54,11 @@ func New(id model.Partition) *State {
 
 // Host returns the named host, or nil.
 func (s *State) Host(name string) *Host { return s.byName[name] }
+
+// HasFailures reports whether the named host has failed URLs, or any host if name is empty.
+func (s *State) HasFailures(name string) bool {
+	return slices.ContainsFunc(s.Hosts, func(h *Host) bool { return h.Errors > 0 && (name == "" || name == h.Name) })
+}
 
 // HostsInDomain counts the known hosts of a registrable domain.
 func (s *State) HostsInDomain(name string) int {

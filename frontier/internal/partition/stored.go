@@ -22,6 +22,7 @@ import (
 const (
 	KeyCookies = 'c' // + domain
 	KeyRecord  = 'd' // + fingerprint
+	KeyLatest  = 'e' // + slot: one of the latest failures
 	KeyFacts   = 'f' // + offset in the log of facts
 	KeyHost    = 'h' // + name
 	KeySeen    = 'k' // + segment number

@@ -29,6 +29,8 @@ type survey struct {
 	expires                   clock.Instant
 	counts                    status.HostCounts
 	busiest, slowest, failing []status.HostInfo
+	failedURLs                int64
+	backlog                   status.Backlog
 	timeLeft                  time.Duration
 }
 
@@ -39,7 +41,7 @@ func (r *Hosts) Status() status.Status {
 	}
 	return status.Status{
 		Hosts: maps.Clone(r.survey.counts), SecondsLeft: r.survey.timeLeft.Seconds(),
-		Busiest: r.survey.busiest, Slowest: r.survey.slowest, Failing: r.survey.failing,
+		FailedURLs: r.survey.failedURLs, Backlog: r.survey.backlog, Busiest: r.survey.busiest, Slowest: r.survey.slowest, Failing: r.survey.failing,
 	}
 }
 
@@ -54,12 +56,17 @@ func (r *Hosts) walk() survey {
 		s.expires = s.expires.Add(100 * time.Microsecond)
 		state, queued := r.state(h), h.Queued()
 		s.counts[state]++
+		s.failedURLs += h.Errors
 		busiest.offer(h, queued)
 		slowest.offer(h, int64(h.Latency))
-		if state == status.HostParked {
-			failing.offer(h, h.Errors+queued)
-		} else {
-			failing.offer(h, h.Errors)
+		inARow, waiting := failuresInARow(h), queued+int64(h.Leased)
+		failing.offer(h, status.FailingRank(inARow, waiting, h.Errors))
+		switch {
+		case h.Blocked:
+			s.backlog.Blocked += queued
+		case waiting > 0 && (inARow > 1 || inARow == 1 && h.BackOffUntil > r.Clock.Now()): // one bad page is no outage
+			s.backlog.FailingHosts++
+			s.backlog.Failing += waiting
 		}
 		if h.Schedule.Active {
 			each := (r.Scheduler.Delay(h) + h.Latency) / time.Duration(h.Concurrency())
@@ -68,6 +75,20 @@ func (r *Hosts) walk() survey {
 	}
 	s.busiest, s.slowest, s.failing = r.describeAll(busiest), r.describeAll(slowest), r.describeAll(failing)
 	return s
+}
+
+// failuresInARow is the longest run of failed tries among the host's origins.
+func failuresInARow(h *partition.Host) (most int64) {
+	for _, o := range h.Origins {
+		if len(h.Origins) > 1 && o.Queued() == 0 && len(o.Leases) == 0 {
+			continue // a stray link to a closed port says nothing of the host
+		}
+		most = max(most, int64(o.Health.FailedTries), int64(o.Health.Failures))
+		if o.Health.Parked() {
+			most = max(most, 2) // a restart forgets the tries at robots.txt that parked it
+		}
+	}
+	return most
 }
 
 // ranking keeps the hosts with the highest scores, highest first.
@@ -122,6 +143,13 @@ func (r *Hosts) Describe(h *partition.Host) status.HostInfo {
 	}
 	if at := h.Schedule.WakeAt; at != clock.Never && at > r.Clock.Now() {
 		info.NextAt = r.Clock.Time(at).UTC()
+	}
+	info.FailuresInARow = failuresInARow(h)
+	if delay := r.Scheduler.Delay(h); delay.Milliseconds() > r.Scheduler.ChosenDelay(h).Milliseconds() {
+		info.DelayRaisedBy = status.ByLatency
+		if slices.ContainsFunc(h.Origins, func(o *partition.Origin) bool { return o.Robots.CrawlDelay == delay }) {
+			info.DelayRaisedBy = status.ByCrawlDelay
+		}
 	}
 	for _, o := range h.Origins {
 		info.LastError = cmp.Or(info.LastError, o.Health.LastError)

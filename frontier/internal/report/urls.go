@@ -117,7 +117,10 @@ func waitsFor(h *status.HostInfo) string {
 
 func explainRecord(r *history.Record, why *api.Why) {
 	why.Fate, why.Status, why.Node = api.FateFinished, r.Status, r.Node
-	why.FetchedAt, why.Reason = time.Unix(0, r.At).UTC(), r.Error
+	why.Reason = r.Error
+	if !r.Withheld() {
+		why.FetchedAt = time.Unix(0, r.At).UTC()
+	}
 	if r.Status != 0 {
 		why.Reason = fmt.Sprintf("it was fetched: %d %s", r.Status, http.StatusText(r.Status))
 		if r.Error != "" {

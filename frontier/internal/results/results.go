@@ -74,6 +74,7 @@ func (x *Handler) accept(l *partition.Lease, r *wire.Result, cookieChanged bool)
 	h, e := l.Host, &l.Entry
 	if r.Status != 0 {
 		l.Origin.Health.Answers++
+		l.Origin.Health.FailedTries = 0
 		l.Origin.Health.Reset()
 	}
 	if r.Forward != "" { // before the links, which may lie in the scope that it adds
@@ -98,6 +99,7 @@ func (x *Handler) retry(l *partition.Lease, r *wire.Result) {
 		e.Flags |= queue.Suspect
 	}
 	e.Flags |= queue.Failed
+	health.FailedTries++
 	more.Answers, health.LastError = health.Answers, scheduler.Describe(r)
 	// An outage uses up no tries: a probe is not counted, nor is a known host that cannot be dialled.
 	outage := overloaded(r) && (health.Parked() || r.Unsent && health.Answers > 0)

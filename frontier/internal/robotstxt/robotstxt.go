@@ -63,6 +63,8 @@ func (q *Requests) Finish(l *partition.Lease, r *wire.Result) {
 	switch {
 	case scheduler.Retryable(o, r) || model.ErrorKind(r.ErrorKind) == model.ErrDecode:
 		more.Tries++
+		o.Health.FailedTries++
+		o.Health.LastError = "robots.txt: " + scheduler.Describe(r)
 		q.Scheduler.BackOff(h, more.Tries, r)
 		if more.Tries <= q.Config.Fetch.Retries {
 			h.Partition.Counts.Retries++
@@ -151,7 +153,7 @@ func (q *Requests) apply(h *partition.Host, o *partition.Origin, r *wire.Result)
 	if o.Health.Failures < scheduler.ParkAfter {
 		o.Health.ParkedAt = 0 // it was parked for its robots.txt, not for its pages
 	}
-	o.Health.ProbeAt = 0
+	o.Health.ProbeAt, o.Health.FailedTries = 0, 0
 	q.Scheduler.StartDelay(h) // the Crawl-delay counts from this answer
 	q.Commit.Touch(h)
 }

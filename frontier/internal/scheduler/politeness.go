@@ -24,14 +24,20 @@ const (
 	failureLasts = 10 * time.Minute
 )
 
-// Delay is the pause that a host is owed after an answer.
-func (s *Scheduler) Delay(h *partition.Host) time.Duration {
+// ChosenDelay is the delay that the operator or the settings give a host.
+func (s *Scheduler) ChosenDelay(h *partition.Host) time.Duration {
 	delay := s.cfg.Politeness.Delay
 	if h.DelayOverride >= 0 {
 		delay = h.DelayOverride
 	} else if h.Settings != nil && h.Settings.Delay != nil {
 		delay = *h.Settings.Delay
 	}
+	return delay
+}
+
+// Delay is the pause that a host is owed after an answer.
+func (s *Scheduler) Delay(h *partition.Host) time.Duration {
+	delay := s.ChosenDelay(h)
 	for _, o := range h.Origins {
 		if h.ObeysRobots() && o.Robots.CrawlDelay <= s.cfg.Politeness.MaxCrawlDelay {
 			delay = max(delay, o.Robots.CrawlDelay)
@@ -135,6 +141,16 @@ func (s *Scheduler) ParkedURLs() (n int64, canGiveUp bool) {
 		}
 	}
 	return n, canGiveUp && !longOutage
+}
+
+// BlockedURLs counts the URLs that would be fetched if their hosts were not blocked.
+func (s *Scheduler) BlockedURLs() (n int64) {
+	for h := range s.partitions.Hosts {
+		if h.Blocked && s.PagesLeft(h) > 0 {
+			n += h.Queued()
+		}
+	}
+	return n
 }
 
 // Retryable reports whether another try at a request to o may end differently than r.

@@ -105,6 +105,7 @@ func (b Tab) PausesAndResumes(check func(state string)) {
 	b.Shows("#state", "paused")
 	check("paused")
 	b.Shows("#pause", "Resume")
+	b.Until(`!$("#pause").ariaDisabled`)
 	b.Do(chromedp.KeyEvent("\r")) // the button still has the focus
 	b.Shows("#state", "running")
 	check("running")

@@ -6,7 +6,7 @@ function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value !== undefined) node.setAttribute(name, value);
   }
-  node.append(...children.flat().filter(Boolean));
+  node.append(...children.flat(2).filter(Boolean));
   return node;
 }
 
@@ -16,6 +16,9 @@ export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 export const muted = (text) => el("p", { class: "muted" }, text);
+
+// sentence shows what the crawl wrote between backticks, such as a command, as code.
+export const sentence = (text) => text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? el("code", {}, part) : part));
 
 export function link(url) {
   if (!/^https?:\/\//i.test(url)) return el("span", { class: "url" }, url);
@@ -82,8 +85,8 @@ export function table(items, key, columns) {
 export function pill(word) {
   const tones = {
     good: ["running", "healthy", "fetching"],
-    warn: ["paused", "stopping", "late", "parked", "excluded"],
-    bad: ["dead", "blocked", "unreachable"],
+    warn: ["paused", "stopping", "late", "parked", "excluded", "stopped"],
+    bad: ["dead", "blocked", "unreachable", "failed"],
     info: ["forming", "newborn", "queued", "finished", "ready", "leader"],
   };
   return el("span", { class: "pill", "data-tone": Object.keys(tones).find((tone) => tones[tone].includes(word)) }, word);

@@ -1,7 +1,9 @@
-// Draws a status: the totals, the breakdowns, the hosts and the errors.
+// Draws a status: the totals, the breakdowns, the hosts and the long requests.
 
-import { byId, el, link, muted, show, svg, table } from "./dom.js";
-import { bytes, clock, count, duration, large, plural, rate, words } from "./format.js";
+import { byId, el, link, muted, sentence, show, svg, table } from "./dom.js";
+import { showFailures } from "./failures.js";
+import { bytes, count, duration, large, plural, rate, words } from "./format.js";
+import { hostButton } from "./host.js";
 import { showNodes } from "./nodes.js";
 
 const limiters = {
@@ -17,15 +19,14 @@ const limiters = {
 const sum = (counts) => Object.values(counts).reduce((a, b) => a + b, 0);
 
 export function showStatus(status) {
-  show(byId("limiter"), status.state === "running" && (limiters[status.limited_by] ?? status.limited_by));
-  const lost = status.lost_partitions;
-  show(byId("notes"),
-    lost && el("p", { class: "notice bad" }, `No live node has a copy of ${plural(lost, "partition")}.`),
-    (status.notes ?? []).map((note) => el("p", { class: "notice" }, note)));
+  show(byId("limiter"), status.state === "running" && !status.trouble && (limiters[status.limited_by] ?? status.limited_by));
+  // The first note explains the trouble, if there is any.
+  show(byId("notes"), (status.notes ?? []).map((note, i) => el("p", { class: status.trouble && i === 0 ? "notice bad" : "notice" }, sentence(note))));
   showTotals(status);
   showBreakdowns(status);
   showHosts(status);
-  showErrors(status.recent_errors);
+  showDownloads(status.downloads);
+  showFailures(status);
   showNodes(status);
 }
 
@@ -37,7 +38,7 @@ function showTotals(s) {
     ["Done", large(s.done), plural(sum(s.hosts), "host")],
     ["Queued", large(s.queued), [left, s.revisits && plural(s.revisits, "revisit")].filter(Boolean).join(", ") || "URLs"],
     ["In flight", large(s.in_flight), `${large(s.retries)} retried so far`],
-    ["Errors", large(errors), `${rate((100 * errors) / (s.done || 1))}% of done`],
+    ["Failed", large(errors), `${rate((100 * errors) / (s.done || 1))}% of done`],
     ["Downloaded", bytes(s.bytes), `${bytes(Math.round(s.bytes / (s.done || 1)))} a page`],
   ].map(([name, value, note]) => el("div", { class: "card" }, el("dt", {}, name), el("dd", { class: "figure" }, value), el("dd", {}, note))));
 }
@@ -98,30 +99,24 @@ function showBreakdowns(s) {
   });
 }
 
-export const hostButton = (host) =>
-  el("button", { type: "button", class: "name", "data-host": host.name, "aria-haspopup": "dialog", title: `Delay or block ${host.name}` }, host.name);
-
 function showHosts(s) {
-  const held = (host) => ["blocked", "parked", "spent"].includes(host.state) && host.state;
+  const stopped = (host) => ["blocked", "parked", "spent"].includes(host.state) && host.state;
   const list = (id, hosts, none, note, ...columns) => {
-    const name = (host) => [hostButton(host), el("small", {}, [held(host), note(host)].filter(Boolean).join(": "))];
+    const name = (host) => [hostButton(host), el("small", {}, [stopped(host), note(host)].filter(Boolean).join(": "))];
     show(byId(id), table(hosts, (host) => host.name, [["Host", name, "grow"], ...columns]), !hosts.length && muted(none));
   };
-  const counted = (heading, field) => [heading, (host) => large(host[field]), "number"];
+  const counted = (heading, field) => [heading, (host) => large(host[field] ?? 0), "number"];
   const timed = (heading, field) => [heading, (host) => duration(host[field]), "number"];
   list("busiest", s.busiest_hosts, "No host has work.", () => "", counted("Queued", "queued"), counted("Pages", "pages"));
   list("slowest", s.slowest_hosts, "No host is timed.", () => "", timed("Answer", "latency_ms"), timed("Delay", "delay_ms"));
-  list("failing", s.failing_hosts, "No host is failing.", (host) => host.last_error, counted("Errors", "errors"));
+  list("failing", s.failing_hosts, "No host is failing.", (host) => host.last_error, counted("In a row", "failures_in_a_row"), counted("URLs", "errors"));
 }
 
-function showErrors(errors) {
-  const verdict = (o) => el("span", { class: "pill", "data-tone": o.status >= 400 && o.status < 500 ? "warn" : "bad" },
-    String(o.status || words(o.error_kind ?? "no answer")));
-  const page = (o) => [link(o.url), o.title && el("small", { class: "title" }, o.title), o.error && el("small", {}, o.error)];
-  show(byId("errors"), table(errors, (o) => `${o.fetched_at} ${o.url}`, [
-    ["Time", (o) => clock(o.fetched_at), "muted"],
-    ["Result", verdict],
-    ["Page", page, "grow"],
-    ["Linked from", (o) => o.parent && link(o.parent), "long"],
-  ]), !errors.length && muted("No errors."));
+function showDownloads(downloads = []) {
+  byId("downloads-card").hidden = !downloads.length;
+  show(byId("downloads"), table(downloads, (d) => d.url, [
+    ["URL", (d) => link(d.url), "grow"],
+    ["Received", (d) => (d.bytes ? bytes(d.bytes) : "no answer yet"), "number"],
+    ["Open for", (d) => duration(Math.round(d.seconds) * 1000), "number"],
+  ]));
 }

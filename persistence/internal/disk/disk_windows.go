@@ -17,19 +17,6 @@ func TryLock(f *os.File) (bool, error) {
 	return err == nil, err
 }
 
-// Free returns the bytes that may still be written under dir.
-func Free(dir string) (int64, error) {
-	name, err := windows.UTF16PtrFromString(dir)
-	if err != nil {
-		return 0, err
-	}
-	var free uint64
-	if err := windows.GetDiskFreeSpaceEx(name, &free, nil, nil); err != nil {
-		return 0, &os.PathError{Op: "GetDiskFreeSpaceEx", Path: dir, Err: err}
-	}
-	return int64(free), nil
-}
-
 // syncFile skips a folder: Windows cannot sync one, and NTFS journals names.
 func syncFile(f *os.File) error {
 	if info, err := f.Stat(); err != nil || info.IsDir() {

@@ -33,7 +33,13 @@ func Host(h status.HostInfo) string {
 	p.row(h.Name)
 	p.field("State", string(h.State))
 	p.field("URLs", fmt.Sprintf("%s done, %s queued, %s", number(h.Pages), number(h.Queued), Count(h.Errors, "error")))
-	p.field("Delay", millis(h.DelayMS))
+	p.field("Delay", millis(h.DelayMS)+map[status.DelayCause]string{
+		status.ByCrawlDelay: ", and no less: its robots.txt asks for that Crawl-delay",
+		status.ByLatency:    ", and no less: politeness.latency_factor follows its slow answers",
+	}[h.DelayRaisedBy])
+	if h.FailuresInARow > 0 {
+		p.field("Failed tries", number(h.FailuresInARow)+" in a row")
+	}
 	if h.LatencyMS > 0 {
 		p.field("Latency", millis(h.LatencyMS))
 	}
@@ -43,6 +49,15 @@ func Host(h status.HostInfo) string {
 	p.field("Last error", h.LastError)
 	p.field("Node", h.Node)
 	return p.String()
+}
+
+// Added says what a crawl took of some URLs and tasks.
+func Added(urls, tasks, knownURLs, knownTasks int) string {
+	text := fmt.Sprintf("Added %s and %s.", Count(urls, "URL"), Count(tasks, "task"))
+	if knownURLs+knownTasks > 0 {
+		text += fmt.Sprintf(" The crawl already had %s and %s, and queues nothing twice.", Count(knownURLs, "URL"), Count(knownTasks, "task"))
+	}
+	return text + "\n"
 }
 
 // Task gives a task's state and result.

@@ -30,17 +30,29 @@ func Progress(s status.Status) string {
 // holdUp says why a crawl stands still, if that is known.
 func holdUp(s status.Status) string {
 	switch {
+	case s.Trouble != "" && len(s.Notes) > 0:
+		return s.Notes[0]
 	case s.PagesPerSecond > 0:
 		return ""
+	case len(s.Downloads) > 0:
+		return download(s.Downloads[0])
 	case len(s.Notes) > 0:
 		return s.Notes[0]
 	}
 	for _, host := range s.Failing {
-		if host.Queued > 0 && host.LastError != "" {
+		if host.Queued > 0 && host.FailuresInARow > 0 {
 			return host.Name + ": " + host.LastError
 		}
 	}
 	return ""
+}
+
+func download(d status.Download) string {
+	open := span(time.Duration(d.Seconds) * time.Second)
+	if d.Bytes == 0 {
+		return fmt.Sprintf("no answer after %s from %s", open, d.URL)
+	}
+	return fmt.Sprintf("%s received in %s from %s", size(d.Bytes), open, d.URL)
 }
 
 // Attrs is the same for a log line.

@@ -17,7 +17,7 @@ func TestProgress(t *testing.T) {
 		"12,345 done, 7 queued, 3 errors, 1,200 pages/s, about 1h2m left": {State: status.Running, Counts: counts, PagesPerSecond: 1199.7, SecondsLeft: 3700},
 		"paused: 12,345 done, 7 queued, 3 errors, 0.0 pages/s":            {State: status.Paused, Counts: counts, SecondsLeft: 9},
 		"0 done, 0 queued: no majority":                                   {State: status.Running, Notes: []string{"no majority"}},
-		"0 done, 0 queued: a: refused":                                    {State: status.Running, Failing: []status.HostInfo{{Name: "a", Queued: 1, LastError: "refused"}}},
+		"0 done, 0 queued: a: refused":                                    {State: status.Running, Failing: []status.HostInfo{{Name: "a", Queued: 1, FailuresInARow: 1, LastError: "refused"}}},
 		"forming: waiting for n2":                                         {State: status.Forming, Notes: []string{"waiting for n2"}},
 	} {
 		if got := Progress(s); got != want {

@@ -15,10 +15,25 @@ const shown = 5
 // Status describes a whole crawl.
 func Status(s status.Status) string {
 	p := newPage()
-	p.row(fmt.Sprintf("The crawl is %s: %s done (%s), %s queued.", s.State, Count(s.Done, "URL"), size(s.Bytes), number(s.Queued)))
+	state, notes := string(s.State), s.Notes
+	if s.Trouble != "" {
+		state += ", but in trouble"
+	}
+	p.row(fmt.Sprintf("The crawl is %s: %s done (%s), %s queued.", state, Count(s.Done, "URL"), size(s.Bytes), number(s.Queued)))
+	if s.Trouble != "" && len(notes) > 0 {
+		p.field("Trouble", notes[0])
+		notes = notes[1:]
+	}
 	if s.State == status.Running {
 		p.field("Rate", fmt.Sprintf("%s, %s in flight", rate(s), number(s.InFlight)), timeLeft(s))
-		p.field("Limited by", limiter(s.LimitedBy))
+		if s.Trouble == "" {
+			p.field("Limited by", limiter(s.LimitedBy))
+		}
+		var downloads []string
+		for _, d := range s.Downloads[:min(shown, len(s.Downloads))] {
+			downloads = append(downloads, download(d))
+		}
+		p.field("Long requests", downloads...)
 	}
 	counts(p, s)
 	var hosts []tally
@@ -32,7 +47,7 @@ func Status(s status.Status) string {
 	if s.LostPartitions > 0 {
 		p.field("Lost", Count(s.LostPartitions, "partition")+" without any copy")
 	}
-	p.field("Note", s.Notes...)
+	p.field("Note", notes...)
 	hostTable(p, "Busiest hosts", s.Busiest)
 	hostTable(p, "Failing hosts", s.Failing)
 	if len(s.RecentErrors) > 0 {
@@ -79,9 +94,9 @@ func hostTable(p *page, title string, hosts []status.HostInfo) {
 		return
 	}
 	p.row()
-	p.row(title, "state", "queued", "pages", "errors", "delay", "latency")
+	p.row(title, "state", "queued", "pages", "errors", "delay", "latency", "last error")
 	for _, h := range hosts[:min(shown, len(hosts))] {
-		p.row("  "+h.Name, string(h.State), number(h.Queued), number(h.Pages), number(h.Errors), millis(h.DelayMS), millis(h.LatencyMS))
+		p.row("  "+h.Name, string(h.State), number(h.Queued), number(h.Pages), number(h.Errors), millis(h.DelayMS), millis(h.LatencyMS), h.LastError)
 	}
 }
 

@@ -1,0 +1,102 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/status"
+)
+
+// Diagnose sets a live status's Trouble, and puts the note that explains it first. It
+// drops the estimate of the time left wherever the present pace says nothing about it.
+// permitted says that the node has a permit to fetch, or needs none.
+func Diagnose(s *status.Status, permitted bool) {
+	if s.State == status.Running || s.State == status.Paused {
+		var note string
+		s.Trouble, note = worstTrouble(s, permitted)
+		if note != "" {
+			s.Notes = slices.Insert(s.Notes, 0, note)
+		}
+	}
+	if s.Trouble != "" || s.State != status.Running || s.LimitedBy == status.BySlots {
+		s.SecondsLeft = 0
+	}
+}
+
+func worstTrouble(s *status.Status, permitted bool) (status.Trouble, string) {
+	down := slices.IndexFunc(s.Nodes, func(n status.NodeStatus) bool { return n.Health == status.Dead || n.Health == status.Late })
+	switch {
+	case !permitted:
+		return status.NoMajority, "nothing is fetched here until this node reaches a majority of its cluster; start the nodes that are down"
+	case s.LostPartitions > 0:
+		return status.PartitionsLost, "no live node has a copy of " + count(int64(s.LostPartitions), "partition")
+	case s.LimitedBy == status.ByOutage:
+		return status.OwnOutage, "" // the frontier's own note gives the cause
+	case down >= 0 && s.Nodes[down].Health == status.Dead:
+		return status.NodeDown, fmt.Sprintf("%[1]s is dead; start it again, or remove it with `troupe forget %[1]s`", s.Nodes[down].Name)
+	case down >= 0:
+		return status.NodeDown, s.Nodes[down].Name + " has stopped sending heartbeats"
+	case s.State == status.Paused:
+		return "", ""
+	case s.Backlog.FailingHosts > 0 && 10*s.Backlog.Failing >= s.Queued:
+		return status.HostsFailing, failingNote(s)
+	case onlyBlocked(s):
+		return status.HostsBlocked, blockedNote(s)
+	case s.LimitedBy == status.BySlots && s.PagesPerSecond == 0:
+		return status.SlotsFull, "every slot is waiting for a slow answer, while other hosts are due; raise workers.slots"
+	}
+	return "", ""
+}
+
+func failingNote(s *status.Status) string {
+	i := slices.IndexFunc(s.Failing, func(h status.HostInfo) bool { return h.FailuresInARow > 0 && h.State != status.HostBlocked })
+	if i < 0 {
+		return hostsAre(s.Backlog.FailingHosts) + " failing"
+	}
+	h := s.Failing[i]
+	return fmt.Sprintf("%s is failing%s: %s (%s in a row)", h.Name, likeOthers(s.Backlog.FailingHosts), h.LastError, count(h.FailuresInARow, "try"))
+}
+
+// onlyBlocked reports that a run stays up for blocked hosts alone.
+func onlyBlocked(s *status.Status) bool {
+	return s.State == status.Running && s.Backlog.Blocked > 0 && s.Backlog.Blocked >= s.Queued
+}
+
+func blockedNote(s *status.Status) string {
+	name := "NAME"
+	if i := slices.IndexFunc(s.Busiest, func(h status.HostInfo) bool { return h.State == status.HostBlocked }); i >= 0 {
+		name = s.Busiest[i].Name
+	}
+	return fmt.Sprintf("only blocked hosts have URLs left (%s), so the run waits; `troupe host %s --unblock` goes on, and `troupe stop` ends it",
+		humanize.Comma(s.Backlog.Blocked), name)
+}
+
+// CheckNodeName is for a retry that found no outcome of a node. It fails unless the name is one of the crawl's nodes.
+func CheckNodeName(name string, nodes []string) error {
+	if slices.Contains(nodes, name) {
+		return nil
+	}
+	return fmt.Errorf("%w: no node named %q has written an outcome of this crawl; --node takes a name such as %s",
+		api.ErrInvalid, name, strings.Join(nodes, ", "))
+}
+
+func count(n int64, noun string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(n), noun, "")
+}
+
+func hostsAre(n int64) string {
+	return count(n, "host") + " " + english.PluralWord(int(n), "is", "are")
+}
+
+// likeOthers follows the name of one of n hosts.
+func likeOthers(n int64) string {
+	if n <= 1 {
+		return ""
+	}
+	return ", like " + count(n-1, "other host")
+}
