@@ -64,7 +64,7 @@ func (m *Metrics) Fetched(kind model.Kind, r *wire.Result) {
 	}
 	// Many sites have no robots.txt, and that is an answer like any other.
 	noRobots := kind == model.KindRobots && r.Status/100 == 4 && r.Status != http.StatusTooManyRequests
-	if r.Status == 0 || r.Status >= 400 && !noRobots || model.Passing(model.ErrorKind(r.ErrorKind)) {
+	if r.Status == 0 || r.Status >= 400 && !noRobots || model.Retryable(model.ErrorKind(r.ErrorKind)) {
 		m.Failures.Add(1)
 	} else {
 		m.Successes.Add(1)

@@ -90,8 +90,8 @@ const (
 	ErrAnswerLost ErrorKind = "answer_lost" // a task that may not be repeated was sent, or may have been
 )
 
-// Passing reports whether another try may end differently.
-func Passing(k ErrorKind) bool {
+// Retryable reports whether another try may end differently.
+func Retryable(k ErrorKind) bool {
 	switch k {
 	case ErrDNS, ErrConnect, ErrProxy, ErrTimeout, ErrNetwork, ErrProtocol:
 		return true

@@ -110,7 +110,7 @@ func (c *Crawl) indexLines(ctx context.Context, file int, referred map[string]bo
 		c.Has.Markdown = c.Has.Markdown || o.Markdown != ""
 		c.Has.Links = c.Has.Links || len(o.Links) > 0
 		found := findingOf(o.Status, o.Change == model.Unchanged)
-		if model.Passing(o.ErrorKind) { // the body broke off
+		if model.Retryable(o.ErrorKind) { // the body broke off
 			found = foundNothing
 		}
 		return c.add(ctx, o.URL, o.Task, entry{unixNanos(o.FetchedAt), uint32(file), l.offset, int64(len(l.text)), found, hashOf(o.Digest)})

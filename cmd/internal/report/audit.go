@@ -115,7 +115,7 @@ func isBroken(v *outputs.Visit) bool {
 	case model.ErrNoSuchHost, model.ErrTLS, model.ErrDecode, model.ErrGivenUp:
 		return true
 	default:
-		return v.Status >= 400 || model.Passing(v.ErrorKind)
+		return v.Status >= 400 || model.Retryable(v.ErrorKind)
 	}
 }
 

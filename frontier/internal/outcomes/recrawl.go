@@ -23,7 +23,7 @@ func (c *Recorder) revisit(h *partition.Host, e *queue.Entry, r *wire.Result) mo
 	}
 	change := compare(before, r)
 	switch {
-	case r.Status == 0 || r.Status >= 400 && change != model.Gone || model.Passing(model.ErrorKind(r.ErrorKind)):
+	case r.Status == 0 || r.Status >= 400 && change != model.Gone || model.Retryable(model.ErrorKind(r.ErrorKind)):
 		next.Status, next.Last = before.Status, before.Last // nothing was learnt of the page
 	case r.Status < 300 || r.Status == http.StatusNotModified:
 		next.Status, next.Last = http.StatusOK, encodeVisit(r.Visit)
@@ -44,7 +44,7 @@ func compare(before queue.More, r *wire.Result) model.Change {
 	switch missing := r.Status == http.StatusNotFound || r.Status == http.StatusGone; {
 	case missing && before.Status != 0:
 		return model.Gone
-	case r.Status == 0 || r.Status >= 400 || model.Passing(model.ErrorKind(r.ErrorKind)):
+	case r.Status == 0 || r.Status >= 400 || model.Retryable(model.ErrorKind(r.ErrorKind)):
 		return ""
 	case !existed:
 		return model.New

@@ -158,7 +158,7 @@ func Retryable(o *partition.Origin, r *wire.Result) bool {
 	kind := model.ErrorKind(r.ErrorKind)
 	// A name that has served pages is more likely to be hit by an outage than to be gone.
 	vanished := kind == model.ErrNoSuchHost && o.Health.Answers > 0
-	return vanished || model.Passing(kind) || r.Status == http.StatusRequestTimeout || RateLimited(r) || r.Status >= 500
+	return vanished || model.Retryable(kind) || r.Status == http.StatusRequestTimeout || RateLimited(r) || r.Status >= 500
 }
 
 // RateLimited reports whether the site says that it gets too many requests. Some say so with 403 and Retry-After.
