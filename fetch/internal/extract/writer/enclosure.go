@@ -87,27 +87,3 @@ func writeEnclosed(n *html.Node, text func(string), children func(*html.Node)) {
 	children(n)
 	text(marks.after)
 }
-
-// standsApart reports whether an inline element is kept apart from the one just before
-// it by a style sheet, as two links in a row are. A page that is sent without white space
-// between its tags would otherwise give "HomeAbout".
-func standsApart(n *html.Node) bool {
-	before := n.PrevSibling
-	if before == nil || before.Type != html.ElementNode || n.FirstChild == nil {
-		return false
-	}
-	if n.DataAtom == atom.A && before.DataAtom == atom.A {
-		return attribute(n, "href") != attribute(before, "href")
-	}
-	for before.LastChild != nil {
-		before = before.LastChild
-	}
-	for n.FirstChild != nil {
-		n = n.FirstChild
-	}
-	if before.Type != html.TextNode || n.Type != html.TextNode {
-		return false
-	}
-	last, first := lastRune(before.Data), firstRune(n.Data)
-	return (unicode.IsLower(last) || unicode.IsDigit(last)) && (unicode.IsUpper(first) || unicode.Is(unicode.Sc, first))
-}

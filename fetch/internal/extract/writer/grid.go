@@ -13,7 +13,9 @@ const (
 	maxColumns = 200
 	// maxCellText is the most bytes of text in a cell of data. A longer one holds an article or a post.
 	maxCellText = 2000
-	pointerSize = 8
+	// maxCellLines is the most lines in a cell of data, in a table without header cells.
+	maxCellLines = 5
+	pointerSize  = 8
 )
 
 // A grid is a table with each cell in its column, and no empty columns.
@@ -149,7 +151,7 @@ func (s *source) inspectCell(cell *html.Node, column int, content *cellContent) 
 	if s.omit[cell] {
 		return true
 	}
-	size := 0
+	size, lines := 0, 0
 	for n := cell.FirstChild; n != nil; n = next(n, cell, !s.omit[n] && !isNeverShown(n)) {
 		if n.Type == html.TextNode {
 			words, _, _ := trim(n.Data)
@@ -164,6 +166,9 @@ func (s *source) inspectCell(cell *html.Node, column int, content *cellContent) 
 			content.listings = content.listings || slices.Contains(s.listing(n), '\n')
 		case role == roleHeading || role == roleQuote || role == roleRule:
 			content.blocks = true
+		case role == roleBreak || role == roleParagraph || role == roleBlock:
+			lines++
+			content.blocks = content.blocks || lines > maxCellLines
 		}
 	}
 	return true

@@ -15,10 +15,10 @@ func emojiOf(img *html.Node) string {
 	return ""
 }
 
-// isTrackingPixel reports whether an image is too small to be seen.
-func isTrackingPixel(img *html.Node) bool {
+// isSpacer reports whether an image is too small to be seen, as a tracking pixel is too.
+func isSpacer(img *html.Node) bool {
 	isTiny := func(key string) bool { size := attribute(img, key); return size == "0" || size == "1" }
-	return isTiny("width") && isTiny("height")
+	return isTiny("width") || isTiny("height")
 }
 
 // imageSource returns the address of the picture that a reader sees, or "". A page that

@@ -189,6 +189,7 @@ func isCopyButton(n *html.Node) bool {
 		// A highlighter may give such a class to the word itself, and a wrapper holds the listing.
 		return n.DataAtom != atom.Code && n.DataAtom != atom.Pre && findTag(n, atom.Code) == nil
 	}
+	isNamed = isNamed || strings.HasPrefix(text, "Copy ")
 	return isButton && isNamed && whole && findTag(n, atom.Code) == nil
 }
 

@@ -40,6 +40,7 @@ type markdownWriter struct {
 
 	headingLevel int   // of the next paragraph; 0 if it is no heading
 	list         *list // the innermost one; nil outside lists
+	lastRule     int   // the count of blocks after the last thematic break
 	inNote       bool
 	inline       inlineState
 }
@@ -105,9 +106,7 @@ func (w *markdownWriter) block(n *html.Node, role role) {
 	case roleCaption:
 		w.title(n, markEmphasis)
 	case roleRule:
-		if !w.blocks.atStart() && !bytes.HasSuffix(w.blocks.out, []byte(" ---\n")) && !bytes.HasSuffix(w.blocks.out, []byte("\n---\n")) {
-			w.addBlock([]byte("---"))
-		}
+		w.rule()
 	case roleListing:
 		w.fenced(n)
 	case roleSignature:
@@ -130,7 +129,18 @@ func (w *markdownWriter) block(n *html.Node, role role) {
 	case roleTable:
 		w.table(n)
 	default:
+		if w.isUntitledPost(n) {
+			w.rule()
+		}
 		w.children(n)
+	}
+}
+
+// rule writes a thematic break, if there is something above it to set apart.
+func (w *markdownWriter) rule() {
+	if !w.blocks.atStart() && w.blocks.count != w.lastRule {
+		w.addBlock([]byte("---"))
+		w.lastRule = w.blocks.count
 	}
 }
 

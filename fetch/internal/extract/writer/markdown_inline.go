@@ -24,7 +24,7 @@ type inlineState struct {
 }
 
 func (w *markdownWriter) inlineNode(n *html.Node, role role) {
-	if role != roleText && role != roleEnclosed && !w.inline.inCode && standsApart(n) {
+	if role != roleText && role != roleEnclosed && role != roleCode && role != roleSkipped && !w.inline.inCode && standsApart(n) {
 		w.paragraph.gap.widen(spaceGap)
 	}
 	switch role {
@@ -39,7 +39,7 @@ func (w *markdownWriter) inlineNode(n *html.Node, role role) {
 	case roleSpaced:
 		w.paragraph.gap.widen(spaceGap)
 		w.children(n)
-		w.paragraph.gap.widen(spaceGap)
+		w.paragraph.gap.widen(gapAfter(n))
 	case roleEmphasis:
 		w.styled(style{mark: markEmphasis}, n)
 	case roleStrong:
@@ -185,7 +185,7 @@ func (w *markdownWriter) image(img *html.Node) {
 		return
 	}
 	source, alt := imageSource(img), oneLine(attribute(img, "alt"))
-	if w.inline.inCode || isTrackingPixel(img) && source == attribute(img, "src") {
+	if w.inline.inCode || isSpacer(img) && source == attribute(img, "src") || alt == "" && img.Parent.DataAtom == atom.Button {
 		return
 	}
 	// A page that loads an image late repeats it for readers without scripts.

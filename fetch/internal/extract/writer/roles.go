@@ -221,6 +221,9 @@ func noteLabel(class string) (label string, isNote bool) {
 			kind = class[dash+1:]
 		}
 	}
+	if kind == "NOTE" || kind == "TIP" || kind == "WARNING" || kind == "CAUTION" || kind == "IMPORTANT" {
+		return noteLabel(strings.ToLower(kind))
+	}
 	switch kind {
 	case "note", "tip", "warning", "caution", "important", "danger":
 		return strings.ToUpper(kind[:1]) + kind[1:], true

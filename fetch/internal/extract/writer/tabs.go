@@ -2,6 +2,7 @@ package writer
 
 import (
 	"slices"
+	"strings"
 
 	"golang.org/x/net/html"
 )
@@ -61,14 +62,19 @@ func (s *source) labelPanels(list *html.Node) (labelled bool) {
 	return labelled
 }
 
-// tabLabel returns the text of a panel's label, or "".
+// tabLabel returns the text of a panel's label, or "" if the panel is empty or starts with that text.
 func (s *source) tabLabel(panel *html.Node) string {
-	if label := s.labelOf(panel); label != nil {
-		if text, whole := leadingText(label, 200); whole {
-			return text
-		}
+	label := s.labelOf(panel)
+	if label == nil {
+		return ""
 	}
-	return ""
+	text, whole := leadingText(label, 200)
+	start, _ := leadingText(panel, len(text))
+	isTitled := start == text || strings.HasPrefix(start, text) && find(panel, func(n *html.Node) bool { return roleOfTag(n.DataAtom) == roleHeading }) != nil
+	if !whole || start == "" || isTitled {
+		return ""
+	}
+	return text
 }
 
 // outermost returns the first elements below root that match, but not those inside them.

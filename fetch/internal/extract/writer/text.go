@@ -27,8 +27,9 @@ type textWriter struct {
 	out []byte
 	gap gap
 
-	inRow bool // every gap is a space
-	tabs  int  // that are due before the next text of the row
+	inCode bool // no space is added
+	inRow  bool // every gap is a space
+	tabs   int  // that are due before the next text of the row
 }
 
 func (w *textWriter) children(parent *html.Node) {
@@ -47,7 +48,11 @@ func (w *textWriter) node(n *html.Node) {
 	case roleBreak:
 		w.gap.addBreak()
 	case roleSpaced:
-		w.apart(n, spaceGap)
+		w.gap.widen(spaceGap)
+		w.children(n)
+		w.gap.widen(gapAfter(n))
+	case roleCode:
+		w.code(n)
 	case roleImage:
 		w.text(emojiOf(n))
 	case roleEnclosed:
@@ -62,7 +67,11 @@ func (w *textWriter) node(n *html.Node) {
 		w.gap.widen(paragraphGap)
 		w.text(w.tabLabel(n))
 		w.apart(n, paragraphGap)
-	case roleBlock, roleItem, roleTerm, roleDefinition, roleSignature:
+	case roleSignature:
+		w.gap.widen(lineGap)
+		w.code(n)
+		w.gap.widen(lineGap)
+	case roleBlock, roleItem, roleTerm, roleDefinition:
 		w.apart(n, lineGap)
 	default:
 		switch {
@@ -71,12 +80,19 @@ func (w *textWriter) node(n *html.Node) {
 		case role.isBlock():
 			w.apart(n, paragraphGap)
 		default:
-			if standsApart(n) {
+			if !w.inCode && standsApart(n) {
 				w.gap.widen(spaceGap)
 			}
 			w.children(n)
 		}
 	}
+}
+
+func (w *textWriter) code(n *html.Node) {
+	outer := w.inCode
+	w.inCode = true
+	w.children(n)
+	w.inCode = outer
 }
 
 // apart writes an element's content with a gap on each side.

@@ -73,6 +73,9 @@ func TestBlocks(t *testing.T) {
 		{`<details><summary>Why?</summary>So.</details>`, "**Why?**\n\nSo.", ""},
 		{`<a href=p><img src=i><div>New</div><div>$5</div><h3>Stool</h3>Oak</a>`, "[![](i)](p)\n\n[New](p)\n\n$5\n\n### [Stool](p)\n\nOak", ""},
 		{`<a href=a>one</a><a href=b>two</a> <span>Price</span><span>$5</span> <span>H</span><span>ello</span>`, "[one](a) [two](b) Price $5 Hello", "one two Price $5 Hello"},
+		{`<span>2026</span><span>1h</span> <b><a href=a>x</a></b><a href=b>y</a> a<button>b</button>, c`, "2026 1h **[x](a)** [y](b) a b, c", "2026 1h x y a b, c"},
+		{`<code><span>get</span><span>Name</span></code><button>Copy item path</button>`, "´getName´", "getName"},
+		{`<article>a</article> <article><h2 omit>no</h2>b</article><article><h2>c</h2></article>`, "a\n\n---\n\nb\n\n## c", "a\nb\n\nc"},
 	})
 }
 
@@ -80,6 +83,8 @@ func TestNotesAndTabs(t *testing.T) {
 	check(t, []sample{
 		{`<div class="admonition warning"><p class=admonition-title>Warning<p>Hot.</div>`, "> **Warning**\n>\n> Hot.", ""},
 		{`<div class="alert alert-danger">Hot.</div>`, "> **Danger**\n>\n> Hot.", "Hot."},
+		{`<div class=TIP>Cool it.</div>`, "> **Tip**\n>\n> Cool it.", ""},
+		{`<ul role=tablist><li role=tab>A<li role=tab>B</ul><div role=tabpanel><h2>A</h2>a</div><div role=tabpanel></div>`, "## A\n\na", ""},
 		{`<p class=note>Note: hot.`, "> Note: hot.", ""},
 		{`<ul role=tablist><li role=tab>npm<li role=tab>yarn</ul><div><div role=tabpanel>a</div><div role=tabpanel>b</div></div>`,
 			"**npm**\n\na\n\n**yarn**\n\nb", "npm\n\na\n\nyarn\n\nb"},
@@ -157,7 +162,7 @@ func TestImages(t *testing.T) {
 		`<img src=blank.gif data-src=a>`,
 		`<img src="data:,x" data-srcset="s 1x, a 2x"><noscript><img src=other></noscript>`,
 		`<img src="data:,x"><noscript><img src=a></noscript>`,
-		`<picture><source srcset=a><img></picture><img src=pixel width=1 height=1>`,
+		`<picture><source srcset=a><img></picture><img src=pixel width=14 height=1><button><img src=icon></button>`,
 	} {
 		check(t, []sample{{page: page, markdown: "![](a)"}})
 	}
@@ -174,6 +179,7 @@ func TestTables(t *testing.T) {
 			"| A |  | B |\n| --- | --- | --- |\n| a | b | c |\n|  | d | e |", "A\t\tB\na\tb\tc\n\td\te"},
 		{"<table><tr><th>Old<th>New<tr><td>a<td><pre>b\n c</pre></table>", "**Old**\n\na\n\n**New**\n\n´´´\nb\n c\n´´´", ""},
 		{`<table><tr><td><h1>a</h1><td>b<tr><td>c</table>`, "# a\n\nb\n\nc", ""},
+		{`<table><tr><td>a<td>b<tr><td>c<td><p>1<p>2<p>3<p>4<p>5<p>6</table>`, "a\n\nb\n\nc\n\n1\n\n2\n\n3\n\n4\n\n5\n\n6", ""},
 		{`<table><tr><th colspan=2000000000 rowspan=2000000000>a<th>b</table>`, "a\n\nb", "a\nb"},
 	})
 }
