@@ -25,7 +25,7 @@ func TestOutageCostsNoTry(t *testing.T) {
 	r := newRig(t, w, noRetries, "a/", "b/")
 	for r.now.Sub(r.began) < 4*time.Minute && r.step(1) {
 	}
-	if s := r.Report(r.now); s.LimitedBy != status.ByOutage || len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "network cannot be reached (detail)") {
+	if s := r.Report(r.now); s.LimitedBy != status.ByOutage || s.SecondsLeft != 0 || len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "network cannot be reached (detail)") {
 		t.Errorf("the status says %q, %q", s.LimitedBy, s.Notes)
 	}
 	clear(w)

@@ -48,7 +48,7 @@ func (f *Frontier) Report(now time.Time) status.Status {
 		s.Notes = append(s.Notes, "requests fail on our side, and their URLs stay queued: "+cause)
 	}
 	if f.scheduler.InOutage() {
-		s.LimitedBy = status.ByOutage
+		s.LimitedBy, s.SecondsLeft = status.ByOutage, 0 // nobody knows when it will end
 	}
 	return s
 }
