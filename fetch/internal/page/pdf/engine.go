@@ -30,9 +30,9 @@ type engine struct {
 	inUse sync.RWMutex // read-locked while a sandbox exists
 
 	// The library gives the allocator no word of which file a sandbox is for. So sandboxes
-	// are made one at a time, under making, and nextMeter is that of the one being made.
-	making    sync.Mutex
-	nextMeter *budget.Meter
+	// are made one at a time, under making, and nextMemory is that of the one being made.
+	making     sync.Mutex
+	nextMemory *memory
 }
 
 func newEngine() engine { return engine{ready: make(chan struct{})} }
@@ -96,18 +96,20 @@ func (e *engine) close() {
 	}
 }
 
-// withSandbox calls use with a new sandbox, whose calls fail once meter has an error.
-func (e *engine) withSandbox(meter *budget.Meter, use func(pdfium.Pdfium) error) error {
-	// A sandbox that is refused its first memory cannot fail cleanly, so ask beforehand.
-	if err := meter.Use(sandboxMemory); err != nil {
+// withSandbox calls use with a new sandbox, whose calls fail once meter has an error. The
+// meter must refuse to count more than most bytes.
+func (e *engine) withSandbox(meter *budget.Meter, most int, use func(pdfium.Pdfium) error) error {
+	memory, err := newMemory(meter, most)
+	if err != nil {
 		return err
 	}
+	defer memory.release() // after use has returned, and after the sandbox is killed
 	e.inUse.RLock()
 	defer e.inUse.RUnlock()
 	e.making.Lock()
-	e.nextMeter = meter
+	e.nextMemory = memory
 	sandbox, err := e.pool.GetInstanceWithContext(meter.Context())
-	e.nextMeter = nil
+	e.nextMemory = nil
 	e.making.Unlock()
 	if err != nil {
 		return fmt.Errorf("the PDF reader cannot start: %w", err)
@@ -121,29 +123,4 @@ func (e *engine) withSandbox(meter *budget.Meter, use func(pdfium.Pdfium) error)
 }
 
 // Allocate implements experimental.MemoryAllocator.
-func (e *engine) Allocate(_, _ uint64) experimental.LinearMemory {
-	return &memory{meter: e.nextMeter}
-}
-
-// memory is the memory of one sandbox.
-type memory struct {
-	meter *budget.Meter // counts growth twice, since the old and the new bytes exist together while they are copied
-	bytes []byte
-}
-
-// Reallocate returns nil if the budget refuses, which PDFium sees as a lack of memory.
-func (m *memory) Reallocate(size uint64) []byte {
-	if int(size) > cap(m.bytes) {
-		capacity := max(int(size), sandboxMemory)
-		if m.bytes != nil && m.meter.Use(2*(capacity-cap(m.bytes))) != nil {
-			return nil
-		}
-		m.bytes = append(make([]byte, 0, capacity), m.bytes...)
-	}
-	m.bytes = m.bytes[:size]
-	return m.bytes
-}
-
-// Free leaves the memory to the garbage collector, since a call that is being killed
-// may still use it.
-func (m *memory) Free() {}
+func (e *engine) Allocate(_, _ uint64) experimental.LinearMemory { return e.nextMemory }

@@ -69,7 +69,7 @@ func (r *Reader) Read(ctx context.Context, file []byte) (doc Document, err error
 		return doc, err
 	}
 	defer meter.End()
-	err = r.engine.withSandbox(meter, func(sandbox pdfium.Pdfium) error {
+	err = r.engine.withSandbox(meter, int(r.budget.PageMemory()), func(sandbox pdfium.Pdfium) error {
 		return (&reading{sandbox: sandbox, meter: meter}).read(file, &doc)
 	})
 	if stopped := meter.Err(); stopped != nil { // PDFium's own error is then only a symptom
