@@ -137,7 +137,7 @@ var pieces = []string{
 	"<script>", "<script", "</script>", "</SCRIPT", "<style>", "</style>", "<title>", "<title", "</title>", "<textarea>",
 	"</textarea>", "<svg>", "<svg", "</svg>", "<noscript>", "<template>", "</template>", "<xmp>", "</xmp>",
 	"<meta name=robots content=", "&", "&amp;", "&amp", "&copy", "&not", "in;", "&#", "&#x", "41", "&semi;", "&nGt;",
-	"<li>", "<link rel=next ", "<p>", "</p>", `<p id='`, "<p id = ", "<?", strings.Repeat("long ", 9),
+	` class="`, ` href="`, "<li>", "<link rel=next ", "<p>", "</p>", `<p id='`, "<p id = ", "<?", strings.Repeat("long ", 9),
 }
 
 func TestAgreesWithTokenizerOnTagSoup(t *testing.T) {

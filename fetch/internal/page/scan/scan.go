@@ -131,7 +131,9 @@ func (s *Scanner) tags(b []byte) {
 			return
 		}
 		el := elOther
-		if (!closing || s.svg|s.inert != 0) && elementIndex.mayHave(b[start], i-start) {
+		if !closing && i == start+1 && b[start] == 'a' {
+			el = elA
+		} else if (!closing || s.svg|s.inert != 0) && elementIndex.mayHave(b[start], i-start) {
 			el = elementNamed(b[start:i])
 		}
 		if closing || el == elOther && !s.Requisites {
@@ -217,19 +219,36 @@ func (s *Scanner) readTag(b []byte, i int) (next int, whole bool) {
 			i++
 		case class[c]&space != 0:
 			i++
+		// These two attributes are the most common, so they are spared the search for their name.
+		case c == 'h' && startsWith(b[i:], `href="`):
+			from := i + len(`href="`)
+			to := find(b, from, '"')
+			s.keep(attrHref, b[from:to])
+			i = to + 1
+		case c == 'c' && startsWith(b[i:], `class="`):
+			i = find(b, i+len(`class="`), '"') + 1
 		default:
 			key := b[i:until(b, i+1, endsKey)]
 			var from, to int
 			from, to, i = attributeValue(b, i+len(key))
 			if attrIndex.mayHave(c, len(key)) {
-				if a := attrNamed(key); !s.has(a) {
-					s.values[a] = b[from:to]
-					s.present |= 1 << a
-				}
+				s.keep(attrNamed(key), b[from:to])
 			}
 		}
 	}
 	return len(b), false
+}
+
+func startsWith(b []byte, prefix string) bool {
+	return len(b) >= len(prefix) && string(b[:len(prefix)]) == prefix
+}
+
+// keep notes an attribute of the tag that is being read, unless the tag has had it already.
+func (s *Scanner) keep(a attr, value []byte) {
+	if !s.has(a) {
+		s.values[a] = value
+		s.present |= 1 << a
+	}
 }
 
 // attributeValue finds the value of the attribute whose name ends at i.
