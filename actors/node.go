@@ -72,10 +72,11 @@ type Options struct {
 
 // Node is one process's part of a crawl. It runs once.
 type Node struct {
-	cfg  config.Config
-	opts Options
-	lock io.Closer
-	tree *supervisor.Tree
+	cfg   config.Config
+	opts  Options
+	lock  io.Closer
+	lists io.Closer // the temporary file of long lists of seeds and tasks
+	tree  *supervisor.Tree
 
 	completer *completer
 	feeding   feeding
@@ -103,13 +104,14 @@ func New(cfg config.Config, opts Options) (*Node, error) {
 	if err := cmp.Or(admin.Check(cfg.Admin), secrets.Check(cfg)); err != nil {
 		return nil, &config.Error{Problem: err.Error()}
 	}
-	n := &Node{cfg: cfg, opts: opts, seeds: new(frontier.Seeds)}
-	jars, err := readInput(cfg, opts.Logger, n.seeds)
+	in, jars, err := readInput(cfg, opts.Logger)
 	if err != nil {
 		return nil, err
 	}
+	n := &Node{cfg: cfg, opts: opts, seeds: in.first, lists: &in.file}
 	id, lock, err := persistence.Identity(cfg.Crawl.Dir)
 	if err != nil {
+		_ = n.lists.Close() // nothing will read it
 		return nil, storage.ExplainFullDisk(err)
 	}
 	caller := caller{cfg.Extract.Timeout, opts.Logger, opts.OnError, newOverdueCalls(cfg.Extract.Timeout)}
@@ -117,7 +119,8 @@ func New(cfg config.Config, opts Options) (*Node, error) {
 	n.lock, n.completer = lock, &completer{caller: caller}
 	o := supervisor.Options{
 		ID: id, Config: cfg, Logger: opts.Logger, Once: opts.Once, Cookies: jars, Faults: opts.faults,
-		KeepOpen: func() bool { return n.feeding.open.Load() > 0 || n.completer.behind() }, Wrap: n.completer.wrap,
+		MoreSeeds: in.rest,
+		KeepOpen:  func() bool { return n.feeding.open.Load() > 0 || n.completer.behind() }, Wrap: n.completer.wrap,
 	}
 	if opts.Pipeline != nil {
 		o.Hooks, n.completer.complete = opts.Pipeline.bind(caller)
@@ -159,7 +162,7 @@ func (n *Node) takeSeeds() *frontier.Seeds {
 func (n *Node) release() error {
 	n.takeSeeds()
 	n.end()
-	return n.lock.Close()
+	return errors.Join(n.lists.Close(), n.lock.Close())
 }
 
 func (n *Node) run(ctx context.Context, show resultsLoop) (err error) {
@@ -266,7 +269,7 @@ func (n *Node) Add(ctx context.Context, tasks ...Task) (ids []string, err error)
 	addition, seeds := api.Addition{Tasks: tasks}, new(frontier.Seeds)
 	added, err := control.Gather(seeds, addition)
 	if err != nil {
-		return added.Tasks, err
+		return nil, err
 	}
 	n.mu.Lock()
 	early := n.seeds != nil
@@ -279,7 +282,10 @@ func (n *Node) Add(ctx context.Context, tasks ...Task) (ids []string, err error)
 			return struct{}{}, n.tree.Control.AddSeeds(ctx, seeds.Batches())
 		})
 	}
-	return added.Tasks, err
+	if err != nil {
+		return nil, err
+	}
+	return added.Tasks, nil
 }
 
 // Task looks a task up by its id, while the node runs.

@@ -62,11 +62,9 @@ func (a *app) readLists(cfg config.Config) (seedCount, taskCount int, err error)
 		}
 	}
 	if name := cfg.Crawl.TasksFile; name != "" && name != "-" {
-		tasks, err := a.readTasks(name)
-		if err != nil {
+		if err := a.readTasks(name, func(model.Task) { taskCount++ }); err != nil {
 			return 0, 0, fmt.Errorf("crawl.tasks_file: %w", err)
 		}
-		taskCount += len(tasks)
 	}
 	return seedCount, taskCount, nil
 }
@@ -84,20 +82,14 @@ func checkFiles(cfg config.Config) error {
 // readSeeds reads a list, and warns about each line that is not a URL.
 func (a *app) readSeeds(path string, seed func(url string)) error {
 	return a.readFile(path, func(r io.Reader, name string) error {
-		problems, err := seeds.ReadSome(r, name, seed)
-		for _, problem := range problems {
+		return seeds.ReadSome(r, name, seed, func(problem seeds.Problem) {
 			fmt.Fprintf(a.stderr, "warning: %s line %d is left out: %q: %s\n", name, problem.Line, problem.Text, console.Clean(problem.Reason))
-		}
-		return err
+		})
 	})
 }
 
-func (a *app) readTasks(path string) (tasks []model.Task, err error) {
-	err = a.readFile(path, func(r io.Reader, name string) (err error) {
-		tasks, err = seeds.ReadTasks(r, name)
-		return err
-	})
-	return tasks, err
+func (a *app) readTasks(path string, visit func(model.Task)) error {
+	return a.readFile(path, func(r io.Reader, name string) error { return seeds.ReadTasks(r, name, visit) })
 }
 
 func (a *app) readFile(path string, read func(r io.Reader, name string) error) error {

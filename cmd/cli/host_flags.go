@@ -164,8 +164,7 @@ func seedHosts(file string, typed []string) ([]string, error) {
 		add(seed)
 	}
 	err := seeds.Open(file, nil, func(r io.Reader, name string) error {
-		_, err := seeds.ReadSome(r, name, add)
-		return err
+		return seeds.ReadSome(r, name, add, func(seeds.Problem) {})
 	})
 	switch {
 	case err != nil:

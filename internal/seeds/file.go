@@ -24,14 +24,17 @@ func Open(path string, stdin io.Reader, read func(r io.Reader, name string) erro
 
 // ReadSome is [Read] that also fails if the list has lines but no URL, since the
 // user has then named the wrong file.
-func ReadSome(r io.Reader, name string, seed func(url string)) ([]Problem, error) {
-	found := false
-	problems, err := Read(r, name, func(url string) {
-		found = true
+func ReadSome(r io.Reader, name string, seed func(url string), problem func(Problem)) error {
+	anySeed, anyProblem := false, false
+	err := Read(r, name, func(url string) {
+		anySeed = true
 		seed(url)
+	}, func(p Problem) {
+		anyProblem = true
+		problem(p)
 	})
-	if err == nil && !found && len(problems) > 0 {
+	if err == nil && anyProblem && !anySeed {
 		err = fmt.Errorf("%s has no line that is a URL", name)
 	}
-	return problems, err
+	return err
 }

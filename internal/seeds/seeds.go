@@ -26,32 +26,31 @@ var (
 	errExtraCells  = errors.New("the row has more cells than the header; put quotes around a URL that holds the separator")
 )
 
-// Read calls seed for each URL of a text or CSV list, in order, duplicates too. It
-// streams, so an error can follow some seeds. name is for messages, and tells a
+// Read calls seed for each URL of a text or CSV list, in order, duplicates too, and problem
+// for each line that gives none. It streams, so an error can follow some seeds. name is for messages, and tells a
 // .csv file from others where the content does not.
-func Read(r io.Reader, name string, seed func(url string)) ([]Problem, error) {
+func Read(r io.Reader, name string, seed func(url string), problem func(Problem)) error {
 	lines := newLines(r, maxSeedLine)
 	form, err := detect(lines.sample(), name)
 	if lines.err != nil {
 		err = lines.err
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return fmt.Errorf("%s: %w", name, err)
 	}
-	var problems []Problem
 	rows := rows{lines: lines, separator: form.separator}
 	for rows.next() {
 		switch url, text, err := form.seedOf(rows.row); {
 		case err != nil:
-			problems = append(problems, Problem{Line: rows.row.line, Text: excerpt(text), Reason: err.Error()})
+			problem(Problem{Line: rows.row.line, Text: excerpt(text), Reason: err.Error()})
 		case url != "":
 			seed(url)
 		}
 	}
 	if lines.err != nil {
-		return problems, fmt.Errorf("%s: %w", name, lines.err)
+		return fmt.Errorf("%s: %w", name, lines.err)
 	}
-	return problems, nil
+	return nil
 }
 
 // seedOf returns a row's URL, or the text at fault and why, or neither for a row

@@ -16,7 +16,7 @@ import (
 )
 
 func readAll(name, text string) (seeds []string, problems []Problem, err error) {
-	problems, err = Read(strings.NewReader(text), name, func(url string) { seeds = append(seeds, url) })
+	err = Read(strings.NewReader(text), name, func(url string) { seeds = append(seeds, url) }, func(p Problem) { problems = append(problems, p) })
 	return seeds, problems, err
 }
 
@@ -122,11 +122,11 @@ func TestErrors(t *testing.T) {
 		}
 	}
 	broken := io.MultiReader(strings.NewReader(strings.Repeat("a.com\n", 2000)+"b.co"), iotest.ErrReader(io.ErrClosedPipe))
-	_, err := Read(broken, "-", func(url string) {
+	err := Read(broken, "-", func(url string) {
 		if url != "https://a.com/" {
 			t.Errorf("half a line gave %s", url)
 		}
-	})
+	}, func(Problem) {})
 	if !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("a broken pipe gave %v", err)
 	}
@@ -162,7 +162,8 @@ func TestRandomTables(t *testing.T) {
 			write(want[i], "", "Shop, Inc.", "a;b", "1.50", "x@y.com", "a.md", `5" disk`, "two\nlines")
 		}
 		var got []string
-		problems, err := Read(iotest.OneByteReader(strings.NewReader(text)), pick("s.csv", "-"), func(url string) { got = append(got, url) })
+		var problems []Problem
+		err := Read(iotest.OneByteReader(strings.NewReader(text)), pick("s.csv", "-"), func(url string) { got = append(got, url) }, func(p Problem) { problems = append(problems, p) })
 		if !slices.Equal(got, want) || problems != nil || err != nil {
 			t.Fatalf("%.400q: got %.20q, %v, %v", text, got, problems, err)
 		}
@@ -198,7 +199,7 @@ func BenchmarkReadMillion(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				n := 0
-				if _, err := Read(strings.NewReader(text.String()), "s", func(string) { n++ }); err != nil || n != 1_000_000 {
+				if err := Read(strings.NewReader(text.String()), "s", func(string) { n++ }, func(Problem) {}); err != nil || n != 1_000_000 {
 					b.Fatal(n, err)
 				}
 			}

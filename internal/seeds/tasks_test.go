@@ -83,7 +83,7 @@ const tasksFile = "\ufeff" + `{"id": "one", "url": "a.com", "data": {"n": 123456
 	` {"url": "http://b.org", "method": "put", "body": "x", "headers": {"A": "b"}, "query": {"c": "d"}}`
 
 func TestReadTasks(t *testing.T) {
-	tasks, err := ReadTasks(strings.NewReader(tasksFile), "t.jsonl")
+	tasks, err := allTasks(tasksFile)
 	if err != nil || len(tasks) != 2 || string(tasks[0].Data) != `{"n":12345678901234567890}` || tasks[1].Method != "PUT" || tasks[1].URL != "http://b.org/?c=d" {
 		t.Fatalf("got %+v, %v", tasks, err)
 	}
@@ -98,7 +98,7 @@ func TestReadTasks(t *testing.T) {
 		`{"url": "b.org", "id": "one"}`:      "another request, on line 1",
 		`{"url": "a.com/caf` + "\xe9" + `"}`: "not UTF-8",
 	} {
-		_, err := ReadTasks(strings.NewReader(tasksFile[len("\ufeff"):]+"\n"+line), "t.jsonl")
+		_, err := allTasks(tasksFile[len("\ufeff"):] + "\n" + line)
 		if err == nil || !strings.HasPrefix(err.Error(), "t.jsonl: line 5: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
 		}
@@ -109,7 +109,7 @@ func FuzzReadTasks(f *testing.F) {
 	f.Add(tasksFile)
 	f.Add(`{"url":"::1","cookies":{"a":"b"},"token":"t","priority":-3,"repeat":true,"data":null}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		tasks, _ := ReadTasks(strings.NewReader(text), "t")
+		tasks, _ := allTasks(text)
 		for _, task := range tasks {
 			if again, err := Normalize(task); err != nil || !reflect.DeepEqual(again, task) {
 				t.Fatalf("%+v becomes %+v, %v", task, again, err)
@@ -125,4 +125,9 @@ func FuzzReadTasks(f *testing.F) {
 			}
 		}
 	})
+}
+
+func allTasks(text string) (tasks []model.Task, err error) {
+	err = ReadTasks(strings.NewReader(text), "t.jsonl", func(task model.Task) { tasks = append(tasks, task) })
+	return tasks, err
 }

@@ -32,7 +32,9 @@ type Options struct {
 	Incarnation uint64
 	Folder      Folder
 	Seeds       []*wire.LinkBatch
-	Restarted   bool // an earlier Master of this process may have granted permits
+	// MoreSeeds reads the rest of a long list, of which Seeds is the first piece. Without Seeds it is ignored.
+	MoreSeeds []message.ReadSeeds
+	Restarted bool // an earlier Master of this process may have granted permits
 	// MaxLag is how many bytes the followers may fall behind before fetching waits for them; 0 is the default.
 	MaxLag int64
 	// KeepOpen, if set, keeps the crawl from ending while it returns true. Send Recheck after a change.
@@ -70,6 +72,9 @@ func New(now time.Time, o Options) (*Actor, error) {
 		return nil, err
 	}
 	seeds, cfg := o.Seeds, o.Frontier.Config
+	if len(seeds) == 0 {
+		o.MoreSeeds = nil
+	}
 	o.Seeds = nil // the parts drop them once they are committed
 	a := &Actor{opts: o, frontier: f}
 	out := &a.out
@@ -84,7 +89,7 @@ func New(now time.Time, o Options) (*Actor, error) {
 	a.partitions = &partitions{node: o.Node, frontier: f, replicator: replicator, committer: a.committer, loadAfter: now, out: out}
 	a.recaller = &recaller{frontier: f, partitions: a.partitions, out: out}
 	a.forwarder = &forwarder{node: o.Node, frontier: f, lastRound: o.Incarnation, out: out}
-	a.forwarder.addSeeds(initialSeeds, seeds)
+	a.forwarder.addInitialSeeds(seeds, o.MoreSeeds)
 	a.receiver = &receiver{node: o.Node, frontier: f, partitions: a.partitions, committer: a.committer, out: out}
 	a.questions = &questions{frontier: f, partitions: a.partitions, committer: a.committer, out: out}
 	a.questions.lookUps = lookUps{partitions: a.partitions, committer: a.committer, out: out}
@@ -93,7 +98,7 @@ func New(now time.Time, o Options) (*Actor, error) {
 	a.shutdown = &shutdown{frontier: f, committer: a.committer, out: out}
 	if replicator == nil {
 		a.standalone = &standalone{
-			opts: &a.opts, seeds: seeds, frontier: f, partitions: a.partitions, committer: a.committer,
+			opts: &a.opts, seeds: seeds, unchecked: o.MoreSeeds, frontier: f, partitions: a.partitions, committer: a.committer,
 			parked: a.parked, shutdown: a.shutdown, idle: a.idle, out: out,
 		}
 	}
@@ -144,12 +149,18 @@ func (a *Actor) handle(now time.Time, msg message.Message) (needsReview bool) {
 	case message.PartitionsLoaded:
 		a.partitions.adopt(now, msg)
 		if a.standalone != nil {
-			a.standalone.start(now)
+			a.standalone.start(now, nil)
 		}
 	case message.Delivery:
 		a.receiver.receive(now, msg.Delivery, !a.frontier.Full() && !a.lagging() && !a.shutdown.begun())
 	case message.Receipt:
 		a.forwarder.takeReceipt(msg.Receipt)
+	case message.SeedsRead:
+		if a.checkingSeeds() {
+			a.standalone.start(now, msg)
+		} else {
+			a.forwarder.takePiece(msg)
+		}
 	case message.AddSeeds:
 		if a.standalone != nil {
 			a.standalone.recordCrawl()
@@ -177,7 +188,7 @@ func (a *Actor) handle(now time.Time, msg message.Message) (needsReview bool) {
 // review does all the work that is not on the path of a page.
 func (a *Actor) review(now time.Time) {
 	a.frontier.Replicated(a.committer.replicated())
-	if a.partitions.allLoaded && !a.shutdown.begun() {
+	if a.partitions.allLoaded && !a.shutdown.begun() && !a.checkingSeeds() {
 		a.forwarder.forward(now, a.partitions.update.Group)
 	}
 	if a.standalone != nil {
@@ -261,6 +272,9 @@ func (a *Actor) join(group *cluster.Group) {
 		a.partitions.loadAfter = a.partitions.loadAfter.Add(cluster.ExpiryWait(group.Permit))
 	}
 }
+
+// checkingSeeds reports that the run is neither accepted nor refused, so that no seed may be queued.
+func (a *Actor) checkingSeeds() bool { return a.standalone != nil && a.standalone.checking }
 
 func (a *Actor) lagging() bool { return a.replication != nil && a.replication.lagging() }
 

@@ -54,6 +54,10 @@ type seedBatch struct {
 type seedRequest struct {
 	id             uint64
 	unacknowledged int // batches
+	// unread are the further pieces of a long list. The next is read once all batches
+	// so far are acknowledged, so memory holds one piece.
+	unread  []message.ReadSeeds
+	reading bool
 }
 
 // addSeeds ignores a request that it already has, since a caller repeats until it is answered.
@@ -61,8 +65,25 @@ func (f *forwarder) addSeeds(id uint64, batches []*wire.LinkBatch) {
 	if slices.ContainsFunc(f.requests, func(r *seedRequest) bool { return r.id == id }) {
 		return
 	}
-	request := &seedRequest{id, len(batches)}
+	request := &seedRequest{id: id}
 	f.requests = append(f.requests, request)
+	f.queue(request, batches)
+}
+
+// addInitialSeeds must come before any other request.
+func (f *forwarder) addInitialSeeds(first []*wire.LinkBatch, rest []message.ReadSeeds) {
+	f.addSeeds(initialSeeds, first)
+	f.requests[0].unread = rest
+}
+
+// takePiece takes the piece of the initial seeds that was being read.
+func (f *forwarder) takePiece(batches []*wire.LinkBatch) {
+	f.requests[0].reading = false
+	f.queue(f.requests[0], batches)
+}
+
+func (f *forwarder) queue(request *seedRequest, batches []*wire.LinkBatch) {
+	request.unacknowledged += len(batches)
 	for _, batch := range batches {
 		f.seeds = append(f.seeds, seedBatch{batch, request})
 	}
@@ -97,7 +118,11 @@ func (f *forwarder) forward(now time.Time, group *cluster.Group) {
 func (f *forwarder) answerRequests() {
 	f.requests = slices.DeleteFunc(f.requests, func(r *seedRequest) bool {
 		switch {
-		case r.unacknowledged > 0:
+		case r.unacknowledged > 0 || r.reading:
+			return false
+		case len(r.unread) > 0:
+			f.out.Send(r.unread[0])
+			r.unread, r.reading = r.unread[1:], true
 			return false
 		case r.id == initialSeeds:
 			f.out.Send(message.Seeded{})

@@ -32,7 +32,9 @@ type standalone struct {
 	idle       func() bool
 	out        *message.Effects
 
-	seeds []*wire.LinkBatch // that the node started with; nil after start
+	seeds     []*wire.LinkBatch   // that the node started with; nil after start
+	unchecked []message.ReadSeeds // the further pieces of those seeds that start has not looked at
+	checking  bool                // start waits for one of them
 }
 
 // lead runs in each review. seeded says that the initial seeds are committed.
@@ -69,10 +71,17 @@ func (s *standalone) assignAll(now time.Time) {
 	s.partitions.setUpdate(message.GroupUpdate{Group: group, Permit: permit}, standalonePermit)
 }
 
-// start runs once the partitions are loaded, and accepts or refuses the run.
-func (s *standalone) start(now time.Time) {
+// start runs once the partitions are loaded, and accepts or refuses the run. While a long
+// list shows no seed of the folder's crawl, start asks for its next piece, and runs again with that.
+func (s *standalone) start(now time.Time, piece []*wire.LinkBatch) {
 	totals := s.frontier.Totals()
-	otherCrawl, reachedNothing := s.frontier.HoldsOtherCrawl(s.seeds), explain.Unreached(totals.Counts)
+	otherCrawl, reachedNothing := s.frontier.HoldsOtherCrawl(slices.Concat(s.seeds, piece)), explain.Unreached(totals.Counts)
+	s.checking = otherCrawl && len(s.unchecked) > 0
+	if s.checking {
+		s.out.Send(s.unchecked[0])
+		s.unchecked = s.unchecked[1:]
+		return
+	}
 	if otherCrawl && !reachedNothing {
 		s.shutdown.begin(now, message.Ended{OtherCrawl: true})
 		return

@@ -39,6 +39,8 @@ type (
 		Ask      *wire.Ask
 		Complete func(store storage.Reader) (answer Effect)
 	}
+	// ReadSeeds reads a piece of a long list of seeds, and is answered with [SeedsRead].
+	ReadSeeds func() ([]*wire.LinkBatch, error)
 	// RemoveSpool removes the spool file of a result that came after its lease was taken back.
 	RemoveSpool string
 )
@@ -49,6 +51,7 @@ func (LoadPartitions) receiver() Receiver { return ToDisk }
 func (ReadSnapshot) receiver() Receiver   { return ToDisk }
 func (CloseSnapshot) receiver() Receiver  { return ToDisk }
 func (LookUp) receiver() Receiver         { return ToDisk }
+func (ReadSeeds) receiver() Receiver      { return ToDisk }
 func (RemoveSpool) receiver() Receiver    { return ToDisk }
 
 // Run implements DiskJob.
@@ -87,6 +90,12 @@ func (j CloseSnapshot) Run(storage.Store) (Message, error) {
 // Run implements DiskJob.
 func (j LookUp) Run(store storage.Store) (Message, error) {
 	return LookedUp{j.Ask, j.Complete(store)}, nil
+}
+
+// Run implements DiskJob.
+func (j ReadSeeds) Run(storage.Store) (Message, error) {
+	batches, err := j()
+	return SeedsRead(batches), err
 }
 
 // Run implements DiskJob.

@@ -70,6 +70,8 @@ type (
 	ReadDone struct{ Read frontier.Read }
 	// PartitionsLoaded answers [LoadPartitions].
 	PartitionsLoaded []LoadedPartition
+	// SeedsRead answers [ReadSeeds].
+	SeedsRead []*wire.LinkBatch
 	// SnapshotRead returns a snapshot with its next part.
 	SnapshotRead struct{ Snapshot *cluster.Snapshot }
 	// AnswerReady has an Answer that had to wait for the disk. The Frontier sends it on.
@@ -103,6 +105,7 @@ func (Committed) receiver() Receiver         { return ToFrontier }
 func (FollowerCommitted) receiver() Receiver { return ToFrontier }
 func (ReadDone) receiver() Receiver          { return ToFrontier }
 func (PartitionsLoaded) receiver() Receiver  { return ToFrontier }
+func (SeedsRead) receiver() Receiver         { return ToFrontier }
 func (SnapshotRead) receiver() Receiver      { return ToFrontier }
 func (LookedUp) receiver() Receiver          { return ToFrontier }
 func (AnswerReady) receiver() Receiver       { return ToFrontier }

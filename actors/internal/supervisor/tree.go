@@ -42,6 +42,8 @@ type Options struct {
 	Once    bool
 	Cookies map[string]*cookies.Jar
 	Hooks   fetch.Hooks
+	// MoreSeeds reads the seeds that follow those given to Run.
+	MoreSeeds []message.ReadSeeds
 	// KeepOpen, if set, keeps the crawl from ending while it returns true. Call Recheck after a change.
 	KeepOpen func() bool
 	// Wrap, if set, is put around the store each time that it is opened.

@@ -142,13 +142,10 @@ func eachSeed(cfg settings.Config, seed func(url string)) error {
 	}
 	err := errors.Join(
 		seeds.Open(cfg.Crawl.SeedsFile, os.Stdin, func(r io.Reader, name string) error {
-			_, err := seeds.Read(r, name, seed)
-			return err
+			return seeds.Read(r, name, seed, func(seeds.Problem) {})
 		}),
 		seeds.Open(cfg.Crawl.TasksFile, os.Stdin, func(r io.Reader, name string) error {
-			more, err := seeds.ReadTasks(r, name)
-			tasks = append(tasks, more...)
-			return err
+			return seeds.ReadTasks(r, name, func(task model.Task) { seed(task.URL) })
 		}))
 	if err != nil {
 		return fmt.Errorf("%w: %w", api.ErrInvalid, err)
