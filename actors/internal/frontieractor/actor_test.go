@@ -14,6 +14,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/storage/memstore"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -74,23 +75,12 @@ func TestACrawlWhoseSeedsWereAddedLaterIsBroughtToACluster(t *testing.T) {
 
 // A node that was cut off can find that a partition has left it and come back. Its permit covers only the new epoch.
 func TestAPartitionThatComesBackInALaterEpochIsLoadedAgain(t *testing.T) {
-	now, cfg, store := time.Unix(1e9, 0), settings.Default(), memstore.New()
-	cfg.Cluster.Listen = ":7000"
-	a := newActor(t, now, cfg)
-	for _, epoch := range []uint64{1, 3} {
-		g := &cluster.Group{Version: epoch, SettingsHash: settings.Share(cfg).Hash(), Seeded: true}
-		g.Parts[0] = cluster.Assignment{Owner: "me", Epoch: epoch}
-		update := message.GroupUpdate{Group: g, Permit: cluster.Permit{Until: now.Add(time.Second), Epochs: []uint64{epoch}}}
-		for jobs := diskJobs(a.Step(now, update)); len(jobs) > 0; jobs = jobs[1:] {
-			if done, err := jobs[0].Run(store); err != nil {
-				t.Fatal(err)
-			} else if done != nil {
-				jobs = append(jobs, diskJobs(a.Step(now, done))...)
-			}
-		}
-		if own := a.partitions.owned[0]; own.epoch != epoch || !own.gate.Fetch {
-			t.Fatalf("in epoch %d its ownership is %+v", epoch, own)
-		}
+	n := newClusterNode(t, cluster.Assignment{Owner: "me", Epoch: 1})
+	later := *n.group
+	later.Version, later.Parts[0].Epoch = 3, 3
+	n.step(message.GroupUpdate{Group: &later, Permit: cluster.Permit{Until: n.now.Add(time.Second), Epochs: []uint64{3}}})
+	if own := n.actor.partitions.owned[0]; own.epoch != 3 || !own.gate.Fetch {
+		t.Fatalf("its ownership is %+v", own)
 	}
 }
 
@@ -149,5 +139,81 @@ func TestALookUpRunsOnceAndItsErrorIsOnlyAnAnswer(t *testing.T) {
 	}
 	if err != nil || !slices.ContainsFunc(a.Step(now, done), failed) {
 		t.Errorf("the job's error is %v, and it gave %v", err, done)
+	}
+}
+
+// clusterNode is an Actor that owns partition 0, with a disk that does each job at once.
+type clusterNode struct {
+	t     *testing.T
+	now   time.Time
+	actor *Actor
+	store *memstore.Store
+	group *cluster.Group
+}
+
+func newClusterNode(t *testing.T, own cluster.Assignment) *clusterNode {
+	cfg := settings.Default()
+	cfg.Cluster.Listen = ":7000"
+	n := &clusterNode{t: t, now: time.Unix(1e9, 0), store: memstore.New()}
+	n.actor = newActor(t, n.now, cfg)
+	n.group = &cluster.Group{Version: 1, SettingsHash: settings.Share(cfg).Hash(), Seeded: true}
+	for p := range n.group.Parts {
+		n.group.Parts[p] = cluster.Assignment{Owner: "other", Epoch: 1}
+	}
+	n.group.Parts[0] = own
+	n.step(message.GroupUpdate{Group: n.group, Permit: cluster.Permit{Until: n.now.Add(time.Hour), Epochs: []uint64{1}}})
+	return n
+}
+
+func (n *clusterNode) step(m message.Message) {
+	for jobs := diskJobs(n.actor.Step(n.now, m)); len(jobs) > 0; jobs = jobs[1:] {
+		if done, err := jobs[0].Run(n.store); err != nil {
+			n.t.Fatal(err)
+		} else if done != nil {
+			jobs = append(jobs, diskJobs(n.actor.Step(n.now, done))...)
+		}
+	}
+}
+
+// The two partitions of a link may have different followers. If the link skipped the outbox, a failover
+// could keep the finished page, which the one follower has, and lose the link, which the other lacks.
+func TestLinksSkipTheOutboxOnlyWhileNoCopyCanTakeOver(t *testing.T) {
+	for _, own := range []cluster.Assignment{{}, {Follower: "other"}, {Learner: "other"}} {
+		own.Owner, own.Epoch = "me", 1
+		gate := newClusterNode(t, own).actor.partitions.owned[0].gate
+		if alone := own.Follower+own.Learner == ""; !gate.Fetch || gate.Direct != alone {
+			t.Errorf("%+v has the gate %+v", own, gate)
+		}
+	}
+}
+
+func TestANodeIsNotIdleWhileItsSeedsAreUnacknowledged(t *testing.T) {
+	n := newClusterNode(t, cluster.Assignment{Owner: "me", Epoch: 1})
+	if !n.actor.report(n.now).Idle {
+		t.Fatal("a node without work is not idle")
+	}
+	n.step(message.AddSeeds{ID: 1, Batches: []*wire.LinkBatch{{Partition: 1}}})
+	if n.actor.report(n.now).Idle {
+		t.Error("the crawl could end before the seeds have reached their owner")
+	}
+	n.step(message.Receipt{Receipt: &wire.Receipt{Node: "other", Round: n.actor.forwarder.lastRound, Partitions: []uint32{1}}})
+	if !n.actor.report(n.now).Idle {
+		t.Error("the node stays busy after the Receipt")
+	}
+}
+
+func TestARestartedNodeWaitsForItsFormerRemoteWorkers(t *testing.T) {
+	const permit = 3 * time.Second
+	now, cfg := time.Unix(1e9, 0), settings.Default()
+	cfg.Cluster.Listen = ":7000"
+	a := newActor(t, now, cfg)
+	a.opts.Folder.Clustered = true
+	group := &cluster.Group{SettingsHash: settings.Share(cfg).Hash(), Permit: permit, Seats: []cluster.Seat{{ID: "w", Role: status.Worker}}}
+	group.Parts[0] = cluster.Assignment{Owner: "me", Epoch: 1}
+	if jobs := diskJobs(a.Step(now.Add(permit), message.GroupUpdate{Group: group})); len(jobs) > 0 {
+		t.Errorf("it loads partitions while a Worker's permit may be in force: %v", jobs)
+	}
+	if jobs := diskJobs(a.Step(now.Add(2*permit), message.Tick{})); len(jobs) != 1 {
+		t.Errorf("after the permit, its jobs are %v", jobs)
 	}
 }
