@@ -3,7 +3,9 @@
 // It decides what each element means to a reader: a heading, a code listing, a formula,
 // a note. It leaves to its caller which parts are content and which are hidden, and never
 // changes the tree. The Markdown is CommonMark with GitHub's tables and strike-through,
-// and with TeX between dollar signs. Start with [Text] and [Markdown].
+// and with TeX between dollar signs. No converter is used, since the one that was measured
+// altered code, was quadratic in nested quotes, and was too slow (docs/performance.md).
+// Start with [Text] and [Markdown].
 package writer
 
 import (
