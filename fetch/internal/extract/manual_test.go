@@ -24,7 +24,11 @@ func TestPartsOfAManualSurvive(t *testing.T) {
 		`<dl><dt>Cone<dd>A gauge.<dt>Slip<dd>Wet clay.</dl>`:                                                                                                                        "- **Cone**\n\n  A gauge.\n\n- **Slip**\n\n  Wet clay.",
 		`<figure><img src="data:,x" data-src=/k.jpg alt=Kiln><figcaption>Figure 1: the kiln</figcaption></figure>`:                                                                  "![Kiln](http://h/k.jpg)\n\n*Figure 1: the kiln*",
 		`<table><caption>Heats</caption><tr><th>Cone<th>°C<tr><td>6<td>1222</table>`:                                                                                                "*Heats*\n\n| Cone | °C |\n| --- | --- |\n| 6 | 1222 |",
-		`<details><summary>Why?</summary><p>It cracks.</p></details>`:                                                                                                               "**Why?**\n\nIt cracks.",
+		`<div class=sd-tab-set><input type=radio id=a><label class=sd-tab-label for=a>C</label><div class=sd-tab-content><pre>a()</pre></div>` +
+			`<input type=radio id=b><label class=sd-tab-label for=b>Go</label><div class=sd-tab-content><pre>b()</pre></div></div>`: "**C**\n\n```\na()\n```\n\n**Go**\n\n```\nb()\n```",
+		`<div class=tabbed-set><input type=radio><input type=radio><div class=tabbed-labels><label>C</label><label>Go</label></div>` +
+			`<div class=tabbed-content><div class=tabbed-block><pre>a()</pre></div><div class=tabbed-block><pre>b()</pre></div></div></div>`: "**C**\n\n```\na()\n```\n\n**Go**\n\n```\nb()\n```",
+		`<details><summary>Why?</summary><p>It cracks.</p></details>`: "**Why?**\n\nIt cracks.",
 	} {
 		page := "<title>Firing</title><nav><a href=/>Home</a></nav><main><h1>Firing</h1>" + prose + part + strings.ReplaceAll(prose, "kiln", "oven") + "</main>"
 		if got := content(t, settings.Extract{Markdown: true, MarkdownLinks: true}, page).Markdown; !strings.Contains(got, want) {

@@ -60,11 +60,15 @@ func holdsFormula(n *html.Node) bool {
 	case n.Data == "mjx-container" || hasClass(n, "katex", "katex-display", "mwe-math-element"):
 		return findTag(n, atom.Math) != nil
 	}
+	if hasClass(n, "inline", "display") && n.FirstChild != nil && n.FirstChild == n.LastChild && n.FirstChild.Type == html.TextNode {
+		return true // Pandoc may leave out the marks
+	}
 	if text, _ := leadingText(n, 8); text == "" || text[0] != '\\' && text[0] != '$' {
 		return false
 	}
-	before, _, after, ok := cutFormula(strings.TrimSpace(wholeText(n)), func() bool { return true })
-	return ok && before == "" && after == ""
+	text := strings.TrimSpace(wholeText(n))
+	_, size := formulaAt(text)
+	return size == len(text)
 }
 
 // formulaOf reads an element of roleFormula.
@@ -77,8 +81,11 @@ func (s *source) formulaOf(n *html.Node) formula {
 		return formula{tex: attribute(n, "alt")}
 	case n.DataAtom != atom.Math:
 		if math = findTag(n, atom.Math); math == nil {
-			_, f, _, _ := cutFormula(strings.TrimSpace(wholeText(n)), func() bool { return true })
-			return f
+			text := strings.TrimSpace(wholeText(n))
+			if f, size := formulaAt(text); size == len(text) {
+				return f
+			}
+			return formula{text, hasClass(n, "display")}
 		}
 	}
 	f := formula{attribute(math, "alttext"), attribute(math, "display") == "block" || hasClass(n, "katex-display")}
@@ -157,6 +164,31 @@ func formulaAt(text string) (f formula, size int) {
 		}
 	}
 	return formula{}, 0
+}
+
+// linesOfFormula joins a text that opens a displayed formula with the lines that follow it,
+// which an editor has separated by br elements. It returns the last node that it took, or
+// nil if n opens no such formula.
+func linesOfFormula(n *html.Node) (text string, last *html.Node) {
+	if n.NextSibling == nil || n.NextSibling.DataAtom != atom.Br {
+		return "", nil
+	}
+	text = strings.TrimLeftFunc(n.Data, isSpace)
+	if !strings.HasPrefix(text, "$$") && !strings.HasPrefix(text, `\[`) && !strings.HasPrefix(text, `\begin{`) {
+		return "", nil
+	}
+	for last = n; len(text) < maxFormula; text += " " {
+		if _, size := formulaAt(text); size > 0 {
+			return text, last
+		}
+		switch last = last.NextSibling; {
+		case last == nil || last.Type != html.TextNode && last.DataAtom != atom.Br:
+			return "", nil
+		case last.Type == html.TextNode:
+			text += last.Data
+		}
+	}
+	return "", nil
 }
 
 // setsTeX reports whether the page of n loads MathJax or KaTeX.

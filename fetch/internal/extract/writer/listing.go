@@ -114,7 +114,9 @@ func isGutter(n *html.Node) bool {
 			return n.DataAtom != atom.Code && holdsOnlyNumbers(n)
 		}
 	}
-	return false
+	// A highlighter that uses no classes keeps its numbers from being selected.
+	_, selectable, _ := strings.Cut(attribute(n, "style"), "user-select:")
+	return strings.HasPrefix(strings.TrimSpace(selectable), "none") && holdsOnlyNumbers(n)
 }
 
 func holdsOnlyNumbers(n *html.Node) bool {

@@ -60,6 +60,13 @@ func (w *markdownWriter) mayGoOn() bool {
 
 func (w *markdownWriter) children(parent *html.Node) {
 	for n := parent.FirstChild; n != nil && w.mayGoOn(); n = n.NextSibling {
+		if n.Type == html.TextNode && !w.omit[n] && !w.inline.inCode {
+			if text, last := linesOfFormula(n); last != nil && texCommand.MatchString(text) {
+				w.text(text, n)
+				n = last
+				continue
+			}
+		}
 		w.node(n)
 	}
 }

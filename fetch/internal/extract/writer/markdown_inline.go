@@ -29,7 +29,7 @@ func (w *markdownWriter) inlineNode(n *html.Node, role role) {
 	}
 	switch role {
 	case roleText:
-		w.text(n)
+		w.text(n.Data, n)
 	case roleSkipped:
 	case roleBreak:
 		w.paragraph.gap.addBreak()
@@ -61,8 +61,8 @@ func (w *markdownWriter) inlineNode(n *html.Node, role role) {
 	}
 }
 
-func (w *markdownWriter) text(n *html.Node) {
-	text := n.Data
+// text writes a text of the page of n, with the formulas that are left in it.
+func (w *markdownWriter) text(text string, n *html.Node) {
 	for !w.inline.inCode && w.mayGoOn() {
 		before, f, after, found := cutFormula(text, func() bool {
 			if !w.inline.knowsTeX {

@@ -178,6 +178,10 @@ func roleOfClass(n *html.Node, class string, byTag role) role {
 		if byTag == roleTerm || byTag == roleHeading || byTag == roleBlock && class != "sig" {
 			return roleSignature
 		}
+	case "fragment": // Doxygen's listing, which has no pre element
+		if byTag == roleBlock && n.FirstChild != nil && hasClass(n.FirstChild, "line") {
+			return roleListing
+		}
 	case "viewcode-link", "mw-editsection":
 		return roleSkipped
 	case "admonition-title", "markdown-alert-title", "callout-title", "custom-block-title", "sd-tab-label", "tab-label", "rubric":

@@ -129,6 +129,8 @@ func TestCode(t *testing.T) {
 		{"<table><tr><td><pre>1\n2\n3</pre><td><pre>a\n\n  b</pre></table>", ab, "a\n\n  b"},
 		{"<table> <tr> <td class=blob-num> <td>a</td> <tr><td class=blob-num></td><td>\n</td><tr><td class=blob-num></td><td>  b</table>", ab, ""},
 		{"<div><pre class=gutter>1\n2\n3</pre><pre>a\n\n  b</pre></div>", ab, ""},
+		{"<pre><span style='user-select: none'>1 </span>a\n\n<span style=user-select:none>3</span>  b</pre>", ab, ""},
+		{"<div class=fragment><div class=line><span class=lineno>1</span>a</div>\n<div class=line></div>\n<div class=line>  b</div>\n</div>", ab, ""},
 		{"<code>a<br><br>  b</code>", ab, ""},
 		{`<dl><dt class="sig sig-object"><b>fire</b>(<em>max_heat=900</em>, <em>*args</em>)<a class=headerlink href=#f>¶</a><dd>Stops.</dl>`,
 			"- ´fire(max_heat=900, *args)´\n\n  Stops.", "fire(max_heat=900, *args)\nStops."},
@@ -153,6 +155,8 @@ func TestSuperscriptsAndFormulas(t *testing.T) {
 		{`Let \(a_1 * \{b\}*c\) and $\alpha_{*}*$ in \[ x^2 \] so`, "Let $a_1 * \\{b\\}*c$ and $\\alpha_{*}*$ in\n\n$$x^2$$\n\nso", ""},
 		{"\\begin{align}a &= b \\\\\nc\\end{align}", `$$\begin{align}a &= b \\ c\end{align}$$`, ""},
 		{`<script src=/MathJax.js></script>\(x\) <code>\(x^2\)</code>`, `$x$ ´\(x^2\)´`, ""},
+		{`<p>$$<br>a_1 \\<br>b<br>$$ so<p>$$<br>5<br>$$`, "$$a_1 \\\\ b$$\n\nso\n\n$$  \n5  \n$$", ""},
+		{`<span class="math inline">a*b*c</span> <span class="math inline"><em>x</em></span>`, "$a*b*c$ *x*", ""},
 		{`\(group\)`, `\\(group\\)`, ""},
 	})
 }
