@@ -183,6 +183,7 @@ type Outcome = model.Outcome
 //	Group.Workers.Alive int
 //	Group.Workers.Dead int
 //	LostPartitions int
+//	MissingOutcomes int64
 //	Nodes[i].Name string
 //	Nodes[i].ID string
 //	Nodes[i].Role Role

@@ -144,7 +144,7 @@ func (l *Leader) answer(now time.Time, b *wire.Beat) *wire.Grant {
 	g := l.state.committed
 	grant := &wire.Grant{
 		Node: l.opts.ID, Incarnation: b.Incarnation, Version: g.Version, Round: l.termination.round,
-		GiveUp: l.termination.giveUp, Ended: l.runEnded(), Silence: l.tracker.silences(now),
+		GiveUp: l.termination.giveUp, Ended: l.runEnded(), Silence: l.tracker.silences(now), Writers: l.tracker.writers(g),
 	}
 	if b.Version < g.Version {
 		grant.Group = l.state.encoded

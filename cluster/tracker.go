@@ -115,3 +115,28 @@ func (t *tracker) counts(g *Group) (sum status.Counts) {
 	sum.InFlight = 0
 	return sum
 }
+
+// writers adds up the outcomes that each node has written, and what each live member has kept of
+// its own. It returns nil unless the reports are current.
+func (t *tracker) writers(g *Group) *wire.Writers {
+	reports := t.currentReports(g)
+	if reports == nil {
+		return nil
+	}
+	sum := new(wire.Writers)
+	for _, s := range g.Seats {
+		for _, w := range reports[s.ID].GetWriters() {
+			total := sum.Of(w.Node, w.Name)
+			total.Written += w.Written
+			if w.Node == s.ID {
+				total.Kept = w.Kept
+			}
+		}
+	}
+	for _, w := range sum.All {
+		if w.Kept == nil && g.alive(w.Node) {
+			w.Kept = new(int64) // its folder is from before its first outcome
+		}
+	}
+	return sum
+}

@@ -24,6 +24,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/robots"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // Options configure a Frontier.
@@ -32,6 +33,9 @@ type Options struct {
 	Node    string                  // this node's name, for outcomes
 	Once    bool                    // revisit only what is due at the start
 	Cookies map[string]*cookies.Jar // to start from, by registrable domain
+	// NodeID and Kept are this node's id and what its store says of its output. Without an id, outcomes are not tallied.
+	NodeID string
+	Kept   storage.Kept
 	// Resumed says that an earlier Frontier of this node may have sent requests to hosts that it never committed.
 	Resumed bool
 	// FirstLease must be above every lease id that an earlier Frontier of this node gave out.
@@ -84,6 +88,7 @@ func New(now time.Time, o Options) (_ *Frontier, err error) {
 	f.outcomes = &outcomes.Recorder{
 		Node: o.Node, Recrawl: cfg.Recrawl,
 		Clock: f.clock, Scheduler: f.scheduler, Admission: f.admission, History: f.history, Commit: f.commit,
+		Tally: outcomes.NewTally(o.NodeID, o.Kept, f.commit),
 	}
 	f.dispatcher = &dispatch.Dispatcher{
 		MaxCrawlDelay: cfg.Politeness.MaxCrawlDelay,

@@ -111,3 +111,6 @@ func (f *Frontier) Known(batch *wire.LinkBatch) (pages, tasks int) {
 func (f *Frontier) Task(id string) (func(storage.Reader) (model.TaskInfo, error), error) {
 	return f.urlReport.Task(id)
 }
+
+// Writers counts the outcomes of the owned partitions by the node that wrote them, and says how many this node has kept.
+func (f *Frontier) Writers() []*wire.Writer { return f.outcomes.Tally.Writers(f.table) }

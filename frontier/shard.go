@@ -44,7 +44,7 @@ func load(store storage.Reader, p model.Partition) (*Shard, error) {
 		if err := m.read(value, s); err != nil {
 			return nil, err
 		}
-		if err := s.LoadHosts(store); err != nil {
+		if err := errors.Join(s.LoadHosts(store), s.LoadWriters(store)); err != nil {
 			return nil, err
 		}
 	}
@@ -130,6 +130,7 @@ func (e *encoder) encode(s *partition.State) storage.Ops {
 	ops = p.admission.Flush(ops)
 	ops = p.history.Flush(ops)
 	ops = p.outbox.Flush(ops)
+	ops = s.FlushWriters(ops)
 	e.buffer = p.appendMeta(e.buffer[:0])
 	return ops.Put([]byte{partition.KeyMeta}, e.buffer)
 }

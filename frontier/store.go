@@ -17,10 +17,11 @@ func (f *Frontier) Full() bool { return f.commit.Full() }
 func (f *Frontier) CommitNumber() uint64 { return f.commit.Number() }
 
 // Flush takes all changes since the last one, as a commit with one Write for each
-// partition. Outcomes, the links that they brought and the cursors that they moved
+// partition, and perhaps one for storage.Local. Outcomes, the links that they brought and the cursors that they moved
 // are always in the same commit.
 func (f *Frontier) Flush() (c storage.Commit, number uint64) {
 	c = f.commit.Flush(f.encoder.encode)
+	c.Writes = f.outcomes.Tally.Flush(c.Writes)
 	f.cache.Shrink()
 	f.history.StartPacking()
 	return c, f.commit.Flushed()

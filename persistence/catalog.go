@@ -38,6 +38,8 @@ type catalogEntry struct {
 	// emptied or edited is noticed. It is 0 in the entries of format 2.
 	Tail  uint32    `json:"tail,omitempty"`
 	State fileState `json:"stage"`
+	// Outcomes counts those that the file has, by the name of the node. It is needed only until the file is sealed.
+	Outcomes map[string]int64 `json:"outcomes,omitempty"`
 }
 
 func (l catalogEntry) key() []byte         { return numbered(filePrefix, l.Number) }
@@ -59,14 +61,14 @@ func extension(format settings.Format) string {
 }
 
 // openOutput brings the output folder back to the last commit.
-func openOutput(device disk.Disk, opts Options, state string, db *database, c *cleaner) (*output, error) {
+func openOutput(device disk.Disk, opts Options, state string, db *database, c *cleaner, lost lostOutcomes) (*output, error) {
 	node, err := nodeID(state)
 	if err != nil {
 		return nil, err
 	}
 	o := &output{
 		dir: filepath.Join(opts.Dir, "output"), scratch: filepath.Join(state, "sort"), node: node,
-		disk: device, settings: opts.Output, db: db, cleaner: c, fail: opts.Fail,
+		disk: device, settings: opts.Output, db: db, cleaner: c, fail: opts.Fail, lost: lost,
 	}
 	if err := errors.Join(o.disk.MakeDir(o.dir, 0o755), os.RemoveAll(o.scratch), os.MkdirAll(o.scratch, 0o700)); err != nil {
 		return nil, err
@@ -169,7 +171,12 @@ func (o *output) forgetLost(f *file, fault string) error {
 	if err := o.db.deletePrefix(context.Background(), f.indexPrefix()); err != nil {
 		return err
 	}
-	return o.db.set(f.key(), nil)
+	var b batch
+	b.add(nil, storage.Op{Key: f.key()})
+	for op := range o.lost.add(f.catalogEntry).All() {
+		b.add(o.lost.localPrefix, op)
+	}
+	return o.db.apply(b.ops)
 }
 
 // sealAll seals every file. The caller has committed all that was written.
@@ -215,7 +222,7 @@ func (o *output) seal(f *file) error {
 	if err := o.fail(storage.StepSeal); err != nil {
 		return err
 	}
-	f.State = sealed
+	f.State, f.Outcomes = sealed, nil
 	b.add(nil, storage.Op{Key: f.key(), Value: f.encode()})
 	if err := o.db.apply(b.ops); err != nil {
 		return err

@@ -39,6 +39,7 @@ type output struct {
 	last   uint64   // the newest file's number
 	files  []*file  // unsealed, oldest first
 	sealed []string // the names in the manifest
+	lost   lostOutcomes
 	lines  lineEncoder
 	ops    storage.Ops // for the commit under way
 	// uncommitted is true while the files may have bytes that no commit covers. They must not be sealed then.
@@ -109,6 +110,7 @@ func (o *output) appendLine(r *storage.Record) error {
 	if _, err := f.Write(line); err != nil {
 		return err
 	}
+	f.countOutcome(r)
 	return o.rotate(f)
 }
 
@@ -126,6 +128,7 @@ func (o *output) appendWARC(r *storage.Record) error {
 	if err != nil {
 		return err
 	}
+	f.countOutcome(r)
 	if len(r.CDXJ) > 0 {
 		start := len(f.unstored)
 		f.unstored = appendCDXJ(f.unstored, r)

@@ -67,7 +67,10 @@ func openOn(device disk.Disk, o Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.output, err = openOutput(device, o, s.state, s.db, s.cleaner)
+	kept, err := storage.ReadKept(s)
+	if err == nil {
+		s.output, err = openOutput(device, o, s.state, s.db, s.cleaner, newLostOutcomes(kept, copyPrefix(storage.Local, s.live(storage.Local))))
+	}
 	if err != nil {
 		_ = s.Close() // the first error is the cause
 		return nil, s.withRemedy(err)

@@ -46,7 +46,7 @@ func (a *app) exportCommand() *cobra.Command {
 		}
 		o := export.Options{
 			Dirs: dirsOr(command, dirs, cfg.Crawl.Dir), Format: export.Format(format),
-			Out: to.path(), Stdout: a.stdout, All: *all, Excel: to.excel,
+			Out: to.path(), Stdout: a.stdout, Warn: a.warn, All: *all, Excel: to.excel,
 			ChangedSince: since, Unique: *unique, Prune: *prune, LocalLinks: *localLinks, DropParams: cfg.Crawl.DropParams,
 		}
 		if err := checkPageFlags(o); err != nil {

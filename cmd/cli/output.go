@@ -16,6 +16,8 @@ func dirsOr(command *cobra.Command, dirs []string, own string) []string {
 	return dirs
 }
 
+func (a *app) warn(text string) { fmt.Fprintf(a.stderr, "warning: %s\n", text) }
+
 // produce runs a tool that writes to path, and lets it clean up after a signal.
 func (a *app) produce(ctx context.Context, path string, tool func(context.Context) error) error {
 	ctx, release := a.interruptible(ctx, func() {})

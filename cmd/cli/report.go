@@ -36,7 +36,7 @@ func (a *app) reportCommand() *cobra.Command {
 		}
 		o := report.Options{
 			Dirs: dirsOr(command, dirs, cfg.Crawl.Dir), Format: report.Format(format),
-			Out: to.path(), Stdout: a.stdout, Slow: slow, Excel: to.excel,
+			Out: to.path(), Stdout: a.stdout, Warn: a.warn, Slow: slow, Excel: to.excel,
 		}
 		o.Large, err = units.ParseSize(*large)
 		if err != nil {

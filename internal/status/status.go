@@ -96,7 +96,9 @@ type Status struct {
 	RecentErrors   []model.Outcome `json:"recent_errors"`
 	Group          *GroupCounts    `json:"group,omitempty"`
 	LostPartitions int             `json:"lost_partitions,omitempty"`
-	Nodes          []NodeStatus    `json:"nodes"`
+	// MissingOutcomes are counted in Done, but their output is lost. A note gives the remedy.
+	MissingOutcomes int64        `json:"missing_outcomes,omitempty"`
+	Nodes           []NodeStatus `json:"nodes"`
 }
 
 // Backlog counts the queued URLs that cannot be fetched now, by cause.

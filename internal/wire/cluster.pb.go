@@ -1324,8 +1324,7 @@ type Report struct {
 	Lag             int64                  `protobuf:"varint,19,opt,name=lag,proto3" json:"lag,omitempty"`                                    // bytes that followers have not acknowledged
 	Outage          string                 `protobuf:"bytes,25,opt,name=outage,proto3" json:"outage,omitempty"`                               // the own fault for which some of its hosts wait, if any
 	Stale           bool                   `protobuf:"varint,50,opt,name=stale,proto3" json:"stale,omitempty"`                                // its folder is older than a follower's copy, so it must give up its partitions
-	Writers         []*Writer              `protobuf:"bytes,51,rep,name=writers,proto3" json:"writers,omitempty"`                             // of the outcomes in its partitions; without kept
-	Kept            int64                  `protobuf:"varint,52,opt,name=kept,proto3" json:"kept,omitempty"`                                  // outcomes that this node's own output has
+	Writers         []*Writer              `protobuf:"bytes,51,rep,name=writers,proto3" json:"writers,omitempty"`                             // of the outcomes in its partitions; its own entries have kept
 	BlockedUrls     int64                  `protobuf:"varint,30,opt,name=blocked_urls,json=blockedUrls,proto3" json:"blocked_urls,omitempty"` // URLs of blocked hosts, if it is idle
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
@@ -1513,13 +1512,6 @@ func (x *Report) GetWriters() []*Writer {
 		return x.Writers
 	}
 	return nil
-}
-
-func (x *Report) GetKept() int64 {
-	if x != nil {
-		return x.Kept
-	}
-	return 0
 }
 
 func (x *Report) GetBlockedUrls() int64 {
@@ -2203,7 +2195,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x04R\aattempt\x12,\n" +
 	"\bposition\x18\x03 \x01(\v2\x10.troupe.PositionR\bposition\x12\x12\n" +
-	"\x04part\x18\x04 \x01(\rR\x04part\"\x89\x05\n" +
+	"\x04part\x18\x04 \x01(\rR\x04part\"\xf5\x04\n" +
 	"\x06Report\x12\x1a\n" +
 	"\bfrontier\x18\x01 \x01(\x04R\bfrontier\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +
@@ -2229,8 +2221,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\x03lag\x18\x13 \x01(\x03R\x03lag\x12\x16\n" +
 	"\x06outage\x18\x19 \x01(\tR\x06outage\x12\x14\n" +
 	"\x05stale\x182 \x01(\bR\x05stale\x12(\n" +
-	"\awriters\x183 \x03(\v2\x0e.troupe.WriterR\awriters\x12\x12\n" +
-	"\x04kept\x184 \x01(\x03R\x04kept\x12!\n" +
+	"\awriters\x183 \x03(\v2\x0e.troupe.WriterR\awriters\x12!\n" +
 	"\fblocked_urls\x18\x1e \x01(\x03R\vblockedUrls\"\xf3\x02\n" +
 	"\x04Beat\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x12\n" +

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -66,6 +67,9 @@ type Controller struct {
 	outcomes meter
 	waits    meter // of microseconds that goroutines wait for a processor
 	final    atomic.Pointer[status.Status]
+
+	savingTally     sync.Mutex
+	savedFinalTally bool
 }
 
 // New returns a Controller for a node.

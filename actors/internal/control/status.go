@@ -174,6 +174,7 @@ func (c *Controller) complete(s *status.Status, view heartbeat.View) {
 	if view.Group != nil {
 		s.State, s.Group, s.LostPartitions = view.Group.State(), view.Group.Headcount(), view.Group.Lost()
 	}
+	c.addMissing(s, view)
 	s.Notes = slices.Concat(c.clusterNotes(view), s.Notes, explain.Notes(s, cfg))
 }
 
@@ -198,6 +199,9 @@ func (c *Controller) SaveFinalStatus(ctx context.Context, ended message.Ended) e
 	s.SecondsLeft = 0
 	if view.Group != nil && view.Group.End == nil {
 		s.Notes = append(s.Notes, unansweredNotes(s.Nodes)...)
+	}
+	if t, known := c.tally(view); known {
+		c.saveTally(t, true)
 	}
 	c.final.Store(&s)
 	return view.Err

@@ -65,7 +65,7 @@ type Actor struct {
 
 // New returns an Actor that has no partition yet.
 func New(now time.Time, o Options) (*Actor, error) {
-	o.Frontier.FirstLease = o.Incarnation
+	o.Frontier.FirstLease, o.Frontier.NodeID, o.Frontier.Kept = o.Incarnation, o.Node, o.Folder.Kept
 	o.Frontier.Resumed = o.Restarted || o.Folder.Clustered || o.Folder.Crawl != ""
 	f, err := frontier.New(now, o.Frontier)
 	if err != nil {

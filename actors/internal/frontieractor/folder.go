@@ -16,6 +16,7 @@ type Folder struct {
 	Crawl     string // the id of its crawl; empty before it has one
 	Clustered bool   // it has been part of a cluster, so it may lack partitions
 	Paused    bool
+	Kept      storage.Kept
 	Positions *cluster.Positions
 }
 
@@ -34,6 +35,9 @@ func ReadFolder(store storage.Reader) (f Folder, err error) {
 	})
 	if err == nil {
 		f.Positions, err = cluster.ReadPositions(store)
+	}
+	if err == nil {
+		f.Kept, err = storage.ReadKept(store)
 	}
 	return f, err
 }

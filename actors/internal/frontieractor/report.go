@@ -62,6 +62,7 @@ func (rep *reporter) sendIfDue(now time.Time, r *wire.Report) {
 	rep.last, rep.nextAt, rep.outbox = latest, now.Add(rep.interval), totals.Outbox
 	r.Pages, r.Spent, r.Outbox = totals.Pages, totals.Spent, totals.Outbox
 	r.SetTotals(totals.Counts)
+	r.Writers = rep.frontier.Writers()
 	r.Outage = totals.Outage
 	rep.out.Send(message.Report{Report: r})
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
 // groupState is the newest committed group state that this node has heard of, from raft or from the leader.
@@ -31,6 +32,7 @@ func (s *groupState) learn(encoded []byte) {
 type View struct {
 	Group     *cluster.Group // nil before the node has joined
 	Latest    *cluster.Group // the newest state that the node has heard of, even if it could not join; or nil
+	Writers   *wire.Writers  // of the whole crawl; nil while they are not known
 	Leader    string
 	Permitted bool                 // this node's permit has not expired
 	HeardAt   map[string]time.Time // when the leader last heard from each node
@@ -43,7 +45,7 @@ type View struct {
 func (h *Heartbeat) View(now time.Time) View {
 	last := &h.grant
 	v := View{
-		Group: last.update.Group, Latest: h.known.group, Leader: last.leader, Permitted: now.Before(last.update.Permit.Until),
+		Group: last.update.Group, Latest: h.known.group, Writers: h.writers, Leader: last.leader, Permitted: now.Before(last.update.Permit.Until),
 		HeardAt: map[string]time.Time{}, Err: h.known.err,
 	}
 	for id, silence := range last.silence {

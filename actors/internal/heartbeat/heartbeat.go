@@ -5,6 +5,7 @@
 package heartbeat
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -36,7 +37,9 @@ type Heartbeat struct {
 	out          message.Effects
 
 	report *wire.Report // the Frontier's latest
-	beatAt time.Time    // when the next Beat is due
+	// writers are those of the whole crawl, as last known: from the leader or, on a standalone node, from the report.
+	writers *wire.Writers
+	beatAt  time.Time // when the next Beat is due
 
 	known      groupState
 	grant      lastGrant
@@ -131,6 +134,9 @@ func (h *Heartbeat) takeReport(now time.Time, r *wire.Report) {
 		h.out.Send(h.grant.update) // a restarted Frontier need not wait for the next Grant
 	}
 	h.report, h.beatAt = r, now
+	if h.standalone() && r.Loaded {
+		h.writers = &wire.Writers{All: r.Writers}
+	}
 	h.watchdog.takeReport(now, r)
 }
 
@@ -181,6 +187,7 @@ func (h *Heartbeat) takeGrant(now time.Time, g *wire.Grant) {
 		return
 	}
 	last.leader, last.at, last.silence = g.Node, now, g.Silence
+	h.writers = cmp.Or(g.Writers, h.writers)
 	h.exit.runEnded = h.exit.runEnded || g.Ended
 	if permit := g.Permit; permit != nil && permit.From >= last.permitStart {
 		last.permitStart = permit.From

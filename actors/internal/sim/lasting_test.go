@@ -12,6 +12,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
 // The faults in this file do not pass by themselves, so each has a world without other faults.
@@ -30,7 +31,7 @@ func TestSeedsWithALastingFault(t *testing.T) {
 		}
 		maps.Copy(seen, w.seen)
 	}
-	for _, what := range []string{"a node is excluded", "an excluded node returns", "a stale node"} {
+	for _, what := range []string{"a node is excluded", "an excluded node returns", "a stale node", "missing outcomes"} {
 		if seen[what] == 0 && *seeds >= defaultSeeds {
 			t.Errorf("no world had this: %s", what)
 		}
@@ -135,7 +136,6 @@ func (w *world) restoreBackup() {
 				w.after(w.between(0, 500*ms), each.start)
 			}
 			n.store, w.restored = backup, n
-			w.web.backOffs = nil // a backup lacks the later Retry-After answers
 		})
 	})
 	w.after(w.faults.endAt, w.endFaults)
@@ -147,4 +147,17 @@ func (n *node) checkStale() {
 		n.fail("once", "%s reports that its folder is stale", n.id)
 	}
 	n.seen["a stale node"]++
+}
+
+// checkWriters finds a leader that takes outcomes for lost though no folder has been replaced.
+func (w *world) checkWriters(writers *wire.Writers) {
+	for _, writer := range writers.GetAll() {
+		if writer.Kept == nil || writer.GetKept() >= writer.Written {
+			continue
+		}
+		if w.node(writer.Node) != w.restored {
+			w.fail("truthful", "%s is said to have kept %d of its %d outcomes", writer.Node, writer.GetKept(), writer.Written)
+		}
+		w.seen["missing outcomes"]++
+	}
 }

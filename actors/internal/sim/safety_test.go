@@ -41,6 +41,7 @@ func (a *actor) checkEffect(c *generation, e message.Effect) {
 		a.must(err)
 		a.proposal = proposal
 	case message.Grant:
+		a.checkWriters(m.Writers)
 		if m.Permit != nil && a.proposal != nil && !isAlive(a.proposal, e.Node) {
 			a.fail("polite", "%s grants a permit to %s while it proposes that this node is dead", a.id, e.Node)
 		}

@@ -151,7 +151,8 @@ func (b *web) checkPoliteness(r *request) {
 			continue
 		}
 		remembered := master.process != nil && master.process.generation == h.generation && h.lease.Epoch == r.job.Lease.Epoch
-		if remembered || h.commitID != nil && !b.checker.undone(*h.commitID) {
+		// A restored node has lost commits that the checker counts as kept.
+		if remembered || h.commitID != nil && !b.checker.undone(*h.commitID) && b.restored == nil {
 			b.fail("polite", "%s asks for %s with %v of a Retry-After left", who, p.url, h.until.Sub(master.clock()))
 		}
 	}

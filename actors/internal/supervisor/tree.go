@@ -127,10 +127,10 @@ func (t *Tree) Run(ctx context.Context, seeds []*wire.LinkBatch, started func())
 	pid := t.system.Root.Spawn(actor.PropsFromProducer(func() actor.Actor { return root }, actor.WithSupervisor(root), t.stats.mailbox("node")))
 	defer context.AfterFunc(ctx, func() { t.system.Root.Send(pid, interrupt{}) })()
 	defer context.AfterFunc(meshHealth, func() { t.system.Root.Send(pid, fatal{context.Cause(meshHealth)}) })()
-	stopLogging := t.logClusterChanges()
+	stopWatching := t.watchInBackground()
 
 	err = <-root.exit
-	stopLogging()
+	stopWatching()
 	_ = t.system.Root.StopFuture(pid).Wait() // it times out only if an actor hangs, and the run is over anyway
 	if link := t.link.Load(); link != nil {
 		err = errors.Join(err, link.Close(root.transferLeadership))
@@ -152,15 +152,17 @@ func (t *Tree) connect(crawl string, meshFailed func(error)) error {
 	return err
 }
 
-func (t *Tree) logClusterChanges() (stop func()) {
+// watchInBackground saves the tally of outcomes and logs changes in the cluster, until stop is called.
+func (t *Tree) watchInBackground() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	var logging sync.WaitGroup
+	var watching sync.WaitGroup
+	watching.Go(func() { t.Control.SaveTallies(ctx) })
 	if t.clustered() {
-		logging.Go(func() { t.Control.LogClusterChanges(ctx) })
+		watching.Go(func() { t.Control.LogClusterChanges(ctx) })
 	}
 	return func() {
 		cancel()
-		logging.Wait()
+		watching.Wait()
 	}
 }
 

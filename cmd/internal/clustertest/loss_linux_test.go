@@ -1,12 +1,16 @@
 package clustertest
 
 import (
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/tally"
 )
 
 func TestALostDiskIsForgottenAndFetchedAgain(t *testing.T) {
@@ -23,10 +27,69 @@ func TestALostDiskIsForgottenAndFetchedAgain(t *testing.T) {
 	destroy(lost)
 	left := append(without(runners, lost), backup)
 	l.awaitBalanced(left...)
+	backup.awaitNote("only in the output of " + lost.name)
 	backup.troupe("forget", lost.name)
 	backup.awaitStatus("three nodes", func(s status.Status) bool { return len(s.Nodes) == 3 && s.Group.Runners.Dead == 0 })
 	backup.troupe("retry", "--node", lost.name)
 	l.finishAndCheck(atLeastOnce, left...)
+	if printed := l.troupe("export", "--out", "all.jsonl", left[0].name, left[1].name, left[2].name); strings.Contains(printed, "missing from") {
+		t.Errorf("outcomes still count as missing after the retry:\n%s", printed)
+	}
+}
+
+// missing is the start of the sentence about the pages of the site that are in none of the folders.
+func (l *lab) missing(pages []string) string {
+	lines := l.output()
+	return tally.Outcomes(int64(len(slices.DeleteFunc(slices.Clone(pages), func(url string) bool { return len(lines[url]) > 0 })))) + " missing"
+}
+
+func TestOutcomesThatALostFolderHadAreCountedAsMissing(t *testing.T) {
+	l := newLab(t, 3)
+	start(l.nodes...)
+	l.awaitCrawling()
+	lost := l.named(l.nodes[0].host(l.site.origins[0]).Node)
+	left := without(l.nodes, lost)
+	terminate(lost) // so that no outcome is repeated, and the numbers are exact
+	must(t, os.RemoveAll(lost.path("")))
+	start(lost)
+	if s := left[0].awaitNote("came back with an empty folder"); s.MissingOutcomes == 0 {
+		t.Error("the status counts no missing outcome")
+	}
+	pages := l.site.end()
+	awaitExit(l.nodes...)
+
+	missing, remedy := l.missing(pages), "troupe retry --node "+lost.name
+	_, summary, _ := strings.Cut(left[0].log(), "Finished in")
+	l.contains(summary, missing, remedy)
+	l.contains(left[1].troupe("status"), missing, remedy)
+	l.contains(l.troupe("export", "--out", "all.jsonl", "n1", "n2", "n3"), missing, remedy)
+	l.contains(l.troupe("report", "n1", "n2", "n3"), "This report is incomplete: "+missing, remedy)
+}
+
+func TestANodeFromAnOlderBackupOverwritesNothingAndCountsItsLoss(t *testing.T) {
+	l := newLab(t, 3)
+	stopAll := func() {
+		l.nodes[0].troupe("stop")
+		awaitExit(l.nodes...)
+	}
+	start(l.nodes...)
+	l.awaitCrawling()
+	restored := l.named(l.nodes[0].host(l.site.origins[0]).Node)
+	stopAll()
+	backup := filepath.Join(t.TempDir(), "backup")
+	must(t, exec.Command("cp", "-a", restored.path(""), backup).Run())
+	start(l.nodes...)
+	l.awaitCrawling()
+	stopAll()
+	must(t, os.RemoveAll(restored.path("")))
+	must(t, os.Rename(backup, restored.path("")))
+
+	start(l.nodes...)
+	restored.awaitNote("missing from the output of " + restored.name)
+	l.awaitBalanced(l.nodes...)
+	restored.troupe("retry", "--node", restored.name)
+	restored.awaitStatus("nothing missing", func(s status.Status) bool { return s.MissingOutcomes == 0 })
+	l.finishAndCheck(atLeastOnce, l.nodes...)
 }
 
 func TestRecoverAfterALostMajority(t *testing.T) {
@@ -123,5 +186,35 @@ func TestMaxPagesAppliesThroughAFailoverWithNothingToRepeat(t *testing.T) {
 	awaitExit(left...)
 	if asked := l.site.count(""); asked != limit {
 		t.Errorf("%d requests, though the lost node had nothing that was not copied", asked)
+	}
+}
+
+func TestAStandaloneCrawlCountsTheOutcomesOfAFileDeclaredLost(t *testing.T) {
+	l := newLab(t, 1)
+	n := l.nodes[0]
+	n.standalone, n.keys["output.formats"] = true, []string{"jsonl", "warc"}
+	start(n)
+	l.awaitCrawling()
+	kill(n)
+	files, err := filepath.Glob(n.path("/output/troupe-*"))
+	must(t, err)
+	for _, file := range files {
+		must(t, os.Remove(file))
+		must(t, os.WriteFile(file+".lost", nil, 0o600))
+	}
+	start(n)
+	l.awaitCrawling()
+	pages := l.site.end()
+	awaitExit(n)
+	missing := l.missing(pages)
+	for _, printed := range []string{n.log(), n.troupe("status"), n.troupe("export", "--out", "all.jsonl")} {
+		l.contains(printed, missing, "troupe retry --node ")
+	}
+
+	n.troupe("retry", "--node", l.output()[pages[len(pages)-1]][0].Node)
+	start(n)
+	l.finishAndCheck(atLeastOnce, n)
+	if printed := n.troupe("status") + n.troupe("export", "--out", "all.jsonl"); strings.Contains(printed, "missing from") {
+		t.Errorf("outcomes still count as missing after the retry:\n%s", printed)
 	}
 }

@@ -35,8 +35,9 @@ type Options struct {
 	Format Format
 	Out    string // a file, or "" for Stdout; for Markdown, a folder
 	Stdout io.Writer
-	All    bool // every visit, not only the latest
-	Excel  bool // start CSV with a byte order mark
+	Warn   func(string) // if set, is told of outcomes that are missing from Dirs
+	All    bool         // every visit, not only the latest
+	Excel  bool         // start CSV with a byte order mark
 	// Extract, if set, has extraction settings to run over the WARC files.
 	Extract *settings.Config
 
@@ -71,6 +72,7 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer crawl.Close()
+	crawl.Warn(o.Warn)
 	cfg, reparse, err := extraction(o, crawl)
 	if err != nil {
 		return err

@@ -28,6 +28,7 @@ import (
 // Crawl is a stopped crawl's folder, which it keeps locked. It is an api.Inspector.
 type Crawl struct {
 	cfg       settings.Config
+	id        string // the node's
 	lock      io.Closer
 	store     *persistence.Store
 	frontier  *frontier.Frontier
@@ -65,11 +66,7 @@ func silentProcess(dir string) error {
 // Open opens the crawl in cfg's folder.
 func Open(cfg settings.Config) (_ *Crawl, err error) {
 	c := &Crawl{cfg: cfg}
-	c.frontier, err = frontier.New(time.Now(), frontier.Options{Config: cfg})
-	if err != nil {
-		return nil, err
-	}
-	_, c.lock, err = lock(cfg.Crawl.Dir)
+	c.id, c.lock, err = lock(cfg.Crawl.Dir)
 	if errors.Is(err, persistence.ErrLocked) {
 		// The error's own advice, `troupe stop`, would get no answer either.
 		return nil, fmt.Errorf("%w: %w", persistence.ErrLocked, silentProcess(cfg.Crawl.Dir))
@@ -88,7 +85,15 @@ func Open(cfg settings.Config) (_ *Crawl, err error) {
 
 // read loads the state that every answer depends on.
 func (c *Crawl) read() error {
-	err := c.store.Scan(storage.Local, []byte(storage.KeyClustered), nil, func(_, _ []byte) bool {
+	kept, err := storage.ReadKept(c.store)
+	if err != nil {
+		return err
+	}
+	c.frontier, err = frontier.New(time.Now(), frontier.Options{Config: c.cfg, NodeID: c.id, Kept: kept})
+	if err != nil {
+		return err
+	}
+	err = c.store.Scan(storage.Local, []byte(storage.KeyClustered), nil, func(_, _ []byte) bool {
 		c.clustered = true
 		return false
 	})
@@ -147,8 +152,9 @@ func (c *Crawl) Status(context.Context) (status.Status, error) {
 	} else if s.Queued == 0 && s.Done > 0 {
 		s.State = status.Finished
 	}
+	err := c.addMissing(&s)
 	s.Notes = append(s.Notes, explain.Notes(&s, c.cfg)...)
-	return s, nil
+	return s, err
 }
 
 // Why implements api.Inspector.
@@ -224,7 +230,7 @@ func (c *Crawl) Retry(ctx context.Context, node string) (int64, error) {
 				machine, _ := os.Hostname()
 				return 0, explain.CheckNodeName(node, []string{cmp.Or(c.cfg.Cluster.Name, machine)})
 			}
-			return n, nil
+			return n, c.ownTally().Save(c.outputDir(), c.id)
 		}
 	}
 	return 0, ctx.Err()

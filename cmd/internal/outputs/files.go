@@ -25,9 +25,8 @@ const (
 	bufferSize  = 64 << 10
 )
 
-// find lists the output files in dirs, each once.
-func find(dirs []string) ([]string, error) {
-	var paths []string
+// find lists the output files in dirs, each once, and the folders that they are in.
+func find(dirs []string) (paths, folders []string, _ error) {
 	var seen []fs.FileInfo
 	for _, dir := range dirs {
 		if info, err := os.Stat(filepath.Join(dir, "output")); err == nil && info.IsDir() {
@@ -35,15 +34,15 @@ func find(dirs []string) ([]string, error) {
 		}
 		info, err := os.Stat(dir)
 		if err != nil || !info.IsDir() {
-			return nil, fmt.Errorf("there is no folder %s; name a crawl's folder (crawl.dir) or its output folder", dir)
+			return nil, nil, fmt.Errorf("there is no folder %s; name a crawl's folder (crawl.dir) or its output folder", dir)
 		}
 		if slices.ContainsFunc(seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
 			continue
 		}
-		seen = append(seen, info)
+		seen, folders = append(seen, info), append(folders, dir)
 		entries, err := os.ReadDir(dir)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, entry := range entries {
 			name := entry.Name()
@@ -55,10 +54,10 @@ func find(dirs []string) ([]string, error) {
 	}
 	// A node that stands by writes nothing, so only all of them together must have output.
 	if len(paths) == 0 {
-		return nil, fmt.Errorf("there is no *.jsonl or *.warc.gz file in %s; name the folder of a crawl that has fetched something",
+		return nil, nil, fmt.Errorf("there is no *.jsonl or *.warc.gz file in %s; name the folder of a crawl that has fetched something",
 			strings.Join(dirs, " or "))
 	}
-	return paths, nil
+	return paths, folders, nil
 }
 
 // damaged explains a fault that is more than a torn tail.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/internal/disksort"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/tally"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
@@ -29,6 +30,8 @@ type Crawl struct {
 	Has struct{ Text, Markdown, Links bool }
 
 	paths     []string
+	tallies   []tally.Tally
+	found     found
 	warcs     map[string]string // path by file name
 	index     *disksort.Sorter
 	openFiles openFiles
@@ -57,11 +60,16 @@ func hashOf(digest string) uint64 {
 // Open indexes dirs, each a crawl's folder or its output folder. The visits are
 // the JSONL lines, and the responses in WARC files to which no line refers.
 func Open(ctx context.Context, dirs []string) (*Crawl, error) {
-	paths, err := find(dirs)
+	paths, folders, err := find(dirs)
+	if err != nil {
+		return nil, err
+	}
+	tallies, err := tally.Load(folders)
 	if err != nil {
 		return nil, err
 	}
 	c := &Crawl{paths: paths, warcs: map[string]string{}, index: disksort.New("", SortMemory), openFiles: openFiles{}}
+	c.tallies, c.found = tallies, found{map[string]int64{}, map[string]bool{}}
 	if err := c.build(ctx); err != nil {
 		c.Close()
 		return nil, err
@@ -106,6 +114,7 @@ func (c *Crawl) indexLines(ctx context.Context, file int, referred map[string]bo
 			return damaged(f.Name(), fmt.Sprint("line ", l.number), err)
 		}
 		referred[o.WARCFile] = true
+		c.found.lines[o.Node]++
 		c.Has.Text = c.Has.Text || o.Text != ""
 		c.Has.Markdown = c.Has.Markdown || o.Markdown != ""
 		c.Has.Links = c.Has.Links || len(o.Links) > 0
@@ -131,6 +140,7 @@ func (c *Crawl) indexRecords(ctx context.Context, file int) error {
 			!strings.Contains(last.url(), "://") || urls.Split(last.url()).Target == "/robots.txt" {
 			return nil
 		}
+		c.found.withoutLines[c.paths[file]] = true
 		var task string // a WARC file has no task ids, but different requests are different tasks
 		if !strings.HasPrefix(r.prefix, http.MethodGet+" ") {
 			task = r.header.Get("WARC-Block-Digest")

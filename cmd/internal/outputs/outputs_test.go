@@ -90,7 +90,7 @@ func threePages(t testing.TB, format settings.Format) (name string, data []byte)
 	for _, path := range []string{"/1", "/2", "/3"} {
 		c.Visit(path, outputstest.Page{Body: "<title>T</title>"})
 	}
-	paths, err := find([]string{c.Dir})
+	paths, _, err := find([]string{c.Dir})
 	ok(t, err)
 	data, err = os.ReadFile(paths[0])
 	ok(t, err)

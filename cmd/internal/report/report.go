@@ -37,6 +37,7 @@ type Options struct {
 	Format Format
 	Out    string // a file, or "" for Stdout
 	Stdout io.Writer
+	Warn   func(string)  // if set, is told of outcomes that are missing from Dirs
 	Excel  bool          // start CSV with a byte order mark
 	Slow   time.Duration // an answer that took at least this long is listed
 	Large  int64         // so is a body of at least this many bytes
@@ -50,6 +51,7 @@ func Run(ctx context.Context, o Options) (faults int, err error) {
 		return 0, err
 	}
 	defer crawl.Close()
+	crawl.Warn(o.Warn)
 	parser, err := outputs.NewParser(settings.Default())
 	if err != nil {
 		return 0, err

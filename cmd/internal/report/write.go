@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
@@ -36,6 +37,15 @@ func (a *audit) summary() string {
 		english.Plural(a.count[broken], "broken link", ""), english.Plural(a.count[loops], "redirect loop", ""))
 }
 
+// notes says what the report leaves out.
+func (a *audit) notes() string {
+	var sentences []string
+	for _, missing := range a.crawl.Missing() {
+		sentences = append(sentences, "This report is incomplete: "+missing+".")
+	}
+	return strings.TrimSpace(strings.Join(append(sentences, a.note()), " "))
+}
+
 func writeText(w io.Writer, a *audit) error {
 	for s := range sections {
 		if a.count[s] == 0 {
@@ -58,7 +68,7 @@ func writeText(w io.Writer, a *audit) error {
 		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%s\t%d ms\n", outputs.Line(h.Host), h.URLs, h.Broken, h.Redirects, size(h.Bytes), h.MeanMS())
 	}
 	err := table.Flush()
-	if note := a.note(); note != "" {
+	if note := a.notes(); note != "" {
 		fmt.Fprintf(w, "\n%s\n", note)
 	}
 	fmt.Fprintf(w, "\n%s\n", a.summary())
@@ -99,7 +109,7 @@ func writeCSV(w io.Writer, a *audit) error {
 	for _, h := range a.busiestHosts() {
 		write("host", h.Host, "", "", "", "", known(h.Bytes), known(h.MeanMS()), strconv.Itoa(h.URLs), strconv.Itoa(h.Broken), strconv.Itoa(h.Redirects))
 	}
-	if note := a.note(); note != "" {
+	if note := a.notes(); note != "" {
 		write("note", "", "", note)
 	}
 	table.Flush()
@@ -120,7 +130,7 @@ func writeHTML(w io.Writer, a *audit) error {
 		Summary, Note string
 		Parts         []part
 		Hosts         []*totals
-	}{Summary: a.summary(), Note: a.note(), Hosts: a.busiestHosts()}
+	}{Summary: a.summary(), Note: a.notes(), Hosts: a.busiestHosts()}
 	for s := range sections {
 		if a.count[s] > 0 {
 			view.Parts = append(view.Parts, part{s.name(), s.title(), a.count[s], s <= loops, a.in(s)})

@@ -33,6 +33,7 @@ type Recorder struct {
 	Admission *admission.Admission
 	History   *history.History
 	Commit    *commit.Builder
+	Tally     *Tally
 
 	retried int64 // URLs that the last retry has queued
 }
@@ -48,6 +49,7 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 		ErrorKind: out.ErrorKind, Error: r.Error, Scheduled: extra || e.Extra().Visits > 0,
 	}
 	c.count(h, e, &record)
+	c.Tally.count(h.Partition, c.Node)
 	if c.Recrawl.Enabled && !extra && record.Revisitable() {
 		out.Change, record.Scheduled = c.revisit(h, e, r), true
 	} else if record.Revisitable() && !record.Scheduled {

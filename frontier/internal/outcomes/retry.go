@@ -20,8 +20,9 @@ func (c *Recorder) Retry(partitions *partition.Table, node string) bool {
 	}
 	wants := func(r *history.Record) bool { return r.Node == node && r.Entry.Flags&queue.Sent == 0 }
 	c.retried = 0
+	c.Tally.startRetry(node)
 	for s := range partitions.All {
-		c.History.Scan(s, history.Visitor{Wants: wants, Visit: c.requeue})
+		c.History.Scan(s, history.Visitor{Wants: wants, Visit: c.requeue, Done: c.Tally.writeOff(s, node)})
 	}
 	return true
 }

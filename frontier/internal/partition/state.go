@@ -37,6 +37,8 @@ type State struct {
 	Pages       int64 // outcomes that count towards max_pages
 	Unscheduled bool  // some URLs finished while recrawl was off, so they have no revisit
 
+	Writers []Writer
+
 	Unflushed Unflushed
 }
 

@@ -31,6 +31,7 @@ const (
 	KeyQueue   = 'q' // + origin, 0, rank, chunk number
 	KeyRobots  = 'r' // + origin
 	KeyOldSeen = 's' // + segment number; the seen set of formats 1 and 2
+	KeyWriter  = 'w' // + node id, 0, node name
 )
 
 // LanePrefix appends the start of the keys of a lane's chunks.

@@ -1,0 +1,175 @@
+// Package tally says how many outcomes each node has written, and which of them are missing.
+//
+// A running crawl saves its [Tally] beside its output files, so that the offline tools can
+// tell whether the folders that they were given are complete.
+package tally
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+// Tally covers a whole crawl at one moment.
+type Tally struct {
+	Crawl   string    `json:"crawl"` // its id
+	Cluster bool      `json:"cluster"`
+	At      time.Time `json:"at"`
+	Writers []Writer  `json:"writers"`
+}
+
+// Writer is a node that has written outcomes, under one name.
+type Writer struct {
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Written int64  `json:"written"`
+	// Lost is how many of them the node itself says that it no longer has.
+	Lost   int64  `json:"lost,omitempty"`
+	Folder Folder `json:"folder"`
+}
+
+// Folder is what the crawl knows of a writer's folder.
+type Folder string
+
+// The states of a folder.
+const (
+	Present  Folder = "present"  // its node runs, or has stopped in good order
+	Absent   Folder = "absent"   // its node is dead or forgotten
+	Replaced Folder = "replaced" // a node with the same name has joined with another folder
+)
+
+// New builds a Tally from the writers that have outcomes. folderOf may be nil if all are Present.
+func New(crawl string, cluster bool, writers []*wire.Writer, folderOf func(*wire.Writer) Folder) Tally {
+	t := Tally{Crawl: crawl, Cluster: cluster, At: time.Now().UTC(), Writers: []Writer{}}
+	for _, w := range writers {
+		if w.Written <= 0 {
+			continue
+		}
+		writer := Writer{ID: w.Node, Name: w.Name, Written: w.Written, Folder: Present}
+		if folderOf != nil {
+			writer.Folder = folderOf(w)
+		}
+		if w.Kept != nil {
+			writer.Lost = max(0, w.Written-*w.Kept)
+		}
+		t.Writers = append(t.Writers, writer)
+	}
+	return t
+}
+
+// Missing counts the outcomes that are in no folder that the crawl knows of.
+func (t Tally) Missing() (n int64) {
+	for _, w := range t.Writers {
+		if w.Folder == Replaced {
+			n += w.Written
+		} else {
+			n += w.Lost
+		}
+	}
+	return n
+}
+
+// Notes has a sentence, with the remedy, for each writer whose outcomes are or may be missing.
+func (t Tally) Notes() (notes []string) {
+	for _, w := range t.Writers {
+		remedy := Remedy(w.Name, t.Cluster)
+		switch {
+		case w.Folder == Replaced:
+			notes = append(notes, fmt.Sprintf("%s missing, because %s came back with an empty folder; unless you have kept its old output, %s",
+				Outcomes(w.Written), w.Name, remedy))
+		case w.Lost > 0:
+			notes = append(notes, fmt.Sprintf("%s missing from the output of %s, which has lost a file or was restored from a backup; %s",
+				Outcomes(w.Lost), w.Name, remedy))
+		case w.Folder == Absent:
+			notes = append(notes, fmt.Sprintf("%s only in the output of %s, which is no longer in the cluster; if its folder is lost, %s",
+				Outcomes(w.Written), w.Name, remedy))
+		}
+	}
+	return notes
+}
+
+// Outcomes starts a sentence with a number of outcomes and its verb.
+func Outcomes(n int64) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), "outcome is", "outcomes are")
+}
+
+// Remedy says how to get back the outcomes of the node with a name.
+func Remedy(name string, cluster bool) string {
+	if strings.ContainsAny(name, " \t'\"\\;&|<>()*?#") {
+		name = strconv.Quote(name)
+	}
+	when := ", and run the crawl"
+	if cluster {
+		when = " while the cluster runs (start a finished one with --daemon)"
+	}
+	return "fetch them again with `troupe retry --node " + name + "`" + when
+}
+
+const filePrefix, fileSuffix = "tally-", ".json"
+
+// Save writes the file of the node with an id into its output folder. A standalone crawl
+// has only that one folder, so it has a file only while something is missing.
+func (t Tally) Save(dir, node string) error {
+	path := filepath.Join(dir, filePrefix+node+fileSuffix)
+	if !t.Cluster && t.Missing() == 0 {
+		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	}
+	text, _ := json.Marshal(t) // plain values
+	f, err := os.Create(path + ".new")
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(append(text, '\n'))
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
+}
+
+// Load returns the latest Tally of each crawl that has one in the output folders.
+func Load(dirs []string) (latest []Tally, _ error) {
+	index := map[string]int{} // by crawl
+	for _, dir := range dirs {
+		names, err := fs.Glob(os.DirFS(dir), filePrefix+"*"+fileSuffix)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			t, err := read(filepath.Join(dir, name))
+			if err != nil {
+				return nil, err
+			}
+			if i, seen := index[t.Crawl]; !seen {
+				index[t.Crawl], latest = len(latest), append(latest, t)
+			} else if t.At.After(latest[i].At) {
+				latest[i] = t
+			}
+		}
+	}
+	return latest, nil
+}
+
+func read(path string) (t Tally, _ error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return t, err
+	}
+	if err := json.Unmarshal(text, &t); err != nil {
+		return t, fmt.Errorf("%s is damaged: %w; delete it, and the crawl's next run writes it again", path, err)
+	}
+	return t, nil
+}
