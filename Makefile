@@ -6,7 +6,7 @@ COMMIT = $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/
 # The path is absolute because each package's tests run in their own folder.
 RACE = GORACE="suppressions='$(CURDIR)/cluster/testdata/race.supp'"
 
-.PHONY: build test test-pdf test-network simulate bench lint generate dist clean
+.PHONY: build test test-pdf test-network test-upgrade simulate bench lint generate dist clean
 
 # The static binary ./troupe.
 build:
@@ -24,6 +24,10 @@ test-pdf:
 # Cuts a real cluster apart in network namespaces; needs Linux, root, iproute2 and nftables.
 test-network:
 	$(GO) test -count=1 -tags network -run '^TestNetwork' ./cmd/internal/clustertest
+
+# Upgrades a crawling cluster to a build with one more setting and message field; needs Linux.
+test-upgrade:
+	$(GO) test -count=1 -run '^TestRollingUpgrade' ./cmd/internal/clustertest -upgrade
 
 # Runs the simulator: make simulate SEEDS=20000 FIRST=1
 SEEDS ?= 2000

@@ -183,6 +183,9 @@ type Outcome = model.Outcome
 //	Group.Workers.Alive int
 //	Group.Workers.Dead int
 //	LostPartitions int
+//	BrokenLinks[i].A string
+//	BrokenLinks[i].B string
+//	BrokenLinks[i].Excluded string
 //	MissingOutcomes int64
 //	Nodes[i].Name string
 //	Nodes[i].ID string

@@ -31,12 +31,16 @@ func Diagnose(s *status.Status, permitted bool) {
 func worstTrouble(s *status.Status, permitted bool) (status.Trouble, string) {
 	down := slices.IndexFunc(s.Nodes, func(n status.NodeStatus) bool { return n.Health == status.Dead || n.Health == status.Late })
 	switch {
+	case len(s.BrokenLinks) > 0:
+		return status.LinkBroken, "" // the cluster's own note names the pair. An excluded node counts as dead, and has no permit.
 	case !permitted:
 		return status.NoMajority, "nothing is fetched here until this node reaches a majority of its cluster; start the nodes that are down"
 	case s.LostPartitions > 0:
 		return status.PartitionsLost, "no live node has a copy of " + count(int64(s.LostPartitions), "partition")
 	case s.LimitedBy == status.ByOutage:
 		return status.OwnOutage, "" // the frontier's own note gives the cause
+	case s.MissingOutcomes > 0:
+		return status.OutputMissing, "the output has lost " + count(s.MissingOutcomes, "outcome")
 	case down >= 0 && s.Nodes[down].Health == status.Dead:
 		return status.NodeDown, fmt.Sprintf("%[1]s is dead; start it again, or remove it with `troupe forget %[1]s`", s.Nodes[down].Name)
 	case down >= 0:

@@ -63,9 +63,11 @@ type Trouble string
 
 // The troubles, worst first.
 const (
+	LinkBroken     Trouble = "link_broken" // two nodes cannot reach each other
 	NoMajority     Trouble = "no_majority" // this node has no permit to fetch
 	PartitionsLost Trouble = "partitions_lost"
 	OwnOutage      Trouble = "outage" // requests fail on our side, as without a network
+	OutputMissing  Trouble = "output_missing"
 	NodeDown       Trouble = "node_down"
 	HostsFailing   Trouble = "hosts_failing" // they have a tenth of the queue, or more
 	HostsBlocked   Trouble = "hosts_blocked" // they have all of the queue
@@ -96,6 +98,7 @@ type Status struct {
 	RecentErrors   []model.Outcome `json:"recent_errors"`
 	Group          *GroupCounts    `json:"group,omitempty"`
 	LostPartitions int             `json:"lost_partitions,omitempty"`
+	BrokenLinks    []BrokenLink    `json:"broken_links,omitempty"`
 	// MissingOutcomes are counted in Done, but their output is lost. A note gives the remedy.
 	MissingOutcomes int64        `json:"missing_outcomes,omitempty"`
 	Nodes           []NodeStatus `json:"nodes"`

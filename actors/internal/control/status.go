@@ -174,6 +174,9 @@ func (c *Controller) complete(s *status.Status, view heartbeat.View) {
 	if view.Group != nil {
 		s.State, s.Group, s.LostPartitions = view.Group.State(), view.Group.Headcount(), view.Group.Lost()
 	}
+	if view.Latest != nil {
+		s.BrokenLinks = view.Latest.BrokenLinks
+	}
 	c.addMissing(s, view)
 	s.Notes = slices.Concat(c.clusterNotes(view), s.Notes, explain.Notes(s, cfg))
 }

@@ -147,7 +147,8 @@ func TestNetworkBrokenLinksDoNotStallTheCrawl(t *testing.T) {
 	for _, n := range l.nodes {
 		n.awaitNote("cannot reach each other, so the crawl goes on without")
 	}
-	l.contains(leader.awaitNote("cannot reach each other").Notes[0], pair[0].name, pair[1].name)
+	s := leader.awaitStatus("the broken link", func(s status.Status) bool { return s.Trouble == status.LinkBroken })
+	l.contains(s.Notes[0], pair[0].name, pair[1].name)
 	l.awaitCrawling()
 	heal()
 	l.awaitBalanced(l.nodes...)

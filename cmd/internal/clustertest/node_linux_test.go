@@ -2,6 +2,7 @@ package clustertest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -26,6 +27,7 @@ type node struct {
 	address    netip.Addr
 	keys       map[string]any // over the lab's
 	standalone bool           // it has no [cluster] table
+	program    string         // if not the usual one
 	process    *exec.Cmd
 	exited     chan struct{}
 }
@@ -50,6 +52,9 @@ func (l *lab) newNode() *node {
 func (n *node) gossip() string            { return netip.AddrPortFrom(n.address, gossipPort).String() }
 func (n *node) path(ending string) string { return filepath.Join(n.lab.dir, n.name+ending) }
 
+// inline is a value in TOML, for those that are written differently in JSON.
+type inline string
+
 // prepare writes the node's file, and returns the command that runs it.
 func (n *node) prepare() *exec.Cmd {
 	var file bytes.Buffer
@@ -59,13 +64,18 @@ func (n *node) prepare() *exec.Cmd {
 			if !written[key] && (!n.standalone || !strings.HasPrefix(key, "cluster.")) {
 				text, err := json.Marshal(value)
 				must(n.lab.T, err)
+				if raw, ok := value.(inline); ok {
+					text = []byte(raw)
+				}
 				fmt.Fprintf(&file, "%s = %s\n", key, text)
 			}
 			written[key] = true
 		}
 	}
 	must(n.lab.T, os.WriteFile(n.path(".toml"), file.Bytes(), 0o600))
-	return n.lab.command("run", "-c", n.path(".toml"))
+	command := n.lab.command("run", "-c", n.path(".toml"))
+	command.Path = cmp.Or(n.program, command.Path)
+	return command
 }
 
 func (n *node) launch(command *exec.Cmd) {

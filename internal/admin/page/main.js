@@ -13,9 +13,11 @@ import { showStatus } from "./status.js";
 const charts = [chart("rate", "pages_per_second", rate), chart("queue", "queued", count)];
 const maxLive = 300;
 const troubles = {
+  link_broken: "a link is broken",
   no_majority: "no majority",
   partitions_lost: "partitions lost",
   outage: "cannot fetch",
+  output_missing: "output is missing",
   node_down: "a node is down",
   hosts_failing: "failing",
   hosts_blocked: "blocked",
