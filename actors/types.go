@@ -122,12 +122,17 @@ type Outcome = model.Outcome
 //	Skipped.QueryVariants int64
 //	Skipped.Subdomains int64
 //	Skipped.Pipeline int64
+//	Skipped.Dequeued int64
 //	Tasks.Queued int64
 //	Tasks.Processing int64
 //	Tasks.Done int64
 //	Tasks.Error int64
 //	Revisits int64
 //	DamagedBatches int64
+//	ForgottenLinks int64
+//	Mendable.Credentials int64
+//	Mendable.AllowPrivate int64
+//	Mendable.IgnoreRobots int64
 //	Hosts HostCounts
 //	FailedURLs int64
 //	Backlog.FailingHosts int64
@@ -173,6 +178,9 @@ type Outcome = model.Outcome
 //	Failing[i].FailuresInARow int64
 //	Failing[i].DelayRaisedBy DelayCause
 //	RecentErrors []Outcome
+//	TurnedAway[i].Prefix string
+//	TurnedAway[i].Links int64
+//	Excludes []string
 //	Group.Runners.Wanted int
 //	Group.Runners.Alive int
 //	Group.Runners.Dead int

@@ -21,9 +21,11 @@ type Group struct {
 	// Invariant: no permit in force is longer than Permit, so a new leader knows how long to wait.
 	Permit time.Duration `json:"permit"`
 
-	Seeded bool    `json:"seeded"` // the seeds of all members have been committed
-	Paused bool    `json:"paused"`
-	End    *Ending `json:"end,omitempty"` // set when this run has ended; the next run clears it
+	Seeded bool `json:"seeded"` // the seeds of all members have been committed
+	Paused bool `json:"paused"`
+	// Excludes is the encoded list of the patterns of `troupe exclude`: the merge of all nodes' lists.
+	Excludes string  `json:"excludes,omitempty"`
+	End      *Ending `json:"end,omitempty"` // set when this run has ended; the next run clears it
 
 	Seats []Seat      `json:"seats"` // the members, in the order in which they last joined
 	Parts Assignments `json:"-"`
@@ -45,7 +47,9 @@ type Ending struct {
 	Finished bool          `json:"finished"` // false if the run was stopped
 	Stranded int64         `json:"stranded"` // URLs that still wait for parked hosts
 	Counts   status.Counts `json:"counts"`
-	Outage   string        `json:"outage,omitempty"` // the fault of our own for which some of Stranded wait, if any
+	// TurnedAway is that of a finished crawl's status, filled up with zero values.
+	TurnedAway [status.TopDestinations]status.Destination `json:"turned_away,omitzero"`
+	Outage     string                                     `json:"outage,omitempty"` // the fault of our own for which some of Stranded wait, if any
 }
 
 // Seat is the group's record of one member. A member that has died or left keeps its
@@ -73,7 +77,7 @@ func (g *Group) next(draft *Group) *Group {
 // sameCrawlState reports whether two states are equal apart from their versions, members and assignments.
 func (g *Group) sameCrawlState(other *Group) bool {
 	return g.SettingsHash == other.SettingsHash && g.Permit == other.Permit && g.wanted == other.wanted &&
-		g.Seeded == other.Seeded && g.Paused == other.Paused && g.End == other.End && slices.Equal(g.BrokenLinks, other.BrokenLinks)
+		g.Seeded == other.Seeded && g.Paused == other.Paused && g.Excludes == other.Excludes && g.End == other.End && slices.Equal(g.BrokenLinks, other.BrokenLinks)
 }
 
 // Member returns the record of the member with an id, or nil.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/troupe-crawler/troupe/internal/excludes"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -41,6 +42,7 @@ func (l *Leader) nextState(now time.Time) *Group {
 	l.updateClusterSettings(now, g)
 	l.updateSeeded(g)
 	l.updateCrawlSettings(g)
+	l.updateExcludes(g)
 	if l.placer.stable && slices.Equal(g.Seats, committed.Seats) && g.sameCrawlState(committed) {
 		end := l.detectEnd(now)
 		if end == nil {
@@ -206,6 +208,21 @@ func (l *Leader) storingMemberBeats(g *Group) (beats []*wire.Beat) {
 // updateSeeded starts the crawl once every live runner and backup has committed its seeds.
 func (l *Leader) updateSeeded(g *Group) {
 	g.Seeded = g.Seeded || !slices.ContainsFunc(l.storingMemberBeats(g), func(b *wire.Beat) bool { return !b.GetReport().GetSeeded() })
+}
+
+// updateExcludes merges the lists that nodes report into the group's.
+func (l *Leader) updateExcludes(g *Group) {
+	for _, s := range g.Seats {
+		reported := l.tracker.node(s.ID).beat.GetReport().GetExcludes()
+		if reported == "" || reported == g.Excludes || s.Gone {
+			continue
+		}
+		own, errOwn := excludes.Decode(g.Excludes)
+		theirs, errTheirs := excludes.Decode(reported)
+		if errOwn == nil && errTheirs == nil {
+			g.Excludes = own.Merge(theirs).Encode()
+		}
+	}
 }
 
 // updateCrawlSettings moves the group to new settings once every live runner and backup has them in its file.

@@ -87,8 +87,20 @@ func (l *Leader) detectEnd(now time.Time) *Ending {
 		return nil
 	}
 	if l.termination.endRound(reports, hostsToGiveUp) {
-		return &Ending{Finished: true, Stranded: parkedURLs, Outage: outage, Counts: l.tracker.counts(g)}
+		return &Ending{Finished: true, TurnedAway: mostLinked(reports), Stranded: parkedURLs, Outage: outage, Counts: l.tracker.counts(g)}
 	}
 	l.broadcast(now)
 	return nil
+}
+
+// mostLinked merges the nodes' destinations of turned-away links.
+func mostLinked(reports map[string]*wire.Report) (top [status.TopDestinations]status.Destination) {
+	var all []status.Destination
+	for _, r := range reports {
+		for prefix, links := range r.TurnedAway {
+			all = append(all, status.Destination{Prefix: prefix, Links: links})
+		}
+	}
+	copy(top[:], status.MostLinked(all))
+	return top
 }

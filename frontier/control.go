@@ -3,6 +3,7 @@ package frontier
 import (
 	"time"
 
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/status"
@@ -30,6 +31,29 @@ func (f *Frontier) RetryFailures(filter api.FailureFilter) bool {
 
 // Retried returns how many URLs the last Retry has queued, and whether it is done.
 func (f *Frontier) Retried() (n int64, done bool) { return f.outcomes.Retried() }
+
+// SetExcludes replaces the operator's patterns. No URL that they match is leased from now
+// on. The queues are reviewed even while gates are closed; Reviewed says when that is done.
+func (f *Frontier) SetExcludes(patterns []string) error {
+	if err := f.admission.SetExcludes(patterns); err != nil {
+		return err
+	}
+	f.reviewer.Restart()
+	return nil
+}
+
+// Reviewed returns how many queued URLs a pattern has taken out since the last SetExcludes,
+// how many URLs have been queued after all, and whether the review is done.
+func (f *Frontier) Reviewed() (excluded, queued int64, done bool) {
+	effect := f.admission.Effect()
+	for s := range f.table.All {
+		if s.Review.Need == partition.ReviewAll {
+			return effect.Excluded, effect.Queued, false
+		}
+	}
+	f.hostReport.Invalidate()
+	return effect.Excluded, effect.Queued, true
+}
 
 // Widen adds to the crawl what a seed would, without queueing it.
 func (f *Frontier) Widen(seed string) {

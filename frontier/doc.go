@@ -24,5 +24,8 @@
 //     report answers [Frontier.Why].
 //  7. commit has collected all those changes, and [Frontier.Flush] takes them as one.
 //
+// Admission remembers the links that it turns away. When the rules change, review judges
+// those and the queues again.
+//
 // The package serves package actors, which is the API for other programs.
 package frontier

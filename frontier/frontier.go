@@ -18,6 +18,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/reads"
 	"github.com/troupe-crawler/troupe/frontier/internal/report"
 	"github.com/troupe-crawler/troupe/frontier/internal/results"
+	"github.com/troupe-crawler/troupe/frontier/internal/review"
 	"github.com/troupe-crawler/troupe/frontier/internal/robotstxt"
 	"github.com/troupe-crawler/troupe/frontier/internal/scheduler"
 	"github.com/troupe-crawler/troupe/internal/cookies"
@@ -40,6 +41,8 @@ type Options struct {
 	Resumed bool
 	// FirstLease must be above every lease id that an earlier Frontier of this node gave out.
 	FirstLease uint64
+	// Excludes are the operator's patterns, which count like those of crawl.exclude.
+	Excludes []string
 	// Random gives each new partition the key of its fingerprints. Nil is crypto/rand; a simulation gives a seeded source.
 	Random io.Reader
 }
@@ -62,6 +65,7 @@ type Frontier struct {
 	outcomes   *outcomes.Recorder
 	dispatcher *dispatch.Dispatcher
 	results    *results.Handler
+	reviewer   *review.Reviewer
 	hostReport *report.Hosts
 	urlReport  *report.URLs
 }
@@ -77,7 +81,8 @@ func New(now time.Time, o Options) (_ *Frontier, err error) {
 	f.encoder = &encoder{cache: f.cache}
 	f.outbox = outbox.New(f.commit, f.reads)
 	f.history = history.New(f.commit, f.reads)
-	f.admission, err = admission.New(admission.Options{Config: cfg, Random: cmp.Or(o.Random, rand.Reader)}, f.table, f.scheduler, f.outbox, f.commit)
+	f.admission, err = admission.New(admission.Options{Config: cfg, Excludes: o.Excludes, Random: cmp.Or(o.Random, rand.Reader)},
+		f.clock, f.table, f.scheduler, f.outbox, f.commit)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +91,7 @@ func New(now time.Time, o Options) (_ *Frontier, err error) {
 		Clock: f.clock, Table: f.table, Scheduler: f.scheduler, Outbox: f.outbox, Commit: f.commit,
 	}
 	f.outcomes = &outcomes.Recorder{
-		Node: o.Node, Recrawl: cfg.Recrawl,
+		Node: o.Node, Config: cfg, UserJars: o.Cookies,
 		Clock: f.clock, Scheduler: f.scheduler, Admission: f.admission, History: f.history, Commit: f.commit,
 		Tally: outcomes.NewTally(o.NodeID, o.Kept, f.commit),
 	}
@@ -99,6 +104,9 @@ func New(now time.Time, o Options) (_ *Frontier, err error) {
 		Retries: cfg.Fetch.Retries, Redirects: cfg.Limits.Redirects,
 		Clock: f.clock, Scheduler: f.scheduler, Cache: f.cache, Admission: f.admission, Robots: f.robots, Outcomes: f.outcomes,
 		Commit: f.commit,
+	}
+	f.reviewer = &review.Reviewer{
+		Clock: f.clock, Table: f.table, Scheduler: f.scheduler, Admission: f.admission, Outcomes: f.outcomes, Commit: f.commit, Reads: f.reads,
 	}
 	f.hostReport = &report.Hosts{Node: o.Node, Clock: f.clock, Table: f.table, Scheduler: f.scheduler}
 	f.urlReport = &report.URLs{
@@ -131,7 +139,8 @@ func (f *Frontier) Adopt(now time.Time, loaded *Shard, epoch uint64) {
 	f.outbox.Adopt(loaded.outbox)
 	f.history.Adopt(loaded.history)
 	f.scheduler.Adopt(s)
-	if s.Unscheduled && f.outcomes.Recrawl.Enabled {
+	f.outcomes.CountMendable(s)
+	if s.Unscheduled && f.outcomes.Config.Recrawl.Enabled {
 		f.outcomes.ScheduleRevisits(s)
 	}
 	f.hostReport.Invalidate()
@@ -145,6 +154,7 @@ func (f *Frontier) Release(p model.Partition) {
 	}
 	s.Released = true
 	f.table[p], f.encoder.partitions[p] = nil, nil
+	f.reviewer.Release(p)
 	f.admission.Release(p)
 	f.outbox.Release(p)
 	f.history.Release(p)
@@ -167,8 +177,8 @@ func (f *Frontier) SetGate(p model.Partition, g Gate) {
 	}
 }
 
-// Busy reports whether anything is eligible, leased, being read or in an outbox.
+// Busy reports whether anything is eligible, leased, being read, in an outbox or waiting for a review.
 // Parked hosts, exhausted budgets and revisits that are not yet due do not count.
 func (f *Frontier) Busy() bool {
-	return f.scheduler.Active() > 0 || f.scheduler.Leased() > 0 || f.reads.Open() > 0 || f.history.Scanning() || f.outbox.Len() > 0
+	return f.scheduler.Active() > 0 || f.scheduler.Leased() > 0 || f.reads.Open() > 0 || f.history.Scanning() || f.reviewer.Pending() || f.outbox.Len() > 0
 }

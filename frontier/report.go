@@ -43,6 +43,7 @@ func (f *Frontier) Totals() Totals {
 func (f *Frontier) Report(now time.Time) status.Status {
 	f.clock.Set(now)
 	s := f.hostReport.Status()
+	s.TurnedAway = f.TurnedAway()
 	s.Counts, s.RecentErrors = f.Totals().Counts, f.history.Latest()
 	if cause := f.scheduler.Outage(); cause != "" {
 		s.Notes = append(s.Notes, "requests fail on our side, and their URLs stay queued: "+cause)
@@ -52,6 +53,9 @@ func (f *Frontier) Report(now time.Time) status.Status {
 	}
 	return s
 }
+
+// TurnedAway returns the hosts and folders that most of the links which the rules keep out lead to.
+func (f *Frontier) TurnedAway() []status.Destination { return f.admission.Destinations() }
 
 // Host describes a host of an owned partition.
 func (f *Frontier) Host(now time.Time, name string) (status.HostInfo, error) {

@@ -46,6 +46,7 @@ func (r sealedRead) inner() reads.Read             { return r.read }
 // Reads takes the reads that are wanted.
 func (f *Frontier) Reads() (wanted []Read) {
 	f.history.AdvanceScans()
+	f.reviewer.Advance()
 	for _, r := range f.reads.Take() {
 		wanted = append(wanted, sealedRead{r})
 	}

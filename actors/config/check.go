@@ -116,6 +116,13 @@ func (k *checker) crawl(c settings.Crawl) {
 		k.fail("crawl.dir", "is empty", `name a folder, such as "crawl"`)
 	}
 	oneOf(k, "crawl.scope", c.Scope, ScopePrefix, ScopeHost, ScopeDomain, ScopeAny)
+	for i, prefix := range c.ExtraScope {
+		if _, err := urls.ParseTyped(prefix); err != nil {
+			k.fail(indexed("crawl.extra_scope", i), fmt.Sprintf("is %q (%v)", withoutPassword(prefix), err), "use the start of a URL, such as https://cdn.example.org/files/")
+		} else if strings.Contains(prefix, "*") {
+			k.fail(indexed("crawl.extra_scope", i), is(prefix), "remove the *: every URL that begins with the prefix is in scope")
+		}
+	}
 	for i, pattern := range c.Include {
 		k.pattern(indexed("crawl.include", i), pattern)
 	}
@@ -159,6 +166,7 @@ func (k *checker) limits(l settings.Limits) {
 	atLeast(k, "limits.query_variants", l.QueryVariants, 1)
 	atLeast(k, "limits.filter_variants", l.FilterVariants, 1)
 	atLeast(k, "limits.subdomains", l.Subdomains, 1)
+	atLeast(k, "limits.remembered_links", l.RememberedLinks, 0)
 	mediaType := regexp.MustCompile(`^[a-z0-9.+_-]+/(\*|[a-z0-9.+_-]+)$`)
 	for key, name := range entries("limits.by_type", l.ByType) {
 		if !mediaType.MatchString(name) {

@@ -28,6 +28,14 @@ type retryAnswer struct {
 	Queued int64 `json:"queued"`
 }
 
+type excludeRequest struct {
+	Pattern string `json:"pattern"`
+}
+
+type excludesAnswer struct {
+	Patterns []string `json:"patterns"`
+}
+
 // handlers maps routes to the methods of a Control.
 type handlers struct {
 	control api.Control
@@ -56,6 +64,9 @@ func (a handlers) routes() []route {
 		{http.MethodPost, "/resume", withNoContent(func(r *http.Request) error { return a.control.Resume(r.Context()) })},
 		{http.MethodPost, "/stop", withNoContent(func(r *http.Request) error { return a.control.Stop(r.Context()) })},
 		{http.MethodPost, "/retry", withBody(a.retry)},
+		{http.MethodGet, "/excludes", withAnswer(a.excludes)},
+		{http.MethodPost, "/excludes", withBody(a.exclude)},
+		{http.MethodDelete, "/excludes", withAnswer(a.unexclude)},
 		{http.MethodDelete, "/nodes/{name}", withNoContent(a.forget)},
 		{http.MethodGet, "/openapi.json", withAnswer(func(*http.Request) (json.RawMessage, error) { return json.RawMessage(openAPI), nil })},
 	}
@@ -147,6 +158,23 @@ func (a handlers) failures(r *http.Request) (api.FailurePage, error) {
 func (a handlers) retryFailures(r *http.Request, filter api.FailureFilter) (retryAnswer, error) {
 	queued, err := a.control.RetryFailures(r.Context(), filter)
 	return retryAnswer{Queued: queued}, err
+}
+
+func (a handlers) excludes(r *http.Request) (excludesAnswer, error) {
+	patterns, err := a.control.Excludes(r.Context())
+	return excludesAnswer{list(patterns)}, err
+}
+
+func (a handlers) exclude(r *http.Request, request excludeRequest) (api.Excluded, error) {
+	return a.control.Exclude(r.Context(), request.Pattern)
+}
+
+func (a handlers) unexclude(r *http.Request) (api.Excluded, error) {
+	pattern := r.URL.Query().Get("pattern")
+	if pattern == "" {
+		return api.Excluded{}, fmt.Errorf("%w: give the pattern, percent-encoded, as ?pattern=", api.ErrInvalid)
+	}
+	return a.control.Unexclude(r.Context(), pattern)
 }
 
 func (a handlers) forget(r *http.Request) error {

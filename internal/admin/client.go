@@ -108,6 +108,19 @@ func (c *client) RetryFailures(ctx context.Context, filter api.FailureFilter) (i
 	return answer.Queued, err
 }
 
+func (c *client) Excludes(ctx context.Context) ([]string, error) {
+	answer, err := parse[excludesAnswer](c.send(ctx, http.MethodGet, "/excludes", nil))
+	return answer.Patterns, err
+}
+
+func (c *client) Exclude(ctx context.Context, pattern string) (api.Excluded, error) {
+	return exchange[api.Excluded](ctx, c, http.MethodPost, "/excludes", excludeRequest{pattern})
+}
+
+func (c *client) Unexclude(ctx context.Context, pattern string) (api.Excluded, error) {
+	return parse[api.Excluded](c.send(ctx, http.MethodDelete, "/excludes?pattern="+url.QueryEscape(pattern), nil))
+}
+
 func (c *client) Forget(ctx context.Context, node string) error {
 	return c.do(ctx, http.MethodDelete, "/nodes/"+segment(node))
 }

@@ -129,6 +129,27 @@ func (f *fake) RetryFailures(_ context.Context, filter api.FailureFilter) (int64
 
 func (f *fake) Forget(_ context.Context, node string) error { return f.note("forget "+node, nil) }
 
+func (f *fake) Excludes(context.Context) (patterns []string, err error) {
+	err = f.note("excludes", func() { patterns = f.status.Excludes })
+	return patterns, err
+}
+
+func (f *fake) Exclude(_ context.Context, pattern string) (result api.Excluded, err error) {
+	err = f.note("exclude "+pattern, func() {
+		f.status.Excludes = append(f.status.Excludes, pattern)
+		result = api.Excluded{Patterns: f.status.Excludes, URLs: 3}
+	})
+	return result, err
+}
+
+func (f *fake) Unexclude(_ context.Context, pattern string) (result api.Excluded, err error) {
+	err = f.note("unexclude "+pattern, func() {
+		f.status.Excludes = slices.DeleteFunc(slices.Clone(f.status.Excludes), func(p string) bool { return p == pattern })
+		result = api.Excluded{Patterns: f.status.Excludes, URLs: 3}
+	})
+	return result, err
+}
+
 // served is a fake behind a real server.
 type served struct {
 	*admin.Server

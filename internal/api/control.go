@@ -21,6 +21,8 @@ type Inspector interface {
 	Why(ctx context.Context, url string) (Why, error)
 	Host(ctx context.Context, name string) (status.HostInfo, error)
 	Task(ctx context.Context, id string) (model.TaskInfo, error)
+	// Excludes lists the patterns that Exclude has added.
+	Excludes(ctx context.Context) ([]string, error)
 }
 
 // Control steers a running crawl, from any of its nodes. A change is committed
@@ -40,6 +42,10 @@ type Control interface {
 	Failures(ctx context.Context, query FailureQuery) (FailurePage, error)
 	// RetryFailures queues the failed URLs that match again, and returns how many.
 	RetryFailures(ctx context.Context, filter FailureFilter) (int64, error)
+	// Exclude keeps the URLs that match a regular expression out of the crawl, also those
+	// that are queued. The pattern lasts until Unexclude takes it back.
+	Exclude(ctx context.Context, pattern string) (Excluded, error)
+	Unexclude(ctx context.Context, pattern string) (Excluded, error)
 	// Forget removes a node that is dead or has left for good. Partitions of which
 	// it had the last copy start again, empty.
 	Forget(ctx context.Context, node string) error
@@ -61,6 +67,12 @@ type Added struct {
 	// The crawl already had these, queued or finished, and did not queue them again.
 	KnownURLs  int `json:"known_urls,omitempty"`
 	KnownTasks int `json:"known_tasks,omitempty"`
+}
+
+// Excluded acknowledges an Exclude or an Unexclude.
+type Excluded struct {
+	Patterns []string `json:"patterns"` // all that are now in force
+	URLs     int64    `json:"urls"`     // taken out of the queues by Exclude, or queued by Unexclude
 }
 
 // HostChange is an operator's change to one host; nil leaves a value as it is.

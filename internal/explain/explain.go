@@ -60,6 +60,7 @@ func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 		note("links are missing, because another node sent batches of links that could not be read (%d); "+
 			"run the same version of troupe on every node, then `troupe retry --node NAME` finds that node's links again", n)
 	}
+	notes = append(notes, ruleNotes(s.Counts, cfg)...)
 	if s.State == status.Paused {
 		note("the crawl is paused; `troupe resume` goes on")
 	}
@@ -70,12 +71,12 @@ func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 		note("%s has stopped answering%s, and its URLs stay queued: %s", s.Failing[i].Name, likeOthers(s.Hosts[status.HostParked]), s.Failing[i].LastError)
 	}
 	if few := s.Outcomes.Success <= 1 && s.Queued == 0 && s.Tasks.Done == 0; few && s.State == status.Finished {
-		note("%s", whyFew(s))
+		note("%s", whyFew(s, cfg))
 	}
 	return notes
 }
 
-func whyFew(s *status.Status) string {
+func whyFew(s *status.Status, cfg settings.Config) string {
 	switch skipped := s.Skipped; {
 	case skipped.Pipeline > 0:
 		return "little was fetched, because the program's pipeline skipped requests"
@@ -91,12 +92,14 @@ func whyFew(s *status.Status) string {
 		return fmt.Sprintf("no page was fetched: %s: %s", e.URL, e.Error)
 	case skipped.Nofollow > 0:
 		return "little was fetched, because the page says nofollow; ignore_nofollow in a [[host]] table overrides that"
+	case skipped.Dequeued > 0:
+		return "little was fetched, because a rule keeps the queued URLs out; `troupe why URL` names it"
 	case skipped.Pattern > 0:
-		return "little was fetched, because crawl.include or crawl.exclude keeps the page's links out"
+		return "little was fetched, because a pattern keeps the page's links out; `troupe why URL` names it"
 	case skipped.Depth > 0:
 		return "little was fetched, because of crawl.max_depth"
 	case skipped.Scope > 0:
-		return "little was fetched, because the page's links lead outside the scope; try --scope host, or a seed higher up"
+		return "little was fetched, because the page's links lead outside the scope; " + widerScope(s, cfg)
 	case s.Outcomes.Success == 0:
 		return "no page was fetched; `troupe why URL` says what became of a seed"
 	}

@@ -37,6 +37,7 @@ type Crawl struct {
 	TasksFile       string        `toml:"tasks_file" local:"true" doc:"A JSONL file with one task on each line."`
 	Dir             string        `toml:"dir" local:"true" doc:"The folder that holds state/ and output/."`
 	Scope           Scope         `toml:"scope" doc:"Which links of a seed are followed: prefix, host, domain or any."`
+	ExtraScope      []string      `toml:"extra_scope" doc:"URL prefixes that are in scope too, without being seeds."`
 	Include         []string      `toml:"include" doc:"Regular expressions. If there are any, a link is followed only if it matches one."`
 	Exclude         []string      `toml:"exclude" doc:"Regular expressions. A link that matches one is not followed."`
 	MaxDepth        int           `toml:"max_depth" doc:"The most links to follow in a row from a seed."`
@@ -79,20 +80,21 @@ type Fetch struct {
 
 // Limits keep endless sites and huge answers from stalling the crawl.
 type Limits struct {
-	PageSize       Size            `toml:"page_size" doc:"The largest body that is parsed, both before and after decoding."`
-	DownloadSize   Size            `toml:"download_size" doc:"The largest body that is downloaded without being parsed."`
-	HeadSize       Size            `toml:"head_size" doc:"The largest size of an answer's status line and headers."`
-	Buffered       Size            `toml:"buffered" local:"true" doc:"The memory that a node may use for the bodies of all its requests together."`
-	ExtractMemory  Size            `toml:"extract_memory" local:"true" doc:"The memory that all slots of a node use together for extraction. One page may use three quarters of it."`
-	ExtractTime    time.Duration   `toml:"extract_time" doc:"The longest that extraction may work on one page."`
-	Redirects      int             `toml:"redirects" doc:"The most redirects in one chain."`
-	URLLength      int             `toml:"url_length" doc:"The longest URL, in bytes."`
-	SegmentRepeats int             `toml:"segment_repeats" doc:"How many times the same segment may occur in a path."`
-	LinksPerPage   int             `toml:"links_per_page" doc:"The most links to take from one page."`
-	QueryVariants  int             `toml:"query_variants" doc:"The most different queries on one path."`
-	FilterVariants int             `toml:"filter_variants" doc:"The most queries on one path that look like combinations of a shop's filters."`
-	Subdomains     int             `toml:"subdomains" doc:"The most hosts under one registrable domain, not counting seeds."`
-	ByType         map[string]Size `toml:"by_type" doc:"The largest body for each content type, such as \"video/*\" = 0."`
+	PageSize        Size            `toml:"page_size" doc:"The largest body that is parsed, both before and after decoding."`
+	DownloadSize    Size            `toml:"download_size" doc:"The largest body that is downloaded without being parsed."`
+	HeadSize        Size            `toml:"head_size" doc:"The largest size of an answer's status line and headers."`
+	Buffered        Size            `toml:"buffered" local:"true" doc:"The memory that a node may use for the bodies of all its requests together."`
+	ExtractMemory   Size            `toml:"extract_memory" local:"true" doc:"The memory that all slots of a node use together for extraction. One page may use three quarters of it."`
+	ExtractTime     time.Duration   `toml:"extract_time" doc:"The longest that extraction may work on one page."`
+	Redirects       int             `toml:"redirects" doc:"The most redirects in one chain."`
+	URLLength       int             `toml:"url_length" doc:"The longest URL, in bytes."`
+	SegmentRepeats  int             `toml:"segment_repeats" doc:"How many times the same segment may occur in a path."`
+	LinksPerPage    int             `toml:"links_per_page" doc:"The most links to take from one page."`
+	QueryVariants   int             `toml:"query_variants" doc:"The most different queries on one path."`
+	FilterVariants  int             `toml:"filter_variants" doc:"The most queries on one path that look like combinations of a shop's filters."`
+	Subdomains      int             `toml:"subdomains" doc:"The most hosts under one registrable domain, not counting seeds."`
+	RememberedLinks int64           `toml:"remembered_links" doc:"The most turned-away links that a node remembers, so that wider rules can take them up."`
+	ByType          map[string]Size `toml:"by_type" doc:"The largest body for each content type, such as \"video/*\" = 0."`
 }
 
 // Workers says how many requests this node makes at a time.

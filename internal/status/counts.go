@@ -1,7 +1,7 @@
 package status
 
 // Numbers lists the totals in the order in which they are stored.
-func Numbers(c *Counts) [26]*int64 {
+func Numbers(c *Counts) [31]*int64 {
 	o, s, t := &c.Outcomes, &c.Skipped, &c.Tasks
 	return [...]*int64{
 		&c.Queued, &c.InFlight, &c.Done, &c.Bytes, &c.Retries, &c.Revisits,
@@ -9,6 +9,7 @@ func Numbers(c *Counts) [26]*int64 {
 		&s.Robots, &s.Scope, &s.Pattern, &s.Depth, &s.Nofollow, &s.URLLength, &s.SegmentRepeats, &s.QueryVariants, &s.Subdomains,
 		&t.Queued, &t.Processing, &t.Done, &t.Error, &s.Pipeline,
 		&c.DamagedBatches,
+		&s.Dequeued, &c.ForgottenLinks, &c.Mendable.Credentials, &c.Mendable.AllowPrivate, &c.Mendable.IgnoreRobots,
 	}
 }
 

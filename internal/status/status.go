@@ -96,6 +96,8 @@ type Status struct {
 	Slowest        []HostInfo      `json:"slowest_hosts"`
 	Failing        []HostInfo      `json:"failing_hosts"`
 	RecentErrors   []model.Outcome `json:"recent_errors"`
+	TurnedAway     []Destination   `json:"turned_away,omitempty"` // where most of the links that the rules keep out lead
+	Excludes       []string        `json:"excludes,omitempty"`    // the patterns of `troupe exclude`
 	Group          *GroupCounts    `json:"group,omitempty"`
 	LostPartitions int             `json:"lost_partitions,omitempty"`
 	BrokenLinks    []BrokenLink    `json:"broken_links,omitempty"`
@@ -132,6 +134,16 @@ type Counts struct {
 	Revisits int64 `json:"revisits"`
 	// DamagedBatches counts the batches of links that one node sent and another could not read.
 	DamagedBatches int64 `json:"damaged_batches"`
+	// ForgottenLinks were turned away after limits.remembered_links was reached.
+	ForgottenLinks int64          `json:"forgotten_links"`
+	Mendable       MendableCounts `json:"mendable"`
+}
+
+// MendableCounts are the URLs that a retry would now fetch, by the setting that has changed since their outcome.
+type MendableCounts struct {
+	Credentials  int64 `json:"credentials"` // they answered 401 or 403
+	AllowPrivate int64 `json:"allow_private"`
+	IgnoreRobots int64 `json:"ignore_robots"`
 }
 
 // OutcomeCounts sorts Done by class.
@@ -143,8 +155,8 @@ type OutcomeCounts struct {
 	NoAnswer    int64 `json:"no_answer"`
 }
 
-// SkipCounts says why URLs were not requested. Robots and Pipeline count URLs; the
-// others count links, since a URL that is turned away is not remembered.
+// SkipCounts says why URLs were not requested. A link that is turned away counts once, until
+// the rules let it in. One that is too long, or forgotten, counts each time that it is found.
 type SkipCounts struct {
 	Robots         int64 `json:"robots"`
 	Scope          int64 `json:"scope"`
@@ -156,6 +168,8 @@ type SkipCounts struct {
 	QueryVariants  int64 `json:"query_variants"`
 	Subdomains     int64 `json:"subdomains"`
 	Pipeline       int64 `json:"pipeline"`
+	// Dequeued are URLs that were queued, and that a rule now keeps out.
+	Dequeued int64 `json:"dequeued"`
 }
 
 // TaskCounts sorts tasks by state.

@@ -34,6 +34,8 @@ const (
 	Ask_RESUME         Ask_Verb = 7
 	Ask_STOP           Ask_Verb = 8
 	Ask_FORGET         Ask_Verb = 9
+	Ask_EXCLUDES       Ask_Verb = 30
+	Ask_EXCLUDE        Ask_Verb = 31 // subject is the pattern that is added or taken back, and change the whole excludes.List
 	Ask_FAILURES       Ask_Verb = 20 // subject is a partition's number, and change an api.FailureQuery
 	Ask_RETRY_FAILURES Ask_Verb = 21 // change is an api.FailureFilter
 	Ask_KNOWN          Ask_Verb = 22 // change is a Delivery of seeds
@@ -52,6 +54,8 @@ var (
 		7:  "RESUME",
 		8:  "STOP",
 		9:  "FORGET",
+		30: "EXCLUDES",
+		31: "EXCLUDE",
 		20: "FAILURES",
 		21: "RETRY_FAILURES",
 		22: "KNOWN",
@@ -67,6 +71,8 @@ var (
 		"RESUME":         7,
 		"STOP":           8,
 		"FORGET":         9,
+		"EXCLUDES":       30,
+		"EXCLUDE":        31,
 		"FAILURES":       20,
 		"RETRY_FAILURES": 21,
 		"KNOWN":          22,
@@ -1321,11 +1327,13 @@ type Report struct {
 	Due             bool                   `protobuf:"varint,16,opt,name=due,proto3" json:"due,omitempty"`                                                // it has work that should be moving
 	Progress        uint64                 `protobuf:"varint,17,opt,name=progress,proto3" json:"progress,omitempty"`                                      // rises whenever any does
 	Outbox          int64                  `protobuf:"varint,18,opt,name=outbox,proto3" json:"outbox,omitempty"`
-	Lag             int64                  `protobuf:"varint,19,opt,name=lag,proto3" json:"lag,omitempty"`                                    // bytes that followers have not acknowledged
-	Outage          string                 `protobuf:"bytes,25,opt,name=outage,proto3" json:"outage,omitempty"`                               // the own fault for which some of its hosts wait, if any
-	Stale           bool                   `protobuf:"varint,50,opt,name=stale,proto3" json:"stale,omitempty"`                                // its folder is older than a follower's copy, so it must give up its partitions
-	Writers         []*Writer              `protobuf:"bytes,51,rep,name=writers,proto3" json:"writers,omitempty"`                             // of the outcomes in its partitions; its own entries have kept
-	BlockedUrls     int64                  `protobuf:"varint,30,opt,name=blocked_urls,json=blockedUrls,proto3" json:"blocked_urls,omitempty"` // URLs of blocked hosts, if it is idle
+	Excludes        string                 `protobuf:"bytes,40,opt,name=excludes,proto3" json:"excludes,omitempty"`                                                                                                  // its excludes.List, if that differs from the group's
+	TurnedAway      map[string]int64       `protobuf:"bytes,41,rep,name=turned_away,json=turnedAway,proto3" json:"turned_away,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"` // while it is idle: links, by the status.Destination that they lead to
+	Lag             int64                  `protobuf:"varint,19,opt,name=lag,proto3" json:"lag,omitempty"`                                                                                                           // bytes that followers have not acknowledged
+	Outage          string                 `protobuf:"bytes,25,opt,name=outage,proto3" json:"outage,omitempty"`                                                                                                      // the own fault for which some of its hosts wait, if any
+	Stale           bool                   `protobuf:"varint,50,opt,name=stale,proto3" json:"stale,omitempty"`                                                                                                       // its folder is older than a follower's copy, so it must give up its partitions
+	Writers         []*Writer              `protobuf:"bytes,51,rep,name=writers,proto3" json:"writers,omitempty"`                                                                                                    // of the outcomes in its partitions; its own entries have kept
+	BlockedUrls     int64                  `protobuf:"varint,30,opt,name=blocked_urls,json=blockedUrls,proto3" json:"blocked_urls,omitempty"`                                                                        // URLs of blocked hosts, if it is idle
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -1484,6 +1492,20 @@ func (x *Report) GetOutbox() int64 {
 		return x.Outbox
 	}
 	return 0
+}
+
+func (x *Report) GetExcludes() string {
+	if x != nil {
+		return x.Excludes
+	}
+	return ""
+}
+
+func (x *Report) GetTurnedAway() map[string]int64 {
+	if x != nil {
+		return x.TurnedAway
+	}
+	return nil
 }
 
 func (x *Report) GetLag() int64 {
@@ -2195,7 +2217,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x04R\aattempt\x12,\n" +
 	"\bposition\x18\x03 \x01(\v2\x10.troupe.PositionR\bposition\x12\x12\n" +
-	"\x04part\x18\x04 \x01(\rR\x04part\"\xf5\x04\n" +
+	"\x04part\x18\x04 \x01(\rR\x04part\"\x91\x06\n" +
 	"\x06Report\x12\x1a\n" +
 	"\bfrontier\x18\x01 \x01(\x04R\bfrontier\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +
@@ -2217,12 +2239,18 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06synced\x18\x0f \x03(\rR\x06synced\x12\x10\n" +
 	"\x03due\x18\x10 \x01(\bR\x03due\x12\x1a\n" +
 	"\bprogress\x18\x11 \x01(\x04R\bprogress\x12\x16\n" +
-	"\x06outbox\x18\x12 \x01(\x03R\x06outbox\x12\x10\n" +
+	"\x06outbox\x18\x12 \x01(\x03R\x06outbox\x12\x1a\n" +
+	"\bexcludes\x18( \x01(\tR\bexcludes\x12?\n" +
+	"\vturned_away\x18) \x03(\v2\x1e.troupe.Report.TurnedAwayEntryR\n" +
+	"turnedAway\x12\x10\n" +
 	"\x03lag\x18\x13 \x01(\x03R\x03lag\x12\x16\n" +
 	"\x06outage\x18\x19 \x01(\tR\x06outage\x12\x14\n" +
 	"\x05stale\x182 \x01(\bR\x05stale\x12(\n" +
 	"\awriters\x183 \x03(\v2\x0e.troupe.WriterR\awriters\x12!\n" +
-	"\fblocked_urls\x18\x1e \x01(\x03R\vblockedUrls\"\xf3\x02\n" +
+	"\fblocked_urls\x18\x1e \x01(\x03R\vblockedUrls\x1a=\n" +
+	"\x0fTurnedAwayEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xf3\x02\n" +
 	"\x04Beat\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -2266,13 +2294,13 @@ const file_cluster_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
 	"\awritten\x18\x03 \x01(\x03R\awritten\x12\x17\n" +
 	"\x04kept\x18\x04 \x01(\x03H\x00R\x04kept\x88\x01\x01B\a\n" +
-	"\x05_kept\"\xa6\x02\n" +
+	"\x05_kept\"\xc1\x02\n" +
 	"\x03Ask\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12$\n" +
 	"\x04verb\x18\x03 \x01(\x0e2\x10.troupe.Ask.VerbR\x04verb\x12\x18\n" +
 	"\asubject\x18\x04 \x01(\tR\asubject\x12\x16\n" +
-	"\x06change\x18\x05 \x01(\fR\x06change\"\xa2\x01\n" +
+	"\x06change\x18\x05 \x01(\fR\x06change\"\xbd\x01\n" +
 	"\x04Verb\x12\n" +
 	"\n" +
 	"\x06STATUS\x10\x00\x12\a\n" +
@@ -2287,6 +2315,8 @@ const file_cluster_proto_rawDesc = "" +
 	"\x04STOP\x10\b\x12\n" +
 	"\n" +
 	"\x06FORGET\x10\t\x12\f\n" +
+	"\bEXCLUDES\x10\x1e\x12\v\n" +
+	"\aEXCLUDE\x10\x1f\x12\f\n" +
 	"\bFAILURES\x10\x14\x12\x12\n" +
 	"\x0eRETRY_FAILURES\x10\x15\x12\t\n" +
 	"\x05KNOWN\x10\x16\"\x9e\x01\n" +
@@ -2315,7 +2345,7 @@ func file_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_cluster_proto_goTypes = []any{
 	(Ask_Verb)(0),      // 0: troupe.Ask.Verb
 	(Answer_Code)(0),   // 1: troupe.Answer.Code
@@ -2340,14 +2370,15 @@ var file_cluster_proto_goTypes = []any{
 	(*Writer)(nil),     // 20: troupe.Writer
 	(*Ask)(nil),        // 21: troupe.Ask
 	(*Answer)(nil),     // 22: troupe.Answer
-	nil,                // 23: troupe.Grant.SilenceEntry
-	(*Result)(nil),     // 24: troupe.Result
-	(*Lease)(nil),      // 25: troupe.Lease
+	nil,                // 23: troupe.Report.TurnedAwayEntry
+	nil,                // 24: troupe.Grant.SilenceEntry
+	(*Result)(nil),     // 25: troupe.Result
+	(*Lease)(nil),      // 26: troupe.Lease
 }
 var file_cluster_proto_depIdxs = []int32{
 	3,  // 0: troupe.Envelope.hello:type_name -> troupe.Hello
 	4,  // 1: troupe.Envelope.order:type_name -> troupe.Order
-	24, // 2: troupe.Envelope.result:type_name -> troupe.Result
+	25, // 2: troupe.Envelope.result:type_name -> troupe.Result
 	8,  // 3: troupe.Envelope.delivery:type_name -> troupe.Delivery
 	9,  // 4: troupe.Envelope.receipt:type_name -> troupe.Receipt
 	11, // 5: troupe.Envelope.replicate:type_name -> troupe.Replicate
@@ -2358,7 +2389,7 @@ var file_cluster_proto_depIdxs = []int32{
 	22, // 10: troupe.Envelope.answer:type_name -> troupe.Answer
 	6,  // 11: troupe.Envelope.spool_piece:type_name -> troupe.SpoolPiece
 	17, // 12: troupe.Envelope.probe:type_name -> troupe.Probe
-	25, // 13: troupe.Order.leases:type_name -> troupe.Lease
+	26, // 13: troupe.Order.leases:type_name -> troupe.Lease
 	5,  // 14: troupe.Order.permit:type_name -> troupe.Permit
 	7,  // 15: troupe.Delivery.batches:type_name -> troupe.LinkBatch
 	12, // 16: troupe.Replicate.pieces:type_name -> troupe.Piece
@@ -2366,19 +2397,20 @@ var file_cluster_proto_depIdxs = []int32{
 	10, // 18: troupe.Piece.position:type_name -> troupe.Position
 	14, // 19: troupe.Applied.copies:type_name -> troupe.Progress
 	10, // 20: troupe.Progress.position:type_name -> troupe.Position
-	20, // 21: troupe.Report.writers:type_name -> troupe.Writer
-	15, // 22: troupe.Beat.report:type_name -> troupe.Report
-	5,  // 23: troupe.Grant.permit:type_name -> troupe.Permit
-	23, // 24: troupe.Grant.silence:type_name -> troupe.Grant.SilenceEntry
-	19, // 25: troupe.Grant.writers:type_name -> troupe.Writers
-	20, // 26: troupe.Writers.all:type_name -> troupe.Writer
-	0,  // 27: troupe.Ask.verb:type_name -> troupe.Ask.Verb
-	1,  // 28: troupe.Answer.code:type_name -> troupe.Answer.Code
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	23, // 21: troupe.Report.turned_away:type_name -> troupe.Report.TurnedAwayEntry
+	20, // 22: troupe.Report.writers:type_name -> troupe.Writer
+	15, // 23: troupe.Beat.report:type_name -> troupe.Report
+	5,  // 24: troupe.Grant.permit:type_name -> troupe.Permit
+	24, // 25: troupe.Grant.silence:type_name -> troupe.Grant.SilenceEntry
+	19, // 26: troupe.Grant.writers:type_name -> troupe.Writers
+	20, // 27: troupe.Writers.all:type_name -> troupe.Writer
+	0,  // 28: troupe.Ask.verb:type_name -> troupe.Ask.Verb
+	1,  // 29: troupe.Answer.code:type_name -> troupe.Answer.Code
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }
@@ -2409,7 +2441,7 @@ func file_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_cluster_proto_rawDesc), len(file_cluster_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   22,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

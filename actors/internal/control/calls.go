@@ -97,7 +97,7 @@ type question struct {
 
 // ask puts a question to a node. receiver picks that node anew for each try.
 func ask[T any](ctx context.Context, c *Controller, q question, receiver func(heartbeat.View) string) (value T, err error) {
-	if q.verb != wire.Ask_RETRY && q.verb != wire.Ask_RETRY_FAILURES {
+	if q.verb != wire.Ask_EXCLUDE && q.verb != wire.Ask_RETRY && q.verb != wire.Ask_RETRY_FAILURES {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, 15*time.Second) // longer than a failover
 		defer cancel()

@@ -77,7 +77,7 @@ func (c *Controller) RetryFailures(ctx context.Context, filter api.FailureFilter
 	if err != nil {
 		return 0, err
 	}
-	return c.retry(ctx, question{verb: wire.Ask_RETRY_FAILURES, change: encoded})
+	return c.askOwners(ctx, question{verb: wire.Ask_RETRY_FAILURES, change: encoded})
 }
 
 // normalFilter takes a filter as a person typed it. One with a URL gets that URL's

@@ -16,7 +16,7 @@ import (
 
 // Retry implements api.Control.
 func (c *Controller) Retry(ctx context.Context, node string) (int64, error) {
-	total, err := c.retry(ctx, question{verb: wire.Ask_RETRY, subject: strings.ToValidUTF8(node, "?")})
+	total, err := c.askOwners(ctx, question{verb: wire.Ask_RETRY, subject: strings.ToValidUTF8(node, "?")})
 	if node == "" || total > 0 || err != nil {
 		return total, err
 	}
@@ -31,9 +31,9 @@ func (c *Controller) Retry(ctx context.Context, node string) (int64, error) {
 	return 0, explain.CheckNodeName(node, names)
 }
 
-// retry puts q to every owner. The owners are asked in turn, so a partition that
+// askOwners puts q to every owner. The owners are asked in turn, so a partition that
 // moves meanwhile could be missed by both; then all are asked again.
-func (c *Controller) retry(ctx context.Context, q question) (total int64, err error) {
+func (c *Controller) askOwners(ctx context.Context, q question) (total int64, err error) {
 	if !c.clustered() {
 		return ask[int64](ctx, c, q, nil)
 	}
@@ -42,7 +42,10 @@ func (c *Controller) retry(ctx context.Context, q question) (total int64, err er
 		if err != nil {
 			return total, err
 		}
-		n, moved, err := c.retryIn(ctx, g, q)
+		n, moved, err := c.askOwnersIn(ctx, g, q)
+		if q.verb == wire.Ask_EXCLUDE {
+			total = 0 // an owner that is asked again counts the same URLs again
+		}
 		if total += n; !moved {
 			return total, err
 		}
@@ -72,7 +75,7 @@ func (c *Controller) stableGroup(ctx context.Context) (*cluster.Group, error) {
 	}
 }
 
-func (c *Controller) retryIn(ctx context.Context, g *cluster.Group, q question) (total int64, moved bool, err error) {
+func (c *Controller) askOwnersIn(ctx context.Context, g *cluster.Group, q question) (total int64, moved bool, err error) {
 	changed := func(now heartbeat.View) bool {
 		return now.Group == nil || !now.Permitted || now.Group.Lost() > 0 ||
 			!slices.EqualFunc(g.Parts[:], now.Group.Parts[:], func(a, b cluster.Assignment) bool { return a.Epoch == b.Epoch && b.Heir == "" })

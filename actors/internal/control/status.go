@@ -141,6 +141,7 @@ func merge(s *status.Status, part status.Status) {
 	s.Failing = top(s.Failing, part.Failing, func(h status.HostInfo) int64 {
 		return status.FailingRank(h.FailuresInARow, max(h.Queued, 1), h.Errors)
 	})
+	s.TurnedAway = status.MostLinked(append(s.TurnedAway, part.TurnedAway...))
 	s.FailedURLs += part.FailedURLs
 	s.Backlog.FailingHosts += part.Backlog.FailingHosts
 	s.Backlog.Failing += part.Backlog.Failing
@@ -189,6 +190,9 @@ func (c *Controller) SaveFinalStatus(ctx context.Context, ended message.Ended) e
 	}
 	if view.Group != nil && view.Group.End != nil {
 		s.Counts = ended.Counts
+		if all := view.Group.End.TurnedAway; ended.Finished {
+			s.TurnedAway = slices.DeleteFunc(all[:], func(d status.Destination) bool { return d.Links == 0 })
+		}
 	} else if view.Group != nil {
 		// A node that leaves has handed over its partitions, and their counts with them.
 		for _, part := range c.others(ctx, view) {

@@ -56,6 +56,7 @@ type Actor struct {
 	forwarder   *forwarder   // sends links to the owners of their partitions
 	receiver    *receiver    // admits the links that forwarders send
 	questions   *questions   // answers the operator
+	excluder    *excluder    // keeps the patterns of `troupe exclude`
 	reporter    *reporter    // reports to the Heartbeat
 	parked      *parkedCount // counts the URLs of parked hosts
 	shutdown    *shutdown    // says when a stop is complete
@@ -67,6 +68,7 @@ type Actor struct {
 func New(now time.Time, o Options) (*Actor, error) {
 	o.Frontier.FirstLease, o.Frontier.NodeID, o.Frontier.Kept = o.Incarnation, o.Node, o.Folder.Kept
 	o.Frontier.Resumed = o.Restarted || o.Folder.Clustered || o.Folder.Crawl != ""
+	o.Frontier.Excludes = o.Folder.Excludes.Patterns()
 	f, err := frontier.New(now, o.Frontier)
 	if err != nil {
 		return nil, err
@@ -93,6 +95,9 @@ func New(now time.Time, o Options) (*Actor, error) {
 	a.receiver = &receiver{node: o.Node, frontier: f, partitions: a.partitions, committer: a.committer, out: out}
 	a.questions = &questions{frontier: f, partitions: a.partitions, committer: a.committer, out: out}
 	a.questions.lookUps = lookUps{partitions: a.partitions, committer: a.committer, out: out}
+	a.excluder = &excluder{
+		frontier: f, committer: a.committer, stores: !cfg.Cluster.WorkerOnly, list: o.Folder.Excludes, encoded: o.Folder.Excludes.Encode(), out: out,
+	}
 	a.reporter = &reporter{frontier: f, interval: cfg.Cluster.Heartbeat, out: out}
 	a.parked = &parkedCount{frontier: f, committer: a.committer}
 	a.shutdown = &shutdown{frontier: f, committer: a.committer, out: out}
@@ -168,6 +173,8 @@ func (a *Actor) handle(now time.Time, msg message.Message) (needsReview bool) {
 		a.forwarder.addSeeds(msg.ID, msg.Batches)
 	case message.Question:
 		a.takeQuestion(now, msg.Ask)
+	case message.ExcludesStored:
+		a.excluder.writing--
 	case message.LookedUp:
 		a.questions.lookUps.finish(msg)
 	case message.AnswerReady:
@@ -197,6 +204,7 @@ func (a *Actor) review(now time.Time) {
 	if checked := a.partitions.reconcile(now, a.shutdown.begun()); checked {
 		a.recaller.recall(now, a.shutdown.begun())
 	}
+	a.excluder.answer()
 	a.committer.releaseWaiters()
 	a.questions.finishRetry()
 	if a.replication != nil {
@@ -219,6 +227,8 @@ func (a *Actor) takeQuestion(now time.Time, ask *wire.Ask) {
 		a.out.Add(message.Refuse(ask, message.ErrElsewhere))
 	case message.IsCommand(ask.Verb) && a.standalone != nil:
 		a.standalone.takeCommand(now, ask)
+	case ask.Verb == wire.Ask_EXCLUDE || ask.Verb == wire.Ask_EXCLUDES:
+		a.excluder.take(ask)
 	default:
 		a.questions.answer(now, ask)
 	}
@@ -244,6 +254,7 @@ func (a *Actor) takeGroupUpdate(now time.Time, update message.GroupUpdate) {
 		a.join(group)
 	}
 	if group != old.Group {
+		_ = a.excluder.merge(group.Excludes) // the leader has checked the list
 		a.parked.invalidate()
 		a.partitions.reassign()
 	}
@@ -281,7 +292,7 @@ func (a *Actor) lagging() bool { return a.replication != nil && a.replication.la
 // idle reports that nothing is due, leased, uncommitted, unreplicated or on its way to another partition.
 func (a *Actor) idle() bool {
 	return a.leaser.outstanding == 0 && a.committer.flushed() && (a.opts.KeepOpen == nil || !a.opts.KeepOpen()) &&
-		!a.forwarder.busy() && !a.frontier.Busy() && a.partitions.allLoaded && a.committer.allReplicated()
+		len(a.excluder.waiting) == 0 && !a.forwarder.busy() && !a.frontier.Busy() && a.partitions.allLoaded && a.committer.allReplicated()
 }
 
 // byPartition is a value for each partition.

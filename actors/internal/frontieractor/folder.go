@@ -2,6 +2,7 @@ package frontieractor
 
 import (
 	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/internal/excludes"
 	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
@@ -17,6 +18,7 @@ type Folder struct {
 	Clustered bool   // it has been part of a cluster, so it may lack partitions
 	Paused    bool
 	Kept      storage.Kept
+	Excludes  excludes.List
 	Positions *cluster.Positions
 }
 
@@ -33,6 +35,9 @@ func ReadFolder(store storage.Reader) (f Folder, err error) {
 		}
 		return string(key) < keyPaused // the keys after it are a program's backlog of outcomes, which may be long
 	})
+	if err == nil {
+		f.Excludes, err = excludes.Read(store)
+	}
 	if err == nil {
 		f.Positions, err = cluster.ReadPositions(store)
 	}

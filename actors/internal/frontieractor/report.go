@@ -22,6 +22,9 @@ func (a *Actor) report(now time.Time) *wire.Report {
 		r.Version, r.Lag = update.Group.Version, a.replication.replicator.Lag()
 		r.Stale = a.replication.replicator.Stale()
 		r.HandedOver, r.Synced = a.partitions.progress()
+		if a.excluder.encoded != update.Group.Excludes {
+			r.Excludes = a.excluder.encoded
+		}
 	}
 	if r.Idle {
 		r.ParkedUrls, r.NeverAnswered = a.parked.count()
@@ -63,6 +66,12 @@ func (rep *reporter) sendIfDue(now time.Time, r *wire.Report) {
 	r.Pages, r.Spent, r.Outbox = totals.Pages, totals.Spent, totals.Outbox
 	r.SetTotals(totals.Counts)
 	r.Writers = rep.frontier.Writers()
+	if r.Idle && r.Version != 0 { // for the summary of a cluster, which is made once the other nodes are gone
+		r.TurnedAway = map[string]int64{}
+		for _, d := range rep.frontier.TurnedAway() {
+			r.TurnedAway[d.Prefix] = d.Links
+		}
+	}
 	r.Outage = totals.Outage
 	rep.out.Send(message.Report{Report: r})
 }
@@ -96,6 +105,7 @@ func (p *parkedCount) count() (urls int64, neverAnswered bool) {
 // Status is this node's part of the crawl's status. Its one NodeStatus has what only the Frontier knows.
 func (a *Actor) Status(now time.Time) status.Status {
 	s := a.frontier.Report(now)
+	s.Excludes = a.excluder.list.Patterns()
 	node := status.NodeStatus{ID: a.opts.Node, Outbox: a.reporter.outbox}
 	if a.replication != nil {
 		node.Lag = a.replication.replicator.Lag() + int64(a.frontier.Pending()) // followers lack the open commit too

@@ -76,6 +76,8 @@ type (
 	SnapshotRead struct{ Snapshot *cluster.Snapshot }
 	// AnswerReady has an Answer that had to wait for the disk. The Frontier sends it on.
 	AnswerReady struct{ Effect Effect }
+	// ExcludesStored says that a changed list of the operator's patterns is on disk.
+	ExcludesStored struct{}
 	// LookedUp answers a [LookUp].
 	LookedUp struct {
 		Ask    *wire.Ask
@@ -107,5 +109,6 @@ func (ReadDone) receiver() Receiver          { return ToFrontier }
 func (PartitionsLoaded) receiver() Receiver  { return ToFrontier }
 func (SeedsRead) receiver() Receiver         { return ToFrontier }
 func (SnapshotRead) receiver() Receiver      { return ToFrontier }
+func (ExcludesStored) receiver() Receiver    { return ToFrontier }
 func (LookedUp) receiver() Receiver          { return ToFrontier }
 func (AnswerReady) receiver() Receiver       { return ToFrontier }

@@ -41,7 +41,7 @@ func (w *world) scheduleFaults(from time.Duration) {
 		(*process).cutKind, (*process).loseDisk, (*process).stallDisk, (*process).failGeneration, (*process).failWorker,
 		(*process).failHeartbeat, (*process).blackOut, (*process).leave, (*process).leave, (*process).joinNode,
 		(*process).reconfigure, (*process).pauseCrawl, (*process).addPage, (*process).failBehindFollowers, (*process).failBehindFollowers,
-		(*process).loseInternet,
+		(*process).loseInternet, (*process).excludePages,
 	}
 	var kinds []fault
 	for range 1 + w.rng.IntN(6) {

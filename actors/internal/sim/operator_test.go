@@ -7,6 +7,7 @@ import (
 	"github.com/troupe-crawler/troupe/actors/internal/frontieractor"
 	"github.com/troupe-crawler/troupe/actors/internal/heartbeat"
 	"github.com/troupe-crawler/troupe/actors/internal/message"
+	"github.com/troupe-crawler/troupe/internal/excludes"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -15,6 +16,7 @@ type operator struct {
 	keepOpen   bool // a program may still add seeds, until the faults stop
 	remoteOnly bool // runners have no Workers of their own
 	pausing    bool
+	excluded   excludes.List
 	calls      []*call
 	reruns     int
 	rerunAt    time.Duration
@@ -123,13 +125,18 @@ func (p *process) reconfigure() {
 // endFaults ends the faults. From here on the crawl must come to its end on every node.
 func (w *world) endFaults() {
 	w.logf("** the faults end")
-	w.net.noise, w.operator.keepOpen = 0, false
+	w.net.noise = 0
+	w.undoExcludes(w.letCrawlEnd)
+	w.awaitEnd()
+}
+
+func (w *world) letCrawlEnd() {
+	w.operator.keepOpen = false
 	for _, n := range w.nodes {
 		if n.process != nil && n.process.generation != nil {
 			n.process.generation.frontier.send(message.Recheck{})
 		}
 	}
-	w.awaitEnd()
 }
 
 func (w *world) awaitEnd() {

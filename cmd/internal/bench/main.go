@@ -28,7 +28,7 @@ func main() {
 	flag.Parse()
 	all := []measurement{
 		{"speed", false, speed}, {"real", false, realPages}, {"warc", false, warc}, {"queue", false, queue},
-		{"hosts", false, manyHosts}, {"cluster", false, replicated}, {"drain", true, drain},
+		{"hosts", false, manyHosts}, {"cluster", false, replicated}, {"leaving", false, leavingLinks}, {"drain", true, drain},
 		{"soak", true, soakFresh}, {"recrawl", true, soakRecrawl},
 	}
 	for _, name := range flag.Args() {

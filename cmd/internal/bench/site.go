@@ -22,6 +22,7 @@ const texts = 61
 // site is a generated web. Each host is an address in 127.0.0.0/8, and its pages form a tree.
 type site struct {
 	hosts, pages, children int
+	leaving                bool // its 45 other links lead out of the scope, and no two to the same URL
 	prose                  [][]byte
 
 	listener net.Listener
@@ -102,6 +103,13 @@ func (s *site) page(b []byte, n, text int) []byte {
 		link("/p/", to)
 	}
 	random := rand.NewPCG(uint64(n), 3)
+	if s.leaving {
+		const outsideHosts = 2000
+		for range 45 {
+			link(fmt.Sprintf("http://%s:%d/articles/%d/", address(s.hosts+int(random.Uint64()%outsideHosts)), s.port, text-n), int(random.Uint64()>>32))
+		}
+		return append(append(b, "</ul>\n"...), s.prose[text%texts]...)
+	}
 	for i := range 40 {
 		link([]string{"/p/", "", "../p/"}[i%3], int(random.Uint64()%uint64(n+1)))
 	}

@@ -120,6 +120,20 @@ func speed(ws *workspace) error {
 	return ws.versusWget("30 KB pages", s.served.Load, ws.troupeOn(s.seeds()), ws.wgetOn(s.seeds(), "--span-hosts"))
 }
 
+// leavingLinks is the cost of remembering the links that are turned away, at its worst: each of them is new.
+func leavingLinks(ws *workspace) error {
+	s, err := ws.newSite(100, 400, 8, 30_000)
+	if err != nil {
+		return err
+	}
+	s.leaving = true
+	costs, err := ws.compare(s.served.Load, ws.troupeOn(s.seeds(), "limits.remembered_links = 0"), ws.troupeOn(s.seeds()))
+	if err == nil {
+		ws.say("45 new links a page that leave the scope: %.0f µs a page; %.0f without remembering them; %.2fx", costs[1].cpu, costs[0].cpu, costs[1].cpu/costs[0].cpu)
+	}
+	return err
+}
+
 func replicated(ws *workspace) error {
 	s, err := ws.newSite(100, 1500, 8, 30_000)
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/admin"
 	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/excludes"
 	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -33,6 +34,7 @@ type Crawl struct {
 	store     *persistence.Store
 	frontier  *frontier.Frontier
 	loaded    [model.Partitions]bool
+	excludes  excludes.List
 	positions *cluster.Positions
 	clustered bool // the folder has only the partitions that one node owned or followed
 }
@@ -89,7 +91,11 @@ func (c *Crawl) read() error {
 	if err != nil {
 		return err
 	}
-	c.frontier, err = frontier.New(time.Now(), frontier.Options{Config: c.cfg, NodeID: c.id, Kept: kept})
+	c.excludes, err = excludes.Read(c.store)
+	if err != nil {
+		return err
+	}
+	c.frontier, err = frontier.New(time.Now(), frontier.Options{Config: c.cfg, NodeID: c.id, Kept: kept, Excludes: c.excludes.Patterns()})
 	if err != nil {
 		return err
 	}
@@ -146,6 +152,7 @@ func (c *Crawl) Status(context.Context) (status.Status, error) {
 		return status.Status{}, err
 	}
 	s := c.frontier.Report(time.Now())
+	s.Excludes = c.excludes.Patterns()
 	s.State, s.LimitedBy, s.SecondsLeft = status.Stopped, status.ByNothing, 0
 	if c.clustered {
 		s.Notes = append(s.Notes, "the figures cover only the partitions that this node owned or followed")
@@ -215,14 +222,7 @@ func (c *Crawl) Retry(ctx context.Context, node string) (int64, error) {
 	}
 	for started := false; ctx.Err() == nil; {
 		started = started || c.frontier.Retry(node)
-		for _, read := range c.frontier.Reads() {
-			if err := read.Do(c.store); err != nil {
-				return 0, err
-			}
-			c.frontier.Loaded(time.Now(), read)
-		}
-		commit, _ := c.frontier.Flush()
-		if err := c.store.Commit(commit); err != nil {
+		if err := c.step(); err != nil {
 			return 0, err
 		}
 		if n, done := c.frontier.Retried(); started && done {
@@ -234,6 +234,18 @@ func (c *Crawl) Retry(ctx context.Context, node string) (int64, error) {
 		}
 	}
 	return 0, ctx.Err()
+}
+
+// step does the reads that the frontier wants, and commits what follows from them.
+func (c *Crawl) step() error {
+	for _, read := range c.frontier.Reads() {
+		if err := read.Do(c.store); err != nil {
+			return err
+		}
+		c.frontier.Loaded(time.Now(), read)
+	}
+	commit, _ := c.frontier.Flush()
+	return c.store.Commit(commit)
 }
 
 // Recover makes a stopped node the only one of a cluster that has lost its majority.

@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/admission/internal/seen"
+	"github.com/troupe-crawler/troupe/frontier/internal/clock"
 	"github.com/troupe-crawler/troupe/frontier/internal/commit"
 	"github.com/troupe-crawler/troupe/frontier/internal/facts"
 	"github.com/troupe-crawler/troupe/frontier/internal/outbox"
@@ -31,31 +32,42 @@ type Admission struct {
 	scheduler *scheduler.Scheduler
 	outbox    *outbox.Outbox
 	commit    *commit.Builder
+	clock     *clock.Clock
 	random    io.Reader
 
 	partitions [model.Partitions]*Partition
+	remembered int64 // the sum of their turned-away links
+	unreviewed int   // those that need a review
+	effect     Effect
+
 	prefetcher seen.Prefetcher
 	hashes     []uint64 // of the links of one page
 }
 
 // Options configure an Admission.
 type Options struct {
-	Config *settings.Config
-	Random io.Reader // gives the keys of new partitions
+	Config   *settings.Config
+	Excludes []string  // the operator's patterns
+	Random   io.Reader // gives the keys of new partitions
 }
 
 // New returns an Admission without partitions. It fails if a pattern in the settings is not valid.
-func New(o Options, t *partition.Table, s *scheduler.Scheduler, out *outbox.Outbox, next *commit.Builder) (*Admission, error) {
-	rules, err := scope.New(*o.Config)
+func New(o Options, c *clock.Clock, t *partition.Table, s *scheduler.Scheduler, out *outbox.Outbox, next *commit.Builder) (*Admission, error) {
+	rules, err := scope.New(*o.Config, o.Excludes)
 	if err != nil {
 		return nil, err
 	}
-	return &Admission{cfg: o.Config, random: o.Random, rules: rules, table: t, scheduler: s, outbox: out, commit: next}, nil
+	return &Admission{cfg: o.Config, random: o.Random, clock: c, rules: rules, table: t, scheduler: s, outbox: out, commit: next}, nil
 }
 
 // Adopt takes on a partition, and gives it a key if it has none.
 func (a *Admission) Adopt(p *Partition) {
 	a.partitions[p.state.ID] = p
+	a.remembered += p.turnedAway.links
+	stored := p.state.Review.Need
+	p.state.Review.Need = partition.NoReview
+	a.setNeed(p.state, stored)
+	a.checkRules(p.state)
 	if p.seen.key != (key{}) {
 		return
 	}
@@ -68,7 +80,12 @@ func (a *Admission) Adopt(p *Partition) {
 }
 
 // Release forgets a partition.
-func (a *Admission) Release(id model.Partition) { a.partitions[id] = nil }
+func (a *Admission) Release(id model.Partition) {
+	p := a.partitions[id]
+	a.remembered -= p.turnedAway.links
+	a.setNeed(p.state, partition.NoReview)
+	a.partitions[id] = nil
+}
 
 // Of returns what an owned partition knows of URLs.
 func (a *Admission) Of(s *partition.State) *Partition { return a.partitions[s.ID] }
@@ -84,11 +101,9 @@ func (a *Admission) Send(from *partition.State, e *queue.Entry) {
 
 // forward puts an entry for another partition into from's outbox.
 func (a *Admission) forward(from *partition.State, e *queue.Entry) {
-	if e.Flags&queue.SeedHop == 0 {
-		if why := a.rules.Bounds(e.URL, urls.Split(e.URL), e.Kind, e.Depth); why != scope.None {
-			a.skip(from, why)
-			return
-		}
+	if e.Flags&queue.SeedHop == 0 && len(e.URL) > a.cfg.Limits.URLLength {
+		a.count(from, scope.TooLong, 1) // it would not be remembered either
+		return
 	}
 	a.outbox.Push(from, e)
 }
@@ -115,14 +130,22 @@ func (a *Admission) admit(p *Partition, e *queue.Entry, n name) bool {
 		}
 		return false
 	}
-	if why := a.Judge(s, e, u); why != scope.None {
-		a.skip(s, why)
-		return false
+	found := *e
+	why := a.Judge(s, e, u)
+	if why != scope.None || e.Kind == model.KindCheck {
+		a.turnAway(p, &found, n, why) // a link check too: a wider scope would crawl it in full
+	} else if p.wasTurnedAway(n, model.KindPage) || e.Kind != model.KindPage && p.wasTurnedAway(n, e.Kind) {
+		a.noteStale(p)
 	}
+	return why == scope.None && a.enqueue(p, e, n, u)
+}
+
+// enqueue queues an entry that Judge has allowed, unless it has turned into a link check that is known.
+func (a *Admission) enqueue(p *Partition, e *queue.Entry, n name, u urls.Parts) bool {
 	if !p.seen.add(markOf(e), n) && e.Kind == model.KindCheck {
 		return false
 	}
-	h := a.scheduler.Host(s, u.Host)
+	h := a.scheduler.Host(p.state, u.Host)
 	if u.Query != "" {
 		h.Variants.Count(&p.seen, u, foundOn(e))
 	}
@@ -133,6 +156,7 @@ func (a *Admission) admit(p *Partition, e *queue.Entry, n name) bool {
 // Force queues e whatever the rules say, and lets its host have a private address.
 func (a *Admission) Force(s *partition.State, e *queue.Entry) {
 	p, u := a.Of(s), urls.Split(e.URL)
+	e.Flags |= queue.Trusted
 	p.facts.Add(facts.Private, u.Host)
 	p.seen.add(markOf(e), p.seen.name(textOf(e)))
 	h := a.scheduler.Host(s, u.Host)
@@ -167,6 +191,7 @@ func (a *Admission) RecordSeed(s *partition.State, e *queue.Entry) {
 		p.facts.Add(facts.SeedHop, e.URL) // the entry that is queued lacks the flag, and may redirect again
 	}
 	if p.facts.Len() != before {
+		a.noteStale(p)
 		a.commit.TouchPartition(s)
 	}
 }
@@ -184,12 +209,8 @@ func (a *Admission) Judge(s *partition.State, e *queue.Entry, u urls.Parts) scop
 			return scope.Known
 		}
 	}
-	if e.Kind == model.KindPage && e.Flags&(queue.SeedHop|queue.Asked) == 0 {
-		why := a.rules.Covers(&p.facts, e.URL, u)
-		if why == scope.Outside && e.Flags&queue.SeedListed != 0 {
-			why = a.rules.CoversListed(&p.facts, e.URL)
-		}
-		if why == scope.Outside && a.cfg.Crawl.CheckLinks {
+	if e.Kind == model.KindPage {
+		if why := a.covers(p, e, u); why == scope.Outside && a.cfg.Crawl.CheckLinks {
 			e.Kind = model.KindCheck
 		} else if why != scope.None {
 			return why
@@ -211,33 +232,21 @@ func (a *Admission) Judge(s *partition.State, e *queue.Entry, u urls.Parts) scop
 	return scope.None
 }
 
-// Explain puts a refusal of url into a sentence that names the setting.
-func (a *Admission) Explain(why scope.Refusal, url string) string { return a.rules.Explain(why, url) }
+// covers applies the scope and crawl.include to a page, unless the way that it was found exempts it.
+func (a *Admission) covers(p *Partition, e *queue.Entry, u urls.Parts) scope.Refusal {
+	if e.Flags&(queue.SeedHop|queue.Asked) != 0 {
+		return scope.None
+	}
+	why := a.rules.Covers(&p.facts, e.URL, u)
+	if why == scope.Outside && e.Flags&queue.SeedListed != 0 {
+		return a.rules.CoversListed(&p.facts, e.URL)
+	}
+	return why
+}
 
 // MayBePage reports whether a requisite is read as a page. A link to it may be found
 // before or after its one request, so the answer goes by the scope alone.
 func (a *Admission) MayBePage(s *partition.State, e *queue.Entry) bool {
 	return e.Kind == model.KindRequisite && e.Flags&queue.Nested == 0 &&
 		a.rules.Covers(&a.Of(s).facts, e.URL, urls.Split(e.URL)) == scope.None
-}
-
-// skip counts a link that is not followed.
-func (a *Admission) skip(s *partition.State, why scope.Refusal) {
-	switch c := &s.Counts.Skipped; why {
-	case scope.Outside:
-		c.Scope++
-	case scope.NotIncluded, scope.Excluded:
-		c.Pattern++
-	case scope.TooDeep:
-		c.Depth++
-	case scope.TooLong:
-		c.URLLength++
-	case scope.Repeats:
-		c.SegmentRepeats++
-	case scope.QueryVariants:
-		c.QueryVariants++
-	case scope.Subdomains:
-		c.Subdomains++
-	}
-	a.commit.TouchPartition(s)
 }

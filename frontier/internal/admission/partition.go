@@ -22,6 +22,9 @@ type Partition struct {
 	// that counts as seen is never lost.
 	seen  seenSet
 	facts facts.Set
+
+	turnedAway turnedAway
+	staleAgain bool // the turned-away entries need another review after the one that is running
 }
 
 // Meta is the part of a partition's meta record that belongs to admission.
@@ -29,11 +32,16 @@ type Meta struct {
 	OldSeen     int // the size of the seen set of formats 1 and 2
 	key         key
 	seen, facts int
+	review      partition.Review
+	turnedAway  turnedAway
 }
 
 // ReadMeta is the inverse of AppendMeta.
 func ReadMeta(r *pack.Reader) Meta {
-	return Meta{OldSeen: int(r.Int()), key: key{uint64(r.Int()), uint64(r.Int())}, seen: int(r.Int()), facts: int(r.Int())}
+	m := Meta{OldSeen: int(r.Int()), key: key{uint64(r.Int()), uint64(r.Int())}, seen: int(r.Int()), facts: int(r.Int())}
+	m.review = partition.Review{Rules: uint64(r.Int()), Need: partition.ReviewNeed(r.Int())}
+	m.turnedAway = turnedAway{lane: queue.ReadCursor(r), links: r.Int(), destinations: readDestinations(r)}
+	return m
 }
 
 // AppendMeta adds what Load needs.
@@ -42,13 +50,16 @@ func (p *Partition) AppendMeta(b []byte) []byte {
 	for _, n := range [...]int64{int64(s.old.Len()), int64(s.key[0]), int64(s.key[1]), int64(s.keyed.Len()), int64(p.facts.Len())} {
 		b = pack.Int(b, n)
 	}
-	return b
+	b = pack.Int(pack.Int(b, int64(p.state.Review.Rules)), int64(p.state.Review.Need))
+	t := &p.turnedAway
+	return t.destinations.append(pack.Int(t.lane.AppendCursor(b), t.links))
 }
 
 // Load reads a partition's seen set and facts.
 func Load(store storage.Reader, s *partition.State, m Meta) (*Partition, error) {
-	p := &Partition{state: s, seen: seenSet{key: m.key}}
-	if m == (Meta{}) {
+	p := &Partition{state: s, seen: seenSet{key: m.key}, turnedAway: m.turnedAway}
+	s.Review = m.review
+	if m.OldSeen+m.seen+m.facts == 0 {
 		return p, nil
 	}
 	var errOld, errSeen, errFacts error
@@ -67,8 +78,10 @@ func Load(store storage.Reader, s *partition.State, m Meta) (*Partition, error) 
 // Empty reports that the partition has never had a URL.
 func (p *Partition) Empty() bool { return p.seen.keyed.Len()+p.seen.old.Len() == 0 }
 
-// Flush adds the new fingerprints and facts to ops.
+// Flush adds the new fingerprints, facts and turned-away entries to ops.
 func (p *Partition) Flush(ops storage.Ops) storage.Ops {
+	var space [16]byte
+	ops = p.turnedAway.lane.Flush(ops, append(space[:0], partition.KeyTurnedAway), 0)
 	return p.facts.Flush(p.seen.keyed.Flush(ops, partition.KeySeen), partition.KeyFacts)
 }
 

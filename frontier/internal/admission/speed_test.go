@@ -19,7 +19,7 @@ func BenchmarkKnownLinks(b *testing.B) {
 	}
 	s := partition.New(0)
 	p, a := &Partition{state: s, seen: seenSet{key: key{1, 2}}}, &Admission{table: &partition.Table{s}}
-	a.Adopt(p)
+	a.partitions[0] = p
 	var text []byte
 	for n := range uint64(members) {
 		text = url(text, n)

@@ -117,6 +117,11 @@ func (d *Dispatcher) serve(h *partition.Host) *partition.Lease {
 
 // serveFront is serve for the first entry of an origin's Front.
 func (d *Dispatcher) serveFront(h *partition.Host, o *partition.Origin) *partition.Lease {
+	// This comes before robots.txt, so that a host whose URLs are all kept out gets no request.
+	if d.Outcomes.DequeueIfKeptOut(h, &o.Front[0]) {
+		o.PopFront()
+		return nil
+	}
 	failed := o.Health.Failed(d.Clock.Now())
 	if !failed && d.Robots.Needed(h, o) {
 		d.Robots.Ask(h, o)

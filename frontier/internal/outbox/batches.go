@@ -47,6 +47,6 @@ func Open(batch *wire.LinkBatch) (entries []queue.Entry, intact bool) {
 func wellFormed(e *queue.Entry) bool {
 	u, more := urls.Split(e.URL), e.Extra()
 	needsMore := e.Kind == model.KindTask || e.Flags&queue.Answer != 0
-	return (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.Path != "" && e.Kind <= model.KindRobots &&
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.Path != "" && e.Kind <= model.KindRobots && e.Verdict == 0 &&
 		(e.More != nil || !needsMore) && more.CookieAt >= 0 && more.CookieAt <= len(more.Chain)
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/frontier/internal/scheduler"
+	"github.com/troupe-crawler/troupe/frontier/internal/scope"
+	"github.com/troupe-crawler/troupe/internal/cookies"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/storage"
@@ -27,7 +29,8 @@ const (
 // Recorder gives URLs their outcomes. Its exported fields are set once, before use.
 type Recorder struct {
 	Node      string // this node's name
-	Recrawl   settings.Recrawl
+	Config    *settings.Config
+	UserJars  map[string]*cookies.Jar // the user's cookies, by registrable domain
 	Clock     *clock.Clock
 	Scheduler *scheduler.Scheduler
 	Admission *admission.Admission
@@ -50,7 +53,7 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 	}
 	c.count(h, e, &record)
 	c.Tally.count(h.Partition, c.Node)
-	if c.Recrawl.Enabled && !extra && record.Revisitable() {
+	if c.Config.Recrawl.Enabled && !extra && record.Revisitable() {
 		out.Change, record.Scheduled = c.revisit(h, e, r), true
 	} else if record.Revisitable() && !record.Scheduled {
 		h.Partition.Unscheduled = true
@@ -78,6 +81,20 @@ func (c *Recorder) ConcludeHop(h *partition.Host, e *queue.Entry) {
 	c.Conclude(h, &hop, r)
 }
 
+// DequeueIfKeptOut sets an entry aside, without an outcome, if the rules now keep it out, and reports whether it did.
+func (c *Recorder) DequeueIfKeptOut(h *partition.Host, e *queue.Entry) bool {
+	why := c.Admission.JudgeQueued(h.Partition, e)
+	if why == scope.None {
+		return false
+	}
+	for e.More != nil && len(e.Hops) > 0 {
+		c.ConcludeHop(h, e) // those redirects were fetched
+	}
+	c.Admission.Dequeue(h.Partition, e, why)
+	c.Commit.Touch(h)
+	return true
+}
+
 func (c *Recorder) fingerprint(h *partition.Host, e *queue.Entry) uint64 {
 	return c.Admission.Of(h.Partition).Fingerprint(e)
 }
@@ -95,7 +112,7 @@ func (c *Recorder) outcome(e *queue.Entry, r *wire.Result) model.Outcome {
 	if e.Kind != model.KindPage {
 		out.Kind = e.Kind.String()
 	}
-	if r.Visit != nil || c.Recrawl.Enabled {
+	if r.Visit != nil || c.Config.Recrawl.Enabled {
 		out.Digest, out.Visit = r.Visit.GetDigest(), e.Extra().Visits+1
 	}
 	if e.Kind == model.KindTask {
@@ -125,6 +142,7 @@ func (c *Recorder) count(h *partition.Host, e *queue.Entry, record *history.Reco
 		counts.Tasks.Queued--
 	}
 	record.Count(counts, 1)
+	c.countRefusal(h, record, 1)
 	if record.Failed() {
 		h.Errors++
 	}

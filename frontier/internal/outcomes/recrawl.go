@@ -32,7 +32,7 @@ func (c *Recorder) revisit(h *partition.Host, e *queue.Entry, r *wire.Result) mo
 	case before.Visits == 0:
 	case change == model.Changed || change == model.New:
 		next.Level = max(0, next.Level-1)
-	case c.Scheduler.RevisitInterval(next.Level) < c.Recrawl.MaxInterval:
+	case c.Scheduler.RevisitInterval(next.Level) < c.Config.Recrawl.MaxInterval:
 		next.Level++
 	}
 	c.queueRevisit(h, e, next, c.Clock.Now())
@@ -59,7 +59,7 @@ func (c *Recorder) queueRevisit(h *partition.Host, e *queue.Entry, more queue.Mo
 	more.At = int64(from)
 	next := queue.Entry{
 		URL: e.URL, Seed: e.Seed, Parent: e.Parent, Depth: e.Depth, Kind: e.Kind,
-		Flags: e.Flags & (queue.Seed | queue.SeedHop | queue.SeedListed), More: &more,
+		Flags: e.Flags & (queue.Seed | queue.SeedHop | queue.SeedListed | queue.Asked), More: &more,
 	}
 	h.Partition.Counts.Revisits++
 	c.Scheduler.Push(h, h.Origin(urls.Split(e.URL).Origin), partition.RankRevisit-partition.Rank(more.Level), &next)

@@ -1,10 +1,13 @@
 package outcomes
 
 import (
+	"slices"
+
 	"github.com/troupe-crawler/troupe/frontier/internal/history"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
@@ -32,10 +35,14 @@ func (c *Recorder) RetryFailures(partitions *partition.Table, filter api.Failure
 	if c.History.Scanning() {
 		return false
 	}
-	wants := func(r *history.Record) bool { return r.FailedAs(&filter) && r.Entry.Flags&queue.Sent == 0 }
+	// A retry of everything also takes the URLs that robots.txt forbade, where it is now ignored.
+	forbiddenToo := filter == api.FailureFilter{} && slices.ContainsFunc(c.Config.Hosts, func(h settings.Host) bool { return h.IgnoreRobots })
+	wants := func(r *history.Record) bool {
+		return r.FailedAs(&filter) && r.Entry.Flags&queue.Sent == 0 || forbiddenToo && c.ignoresRobotsNow(r)
+	}
 	c.retried = 0
 	for s := range partitions.All {
-		if s.HasFailures(filter.Host) {
+		if s.HasFailures(filter.Host) || forbiddenToo && s.Counts.Skipped.Robots > 0 {
 			c.History.Scan(s, history.Visitor{Wants: wants, Visit: c.requeue})
 		}
 	}
@@ -49,9 +56,10 @@ func (c *Recorder) Retried() (n int64, done bool) { return c.retried, !c.History
 func (c *Recorder) requeue(s *partition.State, r *history.Record) {
 	e, old, u := r.Entry, r.Entry.Extra(), urls.Split(r.Entry.URL)
 	h := c.Scheduler.Host(s, u.Host)
-	e.Flags = queue.Requeued | e.Flags&(queue.Seed|queue.SeedHop|queue.SeedListed)
+	e.Flags = queue.Requeued | e.Flags&(queue.Seed|queue.SeedHop|queue.SeedListed|queue.Asked)
 	e.More = &queue.More{Priority: old.Priority, TaskID: old.TaskID, Payload: old.Payload}
 	r.Count(&s.Counts, -1)
+	c.countRefusal(h, r, -1)
 	if r.Failed() {
 		h.Errors--
 	}

@@ -33,6 +33,8 @@ type Host struct {
 	Reserved      int64         // the sum of its open leases' Cost
 	DelayOverride time.Duration // the operator's delay; negative if there is none
 	Variants      scope.Variants
+	Refusals      *Refusals // nil if it has none
+	InReview      bool      // a review is passing over its lanes, so it may not be served
 	Blocked       bool
 	Slow          bool  // its last request kept a slot for long, so Workers limit how many like it they run
 	NoRoom        uint8 // leases in a row that came back because its address, or the slots for slow hosts, had no room
@@ -40,6 +42,14 @@ type Host struct {
 
 	Schedule Schedule
 	Cache    Cache
+}
+
+// Refusals counts a host's outcomes that other settings might have avoided.
+type Refusals struct {
+	Denied      int64  // answers of 401 or 403
+	Credentials uint64 // a digest of the settings under which those came
+	Private     int64  // URLs with a private address
+	Robots      int64  // URLs that robots.txt forbade
 }
 
 // Schedule is a host's place in the scheduler, which alone writes it.

@@ -39,8 +39,29 @@ type State struct {
 
 	Writers []Writer
 
+	Review    Review
 	Unflushed Unflushed
 }
+
+// Review says whether a partition's entries agree with the rules. Package admission keeps it.
+//
+// Invariant: Rules and Need are stored in the same commit. So unless Need says otherwise,
+// every queued and turned-away entry has been judged by the rules that Rules names.
+type Review struct {
+	Rules uint64 // their digest
+	Need  ReviewNeed
+	Since clock.Instant // when the need arose; not stored
+}
+
+// ReviewNeed is how much of a partition must be judged again. The numbers are stored.
+type ReviewNeed uint8
+
+// The needs, from least to most.
+const (
+	NoReview         ReviewNeed = iota
+	ReviewTurnedAway            // a seed has widened the scope, or a turned-away link was queued by another way
+	ReviewAll                   // the rules have changed
+)
 
 // Unflushed is what the next commit must store of a partition. Package commit keeps it.
 type Unflushed struct {

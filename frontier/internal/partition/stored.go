@@ -20,18 +20,19 @@ import (
 // The first byte of each key in a partition. Package recordlog has i, l and p, and
 // replication has the upper-case letters.
 const (
-	KeyCookies = 'c' // + domain
-	KeyRecord  = 'd' // + fingerprint
-	KeyLatest  = 'e' // + slot: one of the latest failures
-	KeyFacts   = 'f' // + offset in the log of facts
-	KeyHost    = 'h' // + name
-	KeySeen    = 'k' // + segment number
-	KeyMeta    = 'm'
-	KeyOutbox  = 'o' // + chunk number
-	KeyQueue   = 'q' // + origin, 0, rank, chunk number
-	KeyRobots  = 'r' // + origin
-	KeyOldSeen = 's' // + segment number; the seen set of formats 1 and 2
-	KeyWriter  = 'w' // + node id, 0, node name
+	KeyCookies    = 'c' // + domain
+	KeyRecord     = 'd' // + fingerprint
+	KeyLatest     = 'e' // + slot: one of the latest failures
+	KeyFacts      = 'f' // + offset in the log of facts
+	KeyHost       = 'h' // + name
+	KeySeen       = 'k' // + segment number
+	KeyMeta       = 'm'
+	KeyOutbox     = 'o' // + chunk number
+	KeyQueue      = 'q' // + origin, 0, rank, chunk number
+	KeyRobots     = 'r' // + origin
+	KeyOldSeen    = 's' // + segment number; the seen set of formats 1 and 2
+	KeyTurnedAway = 't' // + chunk number
+	KeyWriter     = 'w' // + node id, 0, node name
 )
 
 // LanePrefix appends the start of the keys of a lane's chunks.
@@ -113,6 +114,9 @@ func (h *Host) append(b []byte) []byte {
 	for _, o := range h.Origins {
 		b = o.append(b)
 	}
+	if r := h.Refusals; r != nil {
+		b = pack.Int(pack.Int(pack.Int(pack.Int(b, r.Denied), int64(r.Credentials)), r.Private), r.Robots)
+	}
 	return b
 }
 
@@ -122,6 +126,9 @@ func (h *Host) read(r *pack.Reader) {
 	h.Blocked, h.Variants = r.Bool(), scope.ReadVariants(r)
 	for range r.Count() {
 		h.Origins = append(h.Origins, readOrigin(r))
+	}
+	if len(r.Rest) > 0 {
+		h.Refusals = &Refusals{Denied: r.Int(), Credentials: uint64(r.Int()), Private: r.Int(), Robots: r.Int()}
 	}
 }
 

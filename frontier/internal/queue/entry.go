@@ -18,7 +18,9 @@ type Entry struct {
 	Depth  int
 	Kind   model.Kind
 	Flags  Flags
-	*More  // nil for a plain link, which most are
+	// Verdict says why the rules keep it out. It is 0 except among the turned-away entries of package admission.
+	Verdict uint8
+	*More   // nil for a plain link, which most are
 }
 
 // Flags mark an Entry. The bits are stored.
@@ -27,7 +29,7 @@ type Flags uint16
 // The flags.
 const (
 	Seed       Flags = 1 << iota // given by the user
-	Trusted                      // a seed whose host may have a private address
+	Trusted                      // given by the user, and its host may have a private address
 	SeedHop                      // a seed redirected to it
 	Redirected                   // it goes ahead of the rest
 	Sent                         // a task that may not be repeated has been, or is about to be, sent
@@ -118,13 +120,14 @@ type Codec struct {
 const (
 	hasContext = 1 << iota
 	hasMore
-	kindShift = iota
-	flagShift = kindShift + 3
+	kindShift    = iota
+	flagShift    = kindShift + 3
+	verdictShift = flagShift + 22
 )
 
 // Append adds e to b.
 func (c *Codec) Append(b []byte, e *Entry) []byte {
-	head := int64(e.Flags)<<flagShift | int64(e.Kind)<<kindShift
+	head := int64(e.Verdict)<<verdictShift | int64(e.Flags)<<flagShift | int64(e.Kind)<<kindShift
 	if e.More != nil {
 		head |= hasMore
 	}
@@ -152,7 +155,7 @@ func (c *Codec) Read(r *pack.Reader) Entry {
 	}
 	e := Entry{
 		URL: r.Text(), Seed: c.seed, Parent: c.parent, Depth: c.depth,
-		Kind: model.Kind(head >> kindShift & 7), Flags: Flags(head >> flagShift),
+		Kind: model.Kind(head >> kindShift & 7), Flags: Flags(head >> flagShift), Verdict: uint8(head >> verdictShift),
 	}
 	if head&hasMore != 0 {
 		e.More = readMore(r)

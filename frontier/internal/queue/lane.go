@@ -3,6 +3,7 @@ package queue
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
@@ -226,4 +227,30 @@ func (l *Lane) Fill(s Span, chunks [][]byte) {
 		}
 	}
 	w.head = append(w.head, chunks...)
+}
+
+// Snapshot returns a function that visits the lane's entries in the store. The function may
+// run on any goroutine, once the lane has been flushed, and it sees later changes too.
+func (l *Lane) Snapshot() func(r storage.Reader, p model.Partition, prefix []byte, visit func(*Entry)) error {
+	first, offset := l.first, l.offset
+	return func(r storage.Reader, p model.Partition, prefix []byte, visit func(*Entry)) error {
+		var in pack.Reader
+		var e Entry
+		err := r.Scan(p, prefix, nil, func(key, chunk []byte) bool {
+			taken := 0
+			if int64(binary.BigEndian.Uint64(key[len(prefix):])) == first {
+				taken = offset
+			}
+			var codec Codec
+			for in = (pack.Reader{Rest: chunk}); len(in.Rest) > 0; {
+				at := len(chunk) - len(in.Rest)
+				e = codec.Read(&in)
+				if at >= taken {
+					visit(&e)
+				}
+			}
+			return in.Err == nil
+		})
+		return errors.Join(err, in.Err)
+	}
 }

@@ -37,6 +37,7 @@ func (r *URLs) Why(e queue.Entry) func(storage.Reader) (api.Why, error) {
 	s := r.Table.Of(u.Host)
 	fingerprints, finder := r.Admission.Of(s).Fingerprints(e.URL), r.History.Finder(s)
 	why := r.unfinished(s, e, len(fingerprints) > 0)
+	findTurnedAway, rules, reviewed := r.Admission.Of(s).FindTurnedAway(e.URL), r.Admission.Rules(), s.Review.Need != partition.ReviewAll
 	h := s.Host(u.Host)
 	hasRules := h != nil && h.ObeysRobots() && h.FindOrigin(u.Origin) != nil && h.FindOrigin(u.Origin).Robots.Stored
 
@@ -50,12 +51,21 @@ func (r *URLs) Why(e queue.Entry) func(storage.Reader) (api.Why, error) {
 				break
 			}
 		}
-		if hasRules && why.Fate != api.FateExcluded && (record == nil || record.ErrorKind == model.ErrRobots) {
-			rules, err := partition.ReadRobots(store, s.ID, u.Origin, r.RobotsToken)
+		if record == nil {
+			link, err := findTurnedAway(store)
 			if err != nil {
 				return why, err
 			}
-			if line, text := rules.Explain(u.Target); !rules.Allows(u.Target) {
+			if link != nil && (link.Dequeued || why.Fate != api.FateQueued) {
+				explainTurnedAway(link, rules, reviewed, &why)
+			}
+		}
+		if hasRules && why.Fate != api.FateExcluded && (record == nil || record.ErrorKind == model.ErrRobots) {
+			file, err := partition.ReadRobots(store, s.ID, u.Origin, r.RobotsToken)
+			if err != nil {
+				return why, err
+			}
+			if line, text := file.Explain(u.Target); !file.Allows(u.Target) {
 				why.Fate, why.Reason = api.FateExcluded, fmt.Sprintf("robots.txt forbids it, in line %d: %s", line, text)
 			}
 		}
@@ -72,7 +82,7 @@ func (r *URLs) Predict(e queue.Entry) (why func(storage.Reader) (api.Why, error)
 	}
 	why = r.Why(e)
 	if refusal := r.Admission.Judge(s, &e, u); refusal != scope.None {
-		refused := api.Why{URL: e.URL, Fate: api.FateExcluded, Reason: r.Admission.Explain(refusal, e.URL)}
+		refused := api.Why{URL: e.URL, Fate: api.FateExcluded, Reason: r.Admission.Rules().Explain(refusal, e.URL)}
 		why = func(storage.Reader) (api.Why, error) { return refused, nil }
 	}
 	return why, e.Kind == model.KindCheck
@@ -91,11 +101,28 @@ func (r *URLs) unfinished(s *partition.State, e queue.Entry, seen bool) api.Why 
 		return why
 	}
 	refusal := r.Admission.Judge(s, &e, u)
-	why.Fate, why.Reason = api.FateExcluded, r.Admission.Explain(refusal, e.URL)
+	why.Fate, why.Reason = api.FateExcluded, r.Admission.Rules().Explain(refusal, e.URL)
 	if refusal == scope.None {
 		why.Fate = api.FateUnknown
 	}
 	return why
+}
+
+// explainTurnedAway gives the rule that was applied to the link as it was found, with its
+// depth and kind. reviewed is false while those rules are no longer the ones in force.
+func explainTurnedAway(link *admission.TurnedAwayLink, rules *scope.Rules, reviewed bool, why *api.Why) {
+	if link.Parent != "" {
+		why.Chain = []string{link.Parent}
+	}
+	switch {
+	case reviewed && link.Refusal != scope.None:
+		why.Fate, why.Reason = api.FateExcluded, rules.Explain(link.Refusal, why.URL)
+		if link.Dequeued {
+			why.Reason += ", so it was taken out of the queue"
+		}
+	case why.Fate != api.FateExcluded:
+		why.Fate, why.Reason = api.FateExcluded, "earlier rules kept it out; the crawl judges it again when it runs"
+	}
 }
 
 func waitsFor(h *status.HostInfo) string {

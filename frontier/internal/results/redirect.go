@@ -99,7 +99,7 @@ func (x *Handler) repeatHop(h *partition.Host, next *queue.Entry) bool {
 		if hop, r := queue.DecodeHop(encoded); hop.URL == next.URL {
 			x.Commit.Archive(r)
 			next.Hops = slices.Delete(next.Hops, i, i+1)
-			next.Kind, next.Parent, next.Flags = hop.Kind, hop.Parent, next.Flags|hop.Flags&(queue.Seed|queue.Requeued)
+			next.Kind, next.Parent, next.Flags = hop.Kind, hop.Parent, next.Flags|hop.Flags&(queue.Seed|queue.Trusted|queue.Requeued)
 			x.Scheduler.Push(h, h.Origin(urls.Split(next.URL).Origin), partition.RankRedirect, next)
 			return true
 		}

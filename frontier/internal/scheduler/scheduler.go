@@ -105,7 +105,7 @@ func (s *Scheduler) Update(h *partition.Host) {
 		s.active--
 	}
 	place.Active, place.WakeAt = t.active, t.At
-	waits := t.At == clock.Never || h.Cache.Read == partition.Stalled || h.Leased >= h.Concurrency() || !h.Partition.Gate.Fetch
+	waits := t.At == clock.Never || h.Cache.Read == partition.Stalled || h.InReview || h.Leased >= h.Concurrency() || !h.Partition.Gate.Fetch
 	switch inHeap := place.Index >= 0; {
 	case waits && inHeap:
 		heap.Remove(&s.due, int(place.Index))

@@ -46,7 +46,7 @@ func folderOf(seedPath string) string {
 // Refusal is why a link is not followed.
 type Refusal uint8
 
-// The refusals.
+// The refusals. The numbers are stored.
 const (
 	None Refusal = iota
 	Outside
@@ -63,27 +63,43 @@ const (
 // requisiteDepth lets a page at the greatest depth have its style sheets, and those their imports.
 const requisiteDepth = 5
 
-// Rules are the settings that bound a crawl.
+// Rules are the settings that bound a crawl, and the operator's patterns. They never change.
 type Rules struct {
-	crawl            settings.Crawl
-	limits           settings.Limits
-	include, exclude []*regexp.Regexp
+	crawl    settings.Crawl
+	limits   settings.Limits
+	include  []*regexp.Regexp
+	exclude  []*regexp.Regexp    // those of crawl.exclude, then the operator's
+	prefixes map[string][]string // of crawl.extra_scope: for each site, how a path and query may begin
+	digest   uint64
 }
 
 // New compiles the rules.
-func New(cfg settings.Config) (*Rules, error) {
-	r := &Rules{crawl: cfg.Crawl, limits: cfg.Limits}
+func New(cfg settings.Config, excludes []string) (*Rules, error) {
+	c, l := cfg.Crawl, cfg.Limits
+	r := &Rules{crawl: c, limits: l, prefixes: map[string][]string{}}
 	var err error
-	r.include, err = compile(cfg.Crawl.Include)
+	r.include, err = compile(c.Include)
 	if err != nil {
 		return nil, fmt.Errorf("crawl.include: %w", err)
 	}
-	r.exclude, err = compile(cfg.Crawl.Exclude)
+	r.exclude, err = compile(slices.Concat(c.Exclude, excludes))
 	if err != nil {
 		return nil, fmt.Errorf("crawl.exclude: %w", err)
 	}
+	for _, typed := range c.ExtraScope {
+		url, err := urls.ParseTyped(typed)
+		if err != nil {
+			return nil, fmt.Errorf("crawl.extra_scope: %w", err)
+		}
+		r.prefixes[siteOf(url)] = append(r.prefixes[siteOf(url)], urls.Split(url).Target)
+	}
+	r.digest = urls.FingerprintString(fmt.Sprintf("%q %q %q %q %q %v", c.Scope, c.ExtraScope, c.Include, c.Exclude, excludes,
+		[]any{c.MaxDepth, c.CheckLinks, l.URLLength, l.SegmentRepeats, l.QueryVariants, l.FilterVariants, l.Subdomains}))
 	return r, nil
 }
+
+// Digest differs between rules that may judge a link differently.
+func (r *Rules) Digest() uint64 { return r.digest }
 
 func compile(patterns []string) (compiled []*regexp.Regexp, err error) {
 	for _, pattern := range patterns {
@@ -102,15 +118,12 @@ func firstMatch(patterns []*regexp.Regexp, url string) int {
 
 // Bounds applies the rules that need no facts, so any node can apply them.
 func (r *Rules) Bounds(url string, u urls.Parts, kind model.Kind, depth int) Refusal {
-	if kind == model.KindRequisite {
-		depth -= requisiteDepth
-	}
 	switch {
 	case len(url) > r.limits.URLLength:
 		return TooLong
 	case firstMatch(r.exclude, url) >= 0:
 		return Excluded
-	case depth > r.crawl.MaxDepth:
+	case r.TooDeep(kind, depth):
 		return TooDeep
 	case repeats(u.Path, r.limits.SegmentRepeats):
 		return Repeats
@@ -118,9 +131,25 @@ func (r *Rules) Bounds(url string, u urls.Parts, kind model.Kind, depth int) Ref
 	return None
 }
 
+// TooDeep applies crawl.max_depth.
+func (r *Rules) TooDeep(kind model.Kind, depth int) bool {
+	if kind == model.KindRequisite {
+		depth -= requisiteDepth
+	}
+	return depth > r.crawl.MaxDepth
+}
+
+func (r *Rules) inExtraScope(url string, u urls.Parts) bool {
+	if len(r.prefixes) == 0 {
+		return false
+	}
+	text, pathAt := siteAndPath(url, u)
+	return slices.ContainsFunc(r.prefixes[text[:pathAt]], func(prefix string) bool { return strings.HasPrefix(u.Target, prefix) })
+}
+
 // Covers decides whether a page belongs to the crawl, given its partition's facts.
 func (r *Rules) Covers(known *facts.Set, url string, u urls.Parts) Refusal {
-	return r.covers(within(known, url, u, r.crawl.Scope), url)
+	return r.covers(within(known, url, u, r.crawl.Scope) || r.inExtraScope(url, u), url)
 }
 
 // CoversListed is Covers for a page that a seed lists as a sitemap or feed: the page may be
@@ -197,11 +226,20 @@ func repeats(urlPath string, limit int) bool {
 func (r *Rules) Explain(why Refusal, url string) string {
 	switch why {
 	case Outside:
-		return fmt.Sprintf("it is outside the scope: crawl.scope is %q, and no seed's %s covers it", r.crawl.Scope, r.crawl.Scope)
+		return fmt.Sprintf("it is outside the scope: crawl.scope is %q, and neither a seed's %s nor crawl.extra_scope covers it", r.crawl.Scope, r.crawl.Scope)
 	case NotIncluded:
 		return "it matches none of the patterns in crawl.include"
 	case Excluded:
-		return fmt.Sprintf("it matches %q in crawl.exclude", r.exclude[firstMatch(r.exclude, url)])
+		i := firstMatch(r.exclude, url)
+		if i < 0 {
+			return "it matches a pattern that has just been added"
+		}
+		if i >= len(r.crawl.Exclude) {
+			return fmt.Sprintf("it matches %#q, a pattern of `troupe exclude`", r.exclude[i])
+		}
+		return fmt.Sprintf("it matches %q in crawl.exclude", r.exclude[i])
+	case TooDeep:
+		return fmt.Sprintf("it lies more links from a seed than crawl.max_depth (%d) allows", r.crawl.MaxDepth)
 	case TooLong:
 		return fmt.Sprintf("it is longer than limits.url_length (%d)", r.limits.URLLength)
 	case Repeats:
@@ -211,5 +249,5 @@ func (r *Rules) Explain(why Refusal, url string) string {
 	case Subdomains:
 		return fmt.Sprintf("its domain has reached limits.subdomains (%d)", r.limits.Subdomains)
 	}
-	return fmt.Sprintf("it is in scope, but no link to it has been found within crawl.max_depth (%d)", r.crawl.MaxDepth)
+	return "it is in scope, but no link to it has been found"
 }

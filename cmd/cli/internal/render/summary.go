@@ -63,7 +63,8 @@ func counts(p *page, s status.Status) {
 	}{
 		{k.Robots, "URL", "that robots.txt forbids"},
 		{k.Scope, "link", "out of scope (crawl.scope, --scope)"},
-		{k.Pattern, "link", "by pattern (crawl.include, crawl.exclude)"},
+		{k.Pattern, "link", "by pattern (crawl.include, crawl.exclude, troupe exclude)"},
+		{k.Dequeued, "queued URL", "that a later rule keeps out"},
 		{k.Depth, "link", "too deep (crawl.max_depth, --max-depth)"},
 		{k.Nofollow, "page", "whose links are marked nofollow (host.ignore_nofollow)"},
 		{k.URLLength, "link", "too long (limits.url_length)"},
@@ -77,6 +78,12 @@ func counts(p *page, s status.Status) {
 		}
 	}
 	p.field("Skipped", skipped...)
+	var destinations []string
+	for _, d := range s.TurnedAway {
+		destinations = append(destinations, Count(d.Links, "link")+" to "+d.Prefix)
+	}
+	p.field("Most skipped", destinations...)
+	p.field("Excluded", s.Excludes...)
 	if s.Revisits > 0 {
 		p.field("Recrawl", Count(s.Revisits, "page")+" waiting for the next visit")
 	}

@@ -1,0 +1,42 @@
+package clustertest
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/troupe-crawler/troupe/internal/status"
+)
+
+func TestAPatternReachesEveryNodeOutlastsAKillAndIsUndoneOnAStoppedNode(t *testing.T) {
+	l := newLab(t, 3)
+	leaves := func() (n int) {
+		for _, origin := range l.site.origins {
+			n += l.site.count(origin + "/leaf")
+		}
+		return n
+	}
+	start(l.nodes...)
+	l.awaitCrawling()
+	l.contains(l.nodes[0].troupe("exclude", "/leaf"), "The pattern matched")
+	l.awaitCrawling() // the requests that were open have ended
+	before := leaves()
+	kill(l.nodes...)
+	start(l.nodes...)
+	l.awaitCrawling()
+	l.nodes[2].awaitStatus("leaves kept out", func(s status.Status) bool {
+		return slices.Equal(s.Excludes, []string{"/leaf"}) && s.Skipped.Pattern > 0 && len(s.TurnedAway) > 0
+	})
+	if n := leaves() - before; n > 0 {
+		t.Errorf("%d excluded pages were requested", n)
+	}
+
+	l.nodes[0].troupe("stop")
+	awaitExit(l.nodes...)
+	if listed := l.nodes[1].troupe("exclude"); strings.TrimSpace(listed) != "/leaf" {
+		t.Errorf("the patterns are %q", listed)
+	}
+	l.contains(l.nodes[1].troupe("exclude", "--undo", "/leaf"), "Every node applies")
+	start(l.nodes...)
+	l.finishAndCheck(atLeastOnce, l.nodes...)
+}

@@ -1,0 +1,90 @@
+package outcomes
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/history"
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+// Some outcomes follow from a setting: a 401 or 403 from the host's credentials, a private
+// address from fetch.allow_private, a forbidden URL from ignore_robots. Each host counts
+// them, so that a run whose settings differ can tell the user that a retry would help.
+
+// countRefusal adds a record to its host's Refusals, or with n = -1 takes it out.
+func (c *Recorder) countRefusal(h *partition.Host, r *history.Record, n int64) {
+	denied := r.Status == http.StatusUnauthorized || r.Status == http.StatusForbidden
+	if !denied && r.ErrorKind != model.ErrPrivate && r.ErrorKind != model.ErrRobots || r.Entry.Extra().Visits > 0 {
+		return
+	}
+	if h.Refusals == nil {
+		h.Refusals = new(partition.Refusals)
+	}
+	c.countMendable(h, -1)
+	switch refusals := h.Refusals; {
+	case r.ErrorKind == model.ErrPrivate:
+		refusals.Private = max(0, refusals.Private+n)
+	case r.ErrorKind == model.ErrRobots:
+		refusals.Robots = max(0, refusals.Robots+n)
+	case refusals.Denied == 0 && n > 0:
+		refusals.Denied, refusals.Credentials = n, c.credentials(h)
+	case n < 0 || refusals.Credentials == c.credentials(h): // else these credentials fail too, and a retry would not help
+		refusals.Denied = max(0, refusals.Denied+n)
+	}
+	c.countMendable(h, 1)
+}
+
+// CountMendable works out the Mendable counts of a partition that was just loaded, by this run's settings.
+func (c *Recorder) CountMendable(s *partition.State) {
+	s.Counts.Mendable = status.MendableCounts{}
+	for _, h := range s.Hosts {
+		if h.Refusals != nil {
+			c.countMendable(h, 1)
+		}
+	}
+}
+
+func (c *Recorder) countMendable(h *partition.Host, sign int64) {
+	counts, refusals := &h.Partition.Counts.Mendable, h.Refusals
+	if refusals.Denied > 0 && c.credentials(h) != refusals.Credentials && c.credentials(h) != 0 {
+		counts.Credentials += sign * refusals.Denied
+	}
+	if c.Config.Fetch.AllowPrivate {
+		counts.AllowPrivate += sign * refusals.Private
+	}
+	if !h.ObeysRobots() {
+		counts.IgnoreRobots += sign * refusals.Robots
+	}
+}
+
+// credentials is a digest of how the settings let the crawler log in to h, or 0 if they
+// do not. It covers where each secret is kept, and never the secret.
+func (c *Recorder) credentials(h *partition.Host) uint64 {
+	own := cmp.Or(h.Settings, new(settings.Host))
+	text := own.Username + string(own.Password) + string(own.Token)
+	if len(own.Headers)+len(own.SecretHeaders) > 0 {
+		text += fmt.Sprint(own.Headers, own.SecretHeaders) // fmt sorts maps
+	}
+	if jar := c.UserJars[h.Domain.Name]; jar != nil {
+		text += string(jar.Encode())
+	}
+	if text == "" {
+		return 0
+	}
+	return urls.FingerprintString(text)
+}
+
+// ignoresRobotsNow reports whether r is of a URL that robots.txt forbade, on a host whose robots.txt no longer applies.
+func (c *Recorder) ignoresRobotsNow(r *history.Record) bool {
+	if r.ErrorKind != model.ErrRobots {
+		return false
+	}
+	i := settings.ForHost(c.Config.Hosts, urls.Split(r.Entry.URL).Host)
+	return i >= 0 && c.Config.Hosts[i].IgnoreRobots
+}
