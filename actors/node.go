@@ -55,6 +55,9 @@ type Options struct {
 	Logger *slog.Logger
 	// Once makes a recrawl visit what is due and end, rather than stay up.
 	Once bool
+	// Revisit makes the run visit every page once more, whatever [recrawl] says, and then end.
+	// If an earlier run was interrupted while it did that, this run does the rest.
+	Revisit bool
 	// Pipeline is a [Pipeline], or nil.
 	Pipeline Stages
 	// Source, if set, gives tasks. The crawl does not end before it does.
@@ -118,7 +121,7 @@ func New(cfg config.Config, opts Options) (*Node, error) {
 	n.life, n.end = context.WithCancel(context.Background())
 	n.lock, n.completer = lock, &completer{caller: caller}
 	o := supervisor.Options{
-		ID: id, Config: cfg, Logger: opts.Logger, Once: opts.Once, Cookies: jars, Faults: opts.faults,
+		ID: id, Config: cfg, Logger: opts.Logger, Once: opts.Once || opts.Revisit, Revisit: opts.Revisit, Cookies: jars, Faults: opts.faults,
 		MoreSeeds: in.rest,
 		KeepOpen:  func() bool { return n.feeding.open.Load() > 0 || n.completer.behind() }, Wrap: n.completer.wrap,
 	}

@@ -133,6 +133,14 @@ type Outcome = model.Outcome
 //	Mendable.Credentials int64
 //	Mendable.AllowPrivate int64
 //	Mendable.IgnoreRobots int64
+//	RepeatVisits int64
+//	LastRevisit.New int64
+//	LastRevisit.Changed int64
+//	LastRevisit.Unchanged int64
+//	LastRevisit.Gone int64
+//	LastRevisit.NotCompared int64
+//	LastRevisit.Failed int64
+//	LastRevisit.Left int64
 //	Hosts HostCounts
 //	FailedURLs int64
 //	Backlog.FailingHosts int64

@@ -24,8 +24,9 @@ type Group struct {
 	Seeded bool `json:"seeded"` // the seeds of all members have been committed
 	Paused bool `json:"paused"`
 	// Excludes is the encoded list of the patterns of `troupe exclude`: the merge of all nodes' lists.
-	Excludes string  `json:"excludes,omitempty"`
-	End      *Ending `json:"end,omitempty"` // set when this run has ended; the next run clears it
+	Excludes string     `json:"excludes,omitempty"`
+	Pass     model.Pass `json:"pass,omitzero"` // the latest look at every page
+	End      *Ending    `json:"end,omitempty"` // set when this run has ended; the next run clears it
 
 	Seats []Seat      `json:"seats"` // the members, in the order in which they last joined
 	Parts Assignments `json:"-"`
@@ -77,7 +78,8 @@ func (g *Group) next(draft *Group) *Group {
 // sameCrawlState reports whether two states are equal apart from their versions, members and assignments.
 func (g *Group) sameCrawlState(other *Group) bool {
 	return g.SettingsHash == other.SettingsHash && g.Permit == other.Permit && g.wanted == other.wanted &&
-		g.Seeded == other.Seeded && g.Paused == other.Paused && g.Excludes == other.Excludes && g.End == other.End && slices.Equal(g.BrokenLinks, other.BrokenLinks)
+		g.Seeded == other.Seeded && g.Paused == other.Paused && g.Excludes == other.Excludes && g.Pass == other.Pass &&
+		g.End == other.End && slices.Equal(g.BrokenLinks, other.BrokenLinks)
 }
 
 // Member returns the record of the member with an id, or nil.

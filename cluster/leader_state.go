@@ -43,12 +43,12 @@ func (l *Leader) nextState(now time.Time) *Group {
 	l.updateSeeded(g)
 	l.updateCrawlSettings(g)
 	l.updateExcludes(g)
+	l.updatePass(now, g)
 	if l.placer.stable && slices.Equal(g.Seats, committed.Seats) && g.sameCrawlState(committed) {
-		end := l.detectEnd(now)
-		if end == nil {
+		g.End = l.detectEnd(now, &g.Pass)
+		if g.End == nil && g.Pass == committed.Pass {
 			return nil
 		}
-		g.End = end
 	}
 	proposal := *g
 	proposal.Seats = slices.Clone(g.Seats)

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
@@ -59,7 +60,8 @@ func (d *terminationDetector) endRound(reports map[string]*wire.Report, hostsToG
 }
 
 // detectEnd returns the run's ending, or nil while the run goes on.
-func (l *Leader) detectEnd(now time.Time) *Ending {
+// It ends the pass over all pages once no work is left, even if the run goes on.
+func (l *Leader) detectEnd(now time.Time, pass *model.Pass) *Ending {
 	g, cfg := l.state.committed, &l.state.config
 	if limit := int64(cfg.Crawl.MaxBytes); limit > 0 && l.tracker.counts(g).Bytes >= limit {
 		return &Ending{Counts: l.tracker.counts(g)}
@@ -83,10 +85,15 @@ func (l *Leader) detectEnd(now time.Time) *Ending {
 		blocked = blocked || r.BlockedUrls > 0 // only a running crawl can be told to unblock them
 		once = once || l.tracker.node(id).beat.Once
 	}
-	if keepsRunning := cfg.Crawl.Daemon || blocked || cfg.Recrawl.Enabled && !once; keepsRunning && !hostsToGiveUp {
+	waitsForWork := (cfg.Crawl.Daemon || cfg.Recrawl.Enabled && !once) && !l.revisitRequested(g)
+	if (waitsForWork || blocked) && !hostsToGiveUp {
+		if !l.revisitRequested(g) {
+			*pass = pass.Finished(parkedURLs)
+		}
 		return nil
 	}
 	if l.termination.endRound(reports, hostsToGiveUp) {
+		*pass = pass.Finished(parkedURLs)
 		return &Ending{Finished: true, TurnedAway: mostLinked(reports), Stranded: parkedURLs, Outage: outage, Counts: l.tracker.counts(g)}
 	}
 	l.broadcast(now)

@@ -6,6 +6,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
@@ -17,6 +18,19 @@ func (f *Frontier) SetHost(now time.Time, name string, change api.HostChange) st
 	f.scheduler.Change(h, change)
 	f.hostReport.Invalidate()
 	return f.hostReport.Describe(h)
+}
+
+// SetPass says which pass over all pages is open, if any. Call it after every change of
+// the partitions or their gates, and before [Frontier.Busy].
+func (f *Frontier) SetPass(now time.Time, pass model.Pass) {
+	f.clock.Set(now)
+	f.scheduler.SetPass(pass)
+	if !pass.Open {
+		return
+	}
+	for s := range f.table.All {
+		f.outcomes.JoinPass(s)
+	}
 }
 
 // Retry starts to queue finished URLs again: the failed ones, or all whose outcome

@@ -29,6 +29,7 @@ func (f *Frontier) Totals() Totals {
 		status.AddCounts(&t.Counts, &s.Counts)
 		t.Pages += s.Pages
 	}
+	t.RepeatVisits = max(0, t.Done-t.Pages)
 	for l := range f.scheduler.Leases() {
 		t.InFlight++
 		if l.Entry.Kind == model.KindTask {

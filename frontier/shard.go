@@ -44,7 +44,7 @@ func load(store storage.Reader, p model.Partition) (*Shard, error) {
 		if err := m.read(value, s); err != nil {
 			return nil, err
 		}
-		if err := errors.Join(s.LoadHosts(store), s.LoadWriters(store)); err != nil {
+		if err := errors.Join(s.LoadHosts(store), s.LoadWriters(store), s.LoadPass(store)); err != nil {
 			return nil, err
 		}
 	}

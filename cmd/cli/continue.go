@@ -107,6 +107,7 @@ func (s *settingFlags) record(urls []string) (c lastrun.Command, err error) {
 	if s.last != nil {
 		c = s.last.Command
 	}
+	c.Revisit, c.Finished = s.revisits(), nil
 	own := lastrun.Flags{Args: s.typedFlags()}
 	own.WorkDir, err = os.Getwd()
 	if err == nil && s.file != "" {

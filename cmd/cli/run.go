@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/troupe-crawler/troupe/cmd/internal/inspect"
 	"github.com/troupe-crawler/troupe/internal/lastrun"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 const usualFile = "troupe.toml"
@@ -44,6 +46,7 @@ func (a *app) runCommand() *cobra.Command {
 func newRunFlags(command *cobra.Command) *settingFlags {
 	f := command.Flags()
 	f.Bool("continue", false, "use the last run's config file, URLs and flags, with these flags on top")
+	f.Bool("revisit", false, "visit every page once more, now, and follow new links; then exit")
 	f.Bool("fresh", false, "move the old crawl into a folder old-TIME, and start over")
 	f.Bool("once", false, "with recrawl: visit the pages that are due, then exit")
 	return crawlFlags(command).runFlags()
@@ -59,6 +62,14 @@ func (s *settingFlags) isOn(flag string) (on bool) {
 	return on
 }
 
+// revisits reports whether the run has --revisit, or continues a run with it that did not finish.
+func (s *settingFlags) revisits() bool {
+	if s.last != nil && !s.command.Flags().Changed("revisit") && !s.isOn("fresh") {
+		return s.last.Revisit
+	}
+	return s.isOn("revisit")
+}
+
 func (a *app) run(flags *settingFlags, urls []string) error {
 	cfg, err := a.runSettings(flags, urls)
 	if err != nil {
@@ -66,6 +77,7 @@ func (a *app) run(flags *settingFlags, urls []string) error {
 	}
 	opts := a.opts
 	opts.Logger, opts.Once = a.logger(cfg.Log), opts.Once || flags.isOn("once")
+	opts.Revisit = opts.Revisit || flags.revisits()
 	ctx, release := a.interruptible(flags.command.Context(), func() { announceStop(opts.Logger) })
 	defer release()
 	logSettings(opts.Logger, flags, cfg)
@@ -82,6 +94,7 @@ func (a *app) run(flags *settingFlags, urls []string) error {
 	if err != nil {
 		return err
 	}
+	earlier, _ := lastrun.ReadCommand(cfg.Crawl.Dir) // a first run has none
 	undoRecord, err := lastrun.SaveCommand(cfg.Crawl.Dir, record)
 	if err != nil {
 		return err
@@ -91,15 +104,35 @@ func (a *app) run(flags *settingFlags, urls []string) error {
 	stopWatching := a.watch(node, opts.Logger)
 	err = node.Run(ctx)
 	stopWatching()
-	a.summarise(node, err, render.Run{Took: time.Since(began), Output: outputOf(cfg)})
+	run := render.Run{Took: time.Since(began), Output: outputOf(cfg)}
+	final, statusErr := finalStatus(node)
+	if statusErr == nil && final.State == status.Finished {
+		record.Revisit, record.Finished = false, &lastrun.Totals{Done: final.Done, Bytes: final.Bytes}
+		if _, err := lastrun.SaveCommand(cfg.Crawl.Dir, record); err != nil {
+			opts.Logger.Warn("cannot record that the run has finished", "error", err)
+		}
+		othersRested := cfg.Cluster.Listen == "" || earlier.Finished != nil && *earlier.Finished == *record.Finished
+		run.NothingToDo = err == nil && !opts.Revisit && othersRested && madeNoRequest(final)
+		run.CrawlBegan = lastrun.CrawlBegan(cfg.Crawl.Dir)
+	}
+	a.summarise(node, err, run)
 	if errors.Is(err, actors.ErrOtherCrawl) {
 		return errors.Join(err, undoRecord())
 	}
 	return err
 }
 
+// madeNoRequest reports that a crawl has outcomes and an empty queue, and that this process added nothing to it.
+func madeNoRequest(s status.Status) bool {
+	requested := slices.ContainsFunc(s.Nodes, func(n status.NodeStatus) bool { return n.Successes+n.Failures > 0 })
+	return !requested && s.Queued == 0 && s.Done+s.Skipped.Robots > 0
+}
+
 // runSettings returns the checked settings of a run.
 func (a *app) runSettings(flags *settingFlags, urls []string) (cfg config.Config, err error) {
+	if flags.isOn("fresh") && flags.isOn("revisit") {
+		return cfg, usagef("--fresh starts a new crawl, which has no page to revisit; remove --revisit")
+	}
 	if flags.isOn("continue") {
 		if err := flags.continueLastRun(); err != nil {
 			return cfg, err

@@ -64,15 +64,22 @@ func (a *app) watch(node *actors.Node, logger *slog.Logger) (stop func()) {
 	}
 }
 
-// summarise prints how a run ended, unless the run failed before it had any outcome.
-func (a *app) summarise(node *actors.Node, runErr error, run render.Run) {
+func finalStatus(node *actors.Node) (status.Status, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	status, err := node.Status(ctx)
+	return node.Status(ctx)
+}
+
+// summarise prints how a run ended, unless the run failed before it had any outcome.
+func (a *app) summarise(node *actors.Node, runErr error, run render.Run) {
+	status, err := finalStatus(node)
 	crawled := runErr == nil || errors.Is(runErr, actors.ErrUnreachable) || errors.Is(runErr, actors.ErrWaiting)
 	switch {
 	case err != nil, errors.Is(runErr, actors.ErrOtherCrawl), !crawled && status.Done == 0:
 	case a.jsonLog != nil:
+		if run.NothingToDo {
+			status.Notes = append(render.NothingToDo(status, run), status.Notes...)
+		}
 		a.jsonLog.Info("summary", "state", status.State, "counts", status.Counts, "notes", status.Notes,
 			"seconds", run.Took.Seconds(), "output", run.Output)
 	default:

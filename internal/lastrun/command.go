@@ -18,6 +18,15 @@ type Command struct {
 	Flags []Flags `json:"flags,omitempty"`
 	// Revisit says that the run was given --revisit, and has not finished.
 	Revisit bool `json:"revisit,omitempty"`
+	// Finished is set if the run finished. A node of a cluster cannot count the requests of
+	// the others, so the next run compares these totals to learn whether it did anything.
+	Finished *Totals `json:"finished,omitempty"`
+}
+
+// Totals are those of the whole crawl.
+type Totals struct {
+	Done  int64 `json:"done"`
+	Bytes int64 `json:"bytes"`
 }
 
 // Flags are the flags of one command line.

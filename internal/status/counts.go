@@ -1,7 +1,8 @@
 package status
 
 // Numbers lists the totals in the order in which they are stored.
-func Numbers(c *Counts) [31]*int64 {
+func Numbers(c *Counts) [39]*int64 {
+	v := &c.LastRevisit
 	o, s, t := &c.Outcomes, &c.Skipped, &c.Tasks
 	return [...]*int64{
 		&c.Queued, &c.InFlight, &c.Done, &c.Bytes, &c.Retries, &c.Revisits,
@@ -10,6 +11,7 @@ func Numbers(c *Counts) [31]*int64 {
 		&t.Queued, &t.Processing, &t.Done, &t.Error, &s.Pipeline,
 		&c.DamagedBatches,
 		&s.Dequeued, &c.ForgottenLinks, &c.Mendable.Credentials, &c.Mendable.AllowPrivate, &c.Mendable.IgnoreRobots,
+		&c.RepeatVisits, &v.New, &v.Changed, &v.Unchanged, &v.Gone, &v.NotCompared, &v.Failed, &v.Left,
 	}
 }
 

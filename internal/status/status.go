@@ -137,6 +137,9 @@ type Counts struct {
 	// ForgottenLinks were turned away after limits.remembered_links was reached.
 	ForgottenLinks int64          `json:"forgotten_links"`
 	Mendable       MendableCounts `json:"mendable"`
+	// RepeatVisits is the part of Done that was not a URL's first visit.
+	RepeatVisits int64         `json:"repeat_visits"`
+	LastRevisit  RevisitCounts `json:"last_revisit"`
 }
 
 // MendableCounts are the URLs that a retry would now fetch, by the setting that has changed since their outcome.
@@ -144,6 +147,17 @@ type MendableCounts struct {
 	Credentials  int64 `json:"credentials"` // they answered 401 or 403
 	AllowPrivate int64 `json:"allow_private"`
 	IgnoreRobots int64 `json:"ignore_robots"`
+}
+
+// RevisitCounts says what the latest `troupe run --revisit` has found.
+type RevisitCounts struct {
+	New         int64 `json:"new"`
+	Changed     int64 `json:"changed"`
+	Unchanged   int64 `json:"unchanged"`
+	Gone        int64 `json:"gone"`
+	NotCompared int64 `json:"not_compared"` // the visit before had stored no digest
+	Failed      int64 `json:"failed"`
+	Left        int64 `json:"left"` // pages that it has not visited yet
 }
 
 // OutcomeCounts sorts Done by class.

@@ -1559,6 +1559,7 @@ type Beat struct {
 	Settings      []byte                 `protobuf:"bytes,11,opt,name=settings,proto3" json:"settings,omitempty"`                             // only while they are not the group's
 	Report        *Report                `protobuf:"bytes,12,opt,name=report,proto3" json:"report,omitempty"`
 	Unreachable   []string               `protobuf:"bytes,13,rep,name=unreachable,proto3" json:"unreachable,omitempty"` // members that have stopped answering its Probes
+	Revisit       bool                   `protobuf:"varint,30,opt,name=revisit,proto3" json:"revisit,omitempty"`        // it was started with --revisit
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1682,6 +1683,13 @@ func (x *Beat) GetUnreachable() []string {
 		return x.Unreachable
 	}
 	return nil
+}
+
+func (x *Beat) GetRevisit() bool {
+	if x != nil {
+		return x.Revisit
+	}
+	return false
 }
 
 // Probe tests that messages pass between two members in both directions.
@@ -2250,7 +2258,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\fblocked_urls\x18\x1e \x01(\x03R\vblockedUrls\x1a=\n" +
 	"\x0fTurnedAwayEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xf3\x02\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8d\x03\n" +
 	"\x04Beat\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -2266,7 +2274,8 @@ const file_cluster_proto_rawDesc = "" +
 	" \x01(\tR\fsettingsHash\x12\x1a\n" +
 	"\bsettings\x18\v \x01(\fR\bsettings\x12&\n" +
 	"\x06report\x18\f \x01(\v2\x0e.troupe.ReportR\x06report\x12 \n" +
-	"\vunreachable\x18\r \x03(\tR\vunreachable\"1\n" +
+	"\vunreachable\x18\r \x03(\tR\vunreachable\x12\x18\n" +
+	"\arevisit\x18\x1e \x01(\bR\arevisit\"1\n" +
 	"\x05Probe\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
 	"\x05reply\x18\x02 \x01(\bR\x05reply\"\xb1\x03\n" +

@@ -35,6 +35,7 @@ type Options struct {
 	// MoreSeeds reads the rest of a long list, of which Seeds is the first piece. Without Seeds it is ignored.
 	MoreSeeds []message.ReadSeeds
 	Restarted bool // an earlier Master of this process may have granted permits
+	Revisit   bool // the run was started with --revisit
 	// MaxLag is how many bytes the followers may fall behind before fetching waits for them; 0 is the default.
 	MaxLag int64
 	// KeepOpen, if set, keeps the crawl from ending while it returns true. Send Recheck after a change.
@@ -197,6 +198,9 @@ func (a *Actor) review(now time.Time) {
 	a.frontier.Replicated(a.committer.replicated())
 	if a.partitions.allLoaded && !a.shutdown.begun() && !a.checkingSeeds() {
 		a.forwarder.forward(now, a.partitions.update.Group)
+	}
+	if group := a.partitions.update.Group; group != nil && !a.shutdown.begun() {
+		a.frontier.SetPass(now, group.Pass)
 	}
 	if a.standalone != nil {
 		a.standalone.lead(now, a.forwarder.seeded())

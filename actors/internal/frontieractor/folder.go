@@ -1,14 +1,18 @@
 package frontieractor
 
 import (
+	"encoding/json"
+
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/internal/excludes"
+	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // Keys in the node's own key space, storage.Local.
 const (
 	keyCrawl  = "crawl"
+	keyPass   = "pass"
 	keyPaused = "paused"
 )
 
@@ -19,6 +23,7 @@ type Folder struct {
 	Paused    bool
 	Kept      storage.Kept
 	Excludes  excludes.List
+	Pass      model.Pass // of a standalone crawl
 	Positions *cluster.Positions
 }
 
@@ -30,6 +35,8 @@ func ReadFolder(store storage.Reader) (f Folder, err error) {
 			f.Crawl = string(value)
 		case storage.KeyClustered:
 			f.Clustered = true
+		case keyPass:
+			_ = json.Unmarshal(value, &f.Pass) // the store has checked what setPass wrote
 		case keyPaused:
 			f.Paused = true
 		}

@@ -1,6 +1,7 @@
 package frontieractor
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -56,14 +57,21 @@ func (s *standalone) lead(now time.Time, seeded bool) {
 	parked, neverAnswered := s.parked.count()
 	if neverAnswered {
 		s.frontier.GiveUp(now)
-	} else if !cfg.Crawl.Daemon && s.parked.blocked == 0 && (!cfg.Recrawl.Enabled || s.opts.Frontier.Once) {
+		return
+	}
+	waitsForWork := (cfg.Crawl.Daemon || cfg.Recrawl.Enabled && !s.opts.Frontier.Once) && !s.opts.Revisit
+	ends := !waitsForWork && s.parked.blocked == 0
+	if ends || !s.opts.Revisit {
+		s.setPass(now, group.Pass.Finished(parked))
+	}
+	if ends {
 		s.shutdown.begin(now, message.Ended{Ending: cluster.Ending{Finished: true, Stranded: parked, Outage: s.frontier.Totals().Outage}})
 	}
 }
 
 // assignAll gives this node every partition, and a permit for all.
 func (s *standalone) assignAll(now time.Time) {
-	group := &cluster.Group{Paused: s.opts.Folder.Paused}
+	group := &cluster.Group{Paused: s.opts.Folder.Paused, Pass: s.opts.Folder.Pass}
 	for p := range group.Parts {
 		group.Parts[p] = cluster.Assignment{Owner: s.opts.Node, Epoch: 1}
 	}
@@ -97,7 +105,23 @@ func (s *standalone) start(now time.Time, piece []*wire.LinkBatch) {
 	if reachedNothing && !otherCrawl && !s.opts.Restarted {
 		s.frontier.Retry("")
 	}
+	if s.opts.Revisit {
+		s.setPass(now, s.partitions.update.Group.Pass.Requested(now))
+	}
 	s.seeds = nil
+}
+
+// setPass stores the state of the pass over all pages, in a commit that a shutdown waits for.
+func (s *standalone) setPass(now time.Time, pass model.Pass) {
+	group := s.partitions.update.Group
+	if pass == group.Pass {
+		return
+	}
+	group.Pass = pass
+	value, _ := json.Marshal(pass) // plain values cannot fail
+	commit, number := s.committer.flush(now)
+	commit.Writes = append(commit.Writes, storage.Write{Partition: storage.Local, Ops: storage.Ops{}.Put([]byte(keyPass), value)})
+	s.committer.write(commit, number)
 }
 
 // recordCrawl notes that the folder holds a crawl, which the node would bring into a cluster.

@@ -24,6 +24,7 @@ type Options struct {
 	Config      settings.Config // as this node's own file has it
 	Crawl       string          // the id of the crawl that this node's folder holds
 	Once        bool
+	Revisit     bool
 	Alone       bool // the operator has declared every other node lost
 	// Peers returns raft's leader, if this node knows it, and the ids of all nodes that may lead.
 	Peers func() (leader string, all []string)
@@ -148,7 +149,7 @@ func (h *Heartbeat) beat(now time.Time) {
 	cfg := h.opts.Config.Cluster
 	b := &wire.Beat{
 		Node: h.opts.Node, Name: cfg.Name, Incarnation: h.opts.Incarnation, SentAt: int64(now.Sub(h.opts.Start)),
-		WorkerOnly: cfg.WorkerOnly, Leaving: h.exit.leaving(), Once: h.opts.Once, Crawl: h.opts.Crawl,
+		WorkerOnly: cfg.WorkerOnly, Leaving: h.exit.leaving(), Once: h.opts.Once, Revisit: h.opts.Revisit, Crawl: h.opts.Crawl,
 		SettingsHash: h.settingsHash, Report: h.report, Unreachable: h.prober.unreachable(),
 	}
 	if g := h.known.group; g != nil {

@@ -72,7 +72,7 @@ func (g *generation) start(ctx actor.Context, seeds []*wire.LinkBatch, restarted
 	t := g.tree
 	machine, err := frontieractor.New(t.now(), frontieractor.Options{
 		Node: t.opts.ID, Incarnation: t.newIncarnation(), Folder: g.folder, Seeds: seeds, MoreSeeds: t.opts.MoreSeeds,
-		Restarted: restarted, KeepOpen: t.opts.KeepOpen,
+		Restarted: restarted, Revisit: t.opts.Revisit, KeepOpen: t.opts.KeepOpen,
 		Frontier: frontier.Options{Config: g.cfg, Node: g.cfg.Cluster.Name, Once: t.opts.Once, Cookies: t.opts.Cookies},
 	})
 	if err != nil {

@@ -155,7 +155,7 @@ func (r *root) spawnHeartbeat(ctx actor.Context) {
 	t := r.tree
 	opts := heartbeat.Options{
 		Node: t.opts.ID, Incarnation: uint64(t.start.UnixNano()), Start: t.start,
-		Config: t.opts.Config, Crawl: r.generation.folder.Crawl, Once: t.opts.Once,
+		Config: t.opts.Config, Crawl: r.generation.folder.Crawl, Once: t.opts.Once, Revisit: t.opts.Revisit,
 	}
 	t.spawn(ctx, "node/heartbeat", shell{kind: kindHeartbeat, address: &t.heartbeat, build: func(now time.Time) message.Machine {
 		if link := t.link.Load(); link != nil {

@@ -40,6 +40,7 @@ type Options struct {
 	Config  settings.Config
 	Logger  *slog.Logger
 	Once    bool
+	Revisit bool
 	Cookies map[string]*cookies.Jar
 	Hooks   fetch.Hooks
 	// MoreSeeds reads the seeds that follow those given to Run.

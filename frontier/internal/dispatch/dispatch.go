@@ -235,6 +235,9 @@ func (d *Dispatcher) message(l *partition.Lease) *wire.Lease {
 	if e.More != nil {
 		m.Task, m.Last = e.Payload, lastVisit(e)
 	}
+	if m.Last == nil && d.Scheduler.PassStart() != 0 && e.Kind != model.KindTask && e.Kind != model.KindRobots {
+		m.Last = new(wire.Visit) // makes the Worker take a digest, for the next pass to compare with
+	}
 	return m
 }
 

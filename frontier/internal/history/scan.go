@@ -59,6 +59,9 @@ func (h *History) Scan(s *partition.State, v Visitor) {
 // Scanning reports whether any partition has a scan.
 func (h *History) Scanning() bool { return h.scanning > 0 }
 
+// IsScanning reports whether s has a scan.
+func (h *History) IsScanning(s *partition.State) bool { return h.partitions[s.ID].scan != nil }
+
 func (h *History) endScan(p *Partition) {
 	if p.scan != nil {
 		p.scan = nil

@@ -53,7 +53,7 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 	}
 	c.count(h, e, &record)
 	c.Tally.count(h.Partition, c.Node)
-	if c.Config.Recrawl.Enabled && !extra && record.Revisitable() {
+	if c.compares() && !extra && record.Revisitable() {
 		out.Change, record.Scheduled = c.revisit(h, e, r), true
 	} else if record.Revisitable() && !record.Scheduled {
 		h.Partition.Unscheduled = true
@@ -112,7 +112,7 @@ func (c *Recorder) outcome(e *queue.Entry, r *wire.Result) model.Outcome {
 	if e.Kind != model.KindPage {
 		out.Kind = e.Kind.String()
 	}
-	if r.Visit != nil || c.Config.Recrawl.Enabled {
+	if r.Visit != nil || c.compares() {
 		out.Digest, out.Visit = r.Visit.GetDigest(), e.Extra().Visits+1
 	}
 	if e.Kind == model.KindTask {
@@ -141,8 +141,10 @@ func (c *Recorder) count(h *partition.Host, e *queue.Entry, record *history.Reco
 	if e.Kind == model.KindTask {
 		counts.Tasks.Queued--
 	}
-	record.Count(counts, 1)
-	c.countRefusal(h, record, 1)
+	if before := e.Extra(); !record.Withheld() || before.Visits == 0 || before.Status != 0 { // a URL that is still forbidden counts once
+		record.Count(counts, 1)
+		c.countRefusal(h, record, 1)
+	}
 	if record.Failed() {
 		h.Errors++
 	}

@@ -35,7 +35,7 @@ func (c *Recorder) revisit(h *partition.Host, e *queue.Entry, r *wire.Result) mo
 	case c.Scheduler.RevisitInterval(next.Level) < c.Config.Recrawl.MaxInterval:
 		next.Level++
 	}
-	c.queueRevisit(h, e, next, c.Clock.Now())
+	c.queueRevisit(h, e, next, c.countInPass(h.Partition, before, r, change))
 	return change
 }
 
@@ -73,6 +73,9 @@ func (c *Recorder) ScheduleRevisits(s *partition.State) {
 		Done: func(s *partition.State) {
 			s.Unscheduled = false
 			c.Commit.TouchPartition(s)
+			for _, h := range s.Hosts { // a pass has held them back
+				c.Scheduler.Update(h)
+			}
 		},
 	})
 }
@@ -83,7 +86,12 @@ func (c *Recorder) scheduleRevisit(s *partition.State, r *history.Record) {
 	if r.Status >= 200 && r.Status < 400 {
 		more.Status, more.Last = r.Status, r.Entry.Extra().Last
 	}
-	c.queueRevisit(h, &r.Entry, more, clock.Instant(r.At))
+	at := max(1, clock.Instant(r.At)) // a record without a request may have 0, which a lane takes for "no wait"
+	if start := c.Scheduler.PassStart(); start != 0 {
+		at = min(at, start-1) // whichever clock the record's time is from
+		s.Counts.LastRevisit.Left++
+	}
+	c.queueRevisit(h, &r.Entry, more, at)
 	r.Scheduled = true
 	c.History.Replace(s, c.fingerprint(h, &r.Entry), r)
 }

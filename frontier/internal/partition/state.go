@@ -36,6 +36,8 @@ type State struct {
 	Counts      status.Counts
 	Pages       int64 // outcomes that count towards max_pages
 	Unscheduled bool  // some URLs finished while recrawl was off, so they have no revisit
+	// PassStart identifies the pass over all pages that Counts.LastRevisit is about.
+	PassStart clock.Instant
 
 	Writers []Writer
 

@@ -32,6 +32,7 @@ const (
 	KeyRobots     = 'r' // + origin
 	KeyOldSeen    = 's' // + segment number; the seen set of formats 1 and 2
 	KeyTurnedAway = 't' // + chunk number
+	KeyPass       = 'v'
 	KeyWriter     = 'w' // + node id, 0, node name
 )
 
@@ -200,4 +201,18 @@ func (s *State) EachQueued(store storage.Reader, visit func(*queue.Entry)) error
 		return damaged == nil
 	})
 	return errors.Join(err, damaged)
+}
+
+// LoadPass reads PassStart, which only a partition that has revisits can have.
+func (s *State) LoadPass(store storage.Reader) error {
+	if s.Counts.Revisits == 0 {
+		return nil
+	}
+	value, err := store.Get(s.ID, []byte{KeyPass})
+	if value == nil || err != nil {
+		return err
+	}
+	r := pack.Reader{Rest: value}
+	s.PassStart = clock.Instant(r.Int())
+	return r.Err
 }

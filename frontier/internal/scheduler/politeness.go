@@ -135,7 +135,7 @@ func (s *Scheduler) ParkedURLs() (n int64, canGiveUp bool) {
 		setAside := longOutage && h.Schedule.Active || s.outage.setsAside(h)
 		for _, o := range h.Origins {
 			if (setAside || o.Health.Parked() || o.Robots.Awaited()) && !h.Blocked && s.PagesLeft(h) > 0 {
-				n += o.Queued()
+				n += o.Queued() + s.leftInPass(h, o)
 				canGiveUp = canGiveUp || o.Health.NeverAnswered()
 			}
 		}

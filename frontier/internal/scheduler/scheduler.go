@@ -19,7 +19,9 @@ import (
 // Scheduler orders the hosts of the owned partitions by the time of their next turn.
 type Scheduler struct {
 	cfg        *settings.Config
-	once       bool // revisit only what was due at the start
+	once       bool          // revisit only what was due at the start
+	passStart  clock.Instant // 0 unless a pass over all pages is open
+	passOnly   bool          // the intervals of recrawl make no page due
 	clock      *clock.Clock
 	partitions *partition.Table
 	commit     *commit.Builder

@@ -22,7 +22,7 @@ type Turn struct {
 // Turn returns the earliest turn of h's origins.
 func (s *Scheduler) Turn(h *partition.Host) Turn {
 	best := Turn{At: clock.Never}
-	if h.Partition.Released {
+	if h.Partition.Released || s.passStart != 0 && !s.InPass(h.Partition) {
 		return best
 	}
 	if h.Blocked {
@@ -77,7 +77,7 @@ func (s *Scheduler) pageTurn(o *partition.Origin, hasBudget bool) Turn {
 		switch {
 		case l.Len() == 0 || l.Rank == partition.RankRobots || !hasBudget && l.Rank > partition.RankRetryRevisit:
 		case l.Rank <= partition.RankRevisit:
-			t.active = s.once
+			t.active = s.once || s.dueInPass(l)
 			if t.At < revisit.At {
 				revisit = t
 			}
@@ -111,9 +111,11 @@ func (s *Scheduler) dueAt(l *partition.Lane) clock.Instant {
 		return l.Since.Add(s.cfg.Fetch.RetryWait)
 	case l.Rank > partition.RankRevisit:
 		return 0
+	case s.dueInPass(l):
+		return l.Since
 	}
 	due := l.Since.Add(s.RevisitInterval(int(partition.RankRevisit - l.Rank)))
-	if !s.cfg.Recrawl.Enabled || s.once && due > s.clock.Start() {
+	if !s.cfg.Recrawl.Enabled || s.passOnly || s.once && due > s.clock.Start() {
 		return clock.Never
 	}
 	return due

@@ -19,7 +19,7 @@ func Status(s status.Status) string {
 	if s.Trouble != "" {
 		state += ", but in trouble"
 	}
-	p.row(fmt.Sprintf("The crawl is %s: %s done (%s), %s queued.", state, Count(s.Done, "URL"), size(s.Bytes), number(s.Queued)))
+	p.row(fmt.Sprintf("The crawl is %s: %s done (%s), %s queued.", state, urlsAndVisits(s), size(s.Bytes), number(s.Queued)))
 	if s.Trouble != "" && len(notes) > 0 {
 		p.field("Trouble", notes[0])
 		notes = notes[1:]

@@ -16,6 +16,9 @@ type Run struct {
 	Output string // "" on a node that writes none
 	Failed bool
 	Shares []string // of the nodes, if this process ran several
+
+	NothingToDo bool      // the crawl had finished before this run
+	CrawlBegan  time.Time // zero if it is not known
 }
 
 // Summary tells how a run ended.
@@ -25,7 +28,15 @@ func Summary(s status.Status, run Run) string {
 	if s.State == status.Finished && !run.Failed && s.Queued == 0 {
 		ending = "Finished in"
 	}
-	p.heading(fmt.Sprintf("%s %s. The crawl has %s, %s.", ending, span(run.Took), Count(s.Done, "URL"), size(s.Bytes)))
+	if run.NothingToDo {
+		p.row()
+		for _, sentence := range NothingToDo(s, run) {
+			p.row(sentence)
+		}
+		p.heading(fmt.Sprintf("The crawl has %s, %s.", urlsAndVisits(s), size(s.Bytes)))
+	} else {
+		p.heading(fmt.Sprintf("%s %s. The crawl has %s, %s.", ending, span(run.Took), urlsAndVisits(s), size(s.Bytes)))
+	}
 	counts(p, s)
 	if s.Queued > 0 {
 		p.field("Left", Count(s.Queued, "URL")+" queued for the next run")
@@ -48,9 +59,45 @@ func Summary(s status.Status, run Run) string {
 	return p.String()
 }
 
+// NothingToDo says why a run made no request, and what the user can do instead.
+func NothingToDo(s status.Status, run Run) []string {
+	first := "Nothing to do: this crawl has finished."
+	if !run.CrawlBegan.IsZero() {
+		first = "Nothing to do: this crawl was made on " + moment(run.CrawlBegan) + ", and has finished."
+	}
+	if s.Revisits > 0 {
+		first += " No page is due for a visit."
+	}
+	return []string{first, "Add --revisit to look at every page again, or --fresh to start over."}
+}
+
+// urlsAndVisits gives "3 URLs", or "3 URLs in 9 visits" once some have been visited again.
+func urlsAndVisits(s status.Status) string {
+	if s.RepeatVisits == 0 {
+		return Count(s.Done, "URL")
+	}
+	return Count(s.Done-s.RepeatVisits, "URL") + " in " + Count(s.Done, "visit")
+}
+
+// lastRevisit says what the latest --revisit has found, if there was one.
+func lastRevisit(v status.RevisitCounts) (lines []string) {
+	if v == (status.RevisitCounts{}) {
+		return nil
+	}
+	lines = []string{
+		fmt.Sprintf("%s new, %s changed, %s unchanged, %s gone", number(v.New), number(v.Changed), number(v.Unchanged), number(v.Gone)),
+		listed(tally{v.Failed, "failed"}, tally{v.Left, "not visited yet"}),
+	}
+	if v.NotCompared > 0 {
+		lines = append(lines, number(v.NotCompared)+` not compared, because the run before stored no digests (no "warc" in output.formats)`)
+	}
+	return lines
+}
+
 // counts adds the outcomes, and what was skipped with the key that would change it.
 func counts(p *page, s status.Status) {
 	o, k := s.Outcomes, s.Skipped
+	p.field("Last revisit", lastRevisit(s.LastRevisit)...)
 	p.field("Outcomes", listed(
 		tally{o.Success, "succeeded"}, tally{o.Redirect, "redirected"}, tally{o.ClientError, "missing or refused (4xx)"},
 		tally{o.ServerError, "failed (5xx)"}, tally{o.NoAnswer, "without an answer"}))
@@ -84,7 +131,7 @@ func counts(p *page, s status.Status) {
 	}
 	p.field("Most skipped", destinations...)
 	p.field("Excluded", s.Excludes...)
-	if s.Revisits > 0 {
+	if s.Revisits > 0 && s.LastRevisit == (status.RevisitCounts{}) { // --revisit queues them too, even without recrawl
 		p.field("Recrawl", Count(s.Revisits, "page")+" waiting for the next visit")
 	}
 }
