@@ -33,6 +33,7 @@ func check(c Config) *Error {
 	k.workers(c.Workers, c.Cluster)
 	k.output(c.Output)
 	k.extract(c.Extract)
+	k.render(c.Render, c.Output)
 	k.recrawl(c.Recrawl, c.Extract)
 	k.admin(c.Admin)
 	oneOf(&k, "log.format", c.Log.Format, settings.LogText, settings.LogJSON)

@@ -13,6 +13,7 @@ import "github.com/troupe-crawler/troupe/internal/settings"
 //	Crawl.TasksFile string
 //	Crawl.Dir string
 //	Crawl.Scope Scope
+//	Crawl.ExtraScope []string
 //	Crawl.Include []string
 //	Crawl.Exclude []string
 //	Crawl.MaxDepth int
@@ -56,6 +57,7 @@ import "github.com/troupe-crawler/troupe/internal/settings"
 //	Limits.QueryVariants int
 //	Limits.FilterVariants int
 //	Limits.Subdomains int
+//	Limits.RememberedLinks int64
 //	Limits.ByType map[string]Size
 //	Workers.Count int
 //	Workers.Slots int
@@ -78,6 +80,17 @@ import "github.com/troupe-crawler/troupe/internal/settings"
 //	Extract.Fields map[string]string
 //	Extract.Items Items
 //	Extract.Rules []Rule
+//	Render.Mode RenderMode
+//	Render.Browser string
+//	Render.Tabs int
+//	Render.Timeout time.Duration
+//	Render.MaxRequests int
+//	Render.WaitFor string
+//	Render.Scroll bool
+//	Render.Click string
+//	Render.Block []string
+//	Render.Screenshot bool
+//	Render.Rules []RenderRule
 //	Recrawl.Enabled bool
 //	Recrawl.MinInterval time.Duration
 //	Recrawl.MaxInterval time.Duration
@@ -134,6 +147,18 @@ type (
 	//	Fields map[string]string
 	//	Items Items
 	Rule = settings.Rule
+	// RenderRule is one [[render.rule]] table: how the URLs that it matches are rendered.
+	//
+	// Its fields are:
+	//
+	//	Match string
+	//	Mode RenderMode
+	//	WaitFor *string
+	//	Scroll *bool
+	//	Click *string
+	RenderRule = settings.RenderRule
+	// RenderMode says which pages a browser runs.
+	RenderMode = settings.RenderMode
 	// Items turns a repeated element into rows.
 	//
 	// Its fields are:
@@ -155,7 +180,7 @@ type (
 	Fact = settings.Fact
 )
 
-// The values of [Scope], [Compare], [Format] and [Fact].
+// The values of [Scope], [Compare], [RenderMode], [Format] and [Fact].
 const (
 	ScopePrefix = settings.ScopePrefix
 	ScopeHost   = settings.ScopeHost
@@ -164,6 +189,10 @@ const (
 
 	CompareBytes   = settings.CompareBytes
 	CompareContent = settings.CompareContent
+
+	RenderOff    = settings.RenderOff
+	RenderAuto   = settings.RenderAuto
+	RenderAlways = settings.RenderAlways
 
 	JSONL = settings.JSONL
 	WARC  = settings.WARC

@@ -83,6 +83,7 @@ func (s *settingFlags) pageFlags() *settingFlags {
 		func(c *config.Config) *string { return &c.Extract.Content })
 	bind(s, f.StringVar, "remove", "extract.remove", "leave the elements that match this CSS `SELECTOR` out of text and Markdown",
 		func(c *config.Config) *string { return &c.Extract.Remove })
+	s.renderFlag()
 	bind(s, f.BoolVar, "requisites", "crawl.requisites", "also fetch images, scripts and style sheets",
 		func(c *config.Config) *bool { return &c.Crawl.Requisites })
 	bind(s, f.BoolVar, "check-links", "crawl.check_links", "check the status of links that leave the scope",
@@ -95,6 +96,18 @@ func (s *settingFlags) pageFlags() *settingFlags {
 		func(c *config.Config) *string { return &c.Fetch.CookiesFile })
 	s.hosts = newHostFlags(f)
 	return s.setFlag()
+}
+
+// renderFlag adds --render. It leaves a file's mode "always" as it is.
+func (s *settingFlags) renderFlag() {
+	on := s.command.Flags().Bool("render", false, "run the pages that need it in a browser, so that their scripts fill them")
+	s.overrides = append(s.overrides, override{flag: "render", key: "render.mode", apply: func(c *config.Config) {
+		if !*on {
+			c.Render.Mode, c.Render.Rules = config.RenderOff, nil
+		} else if c.Render.Mode != config.RenderAlways {
+			c.Render.Mode = config.RenderAuto
+		}
+	}})
 }
 
 // setFlag adds --set.

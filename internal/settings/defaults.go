@@ -35,6 +35,7 @@ func Default() Config {
 		Workers: Workers{Count: runtime.GOMAXPROCS(0), Slots: 256},
 		Output:  Output{Formats: []Format{JSONL, WARC}, RotateSize: gb, MinFree: 200 * mb},
 		Extract: Extract{MarkdownLinks: true, Timeout: 30 * time.Second},
+		Render:  Render{Mode: RenderOff, Timeout: 30 * time.Second, MaxRequests: 200},
 		Recrawl: Recrawl{MinInterval: time.Hour, MaxInterval: 720 * time.Hour, Compare: CompareBytes},
 		Admin:   Admin{Listen: admin, defaultListen: admin},
 		Log:     Log{Format: LogText, Level: LogInfo},

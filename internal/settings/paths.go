@@ -25,6 +25,9 @@ func ResolvePaths(c *Config, dir string) {
 	} {
 		*path = resolve(*path)
 	}
+	if strings.Contains(filepath.ToSlash(c.Render.Browser), "/") { // a bare name is looked for in PATH
+		c.Render.Browser = resolve(c.Render.Browser)
+	}
 	resolveSecret := func(s Secret) Secret {
 		if path, ok := strings.CutPrefix(string(s), "file:"); ok {
 			return Secret("file:" + resolve(path))

@@ -22,6 +22,7 @@ type Config struct {
 	Workers    Workers      `toml:"workers" local:"true"`
 	Output     Output       `toml:"output"`
 	Extract    Extract      `toml:"extract"`
+	Render     Render       `toml:"render"`
 	Recrawl    Recrawl      `toml:"recrawl"`
 	Admin      Admin        `toml:"admin" local:"true"`
 	Log        Log          `toml:"log" local:"true"`

@@ -78,6 +78,8 @@ func exampleOf(key string) string {
 		"extract.rule.fields":         `{ author = ".byline" }`,
 		"extract.rule.items.selector": `".comment"`,
 		"extract.rule.items.fields":   `{ text = "p" }`,
+		"render.rule.match":           `'/app/'`,
+		"render.rule.mode":            `"always"`,
 		"host.match":                  `"*.example.org"`,
 		"host.delay":                  `"5s"`,
 		"host.headers":                `{ Accept-Language = "en" }`,
