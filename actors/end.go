@@ -23,15 +23,15 @@ func (n *Node) describeEnd(ctx context.Context, err error) api.End {
 	case final.State == status.Finished && final.Queued == 0:
 		end.Result, end.Reason = api.RunFinished, "no URL is left to fetch"
 	case final.State == status.Finished:
-		end.Reason = "the page budget is used up"
+		end.Reason = "a page limit is reached"
 	case limit > 0 && final.Bytes >= limit:
 		end.Reason = "crawl.max_bytes is reached"
 	case n.timeIsUp.Load():
-		end.Reason = "crawl.max_duration is over; run it again to go on"
+		end.Reason = "crawl.max_duration is over; run it again to continue"
 	case ctx.Err() != nil:
-		end.Reason = "this node was told to stop, as by Ctrl-C; run it again to go on"
+		end.Reason = "this node was told to stop, as by Ctrl-C; run it again to continue"
 	default:
-		end.Reason = "the crawl was told to stop; run it again to go on"
+		end.Reason = "the crawl was told to stop; run it again to continue"
 	}
 	return end
 }

@@ -224,8 +224,8 @@ func (n *Node) run(ctx context.Context, show resultsLoop) (err error) {
 func (n *Node) runError(ended message.Ended) error {
 	switch {
 	case ended.OtherCrawl:
-		return fmt.Errorf("%w: none of these seeds is one of those in %s; give this crawl a folder of its own with --dir, "+
-			"or add to that one by giving one of its seeds too", ErrOtherCrawl, n.cfg.Crawl.Dir)
+		return fmt.Errorf("%w: the crawl in %s has none of these seeds; use another folder with --dir, move that crawl aside with --fresh, "+
+			"or give one of its seeds too in order to add to it", ErrOtherCrawl, n.cfg.Crawl.Dir)
 	case !ended.Finished:
 		return nil
 	case ended.Stranded > 0 && ended.Outage != "":
@@ -259,7 +259,7 @@ func (n *Node) limitDuration(ctx context.Context, stop func()) {
 	case <-ctx.Done():
 	case <-time.After(n.cfg.Crawl.MaxDuration):
 		n.timeIsUp.Store(true)
-		n.opts.Logger.Info("crawl.max_duration is over; run again to go on")
+		n.opts.Logger.Info("crawl.max_duration is over; run again to continue")
 		if n.tree.Control.Stop(ctx) != nil {
 			stop()
 		}

@@ -117,7 +117,7 @@ func (m *Mesh) checkLeaderContact(contact *leaderContact) {
 		*contact = leaderContact{lastOK: time.Now()}
 	case !contact.warned && time.Since(contact.lastOK) > wait:
 		contact.warned = true
-		m.o.Logger.Warn("the leader does not call this node: it was removed from the cluster, or its raft port cannot be reached",
+		m.o.Logger.Warn("the leader does not contact this node; unless `troupe forget` has removed the node, open this TCP port to the other nodes",
 			"port", gossip.RaftPort.Of(m.gossip.Self().Address))
 	}
 }

@@ -103,7 +103,7 @@ func (x *exchange) fetch(permitted func() bool) error {
 	}
 	if x.request.viaHTTPProxy && response.head.Status == http.StatusProxyAuthRequired {
 		x.result.Unsent = true
-		return failure{model.ErrProxy, errors.New("the proxy refuses the credentials, or wants some (status 407)")}
+		return failure{model.ErrProxy, x.request.proxyRefusal()}
 	}
 	x.describeHead()
 	policy, bodyErr := x.readBody()

@@ -3,6 +3,7 @@ package fetch
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -94,6 +95,14 @@ func (r *request) build(lease *wire.Lease, task *model.Task, hosts *hosts) error
 		return r.applyTask(task)
 	}
 	return nil
+}
+
+// proxyRefusal explains a 407 from the request's HTTP proxy.
+func (r *request) proxyRefusal() error {
+	if slices.ContainsFunc(r.headers, func(h header) bool { return strings.EqualFold(h.Name, "Proxy-Authorization") }) {
+		return errors.New("the proxy refuses the credentials (status 407); correct the user:password@ in its URL")
+	}
+	return errors.New("the proxy wants credentials (status 407); put user:password@ in its URL")
 }
 
 // useHTTPProxy addresses the request to an HTTP proxy. authorization may be empty.

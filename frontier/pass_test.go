@@ -95,3 +95,21 @@ func TestPagesOfAPassWaitForAHostThatIsDown(t *testing.T) {
 		t.Errorf("%d pages are left after %s", left, strings.Join(r.requests, ", "))
 	}
 }
+
+func TestAPassLeavesOutExcludedPagesAndTakesThemBack(t *testing.T) {
+	r := newRig(t, web{"a/": page(numbered("a/%d", 9)...), "*": page()}, nil, "a/")
+	r.run()
+	for _, c := range []struct {
+		exclude []string
+		visits  int
+	}{{[]string{"/[23]$"}, 8}, {nil, 10}} {
+		r.cfg.Crawl.Exclude = c.exclude
+		r.crash()
+		before := len(r.store.Records())
+		r.openPass(r.now.Add(time.Second))
+		r.run()
+		if visits, left := r.visitsSince(before), r.Totals().LastRevisit.Left; len(visits) != c.visits || left != 0 {
+			t.Errorf("with the patterns %q, %d pages are left after %v", c.exclude, left, visits)
+		}
+	}
+}

@@ -56,7 +56,7 @@ func Identity(dir string) (id string, lock io.Closer, err error) {
 	case err != nil:
 		err = fmt.Errorf("locking %s: %w", state, err)
 	case !locked:
-		err = fmt.Errorf("%w: another troupe process is running in %s; stop it with `troupe stop`, or use another folder (crawl.dir)", ErrLocked, dir)
+		err = fmt.Errorf("%w: another troupe process is running in %s; stop it with `troupe stop`, or use another folder with --dir", ErrLocked, dir)
 	default:
 		id, err = nodeID(state)
 	}

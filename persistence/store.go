@@ -125,7 +125,7 @@ func (s *Store) load() error {
 // withRemedy adds the remedy to an error about damaged state or a full disk.
 func (s *Store) withRemedy(err error) error {
 	if errors.Is(err, storage.ErrDamaged) {
-		return fmt.Errorf("%s: %w; restore that folder from a copy, or remove it to start afresh", s.state, err)
+		return fmt.Errorf("%s: %w; restore that folder from a copy, or start over with --fresh", s.state, err)
 	}
 	return storage.ExplainFullDisk(err)
 }

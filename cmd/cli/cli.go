@@ -178,7 +178,7 @@ func takes(names ...string) cobra.PositionalArgs {
 		case len(args) > len(names):
 			var hint string
 			if command.Flags().Lookup("dir") != nil {
-				hint = "; name a crawl's folder with --dir, or its file with -c"
+				hint = "; name a crawl's folder with --dir"
 			}
 			return fmt.Errorf("%s does not expect %q%s", command.Name(), args[len(names)], hint)
 		}

@@ -128,9 +128,26 @@ func parseLine(line string) (cookie, error) {
 		c.expires = int64(min(max(seconds, 0), 1<<62))
 	}
 	if c.name+c.value != "" && !c.valid() {
-		return cookie{}, fmt.Errorf("the cookie is over %d bytes, or has a semicolon, a control character or a name with =", maxCookieSize)
+		return cookie{}, c.fault()
 	}
 	return c, nil
+}
+
+// fault says why a cookie is not valid, without quoting it.
+func (c *cookie) fault() error {
+	switch text := c.name + c.value; {
+	case len(text) > maxCookieSize:
+		return fmt.Errorf("the cookie is over %d bytes", maxCookieSize)
+	case strings.Contains(text, ";"):
+		return errors.New("the cookie has a semicolon; put each cookie on a line of its own")
+	case strings.ContainsFunc(text, endsCookie):
+		return errors.New("the cookie has a control character")
+	case strings.Contains(c.name, "="):
+		return errors.New("the sixth field (name) has a =; put a tab between the name and the value")
+	case c.domain == "" || len(c.domain) > maxAttribute:
+		return errors.New("the first field (domain) must be a host name")
+	}
+	return fmt.Errorf("the third field (path) must start with / and have at most %d bytes", maxAttribute)
 }
 
 // splitFields splits at tabs, or at spaces if an editor has replaced the tabs.

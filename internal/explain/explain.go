@@ -49,12 +49,12 @@ func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	switch limit := cfg.Crawl.MaxPages; {
 	case s.Queued == 0:
-	case limit > 0 && s.Done >= limit:
-		note("crawl.max_pages (%d) is reached with %s queued; raise it and run again to go on", limit, count(s.Queued, "URL"))
+	case limit > 0 && s.Done-s.RepeatVisits >= limit:
+		note("crawl.max_pages (%d) is reached with %s queued; raise it with --max-pages to continue", limit, count(s.Queued, "URL"))
 	case cfg.Crawl.MaxBytes > 0 && s.Bytes >= int64(cfg.Crawl.MaxBytes):
-		note("crawl.max_bytes is reached with %s queued; raise it and run again to go on", count(s.Queued, "URL"))
-	case s.Hosts[status.HostSpent] > 0:
-		note("the page budget of %s is used up; raise crawl.max_pages_per_host and run again to go on", count(s.Hosts[status.HostSpent], "host"))
+		note("crawl.max_bytes is reached with %s queued; raise it to continue", count(s.Queued, "URL"))
+	case s.Hosts[status.HostSpent] > 0 && hostLimitRemedy(cfg) != "":
+		note("the page limit of %s is reached; %s", count(s.Hosts[status.HostSpent], "host"), hostLimitRemedy(cfg))
 	}
 	if n := s.DamagedBatches; n > 0 {
 		note("links are missing, because another node sent batches of links that could not be read (%d); "+
@@ -62,7 +62,7 @@ func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 	}
 	notes = append(notes, ruleNotes(s.Counts, cfg)...)
 	if s.State == status.Paused {
-		note("the crawl is paused; `troupe resume` goes on")
+		note("the crawl is paused; `troupe resume` continues it")
 	}
 	if n := s.Hosts[status.HostBlocked]; n > 0 && !onlyBlocked(s) {
 		note("%s blocked; `troupe host NAME --unblock` unblocks a host", hostsAre(n))
@@ -74,6 +74,20 @@ func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 		note("%s", whyFew(s, cfg))
 	}
 	return notes
+}
+
+// hostLimitRemedy names the key that limits the pages of a host, or returns "" if none is set.
+func hostLimitRemedy(cfg settings.Config) string {
+	inTable := slices.ContainsFunc(cfg.Hosts, func(h settings.Host) bool { return h.MaxPages > 0 })
+	switch general := cfg.Crawl.MaxPagesPerHost > 0; {
+	case general && inTable:
+		return "`troupe why URL` names the key to raise"
+	case general:
+		return "raise crawl.max_pages_per_host to continue"
+	case inTable:
+		return "raise max_pages in the [[host]] table to continue"
+	}
+	return ""
 }
 
 func whyFew(s *status.Status, cfg settings.Config) string {
@@ -97,11 +111,11 @@ func whyFew(s *status.Status, cfg settings.Config) string {
 	case skipped.Pattern > 0:
 		return "little was fetched, because a pattern keeps the page's links out; `troupe why URL` names it"
 	case skipped.Depth > 0:
-		return "little was fetched, because of crawl.max_depth"
+		return "little was fetched, because the links are too deep; raise crawl.max_depth (--max-depth)"
 	case skipped.Scope > 0:
 		return "little was fetched, because the page's links lead outside the scope; " + widerScope(s, cfg)
 	case s.Outcomes.Success == 0:
-		return "no page was fetched; `troupe why URL` says what became of a seed"
+		return "no page was fetched; `troupe why URL` says what happened to a seed"
 	}
 	return "one page was fetched, and it has no links; links that a script makes are not seen"
 }

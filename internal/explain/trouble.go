@@ -76,7 +76,7 @@ func blockedNote(s *status.Status) string {
 	if i := slices.IndexFunc(s.Busiest, func(h status.HostInfo) bool { return h.State == status.HostBlocked }); i >= 0 {
 		name = s.Busiest[i].Name
 	}
-	return fmt.Sprintf("only blocked hosts have URLs left (%s), so the run waits; `troupe host %s --unblock` goes on, and `troupe stop` ends it",
+	return fmt.Sprintf("only blocked hosts have URLs left (%s), so the run waits; `troupe host %s --unblock` continues it, and `troupe stop` ends it",
 		humanize.Comma(s.Backlog.Blocked), name)
 }
 

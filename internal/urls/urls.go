@@ -23,7 +23,7 @@ var (
 	errScheme   = errors.New("not an http or https URL")
 	errHost     = errors.New("its host is missing or not valid")
 	errPort     = errors.New("its port is not a number from 0 to 65535")
-	errUserinfo = errors.New("it has a user name or password before an @; give credentials in the settings, not in the URL")
+	errUserinfo = errors.New("it has a user name or password before an @; put username and password in a [[host]] table, not in the URL")
 )
 
 // Parse returns the absolute URL in text, without its fragment and userinfo.

@@ -215,7 +215,7 @@ func (c *Crawl) Task(_ context.Context, id string) (model.TaskInfo, error) {
 // Retry does what api.Control's Retry does. The next run fetches the URLs.
 func (c *Crawl) Retry(ctx context.Context, node string) (int64, error) {
 	if c.clustered {
-		return 0, fmt.Errorf("%w: a cluster's crawl can be retried only while it runs; start it with crawl.daemon = true", api.ErrInvalid)
+		return 0, fmt.Errorf("%w: a cluster's crawl can be retried only while it runs; start every node with --daemon", api.ErrInvalid)
 	}
 	if err := c.loadAll(); err != nil {
 		return 0, err

@@ -226,8 +226,8 @@ func (a *Admission) Judge(s *partition.State, e *queue.Entry, u urls.Parts) scop
 		}
 	case len(h.Origins) >= maxOrigins && h.FindOrigin(u.Origin) == nil:
 		return scope.Subdomains
-	case u.Query != "" && e.Flags&queue.Asked == 0 && a.rules.TooManyVariants(&p.seen, h.Variants, u, foundOn(e)):
-		return scope.QueryVariants
+	case u.Query != "" && e.Flags&queue.Asked == 0:
+		return a.rules.JudgeVariant(&p.seen, h.Variants, u, foundOn(e))
 	}
 	return scope.None
 }

@@ -100,7 +100,7 @@ func (a *Admission) count(s *partition.State, why scope.Refusal, n int64) {
 		c.URLLength += n
 	case scope.Repeats:
 		c.SegmentRepeats += n
-	case scope.QueryVariants:
+	case scope.QueryVariants, scope.FilterVariants:
 		c.QueryVariants += n
 	case scope.Subdomains:
 		c.Subdomains += n
@@ -129,7 +129,7 @@ func (a *Admission) JudgeQueued(s *partition.State, e *queue.Entry) scope.Refusa
 // Dequeue keeps a URL that has been taken from its queue, and has no Hops, until the rules let it back.
 func (a *Admission) Dequeue(s *partition.State, e *queue.Entry, why scope.Refusal) {
 	if e.Extra().Visits > 0 {
-		s.Counts.Revisits--
+		a.scheduler.DropRevisit(s)
 	} else {
 		s.Counts.Queued--
 	}
@@ -165,9 +165,8 @@ func (a *Admission) reconsiderURL(p *Partition, e *queue.Entry) {
 	u := urls.Split(e.URL)
 	h := a.scheduler.Host(p.state, u.Host)
 	a.effect.Queued++
-	if more := e.Extra(); more.Visits > 0 {
-		p.state.Counts.Revisits++
-		a.scheduler.Push(h, h.Origin(u.Origin), partition.RankRevisit-partition.Rank(more.Level), e)
+	if e.Extra().Visits > 0 {
+		a.scheduler.RestoreRevisit(h, h.Origin(u.Origin), e)
 		return
 	}
 	if e.More != nil {

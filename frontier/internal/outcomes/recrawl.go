@@ -86,7 +86,7 @@ func (c *Recorder) scheduleRevisit(s *partition.State, r *history.Record) {
 	if r.Status >= 200 && r.Status < 400 {
 		more.Status, more.Last = r.Status, r.Entry.Extra().Last
 	}
-	at := max(1, clock.Instant(r.At)) // a record without a request may have 0, which a lane takes for "no wait"
+	at := clock.Instant(r.At)
 	if start := c.Scheduler.PassStart(); start != 0 {
 		at = min(at, start-1) // whichever clock the record's time is from
 		s.Counts.LastRevisit.Left++

@@ -14,7 +14,6 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/scope"
 	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
-	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
@@ -97,7 +96,7 @@ func (r *URLs) unfinished(s *partition.State, e queue.Entry, seen bool) api.Why 
 		why.Host = new(r.Hosts.Describe(h))
 	}
 	if h != nil && seen {
-		why.Reason = "it is queued; " + waitsFor(why.Host)
+		why.Reason = "it is queued; " + r.waitsFor(h, why.Host)
 		return why
 	}
 	refusal := r.Admission.Judge(s, &e, u)
@@ -123,23 +122,6 @@ func explainTurnedAway(link *admission.TurnedAwayLink, rules *scope.Rules, revie
 	case why.Fate != api.FateExcluded:
 		why.Fate, why.Reason = api.FateExcluded, "earlier rules kept it out; the crawl judges it again when it runs"
 	}
-}
-
-func waitsFor(h *status.HostInfo) string {
-	switch h.State {
-	case status.HostBlocked:
-		return "its host is blocked"
-	case status.HostParked:
-		return "its host has stopped answering: " + h.LastError
-	case status.HostSpent:
-		return "the page budget is used up: raise max_pages or max_pages_per_host"
-	case status.HostFetching:
-		return fmt.Sprintf("its host is answering a request, with %d URLs waiting", h.Queued)
-	case status.HostReady:
-		return fmt.Sprintf("its host is due and waits for a slot, with %d URLs waiting", h.Queued)
-	}
-	return fmt.Sprintf("its host waits out its delay of %v, a back-off or its robots.txt, with %d URLs waiting",
-		time.Duration(h.DelayMS)*time.Millisecond, h.Queued)
 }
 
 func explainRecord(r *history.Record, why *api.Why) {

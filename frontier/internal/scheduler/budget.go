@@ -57,3 +57,14 @@ func (s *Scheduler) PagesLeft(h *partition.Host) int64 {
 	}
 	return left
 }
+
+// LimitKey names the key whose limit h has reached, given that it has no pages left.
+func (s *Scheduler) LimitKey(h *partition.Host) string {
+	switch {
+	case s.budget.left() <= 0:
+		return "crawl.max_pages"
+	case h.Settings != nil && h.Settings.MaxPages > 0:
+		return "max_pages in its [[host]] table"
+	}
+	return "crawl.max_pages_per_host"
+}

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"github.com/troupe-crawler/troupe/frontier/internal/clock"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
+	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/model"
 )
 
@@ -32,6 +33,26 @@ func (s *Scheduler) PassStart() clock.Instant { return s.passStart }
 // so a page that was queued behind one that the pass has had would never be reached.
 func (s *Scheduler) InPass(p *partition.State) bool {
 	return s.passStart != 0 && p.PassStart == s.passStart && !p.Unscheduled
+}
+
+// DropRevisit takes out of the counts a revisit that was due, and that the rules now keep out.
+func (s *Scheduler) DropRevisit(p *partition.State) {
+	p.Counts.Revisits--
+	if s.passStart != 0 {
+		p.Counts.LastRevisit.Left = max(0, p.Counts.LastRevisit.Left-1)
+	}
+}
+
+// RestoreRevisit undoes DropRevisit. During a pass the page joins the lane of retries,
+// because in its own lane it could stand behind pages that the pass has already had.
+func (s *Scheduler) RestoreRevisit(h *partition.Host, o *partition.Origin, e *queue.Entry) {
+	rank := partition.RankRevisit - partition.Rank(e.Level)
+	h.Partition.Counts.Revisits++
+	if s.passStart != 0 {
+		rank = partition.RankRetryRevisit
+		h.Partition.Counts.LastRevisit.Left++
+	}
+	s.Push(h, o, rank, e)
 }
 
 // dueInPass reports whether the open pass has not yet had the next page of a lane of revisits.

@@ -169,7 +169,7 @@ func (s *Scheduler) Push(h *partition.Host, o *partition.Origin, r partition.Ran
 
 // Pop takes the next entry of a lane that is in memory, unless that entry turns out not to be due.
 func (s *Scheduler) Pop(l *partition.Lane) (e queue.Entry, due bool) {
-	if l.Since != 0 {
+	if l.Since != 0 || l.Rank <= partition.RankRevisit { // a revisit may be dated 0 if it had no request
 		next := l.Peek()
 		l.Since = clock.Instant(next.Extra().At)
 		if max(s.dueAt(l), l.Since) > s.clock.Now() {

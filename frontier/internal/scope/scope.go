@@ -58,6 +58,7 @@ const (
 	QueryVariants
 	Subdomains
 	Known
+	FilterVariants
 )
 
 // requisiteDepth lets a page at the greatest depth have its style sheets, and those their imports.
@@ -245,7 +246,9 @@ func (r *Rules) Explain(why Refusal, url string) string {
 	case Repeats:
 		return fmt.Sprintf("its path repeats a segment more than limits.segment_repeats (%d) times", r.limits.SegmentRepeats)
 	case QueryVariants:
-		return "its path has reached limits.query_variants or limits.filter_variants"
+		return fmt.Sprintf("its path has reached limits.query_variants (%d)", r.limits.QueryVariants)
+	case FilterVariants:
+		return fmt.Sprintf("it combines filters, and its path has reached limits.filter_variants (%d)", r.limits.FilterVariants)
 	case Subdomains:
 		return fmt.Sprintf("its domain has reached limits.subdomains (%d)", r.limits.Subdomains)
 	}

@@ -23,16 +23,21 @@ type pathCount struct {
 	queries, filters int64
 }
 
-// TooManyVariants reports whether u, found on the page parent, is one variant too many.
-func (r *Rules) TooManyVariants(known Values, t Variants, u urls.Parts, parent string) bool {
+// JudgeVariant refuses u, found on the page parent, if it is one variant too many.
+func (r *Rules) JudgeVariant(known Values, t Variants, u urls.Parts, parent string) Refusal {
 	path := urls.FingerprintString(u.Path)
 	for _, c := range t {
-		if c.path == path {
-			return c.queries >= int64(r.limits.QueryVariants) ||
-				c.filters >= int64(r.limits.FilterVariants) && combines(u, parent) && !bringsValue(known, u)
+		switch {
+		case c.path != path:
+		case c.queries >= int64(r.limits.QueryVariants):
+			return QueryVariants
+		case c.filters >= int64(r.limits.FilterVariants) && combines(u, parent) && !bringsValue(known, u):
+			return FilterVariants
+		default:
+			return None
 		}
 	}
-	return false
+	return None
 }
 
 // combines reports whether u has several values and was found on its own path, as a shop's filters are.

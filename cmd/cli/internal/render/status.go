@@ -67,7 +67,7 @@ func limiter(l status.Limiter) string {
 	case status.ByNothing:
 		return "nothing: no URL is due"
 	case status.ByPoliteness:
-		return "politeness: hosts wait out their delay (politeness.delay), or for their answer"
+		return "politeness: each host gets one request at a time, with a delay between (politeness.delay)"
 	case status.BySlots:
 		return "slots: requests wait for a free one (workers.slots)"
 	case status.ByProcessor:
@@ -75,7 +75,7 @@ func limiter(l status.Limiter) string {
 	case status.ByDisk:
 		return "the disk: commits lag behind fetching"
 	case status.ByPeer:
-		return "a slow peer: a follower lags, or the leader does not answer"
+		return "a slow peer: this node waits for another node of the cluster"
 	case status.ByOutage:
 		return "an outage: requests fail on our side"
 	}
