@@ -49,7 +49,7 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case path == "/robots.txt":
 		_, _ = io.WriteString(w, "User-agent: *\nCrawl-delay: 0.002\nDisallow: /private\n")
 	case path == "/":
-		_, _ = io.WriteString(w, `<a href="/private">x</a>`)
+		_, _ = io.WriteString(w, `<a href="/private">x</a><a href="http://cdn.test/files/a">x</a>`)
 		for n := range deadLinks {
 			_, _ = fmt.Fprintf(w, `<a href="/dead/%d">x</a>`, n)
 		}
@@ -122,6 +122,7 @@ func TestPageFollowsARealCrawl(t *testing.T) {
 	b.Shows("#state", "running: blocked")
 	b.Shows("#failures-range", "the latest 20 of 31")
 	listsAndRetries(b, web)
+	excludes(b)
 
 	openHost(b)
 	b.Shows("#host-block", "Unblock")
@@ -169,4 +170,17 @@ func openHost(b admintest.Tab) {
 	b.Until(`$("#find-name").select() ?? true`)
 	b.Press("#find-name", "127.0.0.1\r")
 	b.Until(`$("#host").open`)
+}
+
+// excludes needs the 30 dead links to be queued, and leaves them so.
+func excludes(b admintest.Tab) {
+	b.Shows("#turned-away", "cdn.test")
+	b.Press("#exclude-pattern", "(\r")
+	b.Shows("#exclude-answer .failure", "missing closing )")
+	b.Until(`$("#exclude-pattern").select() ?? true`)
+	b.Press("#exclude-pattern", "/dead/1.$\r")
+	b.Shows("#exclude-answer", "It matches 10 queued URLs")
+	b.Shows("#excludes", "/dead/1.$")
+	b.Press("#excludes button", "\r")
+	b.Shows("#exclude-answer", "10 URLs came back")
 }

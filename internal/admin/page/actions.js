@@ -39,3 +39,11 @@ export function toggle(id, answerId, action) {
   });
   on(id, "click", answerId, action);
 }
+
+// onButton is like on, for the buttons inside the element id. action gets the button's data.
+export function onButton(id, answerId, action) {
+  byId(id).addEventListener("click", (event) => {
+    if (!event.target.matches("button") || event.detail > 1) event.stopImmediatePropagation();
+  });
+  on(id, "click", answerId, ({ target }) => action(target.dataset));
+}

@@ -1,6 +1,6 @@
 // The failed URLs: the latest from the status, or all of them a page at a time.
 
-import { change, on } from "./actions.js";
+import { change, on, onButton } from "./actions.js";
 import { call } from "./api.js";
 import { byId, el, link, muted, show, table } from "./dom.js";
 import { clock, count, plural, words } from "./format.js";
@@ -27,10 +27,7 @@ export function connectFailures() {
     draw();
   });
   act("failures-retry", "click", () => retry(list?.filter ?? {}));
-  byId("errors").addEventListener("click", ({ target }) => {
-    if (target.dataset.url) target.dispatchEvent(new Event("retry", { bubbles: true }));
-  });
-  act("errors", "retry", ({ target: { dataset: { url, task } } }) => retry({ url, task }));
+  onButton("errors", "failures-answer", ({ url, task }) => retry({ url, task }));
   call("GET", "openapi.json").then(({ components }) => {
     const kinds = components.schemas.ErrorKind.enum.filter((kind) => !["robots", "skipped"].includes(kind));
     show(byId("failure-kinds"), ["4xx", "404", "5xx", "503", ...kinds].map((value) => el("option", { value })));

@@ -8,6 +8,7 @@ import { byId, el, pill, sentence, show } from "./dom.js";
 import { connectFailures, offerFailures } from "./failures.js";
 import { clock, count, rate } from "./format.js";
 import { connectHost, refreshHost } from "./host.js";
+import { connectRules } from "./rules.js";
 import { showStatus } from "./status.js";
 
 const charts = [chart("rate", "pages_per_second", rate), chart("queue", "queued", count)];
@@ -110,6 +111,7 @@ function showState(state, { trouble, live = false, final = false, banner = "", b
 connectControls();
 connectHost();
 connectFailures();
+connectRules();
 document.addEventListener("visibilitychange", refresh);
 document.addEventListener(changed, refresh);
 refresh();

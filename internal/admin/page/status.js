@@ -5,6 +5,7 @@ import { showFailures } from "./failures.js";
 import { bytes, count, duration, large, plural, rate, words } from "./format.js";
 import { hostButton } from "./host.js";
 import { showNodes } from "./nodes.js";
+import { showRules } from "./rules.js";
 
 const limiters = {
   idle: "Nothing is due",
@@ -26,6 +27,7 @@ export function showStatus(status) {
   showBreakdowns(status);
   showHosts(status);
   showDownloads(status.downloads);
+  showRules(status);
   showFailures(status);
   showNodes(status);
 }
@@ -73,6 +75,7 @@ function showBreakdowns(s) {
     robots: ["Forbidden by robots.txt", "info"],
     scope: ["Out of scope"],
     pattern: ["Kept out by a pattern", "teal"],
+    dequeued: ["Queued, then kept out by a rule", "teal"],
     depth: ["Too deep", "good"],
     nofollow: ["Pages marked nofollow", "bad"],
     url_length: ["URL too long", "warn"],
