@@ -54,7 +54,7 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 	c.count(h, e, &record)
 	c.Tally.count(h.Partition, c.Node)
 	if c.compares() && !extra && record.Revisitable() {
-		out.Change, record.Scheduled = c.revisit(h, e, r), true
+		out.Change, record.Scheduled = c.revisit(h, e, r, record.Failed()), true
 	} else if record.Revisitable() && !record.Scheduled {
 		h.Partition.Unscheduled = true
 	}
@@ -145,8 +145,14 @@ func (c *Recorder) count(h *partition.Host, e *queue.Entry, record *history.Reco
 		record.Count(counts, 1)
 		c.countRefusal(h, record, 1)
 	}
-	if record.Failed() {
+	// A URL with revisits counts once in Errors, until one of those revisits succeeds.
+	switch counted := e.Flags&queue.CountedFailed != 0; {
+	case record.Failed() && !counted:
 		h.Errors++
+	case record.Failed():
+		h.Errors = max(h.Errors, 1) // a revisit may have succeeded while this retry waited
+	case counted && e.Flags&queue.ExtraVisit == 0:
+		h.Errors--
 	}
 	if e.Cost() > 0 && !record.Withheld() {
 		c.Scheduler.Spend(h, 1)

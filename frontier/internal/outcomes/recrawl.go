@@ -15,7 +15,7 @@ import (
 )
 
 // revisit compares a visit with the last, and queues the next: sooner after a change, else later.
-func (c *Recorder) revisit(h *partition.Host, e *queue.Entry, r *wire.Result) model.Change {
+func (c *Recorder) revisit(h *partition.Host, e *queue.Entry, r *wire.Result, failed bool) model.Change {
 	before := e.Extra()
 	next := queue.More{Visits: before.Visits + 1, Status: int(r.Status), Priority: before.Priority}
 	if before.Visits > 0 {
@@ -35,7 +35,7 @@ func (c *Recorder) revisit(h *partition.Host, e *queue.Entry, r *wire.Result) mo
 	case c.Scheduler.RevisitInterval(next.Level) < c.Config.Recrawl.MaxInterval:
 		next.Level++
 	}
-	c.queueRevisit(h, e, next, c.countInPass(h.Partition, before, r, change))
+	c.queueRevisit(h, e, failed, next, c.countInPass(h.Partition, before, r, change))
 	return change
 }
 
@@ -55,11 +55,15 @@ func compare(before queue.More, r *wire.Result) model.Change {
 }
 
 // queueRevisit queues the next visit to e, whose interval counts from the instant from.
-func (c *Recorder) queueRevisit(h *partition.Host, e *queue.Entry, more queue.More, from clock.Instant) {
+// failed says that the last visit failed.
+func (c *Recorder) queueRevisit(h *partition.Host, e *queue.Entry, failed bool, more queue.More, from clock.Instant) {
 	more.At = int64(from)
 	next := queue.Entry{
 		URL: e.URL, Seed: e.Seed, Parent: e.Parent, Depth: e.Depth, Kind: e.Kind,
 		Flags: e.Flags & (queue.Seed | queue.SeedHop | queue.SeedListed | queue.Asked), More: &more,
+	}
+	if failed {
+		next.Flags |= queue.CountedFailed
 	}
 	h.Partition.Counts.Revisits++
 	c.Scheduler.Push(h, h.Origin(urls.Split(e.URL).Origin), partition.RankRevisit-partition.Rank(more.Level), &next)
@@ -91,7 +95,7 @@ func (c *Recorder) scheduleRevisit(s *partition.State, r *history.Record) {
 		at = min(at, start-1) // whichever clock the record's time is from
 		s.Counts.LastRevisit.Left++
 	}
-	c.queueRevisit(h, &r.Entry, more, at)
+	c.queueRevisit(h, &r.Entry, r.Failed(), more, at)
 	r.Scheduled = true
 	c.History.Replace(s, c.fingerprint(h, &r.Entry), r)
 }

@@ -60,7 +60,9 @@ func (c *Recorder) requeue(s *partition.State, r *history.Record) {
 	e.More = &queue.More{Priority: old.Priority, TaskID: old.TaskID, Payload: old.Payload}
 	r.Count(&s.Counts, -1)
 	c.countRefusal(h, r, -1)
-	if r.Failed() {
+	if r.Failed() && r.Scheduled {
+		e.Flags |= queue.CountedFailed // the revisit that is queued takes it out of Errors
+	} else if r.Failed() {
 		h.Errors--
 	}
 	if r.Scheduled {

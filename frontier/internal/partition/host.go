@@ -28,8 +28,11 @@ type Host struct {
 	// Invariant: it is never after ReadyAt. It is stored, and ReadyAt is not.
 	BackOffUntil clock.Instant
 
-	Latency       time.Duration // of the last answer
-	Pages, Errors int64
+	Latency time.Duration // of the last answer
+	Pages   int64
+	// Errors counts its URLs whose last visit failed. Invariant: it is above 0 while there
+	// is one, since a search for failures skips the hosts that have none.
+	Errors        int64
 	Reserved      int64         // the sum of its open leases' Cost
 	DelayOverride time.Duration // the operator's delay; negative if there is none
 	Variants      scope.Variants

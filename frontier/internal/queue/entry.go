@@ -28,20 +28,21 @@ type Flags uint16
 
 // The flags.
 const (
-	Seed       Flags = 1 << iota // given by the user
-	Trusted                      // given by the user, and its host may have a private address
-	SeedHop                      // a seed redirected to it
-	Redirected                   // it goes ahead of the rest
-	Sent                         // a task that may not be repeated has been, or is about to be, sent
-	Suspect                      // it failed while its origin was answering others
-	ExtraVisit                   // its URL already has an outcome and, with recrawl, a revisit: it costs no page
-	Answer                       // not a request, but the robots.txt that its origin waits for
-	Failed                       // its last try failed
-	Nested                       // a requisite of a requisite that turned out to be a page
-	Asked                        // a program asked for it, so it need not be in scope
-	Requeued                     // it had finished, and was queued again
-	SeedListed                   // a sitemap that is a seed lists it, directly or through indexes, so it need not be under a seed's prefix
-	Delayed                      // a redirect's target that waits out a Retry-After in the queue of the host that redirected
+	Seed          Flags = 1 << iota // given by the user
+	Trusted                         // given by the user, and its host may have a private address
+	SeedHop                         // a seed redirected to it
+	Redirected                      // it goes ahead of the rest
+	Sent                            // a task that may not be repeated has been, or is about to be, sent
+	Suspect                         // it failed while its origin was answering others
+	ExtraVisit                      // its URL already has an outcome and, with recrawl, a revisit: it costs no page
+	Answer                          // not a request, but the robots.txt that its origin waits for
+	Failed                          // its last try failed
+	Nested                          // a requisite of a requisite that turned out to be a page
+	Asked                           // a program asked for it, so it need not be in scope
+	Requeued                        // it had finished, and was queued again
+	SeedListed                      // a sitemap that is a seed lists it, directly or through indexes, so it need not be under a seed's prefix
+	Delayed                         // a redirect's target that waits out a Retry-After in the queue of the host that redirected
+	CountedFailed                   // a visit after one that failed: its host's Errors already counts its URL
 )
 
 // More is what only some entries need.
