@@ -19,6 +19,7 @@ import (
 	"github.com/troupe-crawler/troupe/fetch/internal/page"
 	"github.com/troupe-crawler/troupe/fetch/internal/transport"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/rendering"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -57,6 +58,7 @@ type Fetcher struct {
 	decoder    *coding.Decoder
 	parser     *page.Parser
 	archiver   *archiver
+	browser    rendering.Browser // nil while rendering is off, and on a node without a browser
 	// running bounds the requests, so that their files leave some for the store. It is nil if the Workers' slots do that already.
 	running   chan struct{}
 	faults    faultLog
@@ -129,6 +131,9 @@ func (f *Fetcher) Replay(url string, response io.Reader) (result *wire.Result) {
 	x.report(x.replay(response))
 	return result
 }
+
+// Browser returns what renders this node's pages, or nil if it renders none.
+func (f *Fetcher) Browser() rendering.Browser { return f.browser }
 
 // Close closes the connections that are kept alive, and frees the reader of PDF files.
 func (f *Fetcher) Close() {

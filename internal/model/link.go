@@ -16,10 +16,12 @@ const (
 	KindCheck // a link that leaves the scope: requested, but not followed
 	KindTask
 	KindRobots // robots.txt, or a hop on the way to it
+	// KindSubrequest is a request that a page makes while it is rendered. It is never stored, and has no outcome.
+	KindSubrequest
 )
 
 func (k Kind) String() string {
-	return [...]string{"page", "requisite", "sitemap", "check", "task", "robots"}[k]
+	return [...]string{"page", "requisite", "sitemap", "check", "task", "robots", "subrequest"}[k]
 }
 
 // Link is a URL found on a page. Its hashes are taken by the Worker, since

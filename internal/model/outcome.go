@@ -84,6 +84,7 @@ const (
 	ErrLimit      ErrorKind = "limit"   // a key of [limits], or the longest Crawl-delay
 	ErrGivenUp    ErrorKind = "gave_up" // its host never answered, or stopped for good
 	ErrExtract    ErrorKind = "extract" // the page arrived, but the parser refused it
+	ErrRender     ErrorKind = "render"  // the page arrived, but hung or crashed its tab or the browser
 	ErrPipeline   ErrorKind = "pipeline"
 	ErrSkipped    ErrorKind = "skipped" // the pipeline chose not to send it
 	ErrPanic      ErrorKind = "panic"

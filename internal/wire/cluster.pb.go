@@ -103,7 +103,7 @@ func (x Ask_Verb) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Ask_Verb.Descriptor instead.
 func (Ask_Verb) EnumDescriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{19, 0}
+	return file_cluster_proto_rawDescGZIP(), []int{21, 0}
 }
 
 type Answer_Code int32
@@ -158,7 +158,7 @@ func (x Answer_Code) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Answer_Code.Descriptor instead.
 func (Answer_Code) EnumDescriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{20, 0}
+	return file_cluster_proto_rawDescGZIP(), []int{22, 0}
 }
 
 // Envelope is the one message between nodes, so that a node can skip a kind that a
@@ -181,6 +181,11 @@ type Envelope struct {
 	//	*Envelope_Answer
 	//	*Envelope_SpoolPiece
 	//	*Envelope_Probe
+	//	*Envelope_RendererHello
+	//	*Envelope_RenderOrder
+	//	*Envelope_Rendered
+	//	*Envelope_Subrequest
+	//	*Envelope_SubrequestAnswer
 	Message       isEnvelope_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -340,6 +345,51 @@ func (x *Envelope) GetProbe() *Probe {
 	return nil
 }
 
+func (x *Envelope) GetRendererHello() *RendererHello {
+	if x != nil {
+		if x, ok := x.Message.(*Envelope_RendererHello); ok {
+			return x.RendererHello
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetRenderOrder() *RenderOrder {
+	if x != nil {
+		if x, ok := x.Message.(*Envelope_RenderOrder); ok {
+			return x.RenderOrder
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetRendered() *Result {
+	if x != nil {
+		if x, ok := x.Message.(*Envelope_Rendered); ok {
+			return x.Rendered
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetSubrequest() *Subrequest {
+	if x != nil {
+		if x, ok := x.Message.(*Envelope_Subrequest); ok {
+			return x.Subrequest
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetSubrequestAnswer() *SubrequestAnswer {
+	if x != nil {
+		if x, ok := x.Message.(*Envelope_SubrequestAnswer); ok {
+			return x.SubrequestAnswer
+		}
+	}
+	return nil
+}
+
 type isEnvelope_Message interface {
 	isEnvelope_Message()
 }
@@ -396,6 +446,26 @@ type Envelope_Probe struct {
 	Probe *Probe `protobuf:"bytes,13,opt,name=probe,proto3,oneof"`
 }
 
+type Envelope_RendererHello struct {
+	RendererHello *RendererHello `protobuf:"bytes,20,opt,name=renderer_hello,json=rendererHello,proto3,oneof"`
+}
+
+type Envelope_RenderOrder struct {
+	RenderOrder *RenderOrder `protobuf:"bytes,21,opt,name=render_order,json=renderOrder,proto3,oneof"`
+}
+
+type Envelope_Rendered struct {
+	Rendered *Result `protobuf:"bytes,22,opt,name=rendered,proto3,oneof"`
+}
+
+type Envelope_Subrequest struct {
+	Subrequest *Subrequest `protobuf:"bytes,23,opt,name=subrequest,proto3,oneof"`
+}
+
+type Envelope_SubrequestAnswer struct {
+	SubrequestAnswer *SubrequestAnswer `protobuf:"bytes,24,opt,name=subrequest_answer,json=subrequestAnswer,proto3,oneof"`
+}
+
 func (*Envelope_Hello) isEnvelope_Message() {}
 
 func (*Envelope_Order) isEnvelope_Message() {}
@@ -421,6 +491,16 @@ func (*Envelope_Answer) isEnvelope_Message() {}
 func (*Envelope_SpoolPiece) isEnvelope_Message() {}
 
 func (*Envelope_Probe) isEnvelope_Message() {}
+
+func (*Envelope_RendererHello) isEnvelope_Message() {}
+
+func (*Envelope_RenderOrder) isEnvelope_Message() {}
+
+func (*Envelope_Rendered) isEnvelope_Message() {}
+
+func (*Envelope_Subrequest) isEnvelope_Message() {}
+
+func (*Envelope_SubrequestAnswer) isEnvelope_Message() {}
 
 // Hello announces a Worker to a Master, and renews its permit.
 type Hello struct {
@@ -664,6 +744,168 @@ func (x *Order) GetAllReceived() bool {
 	return false
 }
 
+// RendererHello tells a Frontier what a Renderer can take, and what it still has of that Frontier's.
+type RendererHello struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Node           string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Window         uint32                 `protobuf:"varint,2,opt,name=window,proto3" json:"window,omitempty"`                                       // how many unanswered jobs it takes
+	Order          uint64                 `protobuf:"varint,3,opt,name=order,proto3" json:"order,omitempty"`                                         // the last RenderOrder taken
+	Jobs           []uint64               `protobuf:"varint,4,rep,packed,name=jobs,proto3" json:"jobs,omitempty"`                                    // whose results are still to be sent
+	LastSubrequest uint64                 `protobuf:"varint,5,opt,name=last_subrequest,json=lastSubrequest,proto3" json:"last_subrequest,omitempty"` // the id of the last that it has sent, to any node
+	Subrequests    []uint64               `protobuf:"varint,6,rep,packed,name=subrequests,proto3" json:"subrequests,omitempty"`                      // whose answers it awaits from this Frontier
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *RendererHello) Reset() {
+	*x = RendererHello{}
+	mi := &file_cluster_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RendererHello) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RendererHello) ProtoMessage() {}
+
+func (x *RendererHello) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RendererHello.ProtoReflect.Descriptor instead.
+func (*RendererHello) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *RendererHello) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *RendererHello) GetWindow() uint32 {
+	if x != nil {
+		return x.Window
+	}
+	return 0
+}
+
+func (x *RendererHello) GetOrder() uint64 {
+	if x != nil {
+		return x.Order
+	}
+	return 0
+}
+
+func (x *RendererHello) GetJobs() []uint64 {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
+func (x *RendererHello) GetLastSubrequest() uint64 {
+	if x != nil {
+		return x.LastSubrequest
+	}
+	return 0
+}
+
+func (x *RendererHello) GetSubrequests() []uint64 {
+	if x != nil {
+		return x.Subrequests
+	}
+	return nil
+}
+
+// RenderOrder goes from a Frontier to a Renderer, which drops one that arrives after a later one.
+type RenderOrder struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Number        uint64                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	Jobs          []*RenderJob           `protobuf:"bytes,3,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	Keep          []uint64               `protobuf:"varint,4,rep,packed,name=keep,proto3" json:"keep,omitempty"` // all jobs that the Renderer is to have from this Frontier; it abandons the others
+	Lost          []uint64               `protobuf:"varint,5,rep,packed,name=lost,proto3" json:"lost,omitempty"` // awaited subrequests that this Frontier does not have; they may have been sent
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenderOrder) Reset() {
+	*x = RenderOrder{}
+	mi := &file_cluster_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenderOrder) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenderOrder) ProtoMessage() {}
+
+func (x *RenderOrder) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenderOrder.ProtoReflect.Descriptor instead.
+func (*RenderOrder) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *RenderOrder) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *RenderOrder) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *RenderOrder) GetJobs() []*RenderJob {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
+func (x *RenderOrder) GetKeep() []uint64 {
+	if x != nil {
+		return x.Keep
+	}
+	return nil
+}
+
+func (x *RenderOrder) GetLost() []uint64 {
+	if x != nil {
+		return x.Lost
+	}
+	return nil
+}
+
 // Permit allows requests for a time.
 type Permit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -676,7 +918,7 @@ type Permit struct {
 
 func (x *Permit) Reset() {
 	*x = Permit{}
-	mi := &file_cluster_proto_msgTypes[3]
+	mi := &file_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -688,7 +930,7 @@ func (x *Permit) String() string {
 func (*Permit) ProtoMessage() {}
 
 func (x *Permit) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[3]
+	mi := &file_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -701,7 +943,7 @@ func (x *Permit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Permit.ProtoReflect.Descriptor instead.
 func (*Permit) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{3}
+	return file_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Permit) GetFrom() int64 {
@@ -739,7 +981,7 @@ type SpoolPiece struct {
 
 func (x *SpoolPiece) Reset() {
 	*x = SpoolPiece{}
-	mi := &file_cluster_proto_msgTypes[4]
+	mi := &file_cluster_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -751,7 +993,7 @@ func (x *SpoolPiece) String() string {
 func (*SpoolPiece) ProtoMessage() {}
 
 func (x *SpoolPiece) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[4]
+	mi := &file_cluster_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -764,7 +1006,7 @@ func (x *SpoolPiece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpoolPiece.ProtoReflect.Descriptor instead.
 func (*SpoolPiece) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{4}
+	return file_cluster_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SpoolPiece) GetNode() string {
@@ -813,7 +1055,7 @@ type LinkBatch struct {
 
 func (x *LinkBatch) Reset() {
 	*x = LinkBatch{}
-	mi := &file_cluster_proto_msgTypes[5]
+	mi := &file_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -825,7 +1067,7 @@ func (x *LinkBatch) String() string {
 func (*LinkBatch) ProtoMessage() {}
 
 func (x *LinkBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[5]
+	mi := &file_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -838,7 +1080,7 @@ func (x *LinkBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkBatch.ProtoReflect.Descriptor instead.
 func (*LinkBatch) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{5}
+	return file_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *LinkBatch) GetPartition() uint32 {
@@ -867,7 +1109,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_cluster_proto_msgTypes[6]
+	mi := &file_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -879,7 +1121,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[6]
+	mi := &file_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -892,7 +1134,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{6}
+	return file_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Delivery) GetNode() string {
@@ -928,7 +1170,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_cluster_proto_msgTypes[7]
+	mi := &file_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -940,7 +1182,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[7]
+	mi := &file_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -953,7 +1195,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{7}
+	return file_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Receipt) GetNode() string {
@@ -988,7 +1230,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_cluster_proto_msgTypes[8]
+	mi := &file_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1000,7 +1242,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[8]
+	mi := &file_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1013,7 +1255,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{8}
+	return file_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Position) GetEpoch() uint64 {
@@ -1041,7 +1283,7 @@ type Replicate struct {
 
 func (x *Replicate) Reset() {
 	*x = Replicate{}
-	mi := &file_cluster_proto_msgTypes[9]
+	mi := &file_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1053,7 +1295,7 @@ func (x *Replicate) String() string {
 func (*Replicate) ProtoMessage() {}
 
 func (x *Replicate) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[9]
+	mi := &file_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1066,7 +1308,7 @@ func (x *Replicate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Replicate.ProtoReflect.Descriptor instead.
 func (*Replicate) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{9}
+	return file_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Replicate) GetNode() string {
@@ -1100,7 +1342,7 @@ type Piece struct {
 
 func (x *Piece) Reset() {
 	*x = Piece{}
-	mi := &file_cluster_proto_msgTypes[10]
+	mi := &file_cluster_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1112,7 +1354,7 @@ func (x *Piece) String() string {
 func (*Piece) ProtoMessage() {}
 
 func (x *Piece) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[10]
+	mi := &file_cluster_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1125,7 +1367,7 @@ func (x *Piece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Piece.ProtoReflect.Descriptor instead.
 func (*Piece) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{10}
+	return file_cluster_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Piece) GetPartition() uint32 {
@@ -1195,7 +1437,7 @@ type Applied struct {
 
 func (x *Applied) Reset() {
 	*x = Applied{}
-	mi := &file_cluster_proto_msgTypes[11]
+	mi := &file_cluster_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1207,7 +1449,7 @@ func (x *Applied) String() string {
 func (*Applied) ProtoMessage() {}
 
 func (x *Applied) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[11]
+	mi := &file_cluster_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1220,7 +1462,7 @@ func (x *Applied) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Applied.ProtoReflect.Descriptor instead.
 func (*Applied) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{11}
+	return file_cluster_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Applied) GetNode() string {
@@ -1250,7 +1492,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_cluster_proto_msgTypes[12]
+	mi := &file_cluster_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1262,7 +1504,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[12]
+	mi := &file_cluster_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1275,7 +1517,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{12}
+	return file_cluster_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Progress) GetPartition() uint32 {
@@ -1340,7 +1582,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_cluster_proto_msgTypes[13]
+	mi := &file_cluster_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1352,7 +1594,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[13]
+	mi := &file_cluster_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1365,7 +1607,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{13}
+	return file_cluster_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Report) GetFrontier() uint64 {
@@ -1566,7 +1808,7 @@ type Beat struct {
 
 func (x *Beat) Reset() {
 	*x = Beat{}
-	mi := &file_cluster_proto_msgTypes[14]
+	mi := &file_cluster_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1578,7 +1820,7 @@ func (x *Beat) String() string {
 func (*Beat) ProtoMessage() {}
 
 func (x *Beat) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[14]
+	mi := &file_cluster_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1591,7 +1833,7 @@ func (x *Beat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Beat.ProtoReflect.Descriptor instead.
 func (*Beat) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{14}
+	return file_cluster_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Beat) GetNode() string {
@@ -1703,7 +1945,7 @@ type Probe struct {
 
 func (x *Probe) Reset() {
 	*x = Probe{}
-	mi := &file_cluster_proto_msgTypes[15]
+	mi := &file_cluster_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1715,7 +1957,7 @@ func (x *Probe) String() string {
 func (*Probe) ProtoMessage() {}
 
 func (x *Probe) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[15]
+	mi := &file_cluster_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1728,7 +1970,7 @@ func (x *Probe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Probe.ProtoReflect.Descriptor instead.
 func (*Probe) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{15}
+	return file_cluster_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Probe) GetNode() string {
@@ -1766,7 +2008,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_cluster_proto_msgTypes[16]
+	mi := &file_cluster_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1778,7 +2020,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[16]
+	mi := &file_cluster_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1791,7 +2033,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{16}
+	return file_cluster_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Grant) GetNode() string {
@@ -1888,7 +2130,7 @@ type Writers struct {
 
 func (x *Writers) Reset() {
 	*x = Writers{}
-	mi := &file_cluster_proto_msgTypes[17]
+	mi := &file_cluster_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1900,7 +2142,7 @@ func (x *Writers) String() string {
 func (*Writers) ProtoMessage() {}
 
 func (x *Writers) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[17]
+	mi := &file_cluster_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1913,7 +2155,7 @@ func (x *Writers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Writers.ProtoReflect.Descriptor instead.
 func (*Writers) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{17}
+	return file_cluster_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Writers) GetAll() []*Writer {
@@ -1936,7 +2178,7 @@ type Writer struct {
 
 func (x *Writer) Reset() {
 	*x = Writer{}
-	mi := &file_cluster_proto_msgTypes[18]
+	mi := &file_cluster_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1948,7 +2190,7 @@ func (x *Writer) String() string {
 func (*Writer) ProtoMessage() {}
 
 func (x *Writer) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[18]
+	mi := &file_cluster_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1961,7 +2203,7 @@ func (x *Writer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Writer.ProtoReflect.Descriptor instead.
 func (*Writer) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{18}
+	return file_cluster_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Writer) GetNode() string {
@@ -2006,7 +2248,7 @@ type Ask struct {
 
 func (x *Ask) Reset() {
 	*x = Ask{}
-	mi := &file_cluster_proto_msgTypes[19]
+	mi := &file_cluster_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2018,7 +2260,7 @@ func (x *Ask) String() string {
 func (*Ask) ProtoMessage() {}
 
 func (x *Ask) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[19]
+	mi := &file_cluster_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2031,7 +2273,7 @@ func (x *Ask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ask.ProtoReflect.Descriptor instead.
 func (*Ask) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{19}
+	return file_cluster_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Ask) GetNode() string {
@@ -2081,7 +2323,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_cluster_proto_msgTypes[20]
+	mi := &file_cluster_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2093,7 +2335,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[20]
+	mi := &file_cluster_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2106,7 +2348,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{20}
+	return file_cluster_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Answer) GetId() uint64 {
@@ -2134,7 +2376,7 @@ var File_cluster_proto protoreflect.FileDescriptor
 
 const file_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\rcluster.proto\x12\x06troupe\x1a\vlease.proto\"\xbe\x04\n" +
+	"\rcluster.proto\x12\x06troupe\x1a\vlease.proto\"\xe5\x06\n" +
 	"\bEnvelope\x12%\n" +
 	"\x05hello\x18\x01 \x01(\v2\r.troupe.HelloH\x00R\x05hello\x12%\n" +
 	"\x05order\x18\x02 \x01(\v2\r.troupe.OrderH\x00R\x05order\x12(\n" +
@@ -2150,7 +2392,14 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06answer\x18\v \x01(\v2\x0e.troupe.AnswerH\x00R\x06answer\x125\n" +
 	"\vspool_piece\x18\f \x01(\v2\x12.troupe.SpoolPieceH\x00R\n" +
 	"spoolPiece\x12%\n" +
-	"\x05probe\x18\r \x01(\v2\r.troupe.ProbeH\x00R\x05probeB\t\n" +
+	"\x05probe\x18\r \x01(\v2\r.troupe.ProbeH\x00R\x05probe\x12>\n" +
+	"\x0erenderer_hello\x18\x14 \x01(\v2\x15.troupe.RendererHelloH\x00R\rrendererHello\x128\n" +
+	"\frender_order\x18\x15 \x01(\v2\x13.troupe.RenderOrderH\x00R\vrenderOrder\x12,\n" +
+	"\brendered\x18\x16 \x01(\v2\x0e.troupe.ResultH\x00R\brendered\x124\n" +
+	"\n" +
+	"subrequest\x18\x17 \x01(\v2\x12.troupe.SubrequestH\x00R\n" +
+	"subrequest\x12G\n" +
+	"\x11subrequest_answer\x18\x18 \x01(\v2\x18.troupe.SubrequestAnswerH\x00R\x10subrequestAnswerB\t\n" +
 	"\amessage\"\xa4\x02\n" +
 	"\x05Hello\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
@@ -2178,7 +2427,20 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06recall\x18\b \x03(\x04R\x06recall\x12\x14\n" +
 	"\x05abort\x18\t \x01(\bR\x05abort\x12!\n" +
 	"\fall_received\x18\n" +
-	" \x01(\bR\vallReceived\"L\n" +
+	" \x01(\bR\vallReceived\"\xb0\x01\n" +
+	"\rRendererHello\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
+	"\x06window\x18\x02 \x01(\rR\x06window\x12\x14\n" +
+	"\x05order\x18\x03 \x01(\x04R\x05order\x12\x12\n" +
+	"\x04jobs\x18\x04 \x03(\x04R\x04jobs\x12'\n" +
+	"\x0flast_subrequest\x18\x05 \x01(\x04R\x0elastSubrequest\x12 \n" +
+	"\vsubrequests\x18\x06 \x03(\x04R\vsubrequests\"\x88\x01\n" +
+	"\vRenderOrder\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\x04R\x06number\x12%\n" +
+	"\x04jobs\x18\x03 \x03(\v2\x11.troupe.RenderJobR\x04jobs\x12\x12\n" +
+	"\x04keep\x18\x04 \x03(\x04R\x04keep\x12\x12\n" +
+	"\x04lost\x18\x05 \x03(\x04R\x04lost\"L\n" +
 	"\x06Permit\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x16\n" +
 	"\x06length\x18\x02 \x01(\x03R\x06length\x12\x16\n" +
@@ -2354,72 +2616,83 @@ func file_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_cluster_proto_goTypes = []any{
-	(Ask_Verb)(0),      // 0: troupe.Ask.Verb
-	(Answer_Code)(0),   // 1: troupe.Answer.Code
-	(*Envelope)(nil),   // 2: troupe.Envelope
-	(*Hello)(nil),      // 3: troupe.Hello
-	(*Order)(nil),      // 4: troupe.Order
-	(*Permit)(nil),     // 5: troupe.Permit
-	(*SpoolPiece)(nil), // 6: troupe.SpoolPiece
-	(*LinkBatch)(nil),  // 7: troupe.LinkBatch
-	(*Delivery)(nil),   // 8: troupe.Delivery
-	(*Receipt)(nil),    // 9: troupe.Receipt
-	(*Position)(nil),   // 10: troupe.Position
-	(*Replicate)(nil),  // 11: troupe.Replicate
-	(*Piece)(nil),      // 12: troupe.Piece
-	(*Applied)(nil),    // 13: troupe.Applied
-	(*Progress)(nil),   // 14: troupe.Progress
-	(*Report)(nil),     // 15: troupe.Report
-	(*Beat)(nil),       // 16: troupe.Beat
-	(*Probe)(nil),      // 17: troupe.Probe
-	(*Grant)(nil),      // 18: troupe.Grant
-	(*Writers)(nil),    // 19: troupe.Writers
-	(*Writer)(nil),     // 20: troupe.Writer
-	(*Ask)(nil),        // 21: troupe.Ask
-	(*Answer)(nil),     // 22: troupe.Answer
-	nil,                // 23: troupe.Report.TurnedAwayEntry
-	nil,                // 24: troupe.Grant.SilenceEntry
-	(*Result)(nil),     // 25: troupe.Result
-	(*Lease)(nil),      // 26: troupe.Lease
+	(Ask_Verb)(0),            // 0: troupe.Ask.Verb
+	(Answer_Code)(0),         // 1: troupe.Answer.Code
+	(*Envelope)(nil),         // 2: troupe.Envelope
+	(*Hello)(nil),            // 3: troupe.Hello
+	(*Order)(nil),            // 4: troupe.Order
+	(*RendererHello)(nil),    // 5: troupe.RendererHello
+	(*RenderOrder)(nil),      // 6: troupe.RenderOrder
+	(*Permit)(nil),           // 7: troupe.Permit
+	(*SpoolPiece)(nil),       // 8: troupe.SpoolPiece
+	(*LinkBatch)(nil),        // 9: troupe.LinkBatch
+	(*Delivery)(nil),         // 10: troupe.Delivery
+	(*Receipt)(nil),          // 11: troupe.Receipt
+	(*Position)(nil),         // 12: troupe.Position
+	(*Replicate)(nil),        // 13: troupe.Replicate
+	(*Piece)(nil),            // 14: troupe.Piece
+	(*Applied)(nil),          // 15: troupe.Applied
+	(*Progress)(nil),         // 16: troupe.Progress
+	(*Report)(nil),           // 17: troupe.Report
+	(*Beat)(nil),             // 18: troupe.Beat
+	(*Probe)(nil),            // 19: troupe.Probe
+	(*Grant)(nil),            // 20: troupe.Grant
+	(*Writers)(nil),          // 21: troupe.Writers
+	(*Writer)(nil),           // 22: troupe.Writer
+	(*Ask)(nil),              // 23: troupe.Ask
+	(*Answer)(nil),           // 24: troupe.Answer
+	nil,                      // 25: troupe.Report.TurnedAwayEntry
+	nil,                      // 26: troupe.Grant.SilenceEntry
+	(*Result)(nil),           // 27: troupe.Result
+	(*Subrequest)(nil),       // 28: troupe.Subrequest
+	(*SubrequestAnswer)(nil), // 29: troupe.SubrequestAnswer
+	(*Lease)(nil),            // 30: troupe.Lease
+	(*RenderJob)(nil),        // 31: troupe.RenderJob
 }
 var file_cluster_proto_depIdxs = []int32{
 	3,  // 0: troupe.Envelope.hello:type_name -> troupe.Hello
 	4,  // 1: troupe.Envelope.order:type_name -> troupe.Order
-	25, // 2: troupe.Envelope.result:type_name -> troupe.Result
-	8,  // 3: troupe.Envelope.delivery:type_name -> troupe.Delivery
-	9,  // 4: troupe.Envelope.receipt:type_name -> troupe.Receipt
-	11, // 5: troupe.Envelope.replicate:type_name -> troupe.Replicate
-	13, // 6: troupe.Envelope.applied:type_name -> troupe.Applied
-	16, // 7: troupe.Envelope.beat:type_name -> troupe.Beat
-	18, // 8: troupe.Envelope.grant:type_name -> troupe.Grant
-	21, // 9: troupe.Envelope.ask:type_name -> troupe.Ask
-	22, // 10: troupe.Envelope.answer:type_name -> troupe.Answer
-	6,  // 11: troupe.Envelope.spool_piece:type_name -> troupe.SpoolPiece
-	17, // 12: troupe.Envelope.probe:type_name -> troupe.Probe
-	26, // 13: troupe.Order.leases:type_name -> troupe.Lease
-	5,  // 14: troupe.Order.permit:type_name -> troupe.Permit
-	7,  // 15: troupe.Delivery.batches:type_name -> troupe.LinkBatch
-	12, // 16: troupe.Replicate.pieces:type_name -> troupe.Piece
-	10, // 17: troupe.Piece.after:type_name -> troupe.Position
-	10, // 18: troupe.Piece.position:type_name -> troupe.Position
-	14, // 19: troupe.Applied.copies:type_name -> troupe.Progress
-	10, // 20: troupe.Progress.position:type_name -> troupe.Position
-	23, // 21: troupe.Report.turned_away:type_name -> troupe.Report.TurnedAwayEntry
-	20, // 22: troupe.Report.writers:type_name -> troupe.Writer
-	15, // 23: troupe.Beat.report:type_name -> troupe.Report
-	5,  // 24: troupe.Grant.permit:type_name -> troupe.Permit
-	24, // 25: troupe.Grant.silence:type_name -> troupe.Grant.SilenceEntry
-	19, // 26: troupe.Grant.writers:type_name -> troupe.Writers
-	20, // 27: troupe.Writers.all:type_name -> troupe.Writer
-	0,  // 28: troupe.Ask.verb:type_name -> troupe.Ask.Verb
-	1,  // 29: troupe.Answer.code:type_name -> troupe.Answer.Code
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	27, // 2: troupe.Envelope.result:type_name -> troupe.Result
+	10, // 3: troupe.Envelope.delivery:type_name -> troupe.Delivery
+	11, // 4: troupe.Envelope.receipt:type_name -> troupe.Receipt
+	13, // 5: troupe.Envelope.replicate:type_name -> troupe.Replicate
+	15, // 6: troupe.Envelope.applied:type_name -> troupe.Applied
+	18, // 7: troupe.Envelope.beat:type_name -> troupe.Beat
+	20, // 8: troupe.Envelope.grant:type_name -> troupe.Grant
+	23, // 9: troupe.Envelope.ask:type_name -> troupe.Ask
+	24, // 10: troupe.Envelope.answer:type_name -> troupe.Answer
+	8,  // 11: troupe.Envelope.spool_piece:type_name -> troupe.SpoolPiece
+	19, // 12: troupe.Envelope.probe:type_name -> troupe.Probe
+	5,  // 13: troupe.Envelope.renderer_hello:type_name -> troupe.RendererHello
+	6,  // 14: troupe.Envelope.render_order:type_name -> troupe.RenderOrder
+	27, // 15: troupe.Envelope.rendered:type_name -> troupe.Result
+	28, // 16: troupe.Envelope.subrequest:type_name -> troupe.Subrequest
+	29, // 17: troupe.Envelope.subrequest_answer:type_name -> troupe.SubrequestAnswer
+	30, // 18: troupe.Order.leases:type_name -> troupe.Lease
+	7,  // 19: troupe.Order.permit:type_name -> troupe.Permit
+	31, // 20: troupe.RenderOrder.jobs:type_name -> troupe.RenderJob
+	9,  // 21: troupe.Delivery.batches:type_name -> troupe.LinkBatch
+	14, // 22: troupe.Replicate.pieces:type_name -> troupe.Piece
+	12, // 23: troupe.Piece.after:type_name -> troupe.Position
+	12, // 24: troupe.Piece.position:type_name -> troupe.Position
+	16, // 25: troupe.Applied.copies:type_name -> troupe.Progress
+	12, // 26: troupe.Progress.position:type_name -> troupe.Position
+	25, // 27: troupe.Report.turned_away:type_name -> troupe.Report.TurnedAwayEntry
+	22, // 28: troupe.Report.writers:type_name -> troupe.Writer
+	17, // 29: troupe.Beat.report:type_name -> troupe.Report
+	7,  // 30: troupe.Grant.permit:type_name -> troupe.Permit
+	26, // 31: troupe.Grant.silence:type_name -> troupe.Grant.SilenceEntry
+	21, // 32: troupe.Grant.writers:type_name -> troupe.Writers
+	22, // 33: troupe.Writers.all:type_name -> troupe.Writer
+	0,  // 34: troupe.Ask.verb:type_name -> troupe.Ask.Verb
+	1,  // 35: troupe.Answer.code:type_name -> troupe.Answer.Code
+	36, // [36:36] is the sub-list for method output_type
+	36, // [36:36] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }
@@ -2442,15 +2715,20 @@ func file_cluster_proto_init() {
 		(*Envelope_Answer)(nil),
 		(*Envelope_SpoolPiece)(nil),
 		(*Envelope_Probe)(nil),
+		(*Envelope_RendererHello)(nil),
+		(*Envelope_RenderOrder)(nil),
+		(*Envelope_Rendered)(nil),
+		(*Envelope_Subrequest)(nil),
+		(*Envelope_SubrequestAnswer)(nil),
 	}
-	file_cluster_proto_msgTypes[18].OneofWrappers = []any{}
+	file_cluster_proto_msgTypes[20].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_cluster_proto_rawDesc), len(file_cluster_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   23,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

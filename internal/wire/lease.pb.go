@@ -21,6 +21,62 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type SubrequestAnswer_Fate int32
+
+const (
+	SubrequestAnswer_ANSWERED SubrequestAnswer_Fate = 0 // response is set, with any status; a redirect has not been followed
+	SubrequestAnswer_REFUSED  SubrequestAnswer_Fate = 1 // a rule of the crawl forbids it
+	SubrequestAnswer_FAILED   SubrequestAnswer_Fate = 2 // there is no whole answer
+	// The Renderer acts on the next two itself, and a tab never sees them.
+	SubrequestAnswer_ELSEWHERE      SubrequestAnswer_Fate = 3 // it has not been sent, since this node may not ask its host now
+	SubrequestAnswer_PAGE_MUST_WAIT SubrequestAnswer_Fate = 4 // the page's own host is out of reach for long, so the page goes back to its queue
+)
+
+// Enum value maps for SubrequestAnswer_Fate.
+var (
+	SubrequestAnswer_Fate_name = map[int32]string{
+		0: "ANSWERED",
+		1: "REFUSED",
+		2: "FAILED",
+		3: "ELSEWHERE",
+		4: "PAGE_MUST_WAIT",
+	}
+	SubrequestAnswer_Fate_value = map[string]int32{
+		"ANSWERED":       0,
+		"REFUSED":        1,
+		"FAILED":         2,
+		"ELSEWHERE":      3,
+		"PAGE_MUST_WAIT": 4,
+	}
+)
+
+func (x SubrequestAnswer_Fate) Enum() *SubrequestAnswer_Fate {
+	p := new(SubrequestAnswer_Fate)
+	*p = x
+	return p
+}
+
+func (x SubrequestAnswer_Fate) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (SubrequestAnswer_Fate) Descriptor() protoreflect.EnumDescriptor {
+	return file_lease_proto_enumTypes[0].Descriptor()
+}
+
+func (SubrequestAnswer_Fate) Type() protoreflect.EnumType {
+	return &file_lease_proto_enumTypes[0]
+}
+
+func (x SubrequestAnswer_Fate) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use SubrequestAnswer_Fate.Descriptor instead.
+func (SubrequestAnswer_Fate) EnumDescriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{9, 0}
+}
+
 // Lease gives one Worker one host's next URL.
 type Lease struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -37,6 +93,7 @@ type Lease struct {
 	Last          *Visit                 `protobuf:"bytes,11,opt,name=last,proto3" json:"last,omitempty"`                               // set for a revisit
 	Seed          bool                   `protobuf:"varint,12,opt,name=seed,proto3" json:"seed,omitempty"`                              // the URL is a seed, so it may turn out to be a sitemap or feed
 	Slow          bool                   `protobuf:"varint,50,opt,name=slow,proto3" json:"slow,omitempty"`                              // the host's last request was slow
+	Subrequest    *Subrequest            `protobuf:"bytes,60,opt,name=subrequest,proto3" json:"subrequest,omitempty"`                   // set for model.KindSubrequest; its answer comes in Result.response
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -162,6 +219,13 @@ func (x *Lease) GetSlow() bool {
 	return false
 }
 
+func (x *Lease) GetSubrequest() *Subrequest {
+	if x != nil {
+		return x.Subrequest
+	}
+	return nil
+}
+
 // Visit is what one visit leaves for the next.
 type Visit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -169,7 +233,8 @@ type Visit struct {
 	LastModified  []byte                 `protobuf:"bytes,2,opt,name=last_modified,json=lastModified,proto3" json:"last_modified,omitempty"`
 	Digest        string                 `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`                                    // "sha1:" and base 32, of the payload
 	StoredAt      int64                  `protobuf:"varint,4,opt,name=stored_at,json=storedAt,proto3" json:"stored_at,omitempty"`               // Unix nanoseconds: the WARC-Date of the record that holds that payload
-	ContentDigest []byte                 `protobuf:"bytes,5,opt,name=content_digest,json=contentDigest,proto3" json:"content_digest,omitempty"` // of what was extracted; only with recrawl.compare = "content"
+	ContentDigest []byte                 `protobuf:"bytes,5,opt,name=content_digest,json=contentDigest,proto3" json:"content_digest,omitempty"` // of what was extracted; only with recrawl.compare = "content", or if rendered
+	Rendered      bool                   `protobuf:"varint,6,opt,name=rendered,proto3" json:"rendered,omitempty"`                               // the page went through a browser, so equal bytes do not mean equal content
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -239,6 +304,13 @@ func (x *Visit) GetContentDigest() []byte {
 	return nil
 }
 
+func (x *Visit) GetRendered() bool {
+	if x != nil {
+		return x.Rendered
+	}
+	return false
+}
+
 // Result answers a Lease.
 type Result struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -274,8 +346,12 @@ type Result struct {
 	OwnFault       string                 `protobuf:"bytes,29,opt,name=own_fault,json=ownFault,proto3" json:"own_fault,omitempty"` // model.OwnFault; then cancelled is set too, and error has the details
 	Sitemap        bool                   `protobuf:"varint,40,opt,name=sitemap,proto3" json:"sitemap,omitempty"`                  // the body was read as a sitemap or feed
 	Forward        string                 `protobuf:"bytes,41,opt,name=forward,proto3" json:"forward,omitempty"`                   // where a refresh with a short delay leads; it is in links too
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// response is a subrequest's answer. For a page, it is set only if the page needs a browser.
+	// Title, links and content are then left to the Renderer.
+	Response      *Response  `protobuf:"bytes,60,opt,name=response,proto3" json:"response,omitempty"`
+	Rendering     *Rendering `protobuf:"bytes,61,opt,name=rendering,proto3" json:"rendering,omitempty"` // set in a Renderer's result
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Result) Reset() {
@@ -532,11 +608,533 @@ func (x *Result) GetForward() string {
 	return ""
 }
 
+func (x *Result) GetResponse() *Response {
+	if x != nil {
+		return x.Response
+	}
+	return nil
+}
+
+func (x *Result) GetRendering() *Rendering {
+	if x != nil {
+		return x.Rendering
+	}
+	return nil
+}
+
+// Response is an HTTP response as a browser takes it.
+type Response struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Status        uint32                 `protobuf:"varint,1,opt,name=status,proto3" json:"status,omitempty"`
+	Headers       []*Header              `protobuf:"bytes,2,rep,name=headers,proto3" json:"headers,omitempty"` // as received
+	Body          []byte                 `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`       // without chunk framing and content codings
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Response) Reset() {
+	*x = Response{}
+	mi := &file_lease_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Response) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Response) ProtoMessage() {}
+
+func (x *Response) ProtoReflect() protoreflect.Message {
+	mi := &file_lease_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Response.ProtoReflect.Descriptor instead.
+func (*Response) Descriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Response) GetStatus() uint32 {
+	if x != nil {
+		return x.Status
+	}
+	return 0
+}
+
+func (x *Response) GetHeaders() []*Header {
+	if x != nil {
+		return x.Headers
+	}
+	return nil
+}
+
+func (x *Response) GetBody() []byte {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+// Header is one field of a request's or a response's head.
+type Header struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          []byte                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Value         []byte                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Header) Reset() {
+	*x = Header{}
+	mi := &file_lease_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Header) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Header) ProtoMessage() {}
+
+func (x *Header) ProtoReflect() protoreflect.Message {
+	mi := &file_lease_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Header.ProtoReflect.Descriptor instead.
+func (*Header) Descriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Header) GetName() []byte {
+	if x != nil {
+		return x.Name
+	}
+	return nil
+}
+
+func (x *Header) GetValue() []byte {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
+// RenderJob is a fetched page that needs a browser.
+type RenderJob struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Lease         *Lease                 `protobuf:"bytes,1,opt,name=lease,proto3" json:"lease,omitempty"` // that it was fetched under; its id names the job
+	Response      *Response              `protobuf:"bytes,2,opt,name=response,proto3" json:"response,omitempty"`
+	ContentType   string                 `protobuf:"bytes,3,opt,name=content_type,json=contentType,proto3" json:"content_type,omitempty"` // as in the Result of that lease
+	FetchedAt     int64                  `protobuf:"varint,4,opt,name=fetched_at,json=fetchedAt,proto3" json:"fetched_at,omitempty"`      // likewise
+	Cookies       [][]byte               `protobuf:"bytes,5,rep,name=cookies,proto3" json:"cookies,omitempty"`                            // those of the crawl's jar that the page's scripts may read, as Set-Cookie values
+	GiveUp        string                 `protobuf:"bytes,6,opt,name=give_up,json=giveUp,proto3" json:"give_up,omitempty"`                // if set, no browser is used: the HTML is taken as served, with this as its error of kind render
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenderJob) Reset() {
+	*x = RenderJob{}
+	mi := &file_lease_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenderJob) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenderJob) ProtoMessage() {}
+
+func (x *RenderJob) ProtoReflect() protoreflect.Message {
+	mi := &file_lease_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenderJob.ProtoReflect.Descriptor instead.
+func (*RenderJob) Descriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *RenderJob) GetLease() *Lease {
+	if x != nil {
+		return x.Lease
+	}
+	return nil
+}
+
+func (x *RenderJob) GetResponse() *Response {
+	if x != nil {
+		return x.Response
+	}
+	return nil
+}
+
+func (x *RenderJob) GetContentType() string {
+	if x != nil {
+		return x.ContentType
+	}
+	return ""
+}
+
+func (x *RenderJob) GetFetchedAt() int64 {
+	if x != nil {
+		return x.FetchedAt
+	}
+	return 0
+}
+
+func (x *RenderJob) GetCookies() [][]byte {
+	if x != nil {
+		return x.Cookies
+	}
+	return nil
+}
+
+func (x *RenderJob) GetGiveUp() string {
+	if x != nil {
+		return x.GiveUp
+	}
+	return ""
+}
+
+// Rendering is what a Renderer's result has beyond a Worker's.
+type Rendering struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Rendered      bool                   `protobuf:"varint,1,opt,name=rendered,proto3" json:"rendered,omitempty"`                            // title, links and content are those of the settled DOM
+	Refused       uint32                 `protobuf:"varint,2,opt,name=refused,proto3" json:"refused,omitempty"`                              // subrequests that a rule forbade
+	Failed        uint32                 `protobuf:"varint,3,opt,name=failed,proto3" json:"failed,omitempty"`                                // subrequests that got no answer, or a status of 400 or above
+	FirstProblem  string                 `protobuf:"bytes,4,opt,name=first_problem,json=firstProblem,proto3" json:"first_problem,omitempty"` // the first of those: its URL and the reason
+	Records       []*IndexedRecord       `protobuf:"bytes,5,rep,name=records,proto3" json:"records,omitempty"`                               // such as a screenshot
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rendering) Reset() {
+	*x = Rendering{}
+	mi := &file_lease_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rendering) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rendering) ProtoMessage() {}
+
+func (x *Rendering) ProtoReflect() protoreflect.Message {
+	mi := &file_lease_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rendering.ProtoReflect.Descriptor instead.
+func (*Rendering) Descriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Rendering) GetRendered() bool {
+	if x != nil {
+		return x.Rendered
+	}
+	return false
+}
+
+func (x *Rendering) GetRefused() uint32 {
+	if x != nil {
+		return x.Refused
+	}
+	return 0
+}
+
+func (x *Rendering) GetFailed() uint32 {
+	if x != nil {
+		return x.Failed
+	}
+	return 0
+}
+
+func (x *Rendering) GetFirstProblem() string {
+	if x != nil {
+		return x.FirstProblem
+	}
+	return ""
+}
+
+func (x *Rendering) GetRecords() []*IndexedRecord {
+	if x != nil {
+		return x.Records
+	}
+	return nil
+}
+
+// IndexedRecord is a WARC record with a line of its own in the index. See storage.Record.
+type IndexedRecord struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Warc          []byte                 `protobuf:"bytes,1,opt,name=warc,proto3" json:"warc,omitempty"`
+	Cdxj          []byte                 `protobuf:"bytes,2,opt,name=cdxj,proto3" json:"cdxj,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IndexedRecord) Reset() {
+	*x = IndexedRecord{}
+	mi := &file_lease_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IndexedRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IndexedRecord) ProtoMessage() {}
+
+func (x *IndexedRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_lease_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IndexedRecord.ProtoReflect.Descriptor instead.
+func (*IndexedRecord) Descriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *IndexedRecord) GetWarc() []byte {
+	if x != nil {
+		return x.Warc
+	}
+	return nil
+}
+
+func (x *IndexedRecord) GetCdxj() []byte {
+	if x != nil {
+		return x.Cdxj
+	}
+	return nil
+}
+
+// Subrequest is a request that a page makes while it is rendered.
+type Subrequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"` // in WHATWG form, without fragment
+	Method        string                 `protobuf:"bytes,2,opt,name=method,proto3" json:"method,omitempty"`
+	Headers       []*Header              `protobuf:"bytes,3,rep,name=headers,proto3" json:"headers,omitempty"` // the browser's; the crawl sets Host, Cookie, User-Agent, Accept-Encoding and the framing itself
+	Body          []byte                 `protobuf:"bytes,4,opt,name=body,proto3" json:"body,omitempty"`
+	ScriptCookies [][]byte               `protobuf:"bytes,5,rep,name=script_cookies,json=scriptCookies,proto3" json:"script_cookies,omitempty"` // what the page's scripts have set since it last said so, as Set-Cookie values for the page's URL
+	// The Renderer fills in the rest.
+	Page          string `protobuf:"bytes,6,opt,name=page,proto3" json:"page,omitempty"` // the URL of the page in the tab
+	Node          string `protobuf:"bytes,7,opt,name=node,proto3" json:"node,omitempty"`
+	Id            uint64 `protobuf:"varint,8,opt,name=id,proto3" json:"id,omitempty"` // rises with each that the node sends
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Subrequest) Reset() {
+	*x = Subrequest{}
+	mi := &file_lease_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Subrequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Subrequest) ProtoMessage() {}
+
+func (x *Subrequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lease_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Subrequest.ProtoReflect.Descriptor instead.
+func (*Subrequest) Descriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Subrequest) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *Subrequest) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *Subrequest) GetHeaders() []*Header {
+	if x != nil {
+		return x.Headers
+	}
+	return nil
+}
+
+func (x *Subrequest) GetBody() []byte {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *Subrequest) GetScriptCookies() [][]byte {
+	if x != nil {
+		return x.ScriptCookies
+	}
+	return nil
+}
+
+func (x *Subrequest) GetPage() string {
+	if x != nil {
+		return x.Page
+	}
+	return ""
+}
+
+func (x *Subrequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Subrequest) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+// SubrequestAnswer says how a Subrequest ended.
+type SubrequestAnswer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Fate          SubrequestAnswer_Fate  `protobuf:"varint,2,opt,name=fate,proto3,enum=troupe.SubrequestAnswer_Fate" json:"fate,omitempty"`
+	Response      *Response              `protobuf:"bytes,3,opt,name=response,proto3" json:"response,omitempty"`
+	Reason        string                 `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`   // unless it was answered
+	Cookies       [][]byte               `protobuf:"bytes,5,rep,name=cookies,proto3" json:"cookies,omitempty"` // as in RenderJob, after this answer; only for a request to the page's own site
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SubrequestAnswer) Reset() {
+	*x = SubrequestAnswer{}
+	mi := &file_lease_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SubrequestAnswer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SubrequestAnswer) ProtoMessage() {}
+
+func (x *SubrequestAnswer) ProtoReflect() protoreflect.Message {
+	mi := &file_lease_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SubrequestAnswer.ProtoReflect.Descriptor instead.
+func (*SubrequestAnswer) Descriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *SubrequestAnswer) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *SubrequestAnswer) GetFate() SubrequestAnswer_Fate {
+	if x != nil {
+		return x.Fate
+	}
+	return SubrequestAnswer_ANSWERED
+}
+
+func (x *SubrequestAnswer) GetResponse() *Response {
+	if x != nil {
+		return x.Response
+	}
+	return nil
+}
+
+func (x *SubrequestAnswer) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *SubrequestAnswer) GetCookies() [][]byte {
+	if x != nil {
+		return x.Cookies
+	}
+	return nil
+}
+
 var File_lease_proto protoreflect.FileDescriptor
 
 const file_lease_proto_rawDesc = "" +
 	"\n" +
-	"\vlease.proto\x12\x06troupe\"\xc4\x02\n" +
+	"\vlease.proto\x12\x06troupe\"\xf8\x02\n" +
 	"\x05Lease\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\rR\tpartition\x12\x14\n" +
@@ -552,13 +1150,17 @@ const file_lease_proto_rawDesc = "" +
 	" \x01(\fR\x04task\x12!\n" +
 	"\x04last\x18\v \x01(\v2\r.troupe.VisitR\x04last\x12\x12\n" +
 	"\x04seed\x18\f \x01(\bR\x04seed\x12\x12\n" +
-	"\x04slow\x182 \x01(\bR\x04slow\"\x9c\x01\n" +
+	"\x04slow\x182 \x01(\bR\x04slow\x122\n" +
+	"\n" +
+	"subrequest\x18< \x01(\v2\x12.troupe.SubrequestR\n" +
+	"subrequest\"\xb8\x01\n" +
 	"\x05Visit\x12\x12\n" +
 	"\x04etag\x18\x01 \x01(\fR\x04etag\x12#\n" +
 	"\rlast_modified\x18\x02 \x01(\fR\flastModified\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\x12\x1b\n" +
 	"\tstored_at\x18\x04 \x01(\x03R\bstoredAt\x12%\n" +
-	"\x0econtent_digest\x18\x05 \x01(\fR\rcontentDigest\"\xe2\x06\n" +
+	"\x0econtent_digest\x18\x05 \x01(\fR\rcontentDigest\x12\x1a\n" +
+	"\brendered\x18\x06 \x01(\bR\brendered\"\xc1\a\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\x04R\x05lease\x12\x1c\n" +
 	"\tcancelled\x18\x02 \x01(\bR\tcancelled\x12\x16\n" +
@@ -596,7 +1198,56 @@ const file_lease_proto_rawDesc = "" +
 	"\x05stale\x18\x1c \x01(\bR\x05stale\x12\x1b\n" +
 	"\town_fault\x18\x1d \x01(\tR\bownFault\x12\x18\n" +
 	"\asitemap\x18( \x01(\bR\asitemap\x12\x18\n" +
-	"\aforward\x18) \x01(\tR\aforwardB0Z.github.com/troupe-crawler/troupe/internal/wireb\x06proto3"
+	"\aforward\x18) \x01(\tR\aforward\x12,\n" +
+	"\bresponse\x18< \x01(\v2\x10.troupe.ResponseR\bresponse\x12/\n" +
+	"\trendering\x18= \x01(\v2\x11.troupe.RenderingR\trendering\"`\n" +
+	"\bResponse\x12\x16\n" +
+	"\x06status\x18\x01 \x01(\rR\x06status\x12(\n" +
+	"\aheaders\x18\x02 \x03(\v2\x0e.troupe.HeaderR\aheaders\x12\x12\n" +
+	"\x04body\x18\x03 \x01(\fR\x04body\"2\n" +
+	"\x06Header\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\fR\x04name\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value\"\xd3\x01\n" +
+	"\tRenderJob\x12#\n" +
+	"\x05lease\x18\x01 \x01(\v2\r.troupe.LeaseR\x05lease\x12,\n" +
+	"\bresponse\x18\x02 \x01(\v2\x10.troupe.ResponseR\bresponse\x12!\n" +
+	"\fcontent_type\x18\x03 \x01(\tR\vcontentType\x12\x1d\n" +
+	"\n" +
+	"fetched_at\x18\x04 \x01(\x03R\tfetchedAt\x12\x18\n" +
+	"\acookies\x18\x05 \x03(\fR\acookies\x12\x17\n" +
+	"\agive_up\x18\x06 \x01(\tR\x06giveUp\"\xaf\x01\n" +
+	"\tRendering\x12\x1a\n" +
+	"\brendered\x18\x01 \x01(\bR\brendered\x12\x18\n" +
+	"\arefused\x18\x02 \x01(\rR\arefused\x12\x16\n" +
+	"\x06failed\x18\x03 \x01(\rR\x06failed\x12#\n" +
+	"\rfirst_problem\x18\x04 \x01(\tR\ffirstProblem\x12/\n" +
+	"\arecords\x18\x05 \x03(\v2\x15.troupe.IndexedRecordR\arecords\"7\n" +
+	"\rIndexedRecord\x12\x12\n" +
+	"\x04warc\x18\x01 \x01(\fR\x04warc\x12\x12\n" +
+	"\x04cdxj\x18\x02 \x01(\fR\x04cdxj\"\xd3\x01\n" +
+	"\n" +
+	"Subrequest\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12\x16\n" +
+	"\x06method\x18\x02 \x01(\tR\x06method\x12(\n" +
+	"\aheaders\x18\x03 \x03(\v2\x0e.troupe.HeaderR\aheaders\x12\x12\n" +
+	"\x04body\x18\x04 \x01(\fR\x04body\x12%\n" +
+	"\x0escript_cookies\x18\x05 \x03(\fR\rscriptCookies\x12\x12\n" +
+	"\x04page\x18\x06 \x01(\tR\x04page\x12\x12\n" +
+	"\x04node\x18\a \x01(\tR\x04node\x12\x0e\n" +
+	"\x02id\x18\b \x01(\x04R\x02id\"\x87\x02\n" +
+	"\x10SubrequestAnswer\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x121\n" +
+	"\x04fate\x18\x02 \x01(\x0e2\x1d.troupe.SubrequestAnswer.FateR\x04fate\x12,\n" +
+	"\bresponse\x18\x03 \x01(\v2\x10.troupe.ResponseR\bresponse\x12\x16\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x18\n" +
+	"\acookies\x18\x05 \x03(\fR\acookies\"P\n" +
+	"\x04Fate\x12\f\n" +
+	"\bANSWERED\x10\x00\x12\v\n" +
+	"\aREFUSED\x10\x01\x12\n" +
+	"\n" +
+	"\x06FAILED\x10\x02\x12\r\n" +
+	"\tELSEWHERE\x10\x03\x12\x12\n" +
+	"\x0ePAGE_MUST_WAIT\x10\x04B0Z.github.com/troupe-crawler/troupe/internal/wireb\x06proto3"
 
 var (
 	file_lease_proto_rawDescOnce sync.Once
@@ -610,20 +1261,39 @@ func file_lease_proto_rawDescGZIP() []byte {
 	return file_lease_proto_rawDescData
 }
 
-var file_lease_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_lease_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_lease_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_lease_proto_goTypes = []any{
-	(*Lease)(nil),  // 0: troupe.Lease
-	(*Visit)(nil),  // 1: troupe.Visit
-	(*Result)(nil), // 2: troupe.Result
+	(SubrequestAnswer_Fate)(0), // 0: troupe.SubrequestAnswer.Fate
+	(*Lease)(nil),              // 1: troupe.Lease
+	(*Visit)(nil),              // 2: troupe.Visit
+	(*Result)(nil),             // 3: troupe.Result
+	(*Response)(nil),           // 4: troupe.Response
+	(*Header)(nil),             // 5: troupe.Header
+	(*RenderJob)(nil),          // 6: troupe.RenderJob
+	(*Rendering)(nil),          // 7: troupe.Rendering
+	(*IndexedRecord)(nil),      // 8: troupe.IndexedRecord
+	(*Subrequest)(nil),         // 9: troupe.Subrequest
+	(*SubrequestAnswer)(nil),   // 10: troupe.SubrequestAnswer
 }
 var file_lease_proto_depIdxs = []int32{
-	1, // 0: troupe.Lease.last:type_name -> troupe.Visit
-	1, // 1: troupe.Result.visit:type_name -> troupe.Visit
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	2,  // 0: troupe.Lease.last:type_name -> troupe.Visit
+	9,  // 1: troupe.Lease.subrequest:type_name -> troupe.Subrequest
+	2,  // 2: troupe.Result.visit:type_name -> troupe.Visit
+	4,  // 3: troupe.Result.response:type_name -> troupe.Response
+	7,  // 4: troupe.Result.rendering:type_name -> troupe.Rendering
+	5,  // 5: troupe.Response.headers:type_name -> troupe.Header
+	1,  // 6: troupe.RenderJob.lease:type_name -> troupe.Lease
+	4,  // 7: troupe.RenderJob.response:type_name -> troupe.Response
+	8,  // 8: troupe.Rendering.records:type_name -> troupe.IndexedRecord
+	5,  // 9: troupe.Subrequest.headers:type_name -> troupe.Header
+	0,  // 10: troupe.SubrequestAnswer.fate:type_name -> troupe.SubrequestAnswer.Fate
+	4,  // 11: troupe.SubrequestAnswer.response:type_name -> troupe.Response
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_lease_proto_init() }
@@ -636,13 +1306,14 @@ func file_lease_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lease_proto_rawDesc), len(file_lease_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   3,
+			NumEnums:      1,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_lease_proto_goTypes,
 		DependencyIndexes: file_lease_proto_depIdxs,
+		EnumInfos:         file_lease_proto_enumTypes,
 		MessageInfos:      file_lease_proto_msgTypes,
 	}.Build()
 	File_lease_proto = out.File
