@@ -61,14 +61,14 @@ func TestResultsLoopAddsTasks(t *testing.T) {
 func TestResultsLoopDoesNotHoldUpAStop(t *testing.T) {
 	t.Parallel()
 	site := apiServe(t, nil)
-	node, patience := apiNode(t, apiConfig(t.TempDir(), site.url), actors.Options{}), apiContext(t)
-	ctx, stop := context.WithCancel(patience)
+	node, testCtx := apiNode(t, apiConfig(t.TempDir(), site.url), actors.Options{}), apiContext(t)
+	ctx, stop := context.WithCancel(testCtx)
 	defer stop()
 	for _, err := range node.Results(ctx) {
 		for stop(); err == nil; {
-			_, err = node.Add(patience, actors.Task{URL: site.url})
+			_, err = node.Add(testCtx, actors.Task{URL: site.url})
 		}
-		if patience.Err() != nil {
+		if testCtx.Err() != nil {
 			t.Fatal(err)
 		}
 	}

@@ -39,9 +39,9 @@ func TestPanicInAnActorLosesNothing(t *testing.T) {
 		return false
 	}
 	moments := []struct {
-		name string
-		hold string // a page whose answer waits for the panic
-		now  func(site *labSite, m message.Message) bool
+		name     string
+		slowPage string // a page whose answer waits for the panic
+		now      func(site *labSite, m message.Message) bool
 	}{
 		{"at its start", "/", func(*labSite, message.Message) bool { return true }},
 		{"while a request is open", "/7", func(site *labSite, _ message.Message) bool { return site.requests("/7") > 0 }},
@@ -50,7 +50,7 @@ func TestPanicInAnActorLosesNothing(t *testing.T) {
 	}
 	for _, actor := range []string{"master", "frontier", "worker", "heartbeat"} {
 		for _, moment := range moments {
-			if actor == "heartbeat" && moment.hold == "" {
+			if actor == "heartbeat" && moment.slowPage == "" {
 				continue // it sees no results
 			}
 			t.Run(actor+" "+moment.name, func(t *testing.T) {
@@ -58,7 +58,7 @@ func TestPanicInAnActorLosesNothing(t *testing.T) {
 				var fired atomic.Bool
 				panicked := make(chan struct{})
 				site := serveLab(t, func(_ http.ResponseWriter, r *http.Request) bool {
-					if r.URL.Path == moment.hold {
+					if r.URL.Path == moment.slowPage {
 						select {
 						case <-panicked:
 						case <-r.Context().Done():
@@ -70,12 +70,12 @@ func TestPanicInAnActorLosesNothing(t *testing.T) {
 				l.faults.Receive = func(kind string, m message.Message) {
 					if kind == actor && moment.now(site, m) && fired.CompareAndSwap(false, true) {
 						close(panicked)
-						panic("a planted fault")
+						panic("an injected fault")
 					}
 				}
 				l.crawl()
 				l.expectTree(site, 0)
-				if log := l.log.String(); !strings.Contains(log, "a planted fault") || !strings.Contains(log, "fault_test.go") {
+				if log := l.log.String(); !strings.Contains(log, "an injected fault") || !strings.Contains(log, "fault_test.go") {
 					t.Errorf("the log lacks the panic or its stack:\n%s", log)
 				}
 				if n := l.restarts(actor); n != 1 {
@@ -98,7 +98,7 @@ func TestPanicDuringAStopStillStops(t *testing.T) {
 	var fired atomic.Bool
 	l.faults.Receive = func(_ string, m message.Message) {
 		if m == (message.Stop{}) && fired.CompareAndSwap(false, true) {
-			panic("a planted fault")
+			panic("an injected fault")
 		}
 	}
 	if l.must(l.run(ctx)); !fired.Load() {
@@ -125,10 +125,10 @@ func TestActorThatKeepsFailingEndsTheRun(t *testing.T) {
 			l := newLab(t, site.url+"/")
 			l.faults.Receive = func(kind string, _ message.Message) {
 				if kind == actor && broken.Load() && site.requests("/7") > 0 {
-					panic("a planted fault")
+					panic("an injected fault")
 				}
 			}
-			if err := l.run(t.Context()); err == nil || !strings.Contains(err.Error(), "the "+actor+" keeps failing: panic: a planted fault") {
+			if err := l.run(t.Context()); err == nil || !strings.Contains(err.Error(), "the "+actor+" keeps failing: panic: an injected fault") {
 				t.Errorf("got %v", err)
 			}
 			broken.Store(false)
@@ -159,13 +159,14 @@ func TestFailureAtEachStepOfACommitLosesNothing(t *testing.T) {
 			})
 			l := newLab(t, site.url+"/")
 			l.cfg.Crawl.MaxPages = labPages // the long links stay queued
-			if l.cfg.Politeness.Delay = 5 * time.Millisecond; others == 0 {
+			l.cfg.Politeness.Delay = 5 * time.Millisecond
+			if others == 0 {
 				l.cfg.Output.RotateSize = 4000
 			}
 			var fired atomic.Bool
 			l.faults.Commit = func(s storage.Step) error {
 				if s == step && site.requests("/3") > 0 && fired.CompareAndSwap(false, true) {
-					return errors.New("a planted fault")
+					return errors.New("an injected fault")
 				}
 				return nil
 			}
@@ -174,7 +175,7 @@ func TestFailureAtEachStepOfACommitLosesNothing(t *testing.T) {
 			if status.Done != labPages || status.Queued != int64(others) {
 				t.Errorf("the counts are %+v", status.Counts)
 			}
-			if n := l.restarts("frontier"); n != 1 || !strings.Contains(l.log.String(), "a planted fault") {
+			if n := l.restarts("frontier"); n != 1 || !strings.Contains(l.log.String(), "an injected fault") {
 				t.Errorf("%v restarts are counted:\n%s", n, &l.log)
 			}
 		})

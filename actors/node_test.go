@@ -170,7 +170,8 @@ func TestAPIShowsNoLibrary(t *testing.T) {
 		if standard := !strings.Contains(from, "."); seen[typ] || standard && from != "" {
 			return
 		}
-		if seen[typ] = true; from != "" && !strings.HasPrefix(from, "github.com/troupe-crawler/troupe/") {
+		seen[typ] = true
+		if from != "" && !strings.HasPrefix(from, "github.com/troupe-crawler/troupe/") {
 			t.Errorf("the API shows %v", typ)
 		}
 		for method := range typ.Methods() {

@@ -130,7 +130,8 @@ func assignDuration(to *time.Duration, value any, key string) *Error {
 	switch value := value.(type) {
 	case string:
 		var err error
-		if *to, err = units.ParseDuration(value); err != nil {
+		*to, err = units.ParseDuration(value)
+		if err != nil {
 			return &Error{Key: key, Problem: fmt.Sprintf("is %q", value), Remedy: err.Error()}
 		}
 		return nil

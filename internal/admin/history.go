@@ -54,7 +54,8 @@ func (h *history) record(reading sample) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.rates += reading.PagesPerSecond
-	if h.pending++; h.pending < h.stride {
+	h.pending++
+	if h.pending < h.stride {
 		return
 	}
 	reading.PagesPerSecond = h.rates / float64(h.pending)

@@ -19,7 +19,8 @@ type varyingRate struct {
 }
 
 func (p *varyingRate) Status(context.Context) (status.Status, error) {
-	if p.calls++; p.calls == 1 {
+	p.calls++
+	if p.calls == 1 {
 		return status.Status{}, errors.New("not ready")
 	}
 	return status.Status{PagesPerSecond: float64(20 * (p.calls % 2)), Counts: status.Counts{Queued: p.calls}}, nil

@@ -65,7 +65,7 @@ func TestTimeline(t *testing.T) {
 		{"changed and changed back", 1, "https", "a=2\na=1", false, "a=1"},
 		{"deleting what is not there", 2, "https", "b=; Max-Age=0", false, "a=1"},
 		{"a new expiry", 3, "https", "a=1; Max-Age=2", true, "a=1"},
-		{"it lapses unprompted", 5, "https", "b=1; Domain=other.example", false, ""},
+		{"it expires unprompted", 5, "https", "b=1; Domain=other.example", false, ""},
 		{"Secure", 6, "https", "s=1; Secure", true, "s=1"},
 		{"plain HTTP cannot replace it", 7, "http", "s=2", false, "s=1"},
 		{"deleted by a date", 8, "https", "s=; expires=Thu, 01-Jan-70 00:00:00 GMT", true, ""},

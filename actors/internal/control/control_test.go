@@ -17,11 +17,11 @@ func TestListedNamesMayNotBePrivate(t *testing.T) {
 	for _, a := range []api.Addition{{URLs: typed}, {Tasks: task}, {URLs: typed, Listed: true}, {Tasks: task, Listed: true}} {
 		now, partition, seeds := time.Unix(1, 0), urls.PartitionOf("a.test"), new(frontier.Seeds)
 		f, notMade := frontier.New(now, frontier.Options{Config: settings.Default()})
-		shard, notLoaded := frontier.Load(memstore.New(), partition)
+		state, notLoaded := frontier.Load(memstore.New(), partition)
 		if _, err := Gather(seeds, a); err != nil || notMade != nil || notLoaded != nil {
 			t.Fatal(err, notMade, notLoaded)
 		}
-		f.Adopt(now, shard, 1)
+		f.Adopt(now, state, 1)
 		f.SetGate(partition, frontier.Gate{Fetch: true})
 		f.Receive(now, seeds.Batches()[0])
 		if lease := f.Next(now); lease == nil || lease.AllowPrivate == a.Listed {

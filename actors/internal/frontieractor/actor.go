@@ -20,8 +20,8 @@ import (
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
-// reviewEvery is the time between reviews while something waits for a peer or a deadline.
-const reviewEvery = 100 * time.Millisecond
+// housekeepingEvery is the time between calls of doHousekeeping while something waits for a peer or a deadline.
+const housekeepingEvery = 100 * time.Millisecond
 
 // Options describe a Frontier actor.
 type Options struct {
@@ -44,11 +44,11 @@ type Options struct {
 
 // Actor is the Frontier actor's state machine.
 type Actor struct {
-	opts         Options
-	settingsHash string // of the last group settings that were found to be those that it runs by
-	frontier     *frontier.Frontier
-	reviewAt     time.Time
-	out          message.Effects
+	opts           Options
+	settingsHash   string // of the last group settings that were found to be those that it runs by
+	frontier       *frontier.Frontier
+	housekeepingAt time.Time
+	out            message.Effects
 
 	leaser      *leaser      // gives leases to the Master, and takes their results
 	committer   *committer   // writes changes to the disk, and knows which are safe
@@ -117,8 +117,8 @@ func New(now time.Time, o Options) (*Actor, error) {
 // Step implements message.Machine.
 func (a *Actor) Step(now time.Time, msg message.Message) []message.Effect {
 	a.out.Reset()
-	if needsReview := a.handle(now, msg); needsReview || !now.Before(a.reviewAt) {
-		a.review(now)
+	if needsHousekeeping := a.handle(now, msg); needsHousekeeping || !now.Before(a.housekeepingAt) {
+		a.doHousekeeping(now)
 	}
 	a.leaser.lease(now)
 	a.committer.commitIfDue(now, a.leaser.outstanding == 0)
@@ -130,12 +130,12 @@ func (a *Actor) Step(now time.Time, msg message.Message) []message.Effect {
 
 // WakeAt implements message.Machine.
 func (a *Actor) WakeAt() time.Time {
-	return message.Earliest(a.reviewAt, a.committer.wakeAt(), a.leaser.wakeAt())
+	return message.Earliest(a.housekeepingAt, a.committer.wakeAt(), a.leaser.wakeAt())
 }
 
 // handle passes a message on to its part. Results and reads, which are most messages,
-// can only change the next leases, so they need no review.
-func (a *Actor) handle(now time.Time, msg message.Message) (needsReview bool) {
+// can only change the next leases, so they need no housekeeping.
+func (a *Actor) handle(now time.Time, msg message.Message) (needsHousekeeping bool) {
 	switch msg := msg.(type) {
 	case message.LeaseEnded:
 		a.leaser.finish(now, msg.Result)
@@ -186,15 +186,15 @@ func (a *Actor) handle(now time.Time, msg message.Message) (needsReview bool) {
 		}
 	case message.Stop:
 		a.shutdown.begin(now, message.Ended{})
-	case message.Recheck: // the review does that
+	case message.Recheck: // doHousekeeping does that
 	default:
 		panic(message.Unhandled("Frontier", msg))
 	}
 	return true
 }
 
-// review does all the work that is not on the path of a page.
-func (a *Actor) review(now time.Time) {
+// doHousekeeping does all the work that is not on the path of a page.
+func (a *Actor) doHousekeeping(now time.Time) {
 	a.frontier.Replicated(a.committer.replicated())
 	if a.partitions.allLoaded && !a.shutdown.begun() && !a.checkingSeeds() {
 		a.forwarder.forward(now, a.partitions.update.Group)
@@ -219,9 +219,9 @@ func (a *Actor) review(now time.Time) {
 	a.committer.urgent = len(a.committer.waiters) > 0 || a.shutdown.begun()
 	a.reporter.sendIfDue(now, a.report(now))
 
-	a.reviewAt = a.reporter.nextAt
+	a.housekeepingAt = a.reporter.nextAt
 	if a.replication != nil || a.shutdown.begun() || a.forwarder.busy() || a.recaller.active {
-		a.reviewAt = message.Earliest(a.reviewAt, now.Add(reviewEvery))
+		a.housekeepingAt = message.Earliest(a.housekeepingAt, now.Add(housekeepingEvery))
 	}
 }
 

@@ -38,7 +38,7 @@ type standalone struct {
 	checking  bool                // start waits for one of them
 }
 
-// lead runs in each review. seeded says that the initial seeds are committed.
+// lead runs in each Actor.doHousekeeping. seeded says that the initial seeds are committed.
 func (s *standalone) lead(now time.Time, seeded bool) {
 	if s.partitions.update.Group == nil {
 		s.assignAll(now)

@@ -77,8 +77,11 @@ func (b *bench) deliver() {
 		case message.ToFrontier:
 			if r, ok := e.Message.(message.LeaseEnded); !ok {
 				b.capacity = int(e.Message.(message.Capacity))
-			} else if b.outstanding--; r.Cancelled {
-				b.cancelled++
+			} else {
+				b.outstanding--
+				if r.Cancelled {
+					b.cancelled++
+				}
 			}
 			for ; b.outstanding < b.capacity; b.outstanding++ {
 				b.leased++

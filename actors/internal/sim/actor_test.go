@@ -35,8 +35,8 @@ type actor struct {
 	proposal *cluster.Group // that a Heartbeat has made, and has no answer to
 }
 
-func (p *process) spawn(name string, c *generation, m message.Machine) *actor {
-	a := &actor{process: p, name: name, own: c, machine: m}
+func (p *process) spawn(name string, gen *generation, m message.Machine) *actor {
+	a := &actor{process: p, name: name, own: gen, machine: m}
 	a.send(message.Tick{})
 	return a
 }
@@ -71,18 +71,18 @@ func (a *actor) step(m message.Message) {
 	if a.stopped {
 		return
 	}
-	c := a.own
-	if c == nil {
-		c = a.generation
+	gen := a.own
+	if gen == nil {
+		gen = a.generation
 	}
 	if _, tick := m.(message.Tick); a.trace != nil && !tick {
 		a.logf("%s %s < %s", a.id, a.name, describe(m))
 	}
 	switch m := m.(type) {
 	case message.LeaseEnded:
-		a.web.reported(c, m.Result)
+		a.web.reported(gen, m.Result)
 	case message.Delivery:
-		c.delivered(m.Delivery)
+		gen.delivered(m.Delivery)
 	case message.Proposed, message.Leadership:
 		a.proposal = nil
 	case message.Permitted:
@@ -92,11 +92,11 @@ func (a *actor) step(m message.Message) {
 	effects := a.machine.Step(a.clock(), m)
 	a.checkBounds(effects)
 	for _, e := range effects {
-		a.checkEffect(c, e)
+		a.checkEffect(gen, e)
 		if message.ReceiverOf(e.Message) == message.ToSlots {
 			a.toSlots(e.Message)
 		} else {
-			a.route(c, e)
+			a.route(gen, e)
 		}
 	}
 	if at := a.machine.WakeAt(); !at.IsZero() && (a.timerAt.IsZero() || at.Before(a.timerAt)) {
@@ -152,15 +152,15 @@ func (d *disk) add(job message.DiskJob) {
 }
 
 func (d *disk) begin(takes time.Duration) {
-	c := d.generation
-	c.working = d
-	c.later(max(takes, c.stalledTill-c.now), func() {
-		c.working = nil
+	gen := d.generation
+	gen.working = d
+	gen.later(max(takes, gen.stalledTill-gen.now), func() {
+		gen.working = nil
 		if m := d.run(); m != nil {
-			c.frontier.send(m)
+			gen.frontier.send(m)
 		}
 		if len(d.jobs) > 0 {
-			d.begin(c.between(0, ms))
+			d.begin(gen.between(0, ms))
 		} else if d.idle != nil {
 			d.idle()
 		}

@@ -44,17 +44,17 @@ type commitID struct {
 }
 
 func newChecker(w *world) checker {
-	l := checker{world: w, epochs: map[model.Partition][]*ownership{}, outcomes: map[*page][]commitID{}, promised: slices.Clone(w.web.roots)}
+	c := checker{world: w, epochs: map[model.Partition][]*ownership{}, outcomes: map[*page][]commitID{}, promised: slices.Clone(w.web.roots)}
 	for _, p := range w.web.pages {
-		l.epochs[p.site.partition] = nil
+		c.epochs[p.site.partition] = nil
 	}
-	return l
+	return c
 }
 
 // undone reports whether a node has taken over from a dead one without that commit.
-func (l *checker) undone(s commitID) bool {
+func (c *checker) undone(s commitID) bool {
 	failover := false
-	for _, t := range l.epochs[s.partition] {
+	for _, t := range c.epochs[s.partition] {
 		if t.epoch > s.epoch {
 			if failover = failover || t.failover; failover && t.opened && t.base < s.number {
 				return true
@@ -64,47 +64,47 @@ func (l *checker) undone(s commitID) bool {
 	return false
 }
 
-func (l *checker) groupCommitted(old, g *cluster.Group) {
-	if l.trace != nil {
-		l.logf("** group v%d %s%s", g.Version, g.State(), describeMembers(g))
+func (c *checker) groupCommitted(old, g *cluster.Group) {
+	if c.trace != nil {
+		c.logf("** group v%d %s%s", g.Version, g.State(), describeMembers(g))
 	}
 	if old != nil && g.Version != old.Version+1 {
-		l.fail("no errors", "version %d of the group follows %d", g.Version, old.Version)
+		c.fail("no errors", "version %d of the group follows %d", g.Version, old.Version)
 	}
-	for p, epochs := range l.epochs {
+	for p, epochs := range c.epochs {
 		if a := g.Parts[p]; old == nil || a.Epoch != old.Parts[p].Epoch {
 			t := &ownership{owner: a.Owner, epoch: a.Epoch}
 			if old != nil {
 				was := g.Member(old.Parts[p].Owner)
 				t.failover = was == nil || was.Gone && !was.Leaving
-				l.seen[map[bool]string{true: "failover", false: "handover"}[t.failover]]++
+				c.seen[map[bool]string{true: "failover", false: "handover"}[t.failover]]++
 			}
-			l.epochs[p] = append(epochs, t)
+			c.epochs[p] = append(epochs, t)
 		}
 	}
 	if old != nil {
-		l.checkPromotions(old, g)
+		c.checkPromotions(old, g)
 	}
-	l.checkPermits()
+	c.checkPermits()
 	if g.State() == status.Finished {
-		l.endedAt = l.now
-		l.complete(*g.End)
+		c.endedAt = c.now
+		c.complete(*g.End)
 	}
 }
 
 // checkPermits finds a node that may ask a site, or is asking it, after its partition has
 // moved. Whether the site then sees two requests at once is only a matter of luck.
-func (l *checker) checkPermits() {
-	for _, r := range l.web.open {
-		if epochs := l.epochs[r.page.site.partition]; r.sent && len(epochs) > int(r.job.Lease.Epoch) && !r.isExcused() {
-			l.fail("polite", "%s is asking for %s, whose partition has moved", r.worker.id, r.page.url)
+func (c *checker) checkPermits() {
+	for _, r := range c.web.open {
+		if epochs := c.epochs[r.page.site.partition]; r.sent && len(epochs) > int(r.job.Lease.Epoch) && !r.isExcused() {
+			c.fail("polite", "%s is asking for %s, whose partition has moved", r.worker.id, r.page.url)
 		}
 	}
-	for _, n := range l.nodes {
-		for _, s := range l.web.sites {
-			for i, t := range l.epochs[s.partition] {
+	for _, n := range c.nodes {
+		for _, s := range c.web.sites {
+			for i, t := range c.epochs[s.partition] {
 				if t.failover && n.process != nil && n.process.permit.Covers(n.clock(), s.partition, uint64(i)) {
-					l.fail("polite", "%s has a permit for %s, which %s has taken over", n.id, s.name, t.owner)
+					c.fail("polite", "%s has a permit for %s, which %s has taken over", n.id, s.name, t.owner)
 				}
 			}
 		}
@@ -119,50 +119,50 @@ func describeMembers(g *cluster.Group) (text string) {
 	return text
 }
 
-func (l *checker) committed(d *disk, c storage.Commit) {
+func (c *checker) committed(d *disk, commit storage.Commit) {
 	var commits []commitID
-	for _, w := range c.Writes {
-		if l.trace != nil && len(w.Ops) > 30 {
-			l.logf("%s writes partition %d mode %d #%x", d.generation.id, w.Partition, w.Mode, xxhash.Sum64(w.Ops))
+	for _, w := range commit.Writes {
+		if c.trace != nil && len(w.Ops) > 30 {
+			c.logf("%s writes partition %d mode %d #%x", d.generation.id, w.Partition, w.Mode, xxhash.Sum64(w.Ops))
 		}
 		if w.Mode == storage.Stage {
-			l.seen["snapshot in parts"]++
+			c.seen["snapshot in parts"]++
 		}
-		if s, own := l.commitOf(d.generation, w); own {
+		if s, own := c.commitOf(d.generation, w); own {
 			commits = append(commits, s)
 		}
 	}
 	find := func(p model.Partition) int {
 		return slices.IndexFunc(commits, func(s commitID) bool { return s.partition == p })
 	}
-	for _, h := range l.web.backOffs {
+	for _, h := range c.web.backOffs {
 		if i := find(h.site.partition); i >= 0 && h.commitID == nil && h.generation == d.generation && d.done >= h.job && commits[i].epoch == h.lease.Epoch {
 			h.commitID = &commits[i]
 		}
 	}
-	for _, r := range c.Records {
-		p := l.web.pages[r.Outcome.URL]
+	for _, r := range commit.Records {
+		p := c.web.pages[r.Outcome.URL]
 		if p == nil || !p.mayEndWith(&r.Outcome) {
-			l.fail("nothing lost", "%s writes a wrong outcome: %+v", d.generation.id, r.Outcome)
+			c.fail("nothing lost", "%s writes a wrong outcome: %+v", d.generation.id, r.Outcome)
 		}
 		// An outcome without its partition's state is that of an owner who has been deposed.
 		s := commitID{p.site.partition, d.epochs[p.site.partition], math.MaxUint64}
 		if i := find(p.site.partition); i >= 0 {
 			s = commits[i]
 		}
-		l.logf("%s has the outcome of %s at %v", d.generation.id, p.url, s)
-		l.outcomes[p], l.writtenAt = append(l.outcomes[p], s), append(l.writtenAt, l.now)
-		if l.surviving(p) > 1 && l.restored == nil { // a restored node repeats pages until it learns that it is stale
-			l.fail("once", "%s writes the outcome of %s again; its commits: %v", d.generation.id, p.url, l.outcomes[p])
-		} else if len(l.outcomes[p]) > 1 {
-			l.seen["outcome repeated after a failover"]++
+		c.logf("%s has the outcome of %s at %v", d.generation.id, p.url, s)
+		c.outcomes[p], c.writtenAt = append(c.outcomes[p], s), append(c.writtenAt, c.now)
+		if c.surviving(p) > 1 && c.restored == nil { // a restored node repeats pages until it learns that it is stale
+			c.fail("once", "%s writes the outcome of %s again; its commits: %v", d.generation.id, p.url, c.outcomes[p])
+		} else if len(c.outcomes[p]) > 1 {
+			c.seen["outcome repeated after a failover"]++
 		}
 	}
 }
 
 // commitOf reads the position of a write that an owner makes to a partition with a site.
-func (l *checker) commitOf(c *generation, w storage.Write) (s commitID, own bool) {
-	epochs, ok := l.epochs[w.Partition]
+func (c *checker) commitOf(gen *generation, w storage.Write) (s commitID, own bool) {
+	epochs, ok := c.epochs[w.Partition]
 	if !ok || w.Mode != storage.Live {
 		return s, false
 	}
@@ -173,8 +173,8 @@ func (l *checker) commitOf(c *generation, w storage.Write) (s commitID, own bool
 		}
 	}
 	for _, t := range epochs {
-		if t.epoch == s.epoch && t.owner == c.id {
-			c.disk.epochs[w.Partition] = s.epoch
+		if t.epoch == s.epoch && t.owner == gen.id {
+			gen.disk.epochs[w.Partition] = s.epoch
 			if !t.opened {
 				t.opened, t.base = true, s.number-1
 			}
@@ -185,9 +185,9 @@ func (l *checker) commitOf(c *generation, w storage.Write) (s commitID, own bool
 }
 
 // surviving counts the outcomes of a page that no failover has undone.
-func (l *checker) surviving(p *page) (n int) {
-	for _, s := range l.outcomes[p] {
-		if !l.undone(s) {
+func (c *checker) surviving(p *page) (n int) {
+	for _, s := range c.outcomes[p] {
+		if !c.undone(s) {
 			n++
 		}
 	}
@@ -195,36 +195,36 @@ func (l *checker) surviving(p *page) (n int) {
 }
 
 // complete checks a crawl that says that it is finished.
-func (l *checker) complete(ending cluster.Ending) {
-	if l.offline {
-		l.checkEndOfOutage(ending)
+func (c *checker) complete(ending cluster.Ending) {
+	if c.offline {
+		c.checkEndOfOutage(ending)
 		return
 	}
 	var pages int64
-	for p := range l.outcomes {
+	for p := range c.outcomes {
 		if !p.forbidden {
-			pages += int64(l.surviving(p))
+			pages += int64(c.surviving(p))
 		}
 	}
-	if limit := l.cfg.Crawl.MaxPages; limit > 0 && pages >= limit {
-		l.seen["max_pages reached"]++
-		if pages > limit+l.overshoot() && l.restored == nil {
-			l.fail("bounded", "%d pages with max_pages = %d", pages, limit)
+	if limit := c.cfg.Crawl.MaxPages; limit > 0 && pages >= limit {
+		c.seen["max_pages reached"]++
+		if pages > limit+c.overshoot() && c.restored == nil {
+			c.fail("bounded", "%d pages with max_pages = %d", pages, limit)
 		}
 		return
 	}
-	for _, p := range reachable(l.promised) {
-		if l.surviving(p) == 0 {
-			l.fail("nothing lost", "the crawl is finished without %s, of partition %d", p.url, p.site.partition)
+	for _, p := range reachable(c.promised) {
+		if c.surviving(p) == 0 {
+			c.fail("nothing lost", "the crawl is finished without %s, of partition %d", p.url, p.site.partition)
 		}
 	}
 }
 
 // overshoot is how far a crawl may pass max_pages: a cluster, by the most that it does in the time of a permit.
-func (l *checker) overshoot() (most int64) {
-	for i, from := range l.writtenAt {
-		end, _ := slices.BinarySearch(l.writtenAt, from+l.cfg.Cluster.Permit)
-		if l.clustered() {
+func (c *checker) overshoot() (most int64) {
+	for i, from := range c.writtenAt {
+		end, _ := slices.BinarySearch(c.writtenAt, from+c.cfg.Cluster.Permit)
+		if c.clustered() {
 			most = max(most, int64(end-i))
 		}
 	}

@@ -175,18 +175,18 @@ func (p *process) failGeneration() {
 }
 
 func (p *process) failWorker() {
-	c := p.generation
-	if c == nil || len(c.workers) == 0 {
+	gen := p.generation
+	if gen == nil || len(gen.workers) == 0 {
 		return
 	}
-	if i := p.rng.IntN(len(c.workers)); !c.workers[i].stopped {
+	if i := p.rng.IntN(len(gen.workers)); !gen.workers[i].stopped {
 		p.note("Worker restarts", p.node)
-		c.stopWorker(i)
+		gen.stopWorker(i)
 		p.later(p.between(0, 300*ms), func() {
-			if p.generation == c {
-				c.startWorker(i)
+			if p.generation == gen {
+				gen.startWorker(i)
 				if p.ended != nil {
-					c.workers[i].send(message.Drain{})
+					gen.workers[i].send(message.Drain{})
 				}
 			}
 		})

@@ -135,49 +135,49 @@ func (p *process) startGeneration(restarted bool) frontieractor.Folder {
 		Frontier: frontier.Options{Config: p.running, Node: p.id, Random: rand.NewChaCha8([32]byte{byte(p.rng.Uint32())})}, KeepOpen: func() bool { return p.operator.keepOpen },
 	})
 	p.must(err)
-	c := &generation{process: p, pending: map[pendingReceipt][]byte{}, workers: make([]*actor, p.file.Workers.Count)}
-	c.disk.generation, p.generation = c, c
-	c.master = p.spawn("master", c, master.New(p.id, p.newIncarnation()))
-	c.frontier = p.spawn("frontier", c, machine)
-	for i := range c.workers {
-		c.startWorker(i)
+	gen := &generation{process: p, pending: map[pendingReceipt][]byte{}, workers: make([]*actor, p.file.Workers.Count)}
+	gen.disk.generation, p.generation = gen, gen
+	gen.master = p.spawn("master", gen, master.New(p.id, p.newIncarnation()))
+	gen.frontier = p.spawn("frontier", gen, machine)
+	for i := range gen.workers {
+		gen.startWorker(i)
 	}
 	return folder
 }
 
-func (c *generation) startWorker(i int) {
-	masters := message.Masters{c.id}
-	if c.workerOnly {
-		masters = c.masters
+func (gen *generation) startWorker(i int) {
+	masters := message.Masters{gen.id}
+	if gen.workerOnly {
+		masters = gen.masters
 	}
-	c.workers[i] = c.spawn(fmt.Sprint("worker-", i), c, worker.New(c.clock(), worker.Options{
-		Node: c.id, Name: fmt.Sprint(c.id, "/", i), Number: uint32(i), Incarnation: c.newIncarnation(), Masters: masters,
-		Slots: c.file.Workers.Slots, Window: settings.Window(c.file.Workers), Interval: c.file.Cluster.Heartbeat,
+	gen.workers[i] = gen.spawn(fmt.Sprint("worker-", i), gen, worker.New(gen.clock(), worker.Options{
+		Node: gen.id, Name: fmt.Sprint(gen.id, "/", i), Number: uint32(i), Incarnation: gen.newIncarnation(), Masters: masters,
+		Slots: gen.file.Workers.Slots, Window: settings.Window(gen.file.Workers), Interval: gen.file.Cluster.Heartbeat,
 	}))
 }
 
 // stopWorker ends a Worker's requests, and then says so to its Masters.
-func (c *generation) stopWorker(i int) {
-	a := c.workers[i]
+func (gen *generation) stopWorker(i int) {
+	a := gen.workers[i]
 	if a.stopped {
 		return
 	}
 	a.stop()
 	for _, e := range a.machine.(*worker.Worker).Goodbyes() {
-		c.route(c, e)
+		gen.route(gen, e)
 	}
 }
 
 // replaceGeneration starts a new generation once the disk is done with the old one's jobs.
 func (p *process) replaceGeneration(wait time.Duration) {
-	c := p.generation
+	gen := p.generation
 	p.generation = nil
-	c.master.stop()
-	c.frontier.stop()
-	for i := range c.workers {
-		c.stopWorker(i)
+	gen.master.stop()
+	gen.frontier.stop()
+	for i := range gen.workers {
+		gen.stopWorker(i)
 	}
-	c.disk.then(func() {
+	gen.disk.then(func() {
 		p.later(wait, func() {
 			p.startGeneration(true)
 			p.passInterrupt()
@@ -262,8 +262,8 @@ func (p *process) crash() {
 	}
 }
 
-// route delivers an effect. Messages stay within the sender's generation c.
-func (p *process) route(c *generation, e message.Effect) {
+// route delivers an effect. Messages stay within the sender's generation, gen.
+func (p *process) route(gen *generation, e message.Effect) {
 	switch to := message.ReceiverOf(e.Message); {
 	case e.Node != "" && e.Node != p.id:
 		p.transmit(e.Node, e.Message)
@@ -275,16 +275,16 @@ func (p *process) route(c *generation, e message.Effect) {
 		p.answered(e.Message.(message.Answer).Answer)
 	case to == message.ToRaft:
 		p.toRaft(e.Message)
-	case c == nil:
+	case gen == nil:
 	case to == message.ToMaster:
-		c.master.send(e.Message)
+		gen.master.send(e.Message)
 	case to == message.ToFrontier:
-		c.frontier.send(e.Message)
+		gen.frontier.send(e.Message)
 	case to == message.ToDisk:
-		c.disk.add(e.Message.(message.DiskJob))
+		gen.disk.add(e.Message.(message.DiskJob))
 	default:
-		if order := e.Message.(message.Order); int(order.Worker) < len(c.workers) {
-			c.workers[order.Worker].send(order)
+		if order := e.Message.(message.Order); int(order.Worker) < len(gen.workers) {
+			gen.workers[order.Worker].send(order)
 		}
 	}
 }

@@ -30,12 +30,12 @@ func (w *world) outageWait() time.Duration {
 }
 
 // checkEndOfOutage checks the end of a run that never had a network.
-func (l *checker) checkEndOfOutage(ending cluster.Ending) {
-	if l.now < model.OutageLimit*99/100 || l.now > l.faults.endAt+model.OutageLimit+time.Minute {
-		l.fail("truthful", "the run did not wait for the network for %v", model.OutageLimit)
+func (c *checker) checkEndOfOutage(ending cluster.Ending) {
+	if c.now < model.OutageLimit*99/100 || c.now > c.faults.endAt+model.OutageLimit+time.Minute {
+		c.fail("truthful", "the run did not wait for the network for %v", model.OutageLimit)
 	}
-	if len(l.outcomes) > 0 || ending.Stranded == 0 || !strings.Contains(ending.Outage, "no route") {
-		l.fail("truthful", "%d URLs have outcomes, and the run ends with %+v", len(l.outcomes), ending)
+	if len(c.outcomes) > 0 || ending.Stranded == 0 || !strings.Contains(ending.Outage, "no route") {
+		c.fail("truthful", "%d URLs have outcomes, and the run ends with %+v", len(c.outcomes), ending)
 	}
 }
 

@@ -23,15 +23,15 @@ func (n *node) position(p model.Partition) []byte {
 	return value
 }
 
-// checkEffect checks one message of an actor in generation c.
-func (a *actor) checkEffect(c *generation, e message.Effect) {
+// checkEffect checks one message of an actor in the generation gen.
+func (a *actor) checkEffect(gen *generation, e message.Effect) {
 	switch m := e.Message.(type) {
 	case message.Receipt:
-		c.checkReceipt(e.Node, m.Receipt)
+		gen.checkReceipt(e.Node, m.Receipt)
 	case message.Replicate:
-		c.checkShipped(m.Replicate)
+		gen.checkShipped(m.Replicate)
 	case message.Applied:
-		c.checkApplied(m.Applied)
+		gen.checkApplied(m.Applied)
 	case message.Report:
 		if m.Stale {
 			a.checkStale()
@@ -59,21 +59,21 @@ func encodePosition(p *wire.Position) []byte {
 
 // checkShipped finds a commit that leaves its owner before it is on the owner's disk. After a crash the
 // owner would make another commit with the same position, and the follower would take the two for one.
-func (c *generation) checkShipped(m *wire.Replicate) {
+func (gen *generation) checkShipped(m *wire.Replicate) {
 	for _, piece := range m.Pieces {
-		if piece.Position != nil && bytes.Compare(encodePosition(piece.Position), c.position(model.Partition(piece.Partition))) > 0 {
-			c.fail("once", "%s ships commit %d of partition %d, which is not on its disk", c.id, piece.Position.Number, piece.Partition)
+		if piece.Position != nil && bytes.Compare(encodePosition(piece.Position), gen.position(model.Partition(piece.Partition))) > 0 {
+			gen.fail("once", "%s ships commit %d of partition %d, which is not on its disk", gen.id, piece.Position.Number, piece.Partition)
 		}
 	}
 }
 
 // checkApplied finds a follower that acknowledges a commit before it is on the follower's disk.
-func (c *generation) checkApplied(m *wire.Applied) {
+func (gen *generation) checkApplied(m *wire.Applied) {
 	for _, progress := range m.Copies {
 		// A copy without a position is empty, has been dropped since, or is from a standalone crawl.
-		stored := c.position(model.Partition(progress.Partition))
+		stored := gen.position(model.Partition(progress.Partition))
 		if stored != nil && bytes.Compare(encodePosition(progress.Position), stored) > 0 {
-			c.fail("nothing lost", "%s acknowledges commit %d of partition %d, which is not on its disk", c.id, progress.Position.Number, progress.Partition)
+			gen.fail("nothing lost", "%s acknowledges commit %d of partition %d, which is not on its disk", gen.id, progress.Position.Number, progress.Partition)
 		}
 	}
 }
@@ -85,43 +85,43 @@ type pendingReceipt struct {
 }
 
 // delivered notes how far the partitions of a Delivery had come when it arrived.
-func (c *generation) delivered(d *wire.Delivery) {
+func (gen *generation) delivered(d *wire.Delivery) {
 	for _, batch := range d.Batches {
-		c.pending[pendingReceipt{d.Node, batch.Partition}] = c.position(model.Partition(batch.Partition))
+		gen.pending[pendingReceipt{d.Node, batch.Partition}] = gen.position(model.Partition(batch.Partition))
 	}
 }
 
 // checkReceipt finds an acknowledgement that a failover at this moment could make untrue.
-func (c *generation) checkReceipt(sender string, r *wire.Receipt) {
+func (gen *generation) checkReceipt(sender string, r *wire.Receipt) {
 	for _, number := range r.Partitions {
-		p, needed := model.Partition(number), c.pending[pendingReceipt{sender, number}]
-		if needed == nil || c.raft.group == nil || c.raft.group.Parts[p].Owner != c.id {
+		p, needed := model.Partition(number), gen.pending[pendingReceipt{sender, number}]
+		if needed == nil || gen.raft.group == nil || gen.raft.group.Parts[p].Owner != gen.id {
 			continue
 		}
-		if bytes.Compare(needed, c.checker.acknowledged[p]) > 0 {
-			c.checker.acknowledged[p] = needed
+		if bytes.Compare(needed, gen.checker.acknowledged[p]) > 0 {
+			gen.checker.acknowledged[p] = needed
 		}
-		c.checker.checkFollower(c.raft.group, p)
+		gen.checker.checkFollower(gen.raft.group, p)
 	}
 }
 
 // checkFollower finds a follower, which may take over at any time, that lacks an acknowledged commit.
-func (l *checker) checkFollower(g *cluster.Group, p model.Partition) {
-	if follower := g.Parts[p].Follower; follower != "" && bytes.Compare(l.node(follower).position(p), l.acknowledged[p]) < 0 {
-		l.fail("nothing lost", "%s follows partition %d without a commit whose links were acknowledged", follower, p)
+func (c *checker) checkFollower(g *cluster.Group, p model.Partition) {
+	if follower := g.Parts[p].Follower; follower != "" && bytes.Compare(c.node(follower).position(p), c.acknowledged[p]) < 0 {
+		c.fail("nothing lost", "%s follows partition %d without a commit whose links were acknowledged", follower, p)
 	}
 }
 
 // checkPromotions checks each learner that a new group state makes a follower.
-func (l *checker) checkPromotions(old, g *cluster.Group) {
+func (c *checker) checkPromotions(old, g *cluster.Group) {
 	for p := range g.Parts {
 		if was, is := &old.Parts[p], &g.Parts[p]; is.Follower != "" && is.Follower == was.Learner {
-			l.checkFollower(g, model.Partition(p))
-			if l.node(is.Follower).position(model.Partition(p)) == nil {
-				l.fail("nothing lost", "%s follows partition %d without a copy of it", is.Follower, p)
+			c.checkFollower(g, model.Partition(p))
+			if c.node(is.Follower).position(model.Partition(p)) == nil {
+				c.fail("nothing lost", "%s follows partition %d without a copy of it", is.Follower, p)
 			}
 		} else if is.Owner != was.Owner && is.Owner != was.Follower {
-			l.acknowledged[p] = nil // the operator has given up the last copy
+			c.acknowledged[p] = nil // the operator has given up the last copy
 		}
 	}
 }

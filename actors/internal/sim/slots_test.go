@@ -117,10 +117,10 @@ func (r *request) isExcused() bool {
 }
 
 // reported notes that a Frontier has a result.
-func (b *web) reported(c *generation, result *wire.Result) {
+func (b *web) reported(gen *generation, result *wire.Result) {
 	for _, h := range b.backOffs {
-		if h.node == c.node && h.lease.Id == result.Lease && result.RetryAfter > 0 {
-			h.generation, h.job = c, c.disk.added
+		if h.node == gen.node && h.lease.Id == result.Lease && result.RetryAfter > 0 {
+			h.generation, h.job = gen, gen.disk.added
 		}
 	}
 }

@@ -121,10 +121,10 @@ func (c *Crawl) load(p model.Partition) error {
 	if c.loaded[p] {
 		return nil
 	}
-	shard, err := frontier.Load(c.store, p)
+	state, err := frontier.Load(c.store, p)
 	if err == nil {
 		c.loaded[p] = true
-		c.frontier.Adopt(time.Now(), shard, 1)
+		c.frontier.Adopt(time.Now(), state, 1)
 	}
 	return err
 }

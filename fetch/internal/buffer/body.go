@@ -71,7 +71,8 @@ func (b *Body) grow() bool {
 
 func (b *Body) spill() (err error) {
 	if b.file == nil {
-		if b.file, err = b.budget.CreateFile("body-*"); err != nil {
+		b.file, err = b.budget.CreateFile("body-*")
+		if err != nil {
 			return err
 		}
 	}

@@ -96,7 +96,8 @@ func (e *Extractor) Extract(ctx context.Context, page Page) (Result, error) {
 func (e *Extractor) content(d *document, r *rule) (*model.Content, error) {
 	c := &model.Content{Fields: d.fields(d.root, r.fields)}
 	var err error
-	if c.Items, err = d.items(r); err != nil {
+	c.Items, err = d.items(r)
+	if err != nil {
 		return nil, err
 	}
 	for _, fact := range e.facts {
@@ -120,7 +121,8 @@ func (e *Extractor) writeMainContent(d *document, r *rule, c *model.Content) err
 	}
 	content := writer.Content{Roots: selection.Roots, Omit: selection.Omit}
 	if r.text {
-		if c.Text, err = writer.Text(content, d.meter); err != nil {
+		c.Text, err = writer.Text(content, d.meter)
+		if err != nil {
 			return err
 		}
 	}

@@ -49,7 +49,8 @@ func compileRules(cfg settings.Extract) (all rules, err error) {
 		if err != nil {
 			return all, err
 		}
-		if r.match, err = regexp.Compile(keys.Match); err != nil {
+		r.match, err = regexp.Compile(keys.Match)
+		if err != nil {
 			return all, fmt.Errorf("%s.match: %w", table, err)
 		}
 		all.listed = append(all.listed, r)
@@ -77,27 +78,32 @@ func (r rule) with(table string, keys settings.Rule) (_ rule, err error) {
 		r.markdown = *keys.Markdown
 	}
 	if keys.Content != "" {
-		if r.mainContent.Content, err = compile(table+".content", keys.Content); err != nil {
+		r.mainContent.Content, err = compile(table+".content", keys.Content)
+		if err != nil {
 			return r, err
 		}
 	}
 	if keys.Remove != "" {
-		if r.mainContent.Remove, err = compile(table+".remove", keys.Remove); err != nil {
+		r.mainContent.Remove, err = compile(table+".remove", keys.Remove)
+		if err != nil {
 			return r, err
 		}
 	}
 	if keys.Follow != "" {
-		if r.follow, err = compile(table+".follow", keys.Follow); err != nil {
+		r.follow, err = compile(table+".follow", keys.Follow)
+		if err != nil {
 			return r, err
 		}
 	}
 	if keys.Fields != nil {
-		if r.fields, err = compileFields(table+".fields", keys.Fields, false); err != nil {
+		r.fields, err = compileFields(table+".fields", keys.Fields, false)
+		if err != nil {
 			return r, err
 		}
 	}
 	if keys.Items.Selector != "" {
-		if r.items, err = compile(table+".items.selector", keys.Items.Selector); err != nil {
+		r.items, err = compile(table+".items.selector", keys.Items.Selector)
+		if err != nil {
 			return r, err
 		}
 	}
@@ -114,7 +120,8 @@ func compileFields(table string, fields map[string]string, inItem bool) ([]field
 		f := field{name: name, attribute: attribute}
 		if selector != "" || !inItem {
 			var err error
-			if f.selector, err = compile(table+"."+name, selector); err != nil {
+			f.selector, err = compile(table+"."+name, selector)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -132,7 +132,8 @@ func (s *set) add(key uint64) bool {
 		}
 	}
 	s.slots[i] = key
-	if s.count++; 2*s.count > len(s.slots) {
+	s.count++
+	if 2*s.count > len(s.slots) {
 		s.old = append(s.old[:0], s.slots...)
 		s.empty(4 * len(s.old))
 		for _, key := range s.old {

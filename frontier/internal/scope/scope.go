@@ -216,7 +216,8 @@ func repeats(urlPath string, limit int) bool {
 	}
 	counts := map[string]int{}
 	for segment := range strings.SplitSeq(urlPath[1:], "/") {
-		if counts[segment]++; counts[segment] > limit {
+		counts[segment]++
+		if counts[segment] > limit {
 			return true
 		}
 	}

@@ -18,7 +18,7 @@ func Progress(s status.Status) string {
 	if s.State != status.Running {
 		return string(s.State) + ": " + line
 	}
-	if why := holdUp(s); why != "" {
+	if why := whyStalled(s); why != "" {
 		return fmt.Sprintf("%s done, %s queued: %s", number(s.Done), number(s.Queued), why)
 	}
 	if left := timeLeft(s); left != "" {
@@ -27,8 +27,8 @@ func Progress(s status.Status) string {
 	return line
 }
 
-// holdUp says why a crawl stands still, if that is known.
-func holdUp(s status.Status) string {
+// whyStalled says why a crawl stands still, if that is known.
+func whyStalled(s status.Status) string {
 	switch {
 	case s.Trouble != "" && len(s.Notes) > 0:
 		return s.Notes[0]
@@ -61,7 +61,7 @@ func Attrs(s status.Status) []any {
 		"state", s.State, "done", s.Done, "queued", s.Queued, "errors", failures(s),
 		"pages_per_second", math.Round(s.PagesPerSecond*10) / 10, "limited_by", s.LimitedBy,
 	}
-	if why := holdUp(s); why != "" {
+	if why := whyStalled(s); why != "" {
 		attrs = append(attrs, "note", why)
 	} else if s.SecondsLeft > 0 {
 		attrs = append(attrs, "seconds_left", int64(math.Ceil(s.SecondsLeft)))

@@ -79,7 +79,8 @@ func (t *Tokenizer) readTag(i int) bool {
 	b, token := t.page, &t.Token
 	end := until(b, i+1, endsName)
 	token.Data = t.lowered(i, end)
-	if token.DataAtom = atom.Lookup(b[i:end]); token.DataAtom == 0 {
+	token.DataAtom = atom.Lookup(b[i:end])
+	if token.DataAtom == 0 {
 		token.DataAtom = atom.Lookup([]byte(token.Data))
 	}
 	slash := -1
