@@ -49,5 +49,8 @@ func TestRevisitSaysWhatChangedAndResumesAfterAKill(t *testing.T) {
 	j.expectLatest("/ 304 2 unchanged same", "/edited 200 2 changed edited", "/gone 404 2 gone", "/last 200 2 unchanged same", "/new 200 1 new same")
 
 	mentions(t, j.do("run", "--continue", "--daemon=false"), "Nothing to do")
-	mentions(t, j.do("run", "--revisit"), "5 URLs in 14 visits", "0 new, 0 changed, 4 unchanged, 1 gone")
+	log := j.do("run", "--revisit")
+	if mentions(t, log, "5 URLs in 14 visits", "0 new, 0 changed, 4 unchanged, 1 gone"); strings.Contains(log, "1 more") {
+		t.Errorf("one URL that failed twice counts as two:\n%s", log)
+	}
 }

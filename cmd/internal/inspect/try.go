@@ -33,8 +33,8 @@ type trial struct {
 }
 
 // Try fetches one page as a crawl with cfg would, through robots.txt and redirects, and
-// prints its outcome and what would become of each link. It stores nothing. Where cfg has
-// no seed, the page stands for one. What it prints may hold a site's control characters.
+// prints its outcome and what would become of each link. It stores nothing. If cfg has
+// no seed, the page is the seed. The printed text may contain a site's control characters.
 func Try(ctx context.Context, cfg settings.Config, typed string, w io.Writer) error {
 	url, err := urls.ParseTyped(typed)
 	if err != nil {
@@ -57,7 +57,7 @@ func Try(ctx context.Context, cfg settings.Config, typed string, w io.Writer) er
 			return err
 		}
 	}
-	if last.Location != "" { // where it led was not fetched
+	if last.Location != "" { // the redirect's target was not fetched
 		verdict, reason, err := t.judge(model.Link{URL: []byte(last.Location)}, t.depth)
 		if err != nil {
 			return err
@@ -102,12 +102,14 @@ func newTrial(cfg settings.Config, url string) (t *trial, err error) {
 	cfg.Crawl.Sitemaps, cfg.Crawl.ProbeSitemap, cfg.Crawl.MaxPagesPerHost = false, false, 0
 	o := frontier.Options{Config: cfg, Node: "try"}
 	if cfg.Fetch.CookiesFile != "" {
-		if o.Cookies, err = cookies.ReadFile(cfg.Fetch.CookiesFile); err != nil {
+		o.Cookies, err = cookies.ReadFile(cfg.Fetch.CookiesFile)
+		if err != nil {
 			return nil, err
 		}
 	}
 	t = &trial{store: memstore.New()}
-	if t.frontier, err = frontier.New(time.Now(), o); err != nil {
+	t.frontier, err = frontier.New(time.Now(), o)
+	if err != nil {
 		return nil, err
 	}
 	for p := range model.Partition(model.Partitions) {
@@ -158,7 +160,7 @@ func eachSeed(cfg settings.Config, seed func(url string)) error {
 	return nil
 }
 
-// run fetches until nothing is left. It keeps the page's links from the frontier, and returns them in its result.
+// run fetches until nothing is left. It returns the page's links, and does not give them to the frontier.
 func (t *trial) run(ctx context.Context) (page *wire.Result, err error) {
 	page = new(wire.Result)
 	for f := t.frontier; ctx.Err() == nil; {

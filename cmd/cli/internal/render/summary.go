@@ -50,7 +50,11 @@ func Summary(s status.Status, run Run) string {
 			errors = append(errors, line)
 		}
 	}
-	if more := failures(s) - int64(len(recent)); more > 0 && len(errors) > 0 {
+	failed := failures(s)
+	if s.RepeatVisits > 0 { // the outcomes count a URL once for each visit
+		failed = s.FailedURLs
+	}
+	if more := failed - int64(len(recent)); more > 0 && len(errors) > 0 {
 		errors = append(errors, fmt.Sprintf("and %s more, which `troupe report` lists", number(more)))
 	}
 	p.field("Errors", errors...)
