@@ -69,7 +69,7 @@ func TestStoppedCrawl(t *testing.T) {
 	defer func() { crawl.Close() }()
 
 	for path, want := range map[string]string{
-		"/docs/guide/": "finished 200", "/docs/missing": "finished 404", "/docs/guide/deep": "queued budget",
+		"/docs/guide/": "finished 200", "/docs/missing": "finished 404", "/docs/guide/deep": "queued crawl.max_pages",
 		"/docs/secret": "excluded line 2", "/blog/": "excluded scope", "/docs/a.pdf": "excluded crawl.exclude", "/docs/unlinked": "unknown no link",
 	} {
 		why, err := crawl.Why(ctx, url+path)
