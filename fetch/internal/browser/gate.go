@@ -1,0 +1,123 @@
+package browser
+
+import (
+	"hash/maphash"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/chromedp/cdproto/network"
+
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+// maxRepeats is how often a page may make the same request before that counts as polling.
+const maxRepeats = 5
+
+// request is a request that the browser has paused.
+type request struct {
+	method, url string
+	header      http.Header
+	body        []byte
+	kind        network.ResourceType
+	inFrame     bool // it loads the document of an <iframe>
+}
+
+// isImage also knows the browser's own request for a page's icon.
+func (r *request) isImage() bool {
+	return r.kind == network.ResourceTypeImage || r.kind == network.ResourceTypeOther && strings.HasPrefix(r.header.Get("Accept"), "image/")
+}
+
+// gate decides which of one page's requests are made. The crawl's own rules come after it.
+type gate struct {
+	origin    string
+	block     []*regexp.Regexp
+	withMedia bool
+	left      int // of render.max_requests
+	seed      maphash.Seed
+	repeats   map[uint64]int
+}
+
+func newGate(cfg *settings.Config, block []*regexp.Regexp, pageURL string) *gate {
+	return &gate{
+		origin: urls.Split(pageURL).Origin, block: block, withMedia: cfg.Crawl.Requisites || cfg.Render.Screenshot,
+		left: cfg.Render.MaxRequests, seed: maphash.MakeSeed(), repeats: map[uint64]int{},
+	}
+}
+
+// judge returns the fate of a request that is not to be made, and "" for one that is.
+func (g *gate) judge(r *request) (_ Fate, reason string) {
+	method := r.method
+	if intended := r.header.Get("Access-Control-Request-Method"); method == http.MethodOptions && intended != "" {
+		method = intended // a preflight shares the fate of its request
+	}
+	if reason := g.whyNotNeeded(r); reason != "" {
+		return Skipped, reason
+	}
+	switch {
+	case !strings.HasPrefix(r.url, "http://") && !strings.HasPrefix(r.url, "https://"):
+		return Refused, "it is not an http or https URL"
+	case method != http.MethodGet && method != http.MethodHead && method != http.MethodPost:
+		return Refused, "a page may not send " + method
+	}
+	return "", ""
+}
+
+func (g *gate) whyNotNeeded(r *request) string {
+	const mediaRemedy = " loads only with crawl.requisites or render.screenshot"
+	switch {
+	case slices.ContainsFunc(g.block, func(pattern *regexp.Regexp) bool { return pattern.MatchString(r.url) }):
+		return "it matches render.block"
+	case r.kind == network.ResourceTypePing || r.kind == network.ResourceTypeCSPViolationReport:
+		return "it is a beacon"
+	case r.kind == network.ResourceTypeEventSource || r.header.Get("Accept") == "text/event-stream":
+		return "it is a stream of events"
+	case r.kind == network.ResourceTypePrefetch || r.kind == network.ResourceTypeManifest || r.header.Get("Sec-Purpose") != "":
+		return "the page does not need it"
+	case r.kind == network.ResourceTypeDocument && r.method != http.MethodGet:
+		return "it sends a form"
+	case g.withMedia:
+		return ""
+	case r.isImage():
+		return "an image" + mediaRemedy
+	case r.kind == network.ResourceTypeFont || r.kind == network.ResourceTypeMedia || r.kind == network.ResourceTypeTextTrack:
+		return "a font or media file" + mediaRemedy
+	case r.inFrame && urls.Split(r.url).Origin != g.origin:
+		return "another site's frame" + mediaRemedy
+	}
+	return ""
+}
+
+// isPolling counts the request, and reports whether the page has made it too often.
+func (g *gate) isPolling(now time.Time, r *request) bool {
+	key := maphash.String(g.seed, r.method+" "+withoutCacheBusters(now, r.url)+" "+string(r.body))
+	g.repeats[key]++
+	return g.repeats[key] > maxRepeats
+}
+
+// forgetRepeats lets the page make each request again, as a "more" button may.
+func (g *gate) forgetRepeats() { clear(g.repeats) }
+
+// spend takes one request from the page's limit, and reports whether there was one.
+func (g *gate) spend() bool {
+	g.left--
+	return g.left >= 0
+}
+
+// withoutCacheBusters removes the query parameters that only make a URL unique:
+// the present time in milliseconds, and a result of Math.random.
+func withoutCacheBusters(now time.Time, url string) string {
+	path, query, _ := strings.Cut(url, "?")
+	return path + "?" + strings.Join(slices.DeleteFunc(strings.Split(query, "&"), func(parameter string) bool {
+		value := parameter[strings.IndexByte(parameter, '=')+1:]
+		if milliseconds, err := strconv.ParseInt(value, 10, 64); err == nil {
+			return now.Sub(time.UnixMilli(milliseconds)).Abs() < 2*time.Minute
+		}
+		digits, isFraction := strings.CutPrefix(value, "0.")
+		return isFraction && len(digits) >= 12 && strings.Trim(digits, "0123456789") == ""
+	}), "&")
+}
