@@ -74,7 +74,7 @@ func (x SubrequestAnswer_Fate) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use SubrequestAnswer_Fate.Descriptor instead.
 func (SubrequestAnswer_Fate) EnumDescriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{9, 0}
+	return file_lease_proto_rawDescGZIP(), []int{10, 0}
 }
 
 // Lease gives one Worker one host's next URL.
@@ -349,7 +349,8 @@ type Result struct {
 	// response is a subrequest's answer. For a page, it is set only if the page needs a browser.
 	// Title, links and content are then left to the Renderer.
 	Response      *Response  `protobuf:"bytes,60,opt,name=response,proto3" json:"response,omitempty"`
-	Rendering     *Rendering `protobuf:"bytes,61,opt,name=rendering,proto3" json:"rendering,omitempty"` // set in a Renderer's result
+	Rendering     *Rendering `protobuf:"bytes,61,opt,name=rendering,proto3" json:"rendering,omitempty"`                            // set in a Renderer's result
+	NeedsBrowser  bool       `protobuf:"varint,62,opt,name=needs_browser,json=needsBrowser,proto3" json:"needs_browser,omitempty"` // rendering is off, and the page has scripts and next to no content
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -622,6 +623,13 @@ func (x *Result) GetRendering() *Rendering {
 	return nil
 }
 
+func (x *Result) GetNeedsBrowser() bool {
+	if x != nil {
+		return x.NeedsBrowser
+	}
+	return false
+}
+
 // Response is an HTTP response as a browser takes it.
 type Response struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -738,15 +746,16 @@ func (x *Header) GetValue() []byte {
 
 // RenderJob is a fetched page that needs a browser.
 type RenderJob struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Lease         *Lease                 `protobuf:"bytes,1,opt,name=lease,proto3" json:"lease,omitempty"` // that it was fetched under; its id names the job
-	Response      *Response              `protobuf:"bytes,2,opt,name=response,proto3" json:"response,omitempty"`
-	ContentType   string                 `protobuf:"bytes,3,opt,name=content_type,json=contentType,proto3" json:"content_type,omitempty"` // as in the Result of that lease
-	FetchedAt     int64                  `protobuf:"varint,4,opt,name=fetched_at,json=fetchedAt,proto3" json:"fetched_at,omitempty"`      // likewise
-	Cookies       [][]byte               `protobuf:"bytes,5,rep,name=cookies,proto3" json:"cookies,omitempty"`                            // those of the crawl's jar that the page's scripts may read, as Set-Cookie values
-	GiveUp        string                 `protobuf:"bytes,6,opt,name=give_up,json=giveUp,proto3" json:"give_up,omitempty"`                // if set, no browser is used: the HTML is taken as served, with this as its error of kind render
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	Lease           *Lease                 `protobuf:"bytes,1,opt,name=lease,proto3" json:"lease,omitempty"` // that it was fetched under; its id names the job
+	Response        *Response              `protobuf:"bytes,2,opt,name=response,proto3" json:"response,omitempty"`
+	ContentType     string                 `protobuf:"bytes,3,opt,name=content_type,json=contentType,proto3" json:"content_type,omitempty"`               // as in the Result of that lease
+	FetchedAt       int64                  `protobuf:"varint,4,opt,name=fetched_at,json=fetchedAt,proto3" json:"fetched_at,omitempty"`                    // likewise
+	Cookies         [][]byte               `protobuf:"bytes,5,rep,name=cookies,proto3" json:"cookies,omitempty"`                                          // those of the crawl's jar that the page's scripts may read, as Set-Cookie values
+	GiveUp          string                 `protobuf:"bytes,6,opt,name=give_up,json=giveUp,proto3" json:"give_up,omitempty"`                              // if set, no browser is used: the HTML is taken as served, with this as its error of kind render
+	ListSubrequests bool                   `protobuf:"varint,20,opt,name=list_subrequests,json=listSubrequests,proto3" json:"list_subrequests,omitempty"` // fill in Rendering.subrequests
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *RenderJob) Reset() {
@@ -821,6 +830,13 @@ func (x *RenderJob) GetGiveUp() string {
 	return ""
 }
 
+func (x *RenderJob) GetListSubrequests() bool {
+	if x != nil {
+		return x.ListSubrequests
+	}
+	return false
+}
+
 // Rendering is what a Renderer's result has beyond a Worker's.
 type Rendering struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -829,6 +845,7 @@ type Rendering struct {
 	Failed        uint32                 `protobuf:"varint,3,opt,name=failed,proto3" json:"failed,omitempty"`                                // subrequests that got no answer, or a status of 400 or above
 	FirstProblem  string                 `protobuf:"bytes,4,opt,name=first_problem,json=firstProblem,proto3" json:"first_problem,omitempty"` // the first of those: its URL and the reason
 	Records       []*IndexedRecord       `protobuf:"bytes,5,rep,name=records,proto3" json:"records,omitempty"`                               // such as a screenshot
+	Subrequests   []*ListedSubrequest    `protobuf:"bytes,20,rep,name=subrequests,proto3" json:"subrequests,omitempty"`                      // only if the job asks for them
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -898,6 +915,90 @@ func (x *Rendering) GetRecords() []*IndexedRecord {
 	return nil
 }
 
+func (x *Rendering) GetSubrequests() []*ListedSubrequest {
+	if x != nil {
+		return x.Subrequests
+	}
+	return nil
+}
+
+// ListedSubrequest tells a person what became of a request that a page wanted to make.
+type ListedSubrequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Method        string                 `protobuf:"bytes,1,opt,name=method,proto3" json:"method,omitempty"`
+	Url           string                 `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
+	Fate          string                 `protobuf:"bytes,3,opt,name=fate,proto3" json:"fate,omitempty"` // fetched, cached, skipped, refused or failed
+	Status        uint32                 `protobuf:"varint,4,opt,name=status,proto3" json:"status,omitempty"`
+	Reason        string                 `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListedSubrequest) Reset() {
+	*x = ListedSubrequest{}
+	mi := &file_lease_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListedSubrequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListedSubrequest) ProtoMessage() {}
+
+func (x *ListedSubrequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lease_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListedSubrequest.ProtoReflect.Descriptor instead.
+func (*ListedSubrequest) Descriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ListedSubrequest) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *ListedSubrequest) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *ListedSubrequest) GetFate() string {
+	if x != nil {
+		return x.Fate
+	}
+	return ""
+}
+
+func (x *ListedSubrequest) GetStatus() uint32 {
+	if x != nil {
+		return x.Status
+	}
+	return 0
+}
+
+func (x *ListedSubrequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // IndexedRecord is a WARC record with a line of its own in the index. See storage.Record.
 type IndexedRecord struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -909,7 +1010,7 @@ type IndexedRecord struct {
 
 func (x *IndexedRecord) Reset() {
 	*x = IndexedRecord{}
-	mi := &file_lease_proto_msgTypes[7]
+	mi := &file_lease_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -921,7 +1022,7 @@ func (x *IndexedRecord) String() string {
 func (*IndexedRecord) ProtoMessage() {}
 
 func (x *IndexedRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[7]
+	mi := &file_lease_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -934,7 +1035,7 @@ func (x *IndexedRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexedRecord.ProtoReflect.Descriptor instead.
 func (*IndexedRecord) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{7}
+	return file_lease_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *IndexedRecord) GetWarc() []byte {
@@ -969,7 +1070,7 @@ type Subrequest struct {
 
 func (x *Subrequest) Reset() {
 	*x = Subrequest{}
-	mi := &file_lease_proto_msgTypes[8]
+	mi := &file_lease_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -981,7 +1082,7 @@ func (x *Subrequest) String() string {
 func (*Subrequest) ProtoMessage() {}
 
 func (x *Subrequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[8]
+	mi := &file_lease_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -994,7 +1095,7 @@ func (x *Subrequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Subrequest.ProtoReflect.Descriptor instead.
 func (*Subrequest) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{8}
+	return file_lease_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Subrequest) GetUrl() string {
@@ -1059,15 +1160,16 @@ type SubrequestAnswer struct {
 	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	Fate          SubrequestAnswer_Fate  `protobuf:"varint,2,opt,name=fate,proto3,enum=troupe.SubrequestAnswer_Fate" json:"fate,omitempty"`
 	Response      *Response              `protobuf:"bytes,3,opt,name=response,proto3" json:"response,omitempty"`
-	Reason        string                 `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`   // unless it was answered
-	Cookies       [][]byte               `protobuf:"bytes,5,rep,name=cookies,proto3" json:"cookies,omitempty"` // as in RenderJob, after this answer; only for a request to the page's own site
+	Reason        string                 `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`     // unless it was answered
+	Elapsed       int64                  `protobuf:"varint,20,opt,name=elapsed,proto3" json:"elapsed,omitempty"` // nanoseconds that the request itself took, also if it failed
+	Cookies       [][]byte               `protobuf:"bytes,5,rep,name=cookies,proto3" json:"cookies,omitempty"`   // as in RenderJob, after this answer; only for a request to the page's own site
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SubrequestAnswer) Reset() {
 	*x = SubrequestAnswer{}
-	mi := &file_lease_proto_msgTypes[9]
+	mi := &file_lease_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1079,7 +1181,7 @@ func (x *SubrequestAnswer) String() string {
 func (*SubrequestAnswer) ProtoMessage() {}
 
 func (x *SubrequestAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[9]
+	mi := &file_lease_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1092,7 +1194,7 @@ func (x *SubrequestAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubrequestAnswer.ProtoReflect.Descriptor instead.
 func (*SubrequestAnswer) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{9}
+	return file_lease_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SubrequestAnswer) GetId() uint64 {
@@ -1121,6 +1223,13 @@ func (x *SubrequestAnswer) GetReason() string {
 		return x.Reason
 	}
 	return ""
+}
+
+func (x *SubrequestAnswer) GetElapsed() int64 {
+	if x != nil {
+		return x.Elapsed
+	}
+	return 0
 }
 
 func (x *SubrequestAnswer) GetCookies() [][]byte {
@@ -1160,7 +1269,7 @@ const file_lease_proto_rawDesc = "" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\x12\x1b\n" +
 	"\tstored_at\x18\x04 \x01(\x03R\bstoredAt\x12%\n" +
 	"\x0econtent_digest\x18\x05 \x01(\fR\rcontentDigest\x12\x1a\n" +
-	"\brendered\x18\x06 \x01(\bR\brendered\"\xc1\a\n" +
+	"\brendered\x18\x06 \x01(\bR\brendered\"\xe6\a\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\x04R\x05lease\x12\x1c\n" +
 	"\tcancelled\x18\x02 \x01(\bR\tcancelled\x12\x16\n" +
@@ -1200,14 +1309,15 @@ const file_lease_proto_rawDesc = "" +
 	"\asitemap\x18( \x01(\bR\asitemap\x12\x18\n" +
 	"\aforward\x18) \x01(\tR\aforward\x12,\n" +
 	"\bresponse\x18< \x01(\v2\x10.troupe.ResponseR\bresponse\x12/\n" +
-	"\trendering\x18= \x01(\v2\x11.troupe.RenderingR\trendering\"`\n" +
+	"\trendering\x18= \x01(\v2\x11.troupe.RenderingR\trendering\x12#\n" +
+	"\rneeds_browser\x18> \x01(\bR\fneedsBrowser\"`\n" +
 	"\bResponse\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\rR\x06status\x12(\n" +
 	"\aheaders\x18\x02 \x03(\v2\x0e.troupe.HeaderR\aheaders\x12\x12\n" +
 	"\x04body\x18\x03 \x01(\fR\x04body\"2\n" +
 	"\x06Header\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value\"\xd3\x01\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value\"\xfe\x01\n" +
 	"\tRenderJob\x12#\n" +
 	"\x05lease\x18\x01 \x01(\v2\r.troupe.LeaseR\x05lease\x12,\n" +
 	"\bresponse\x18\x02 \x01(\v2\x10.troupe.ResponseR\bresponse\x12!\n" +
@@ -1215,13 +1325,21 @@ const file_lease_proto_rawDesc = "" +
 	"\n" +
 	"fetched_at\x18\x04 \x01(\x03R\tfetchedAt\x12\x18\n" +
 	"\acookies\x18\x05 \x03(\fR\acookies\x12\x17\n" +
-	"\agive_up\x18\x06 \x01(\tR\x06giveUp\"\xaf\x01\n" +
+	"\agive_up\x18\x06 \x01(\tR\x06giveUp\x12)\n" +
+	"\x10list_subrequests\x18\x14 \x01(\bR\x0flistSubrequests\"\xeb\x01\n" +
 	"\tRendering\x12\x1a\n" +
 	"\brendered\x18\x01 \x01(\bR\brendered\x12\x18\n" +
 	"\arefused\x18\x02 \x01(\rR\arefused\x12\x16\n" +
 	"\x06failed\x18\x03 \x01(\rR\x06failed\x12#\n" +
 	"\rfirst_problem\x18\x04 \x01(\tR\ffirstProblem\x12/\n" +
-	"\arecords\x18\x05 \x03(\v2\x15.troupe.IndexedRecordR\arecords\"7\n" +
+	"\arecords\x18\x05 \x03(\v2\x15.troupe.IndexedRecordR\arecords\x12:\n" +
+	"\vsubrequests\x18\x14 \x03(\v2\x18.troupe.ListedSubrequestR\vsubrequests\"\x80\x01\n" +
+	"\x10ListedSubrequest\x12\x16\n" +
+	"\x06method\x18\x01 \x01(\tR\x06method\x12\x10\n" +
+	"\x03url\x18\x02 \x01(\tR\x03url\x12\x12\n" +
+	"\x04fate\x18\x03 \x01(\tR\x04fate\x12\x16\n" +
+	"\x06status\x18\x04 \x01(\rR\x06status\x12\x16\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\"7\n" +
 	"\rIndexedRecord\x12\x12\n" +
 	"\x04warc\x18\x01 \x01(\fR\x04warc\x12\x12\n" +
 	"\x04cdxj\x18\x02 \x01(\fR\x04cdxj\"\xd3\x01\n" +
@@ -1234,12 +1352,13 @@ const file_lease_proto_rawDesc = "" +
 	"\x0escript_cookies\x18\x05 \x03(\fR\rscriptCookies\x12\x12\n" +
 	"\x04page\x18\x06 \x01(\tR\x04page\x12\x12\n" +
 	"\x04node\x18\a \x01(\tR\x04node\x12\x0e\n" +
-	"\x02id\x18\b \x01(\x04R\x02id\"\x87\x02\n" +
+	"\x02id\x18\b \x01(\x04R\x02id\"\xa1\x02\n" +
 	"\x10SubrequestAnswer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x121\n" +
 	"\x04fate\x18\x02 \x01(\x0e2\x1d.troupe.SubrequestAnswer.FateR\x04fate\x12,\n" +
 	"\bresponse\x18\x03 \x01(\v2\x10.troupe.ResponseR\bresponse\x12\x16\n" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x18\n" +
+	"\aelapsed\x18\x14 \x01(\x03R\aelapsed\x12\x18\n" +
 	"\acookies\x18\x05 \x03(\fR\acookies\"P\n" +
 	"\x04Fate\x12\f\n" +
 	"\bANSWERED\x10\x00\x12\v\n" +
@@ -1262,7 +1381,7 @@ func file_lease_proto_rawDescGZIP() []byte {
 }
 
 var file_lease_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_lease_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_lease_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_lease_proto_goTypes = []any{
 	(SubrequestAnswer_Fate)(0), // 0: troupe.SubrequestAnswer.Fate
 	(*Lease)(nil),              // 1: troupe.Lease
@@ -1272,28 +1391,30 @@ var file_lease_proto_goTypes = []any{
 	(*Header)(nil),             // 5: troupe.Header
 	(*RenderJob)(nil),          // 6: troupe.RenderJob
 	(*Rendering)(nil),          // 7: troupe.Rendering
-	(*IndexedRecord)(nil),      // 8: troupe.IndexedRecord
-	(*Subrequest)(nil),         // 9: troupe.Subrequest
-	(*SubrequestAnswer)(nil),   // 10: troupe.SubrequestAnswer
+	(*ListedSubrequest)(nil),   // 8: troupe.ListedSubrequest
+	(*IndexedRecord)(nil),      // 9: troupe.IndexedRecord
+	(*Subrequest)(nil),         // 10: troupe.Subrequest
+	(*SubrequestAnswer)(nil),   // 11: troupe.SubrequestAnswer
 }
 var file_lease_proto_depIdxs = []int32{
 	2,  // 0: troupe.Lease.last:type_name -> troupe.Visit
-	9,  // 1: troupe.Lease.subrequest:type_name -> troupe.Subrequest
+	10, // 1: troupe.Lease.subrequest:type_name -> troupe.Subrequest
 	2,  // 2: troupe.Result.visit:type_name -> troupe.Visit
 	4,  // 3: troupe.Result.response:type_name -> troupe.Response
 	7,  // 4: troupe.Result.rendering:type_name -> troupe.Rendering
 	5,  // 5: troupe.Response.headers:type_name -> troupe.Header
 	1,  // 6: troupe.RenderJob.lease:type_name -> troupe.Lease
 	4,  // 7: troupe.RenderJob.response:type_name -> troupe.Response
-	8,  // 8: troupe.Rendering.records:type_name -> troupe.IndexedRecord
-	5,  // 9: troupe.Subrequest.headers:type_name -> troupe.Header
-	0,  // 10: troupe.SubrequestAnswer.fate:type_name -> troupe.SubrequestAnswer.Fate
-	4,  // 11: troupe.SubrequestAnswer.response:type_name -> troupe.Response
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	9,  // 8: troupe.Rendering.records:type_name -> troupe.IndexedRecord
+	8,  // 9: troupe.Rendering.subrequests:type_name -> troupe.ListedSubrequest
+	5,  // 10: troupe.Subrequest.headers:type_name -> troupe.Header
+	0,  // 11: troupe.SubrequestAnswer.fate:type_name -> troupe.SubrequestAnswer.Fate
+	4,  // 12: troupe.SubrequestAnswer.response:type_name -> troupe.Response
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_lease_proto_init() }
@@ -1307,7 +1428,7 @@ func file_lease_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lease_proto_rawDesc), len(file_lease_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -29,7 +29,9 @@ type cookies struct {
 // cookieID tells cookies apart. The domain is "" for a cookie of the page's host alone.
 type cookieID struct{ name, domain, path string }
 
-func idOf(c *http.Cookie) cookieID { return cookieID{c.Name, strings.TrimPrefix(c.Domain, "."), c.Path} }
+func idOf(c *http.Cookie) cookieID {
+	return cookieID{c.Name, strings.TrimPrefix(c.Domain, "."), c.Path}
+}
 
 // start replaces what the tab's last page left with the jar's cookies.
 func (c *cookies) start(ctx context.Context, jar [][]byte) error {

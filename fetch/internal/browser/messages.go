@@ -48,7 +48,9 @@ func (r *request) subrequest() *wire.Subrequest {
 	return s
 }
 
-func newHeader(name, value string) *wire.Header { return &wire.Header{Name: []byte(name), Value: []byte(value)} }
+func newHeader(name, value string) *wire.Header {
+	return &wire.Header{Name: []byte(name), Value: []byte(value)}
+}
 
 func withoutFragment(url string) string {
 	url, _, _ = strings.Cut(url, "#")
@@ -75,9 +77,9 @@ func blankImage() *wire.Response {
 func isForBrowser(name string) bool {
 	switch strings.ToLower(name) {
 	case "content-encoding", "content-length", "transfer-encoding", // the body has been decoded
-		"set-cookie",                          // the crawl's jar takes it, and says what scripts may read
-		"content-disposition",                 // nothing is downloaded
-		"cross-origin-opener-policy",          // it would cost the tab a new process
+		"set-cookie",                           // the crawl's jar takes it, and says what scripts may read
+		"content-disposition",                  // nothing is downloaded
+		"cross-origin-opener-policy",           // it would cost the tab a new process
 		"strict-transport-security", "alt-svc": // the crawl chooses how to connect
 		return false
 	}
@@ -122,4 +124,6 @@ func describe(r *request, answer *wire.SubrequestAnswer, shared bool, err error)
 }
 
 // serverTime is how long the request itself took.
-func serverTime(answer *wire.SubrequestAnswer) time.Duration { return time.Duration(answer.GetElapsed()) }
+func serverTime(answer *wire.SubrequestAnswer) time.Duration {
+	return time.Duration(answer.GetElapsed())
+}

@@ -20,10 +20,10 @@ type Steps struct {
 
 // Result is a rendered page.
 type Result struct {
-	DOM         []byte // as HTML in UTF-8, with open shadow roots in place of their hosts' children
-	Screenshot  []byte // a PNG, if the settings ask for one
-	Redirect    string // the other document that a script wanted to load
-	Unsettled   bool   // the page was taken as it was at the timeout
+	DOM         []byte   // as HTML in UTF-8, with open shadow roots in place of their hosts' children
+	Screenshot  []byte   // a PNG, if the settings ask for one
+	Redirect    string   // the other document that a script wanted to load
+	Unsettled   bool     // the page was taken as it was at the timeout
 	Cookies     [][]byte // what scripts have set since the last subrequest, as Set-Cookie values
 	Subrequests []Subrequest
 }

@@ -85,7 +85,7 @@ func explainStart(program string, err error) error {
 func launchOptions(program, profile, userAgent string) []chromedp.ExecAllocatorOption {
 	options := []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(program), chromedp.UserDataDir(profile), chromedp.UserAgent(userAgent), chromedp.WindowSize(1280, 800),
-		chromedp.Env("XDG_CONFIG_HOME="+profile), chromedp.ModifyCmdFunc(ownProcessGroup), chromedp.Flag("no-sandbox", isRoot()),
+		chromedp.Env("XDG_CONFIG_HOME=" + profile), chromedp.ModifyCmdFunc(ownProcessGroup), chromedp.Flag("no-sandbox", isRoot()),
 	}
 	for _, flag := range []string{
 		// No network. No name or address resolves, which also stops WebSockets and the browser's own calls.

@@ -262,4 +262,6 @@ func (t *traffic) beginInteraction() {
 	t.gate.forgetRepeats()
 }
 
-func sameSite(a, b string) bool { return urls.Domain(urls.Split(a).Host) == urls.Domain(urls.Split(b).Host) }
+func sameSite(a, b string) bool {
+	return urls.Domain(urls.Split(a).Host) == urls.Domain(urls.Split(b).Host)
+}
