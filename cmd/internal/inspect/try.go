@@ -113,11 +113,11 @@ func newTrial(cfg settings.Config, url string) (t *trial, err error) {
 		return nil, err
 	}
 	for p := range model.Partition(model.Partitions) {
-		shard, err := frontier.Load(t.store, p)
+		state, err := frontier.Load(t.store, p)
 		if err != nil {
 			return nil, err
 		}
-		t.frontier.Adopt(time.Now(), shard, 1)
+		t.frontier.Adopt(time.Now(), state, 1)
 		t.frontier.SetGate(p, frontier.Gate{Fetch: true, Direct: true})
 	}
 	seeded := false
