@@ -22,7 +22,7 @@ const texts = 61
 // site is a generated web. Each host is an address in 127.0.0.0/8, and its pages form a tree.
 type site struct {
 	hosts, pages, children int
-	leaving                bool // its 45 other links lead out of the scope, and no two to the same URL
+	newLeaving             int // how many of a page's 45 links out of the scope no other page has; 0 if they stay in it
 	prose                  [][]byte
 
 	listener net.Listener
@@ -103,9 +103,12 @@ func (s *site) page(b []byte, n, text int) []byte {
 		link("/p/", to)
 	}
 	random := rand.NewPCG(uint64(n), 3)
-	if s.leaving {
+	if s.newLeaving > 0 {
 		const outsideHosts = 2000
-		for range 45 {
+		for i := range 45 {
+			if i == s.newLeaving {
+				random.Seed(0, 0) // the rest are the same on every page of a host, as in a footer
+			}
 			link(fmt.Sprintf("http://%s:%d/articles/%d/", address(s.hosts+int(random.Uint64()%outsideHosts)), s.port, text-n), int(random.Uint64()>>32))
 		}
 		return append(append(b, "</ul>\n"...), s.prose[text%texts]...)

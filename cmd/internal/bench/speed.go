@@ -120,18 +120,22 @@ func speed(ws *workspace) error {
 	return ws.versusWget("30 KB pages", s.served.Load, ws.troupeOn(s.seeds()), ws.wgetOn(s.seeds(), "--span-hosts"))
 }
 
-// leavingLinks is the cost of remembering the links that are turned away, at its worst: each of them is new.
+// leavingLinks is the cost of remembering the links that are turned away. It is worst when each of them is new.
 func leavingLinks(ws *workspace) error {
-	s, err := ws.newSite(100, 400, 8, 30_000)
-	if err != nil {
-		return err
+	for _, distinct := range []int{15, 45} {
+		s, err := ws.newSite(100, 300, 8, 30_000)
+		if err != nil {
+			return err
+		}
+		s.newLeaving = distinct
+		costs, err := ws.compare(s.served.Load, ws.troupeOn(s.seeds(), "limits.remembered_links = 0"), ws.troupeOn(s.seeds()))
+		if err != nil {
+			return err
+		}
+		ws.say("45 links a page leave the scope, %d of them new: %.0f µs a page; %.0f without remembering them; %.2fx",
+			distinct, costs[1].cpu, costs[0].cpu, costs[1].cpu/costs[0].cpu)
 	}
-	s.leaving = true
-	costs, err := ws.compare(s.served.Load, ws.troupeOn(s.seeds(), "limits.remembered_links = 0"), ws.troupeOn(s.seeds()))
-	if err == nil {
-		ws.say("45 new links a page that leave the scope: %.0f µs a page; %.0f without remembering them; %.2fx", costs[1].cpu, costs[0].cpu, costs[1].cpu/costs[0].cpu)
-	}
-	return err
+	return nil
 }
 
 func replicated(ws *workspace) error {

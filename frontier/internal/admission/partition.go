@@ -40,7 +40,7 @@ type Meta struct {
 func ReadMeta(r *pack.Reader) Meta {
 	m := Meta{OldSeen: int(r.Int()), key: key{uint64(r.Int()), uint64(r.Int())}, seen: int(r.Int()), facts: int(r.Int())}
 	m.review = partition.Review{Rules: uint64(r.Int()), Need: partition.ReviewNeed(r.Int())}
-	m.turnedAway = turnedAway{lane: queue.ReadCursor(r), links: r.Int(), destinations: readDestinations(r)}
+	m.turnedAway = turnedAway{lane: queue.ReadCursor(r), links: r.Int()}
 	return m
 }
 
@@ -52,7 +52,7 @@ func (p *Partition) AppendMeta(b []byte) []byte {
 	}
 	b = pack.Int(pack.Int(b, int64(p.state.Review.Rules)), int64(p.state.Review.Need))
 	t := &p.turnedAway
-	return t.destinations.append(pack.Int(t.lane.AppendCursor(b), t.links))
+	return pack.Int(t.lane.AppendCursor(b), t.links)
 }
 
 // Load reads a partition's seen set and facts.
@@ -66,7 +66,7 @@ func Load(store storage.Reader, s *partition.State, m Meta) (*Partition, error) 
 	p.seen.old, errOld = seen.Load(store, s.ID, partition.KeyOldSeen, m.OldSeen)
 	p.seen.keyed, errSeen = seen.Load(store, s.ID, partition.KeySeen, m.seen)
 	p.facts, errFacts = facts.Load(store, s.ID, partition.KeyFacts)
-	if err := errors.Join(errOld, errSeen, errFacts); err != nil {
+	if err := errors.Join(errOld, errSeen, errFacts, p.turnedAway.destinations.load(store, s.ID)); err != nil {
 		return nil, err
 	}
 	if got, want := p.seen.old.Len()+p.seen.keyed.Len()+p.facts.Len(), m.OldSeen+m.seen+m.facts; got != want {
@@ -81,7 +81,8 @@ func (p *Partition) Empty() bool { return p.seen.keyed.Len()+p.seen.old.Len() ==
 // Flush adds the new fingerprints, facts and turned-away entries to ops.
 func (p *Partition) Flush(ops storage.Ops) storage.Ops {
 	var space [16]byte
-	ops = p.turnedAway.lane.Flush(ops, append(space[:0], partition.KeyTurnedAway), 0)
+	ops = p.turnedAway.lane.FlushAndReuse(ops, append(space[:0], partition.KeyTurnedAway))
+	ops = p.turnedAway.destinations.flush(ops)
 	return p.facts.Flush(p.seen.keyed.Flush(ops, partition.KeySeen), partition.KeyFacts)
 }
 

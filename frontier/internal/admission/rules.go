@@ -67,7 +67,8 @@ func (a *Admission) setNeed(s *partition.State, need partition.ReviewNeed) {
 // over all of them. Whoever takes one must give it to Reconsider.
 func (a *Admission) BeginReconsidering(s *partition.State) *queue.Lane {
 	p := a.Of(s)
-	p.turnedAway.destinations, p.staleAgain = nil, false // the pass counts them anew
+	p.turnedAway.destinations.reset() // the pass counts them anew
+	p.staleAgain = false
 	return &p.turnedAway.lane
 }
 

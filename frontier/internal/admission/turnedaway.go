@@ -43,7 +43,7 @@ func (p *Partition) wasTurnedAway(n name, kind model.Kind) bool {
 	return p.turnedAway.links > 0 && (p.seen.keyed.Has(turnedAwayMark(n, kind, false)) || p.seen.keyed.Has(turnedAwayMark(n, kind, true)))
 }
 
-// turnAway remembers a link that is not followed, unless that has been done before.
+// turnAway remembers a link that is not followed, unless that has been done before. It changes e.
 func (a *Admission) turnAway(p *Partition, e *queue.Entry, n name, why scope.Refusal) {
 	s, tooDeep := p.state, a.rules.TooDeep(e.Kind, e.Depth)
 	switch {
@@ -60,12 +60,11 @@ func (a *Admission) turnAway(p *Partition, e *queue.Entry, n name, why scope.Ref
 		return
 	}
 	p.seen.keyed.Add(turnedAwayMark(n, e.Kind, tooDeep))
-	link := *e
-	link.Verdict = uint8(why)
+	e.Verdict = uint8(why)
 	if e.More != nil {
-		link.Extend().Hops = nil // the caller gives those their outcomes
+		e.Extend().Hops = nil // those get their outcomes from the entry that e is a copy of
 	}
-	a.keep(p, &link)
+	a.keep(p, e)
 }
 
 // keep stores and counts an entry whose Verdict is set.

@@ -20,20 +20,21 @@ import (
 // The first byte of each key in a partition. Package recordlog has i, l and p, and
 // replication has the upper-case letters.
 const (
-	KeyCookies    = 'c' // + domain
-	KeyRecord     = 'd' // + fingerprint
-	KeyLatest     = 'e' // + slot: one of the latest failures
-	KeyFacts      = 'f' // + offset in the log of facts
-	KeyHost       = 'h' // + name
-	KeySeen       = 'k' // + segment number
-	KeyMeta       = 'm'
-	KeyOutbox     = 'o' // + chunk number
-	KeyQueue      = 'q' // + origin, 0, rank, chunk number
-	KeyRobots     = 'r' // + origin
-	KeyOldSeen    = 's' // + segment number; the seen set of formats 1 and 2
-	KeyTurnedAway = 't' // + chunk number
-	KeyPass       = 'v'
-	KeyWriter     = 'w' // + node id, 0, node name
+	KeyCookies      = 'c' // + domain
+	KeyRecord       = 'd' // + fingerprint
+	KeyLatest       = 'e' // + slot: one of the latest failures
+	KeyFacts        = 'f' // + offset in the log of facts
+	KeyHost         = 'h' // + name
+	KeySeen         = 'k' // + segment number
+	KeyMeta         = 'm'
+	KeyOutbox       = 'o' // + chunk number
+	KeyQueue        = 'q' // + origin, 0, rank, chunk number
+	KeyRobots       = 'r' // + origin
+	KeyOldSeen      = 's' // + segment number; the seen set of formats 1 and 2
+	KeyTurnedAway   = 't' // + chunk number
+	KeyPass         = 'v'
+	KeyDestinations = 'u' // where most turned-away links lead
+	KeyWriter       = 'w' // + node id, 0, node name
 )
 
 // LanePrefix appends the start of the keys of a lane's chunks.

@@ -4,6 +4,7 @@ package queue
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -123,7 +124,7 @@ const (
 	hasMore
 	kindShift    = iota
 	flagShift    = kindShift + 3
-	verdictShift = flagShift + 22
+	verdictShift = flagShift + 16
 )
 
 // Append adds e to b.
@@ -136,7 +137,7 @@ func (c *Codec) Append(b []byte, e *Entry) []byte {
 		b = pack.Int(b, head)
 	} else {
 		*c = context
-		b = pack.Int(pack.Text(pack.Text(pack.Int(b, head|hasContext), e.Seed), e.Parent), int64(e.Depth))
+		b = pack.Int(appendParent(pack.Text(pack.Int(b, head|hasContext), e.Seed), e), int64(e.Depth))
 	}
 	b = pack.Text(b, e.URL)
 	if e.More != nil {
@@ -152,7 +153,7 @@ func (c *Codec) Read(r *pack.Reader) Entry {
 		if seed := r.Bytes(); string(seed) != c.seed {
 			c.seed = string(seed)
 		}
-		c.parent, c.depth = r.Text(), int(r.Int())
+		c.parent, c.depth = readParent(r, c.seed), int(r.Int())
 	}
 	e := Entry{
 		URL: r.Text(), Seed: c.seed, Parent: c.parent, Depth: c.depth,
@@ -162,6 +163,25 @@ func (c *Codec) Read(r *pack.Reader) Entry {
 		e.More = readMore(r)
 	}
 	return e
+}
+
+// appendParent leaves out the start that a parent shares with its seed, and gives that
+// start's length as a negative number. Formats 1 and 2 always have the whole text.
+func appendParent(b []byte, e *Entry) []byte {
+	shared := strings.LastIndexByte(e.Seed, '/') + 1
+	if shared == 0 || !strings.HasPrefix(e.Parent, e.Seed[:shared]) {
+		return pack.Text(b, e.Parent)
+	}
+	return pack.Text(pack.Int(b, -int64(shared)), e.Parent[shared:])
+}
+
+func readParent(r *pack.Reader, seed string) string {
+	ahead := *r
+	if shared := -ahead.Int(); shared > 0 && shared <= int64(len(seed)) {
+		*r = ahead
+		return seed[:shared] + string(r.Bytes())
+	}
+	return r.Text()
 }
 
 // Decode reads a whole run.
