@@ -187,21 +187,3 @@ func TestAChangedSettingSaysThatARetryWouldHelp(t *testing.T) {
 		t.Errorf("got %v", r.lines())
 	}
 }
-
-func TestAPassLeavesOutWhatARuleKeepsOutUntilTheRuleGoes(t *testing.T) {
-	r := newRig(t, web{"a/": page("a/x", "a/1")}, nil, "a/")
-	r.run()
-	for _, s := range []struct {
-		exclude []string
-		visits  int
-	}{{[]string{"x$"}, 2}, {nil, 3}} {
-		r.cfg.Crawl.Exclude = s.exclude
-		r.crash()
-		before := len(r.store.Records())
-		r.openPass(r.now.Add(time.Second))
-		r.run()
-		if c := r.Totals(); len(r.visitsSince(before)) != s.visits || c.LastRevisit.Left != 0 || c.Revisits != int64(s.visits) {
-			t.Errorf("excluding %v visited %v; totals %+v", s.exclude, r.visitsSince(before), c)
-		}
-	}
-}

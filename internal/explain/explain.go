@@ -44,7 +44,7 @@ func Unreached(c status.Counts) bool {
 	return c.Done > 0 && c.Done == c.Outcomes.NoAnswer && c.Skipped.Robots == 0
 }
 
-// Notes says which limits hold a crawl, and why one that has ended fetched little.
+// Notes says which limits stop a crawl, and why one that has ended fetched little.
 func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	switch limit := cfg.Crawl.MaxPages; {

@@ -71,22 +71,3 @@ func (s *Scheduler) leftInPass(h *partition.Host, o *partition.Origin) (n int64)
 	counts := &h.Partition.Counts
 	return min(n, max(0, counts.LastRevisit.Left+counts.Queued-o.Queued()))
 }
-
-// CountRevisits counts revisits that were due, and that join or leave p's queues without a visit.
-func (s *Scheduler) CountRevisits(p *partition.State, n int64) {
-	p.Counts.Revisits += n
-	if s.passStart != 0 && p.PassStart == s.passStart {
-		p.Counts.LastRevisit.Left = max(0, p.Counts.LastRevisit.Left+n)
-	}
-}
-
-// PushOverdue queues a revisit again that a rule took out when it was due. While pages are
-// being revisited, it must not wait in its own lane behind those that are not due.
-func (s *Scheduler) PushOverdue(h *partition.Host, o *partition.Origin, e *queue.Entry) {
-	rank := partition.RankRevisit - partition.Rank(e.Level)
-	if s.cfg.Recrawl.Enabled || s.passStart != 0 {
-		rank, e.At = partition.RankRetryRevisit, 0
-	}
-	s.CountRevisits(h.Partition, 1)
-	s.Push(h, o, rank, e)
-}
