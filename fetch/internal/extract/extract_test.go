@@ -111,6 +111,21 @@ func TestFacts(t *testing.T) {
 		"links": [{"url": "http://h/dir/a", "text": "One"}, {"url": "http://h/dir/b", "text": "Two"}]}`)
 }
 
+func TestAuthorAndDate(t *testing.T) {
+	got := content(t, settings.Extract{Facts: []settings.Fact{settings.FactAuthor, settings.FactPublished}}, `<h1>Tides</h1><p>By Ann Lee on 3 May 2024`)
+	sameJSON(t, got, `{"author": "Ann Lee", "published": "2024-05-03"}`)
+}
+
+func TestRuleReplacesContentAndKeepsRemove(t *testing.T) {
+	cfg := settings.Extract{Text: true, Content: "#a", Remove: "i", Rules: []settings.Rule{{Match: "/shop/", Content: "#b"}}}
+	for url, want := range map[string]string{"http://h/": "one", "http://h/shop/": "two"} {
+		result, err := run(t, cfg, Page{URL: url, HTML: []byte("<p id=a>one<i>no</i><p id=b>two<i>no</i>")})
+		if err != nil || result.Content.Text != want {
+			t.Errorf("%s: got %+v, %v", url, result.Content, err)
+		}
+	}
+}
+
 func TestMainContent(t *testing.T) {
 	prose := "<p>" + strings.Repeat("Keep this sentence, which is as long as one in an article. ", 12) + "</p>"
 	menu := strings.Repeat(`<a href="/x">Drop</a> `, 8)

@@ -41,7 +41,7 @@ func appendValues(values []json.RawMessage, script string) []json.RawMessage {
 	decoder := json.NewDecoder(bytes.NewReader(mended(script)))
 	for {
 		var value json.RawMessage
-		if decoder.Decode(&value) != nil || value[0] != '{' && value[0] != '[' {
+		if decoder.Decode(&value) != nil {
 			return values
 		}
 		values = append(values, value)
@@ -55,13 +55,13 @@ func mended(script string) (out []byte) {
 	for script != "" {
 		c := script[0]
 		switch {
-		case c == '"':
+		case depth > 0 && c == '"':
 			out, script = appendString(out, script)
 			continue
 		case strings.HasPrefix(script, "/*"):
 			_, script, _ = strings.Cut(script[2:], "*/")
 			continue
-		case depth > 0 && strings.HasPrefix(script, "//"):
+		case strings.HasPrefix(script, "//") && !strings.HasPrefix(strings.TrimLeft(script, "/ "), "<![CDATA["):
 			_, script, _ = strings.Cut(script, "\n")
 			continue
 		case strings.HasPrefix(script, "<![CDATA["):

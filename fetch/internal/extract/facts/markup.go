@@ -17,11 +17,12 @@ const (
 	blocksBefore    = 4
 	textBlocksAfter = 10
 	markBlocksAfter = 45
+	maxBylineBlocks = 4
 	maxLineChars    = 120
 )
 
 // elsewhere marks the parts of a page whose authors and dates are those of other works.
-const elsewhere = outline.Related | outline.Review | outline.Dialog | outline.Product
+const elsewhere = outline.Related | outline.Review | outline.Dialog | outline.Product | outline.Form
 
 var (
 	authorNames = regexp.MustCompile(`(?i)author|byline|user-?name|\bcreator|writer|poster\b`)
@@ -29,62 +30,85 @@ var (
 	published   = regexp.MustCompile(`(?i)publish|posted|created`)
 )
 
+// A bylineSearch collects what the markup around a headline says, by how far it can be trusted.
+type bylineSearch struct {
+	*outline.Outline
+	headline int32
+	window   outline.Span
+	lines    []string // the text of each block in window, or "" if it can be no byline
+
+	declared   Credit // by microdata or rel=author
+	written    Credit // in a time element, or in words such as "By Ann Lee"
+	named      Credit // by a class
+	lastChange Credit
+}
+
 // creditInMarkup reads the byline of a page, or of a thread's first post.
 func creditInMarkup(o *outline.Outline) Credit {
 	headline := max(o.Headline(), 0)
-	var declared, written, named, lastChange Credit
-	for i := int32(1); int(i) < len(o.Elements); i++ {
+	window := outline.Span{Start: headline - blocksBefore, End: headline + markBlocksAfter}
+	s := bylineSearch{Outline: o, headline: headline, window: window, lines: linesOf(o, window)}
+	for i := int32(1); int(i) < len(o.Elements) && o.Elements[i].Blocks.Start <= window.End; {
 		e := &o.Elements[i]
-		if e.Blocks.Start > headline+markBlocksAfter {
-			break
-		}
-		if e.Blocks.End < headline-blocksBefore || !e.Blocks.Has(headline) && isElsewhere(e) {
-			i = e.Next - 1
-			continue
-		}
-		n, property := e.Node, outline.Attribute(e.Node, "itemprop")
-		names := outline.Attribute(n, "class") + " " + outline.Attribute(n, "data-testid")
 		switch {
-		case e.Blocks.Len() > 4:
-		case strings.Contains(property, "datePublished") || property == "dateCreated":
-			declared.fill(Credit{Published: dateOf(n)})
-		case n.DataAtom == atom.Time && (property == "dateModified" || isRevision(names+lineAround(o, e))):
-			lastChange.fill(Credit{Published: dateOf(n)})
-		case n.DataAtom == atom.Time:
-			written.fill(Credit{Published: dateOf(n)})
-		case strings.Contains(property, "author") || strings.Contains(outline.Attribute(n, "rel"), "author"):
-			declared.fill(Credit{Author: nameIn(n)})
-		case named.Author == "" && (authorNames.MatchString(names) || n.DataAtom == atom.A && strings.Contains(outline.Attribute(n, "href"), "/author/")):
-			named.Author = nameIn(n)
+		case e.Blocks.End < window.Start:
+			i = e.Next
+		case isElsewhere(e) && !e.Blocks.Has(headline):
+			clear(s.lines[max(e.Blocks.Start, window.Start)-window.Start : min(e.Blocks.End, window.End)-window.Start])
+			i = e.Next
+		default:
+			s.readElement(e)
+			i++
 		}
 	}
-	lines := linesOf(o, outline.Span{Start: headline - blocksBefore, End: headline + markBlocksAfter})
-	for i, line := range lines {
-		block := headline - blocksBefore + int32(i)
-		if line == "" || block == headline {
-			continue
+	for i := range s.lines {
+		s.readLine(i)
+	}
+	s.declared.fill(s.written)
+	s.declared.fill(s.named)
+	s.declared.fill(s.lastChange)
+	return s.declared
+}
+
+func (s *bylineSearch) readElement(e *outline.Element) {
+	n, property := e.Node, outline.Attribute(e.Node, "itemprop")
+	names := outline.Attribute(n, "class") + " " + outline.Attribute(n, "data-testid")
+	switch {
+	case e.Blocks.Len() > maxBylineBlocks:
+	case strings.Contains(property, "datePublished") || property == "dateCreated":
+		s.declared.fill(Credit{Published: dateOf(n)})
+	case n.DataAtom == atom.Time && (property == "dateModified" || isRevision(names+lineAround(s.Outline, e))):
+		s.lastChange.fill(Credit{Published: dateOf(n)})
+	case n.DataAtom == atom.Time:
+		s.written.fill(Credit{Published: dateOf(n)})
+	case strings.Contains(property, "author") || strings.Contains(outline.Attribute(n, "rel"), "author"):
+		s.declared.fill(Credit{Author: nameIn(n)})
+	case s.named.Author == "" && (authorNames.MatchString(names) || n.DataAtom == atom.A && strings.Contains(outline.Attribute(n, "href"), "/author/")):
+		s.named.Author = nameIn(n)
+	}
+}
+
+func (s *bylineSearch) readLine(i int) {
+	line, block := s.lines[i], s.window.Start+int32(i)
+	if line == "" || block == s.headline {
+		return
+	}
+	near := block <= s.headline+textBlocksAfter
+	if by := byWords.FindString(line); near && by != "" && s.written.Author == "" {
+		if by == line { // the name is a block of its own
+			line = s.lines[i+1]
 		}
-		near := block <= headline+textBlocksAfter
-		if by := byWords.FindString(line); near && by != "" && written.Author == "" {
-			if by == line && i+1 < len(lines) { // the name is a block of its own
-				line = lines[i+1]
-			}
-			if name := nameInByline(line); name != strings.ToLower(name) || named.Author == name {
-				written.Author = name
-			}
-		}
-		switch {
-		case !near && !isInByline(o, block):
-		case !isRevision(line):
-			written.fill(Credit{Published: dateIn(line)})
-		case near:
-			lastChange.fill(Credit{Published: dateIn(line)})
+		if name := nameInByline(line); startsWithCapital(name) {
+			s.written.Author = name
 		}
 	}
-	declared.fill(written)
-	declared.fill(named)
-	declared.fill(lastChange)
-	return declared
+	switch {
+	case !near && !isInByline(s.Outline, block):
+	case !isRevision(line):
+		s.written.fill(Credit{Published: dateIn(line)})
+	case near:
+		s.lastChange.fill(Credit{Published: dateIn(line)})
+	}
 }
 
 func isElsewhere(e *outline.Element) bool {
@@ -107,11 +131,12 @@ func lineAround(o *outline.Outline, e *outline.Element) string {
 	return shortText(o.Elements[o.Blocks[e.Blocks.Start].Element].Node)
 }
 
-// linesOf returns the text of each block of a span, or "" for a long block or one that does not exist.
+// linesOf returns the text of each block of a span, or "" for a long block, a sentence, or a block that does not exist.
 func linesOf(o *outline.Outline, s outline.Span) []string {
 	lines := make([]string, s.Len())
 	for _, text := range o.Texts {
-		if s.Has(text.Block) && o.Blocks[text.Block].Chars <= maxLineChars {
+		b := &o.Blocks[text.Block]
+		if s.Has(text.Block) && b.Chars <= maxLineChars && (!b.IsProse() || b.Last != '.') {
 			line := &lines[text.Block-s.Start]
 			*line = strings.Join(append(strings.Fields(*line), strings.Fields(text.Node.Data)...), " ")
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 )
@@ -35,7 +36,7 @@ func cleanName(text string) string {
 		return ""
 	}
 	switch strings.ToLower(name) {
-	case "author", "authors", "about the author", "null", "undefined", "unknown":
+	case "author", "authors", "about the author", "null", "undefined", "unknown", "sign in", "log in", "learn more", "read more":
 		return ""
 	}
 	return name
@@ -51,6 +52,11 @@ func nameInByline(line string) string {
 		line = line[:at]
 	}
 	return cleanName(line)
+}
+
+func startsWithCapital(name string) bool {
+	first, _ := utf8.DecodeRuneInString(name)
+	return unicode.IsUpper(first)
 }
 
 func joinNames(fields []string) string {

@@ -13,7 +13,7 @@ type choice struct {
 	page *score.Page
 	keep []bool
 	// marked says which blocks lie in an element that is marked as boilerplate. Only the model
-	// can keep such a block: the rules that add blocks pass over it.
+	// can keep such a block: the rules that complete the content pass over it.
 	marked []bool
 }
 
@@ -23,29 +23,82 @@ type choice struct {
 // a caption, a table's head or a short listing means next to nothing. So rules then add what a
 // reader would miss.
 func Decide(o *outline.Outline, page *score.Page) []bool {
-	c := choice{Outline: o, page: page, keep: make([]bool, len(o.Blocks)), marked: make([]bool, len(o.Blocks))}
 	if len(o.Blocks) == 0 {
 		return nil
 	}
+	c := newChoice(o, page)
 	main := c.mainLandmark()
-	c.markBoilerplate(main)
 	c.keepLikely()
+	c.markBoilerplate(main)
+	likely := slices.Clone(c.keep)
+	c.dropDoubtful()
 	switch {
 	case page.Paths <= maxSimplePaths:
 		c.keepSimplePage(main)
 	case c.isManual():
 		c.keepManual(main)
+	default:
+		c.dropEmptySections()
 	}
-	c.fallBack()
+	c.fallBack(likely)
 	c.completeStructures()
+	c.keepHeadings()
 	if page.Headline >= 0 {
 		c.keep[page.Headline] = true
+		c.keepPrice()
 	}
 	return c.keep
 }
 
+func newChoice(o *outline.Outline, page *score.Page) *choice {
+	return &choice{Outline: o, page: page, keep: make([]bool, len(o.Blocks)), marked: make([]bool, len(o.Blocks))}
+}
+
+// decideByMarks keeps all that is not marked as boilerplate, in the main element if there is one.
+func decideByMarks(o *outline.Outline, page *score.Page) []bool {
+	page.Sum(o)
+	c := newChoice(o, page)
+	frame := c.mainLandmark()
+	c.markBoilerplate(frame)
+	if 2*frame.Len() < c.wholePage().Len() {
+		frame = c.wholePage()
+	}
+	c.add(frame)
+	return c.keep
+}
+
+// dropDoubtful drops the marked blocks that the model is not sure of, and the labels of buttons. A page
+// whose content comes by script then gives no text, and not its footer.
+func (c *choice) dropDoubtful() {
+	const minProbability, minIfMarked, maxLabel = 0.25, 0.5, 25
+	for i, p := range c.page.Probability {
+		b := &c.Blocks[i]
+		e := &c.Elements[b.Element]
+		isLabel := b.Chars < maxLabel && (e.Marks | c.Elements[e.Parent].Marks).Has(outline.Button) && outline.HeadingLevel(b.Tag) == 0
+		if p < minProbability || c.marked[i] && (p < minIfMarked || isLabel) {
+			c.keep[i] = false
+		}
+	}
+}
+
+// keepPrice keeps the first price below a product's name.
+func (c *choice) keepPrice() {
+	const within, maxChars = 25, 40
+	if c.page.Kinds[score.Product] < 0.3 {
+		return
+	}
+	for i := c.page.Headline + 1; i < min(c.page.Headline+within, int32(len(c.Blocks))); i++ {
+		b := &c.Blocks[i]
+		e := &c.Elements[b.Element]
+		if b.Digits > 0 && b.Chars <= maxChars && (c.IsNamed(e, "price") || c.IsNamed(&c.Elements[e.Parent], "price")) {
+			c.keep[i] = true
+			return
+		}
+	}
+}
+
 // keepLikely keeps the blocks that give the best expected F1. That is every block whose probability
-// is above half of that F1, so a page that the model is unsure of keeps more, and none comes out empty.
+// is above half of that F1, so a page that the model is unsure of keeps more.
 func (c *choice) keepLikely() {
 	const steps = 64
 	var content, chars [steps + 1]float32
@@ -67,38 +120,22 @@ func (c *choice) keepLikely() {
 	}
 }
 
-// mainLandmark returns the blocks of the longest main element, which are none if the page has no such element.
-func (c *choice) mainLandmark() (main outline.Span) {
-	for i := range c.Elements {
-		if e := &c.Elements[i]; e.Marks.Has(outline.Main|outline.Landmark) && c.page.Chars(e.Blocks) > c.page.Chars(main) {
-			main = e.Blocks
-		}
-	}
-	return main
-}
-
 func (c *choice) wholePage() outline.Span { return outline.Span{End: int32(len(c.Blocks))} }
 
-func (c *choice) markBoilerplate(main outline.Span) {
-	pageChars := c.page.Chars(c.wholePage())
-	for i := int32(1); int(i) < len(c.Elements); {
-		e := &c.Elements[i]
-		marks := e.Marks & (outline.Boilerplate | outline.Button | outline.Concealed)
-		if e.Marks.Has(outline.Header) && !main.Has(e.Blocks.Start) && e.Blocks.End <= max(c.page.Headline, main.Start) {
-			marks |= outline.Header // of the site, since it comes before the content
+// runningSum holds, for each block and for the end, a sum over the blocks before it.
+type runningSum []int32
+
+func (r runningSum) in(s outline.Span) int32 { return r[s.End] - r[s.Start] }
+
+func (c *choice) keptChars() runningSum {
+	sum := make(runningSum, len(c.keep)+1)
+	for i, kept := range c.keep {
+		sum[i+1] = sum[i]
+		if kept {
+			sum[i+1] += c.Blocks[i].Chars
 		}
-		// A wrapper of the content may be named for the side bar that it has room for.
-		wraps := main.Len() > 0 && e.Blocks.Has(main.Start) && e.Blocks.Has(main.End-1) ||
-			e.Blocks.Has(c.page.Headline) && 2*c.page.Chars(e.Blocks) > pageChars
-		if marks == 0 || wraps || e.Marks&(outline.Note|outline.Code) != 0 && marks&^(outline.Aside|outline.Comments) == 0 {
-			i++
-			continue
-		}
-		for block := e.Blocks.Start; block < e.Blocks.End; block++ {
-			c.marked[block] = true
-		}
-		i = e.Next
 	}
+	return sum
 }
 
 // add keeps the blocks of a span that are not marked.
@@ -152,70 +189,24 @@ func (c *choice) isTiny(chars int32) bool {
 	return chars < tinyChars && c.tally(c.wholePage()).unlinked >= muchChars
 }
 
-// fallBack adds the page's prose to a tiny result.
-func (c *choice) fallBack() {
-	if !c.isTiny(c.tally(c.wholePage()).kept) {
+// fallBack adds to a tiny result: the unmarked text if there is much of it, and the likely blocks,
+// whatever their marks, if they have much prose.
+func (c *choice) fallBack(likely []bool) {
+	all := c.tally(c.wholePage())
+	if all.kept >= tinyChars {
 		return
 	}
+	var prose int32
 	for i := range c.Blocks {
-		if b := &c.Blocks[i]; !c.marked[i] && 2*b.Linked < b.Chars {
+		b := &c.Blocks[i]
+		if all.unlinked >= muchChars && !c.marked[i] && 2*b.Linked < b.Chars {
 			c.keep[i] = true
 		}
-	}
-}
-
-// maxSimplePaths is the most distinct paths of tags and classes that a simple page has. The model
-// has seen few such pages, and their markup can be taken at its word.
-const maxSimplePaths = 30
-
-func (c *choice) keepSimplePage(main outline.Span) {
-	if main.Len() > 0 && !c.isTiny(c.page.Chars(main)) {
-		clear(c.keep[:main.Start])
-		clear(c.keep[main.End:])
-		c.keepFrame(main)
-		return
-	}
-	frame := c.aroundHeadline()
-	c.keepFrame(frame)
-	if c.tally(frame).unlinked < muchChars {
-		return
-	}
-	// Links and odd words before or after a long text belong to the site.
-	frame.Start = max(frame.Start, c.page.Headline)
-	for i := range c.Blocks {
-		c.keep[i] = c.keep[i] && (frame.Has(int32(i)) || c.Blocks[i].IsProse())
-	}
-}
-
-// keepFrame keeps what is not marked in a span, and takes landmarks at their word.
-func (c *choice) keepFrame(frame outline.Span) {
-	if c.tally(frame).unmarked > 0 {
-		c.dropLandmarks()
-	}
-	c.add(frame)
-}
-
-// aroundHeadline returns the lowest group around the headline that has most of the unmarked text.
-func (c *choice) aroundHeadline() outline.Span {
-	if c.page.Headline < 0 {
-		return c.wholePage()
-	}
-	all := c.tally(c.wholePage()).unmarked
-	g := c.page.GroupOf[c.page.Headline]
-	for g != 0 && 5*c.tally(c.page.Groups[g].Blocks).unmarked < 4*all {
-		g = c.page.Groups[g].Parent
-	}
-	return c.page.Groups[g].Blocks
-}
-
-// dropLandmarks drops what tags and roles declare not to be content.
-func (c *choice) dropLandmarks() {
-	for i := int32(1); int(i) < len(c.Elements); {
-		if e := &c.Elements[i]; e.Marks.Has(outline.Landmark) && !e.Marks.Has(outline.Main) && c.marked[e.Blocks.Start] {
-			clear(c.keep[e.Blocks.Start:e.Blocks.End])
-			i = e.Next
-		} else {
-			i++
+		if likely[i] && b.IsProse() {
+			prose += b.Chars
 		}
+	}
+	for i := 0; prose >= 2*muchChars && i < len(likely); i++ {
+		c.keep[i] = c.keep[i] || likely[i]
 	}
 }

@@ -41,11 +41,15 @@ type workspace struct {
 // maxPooledElements keeps the memory that one huge page needed from staying in the pool.
 const maxPooledElements = 50_000
 
+// maxScoredBlocks bounds the model's time and memory. A larger page is a table or a whole book, in
+// which the boilerplate hardly counts.
+const maxScoredBlocks = 20_000
+
 // Select returns the main content of a document, which it does not change. Its time is linear in
 // the number of nodes. It reports the memory that it needs to spend, and stops at spend's first error.
 func (s *Selector) Select(doc *html.Node, options Options, spend func(bytes int) error) (Selection, error) {
 	body := outline.Body(doc)
-	if body == nil { // a frameset
+	if body == nil || options.Remove != nil && options.Remove.Match(body) {
 		return Selection{}, nil
 	}
 	w, _ := s.workspaces.Get().(*workspace)
@@ -65,6 +69,9 @@ func (s *Selector) Select(doc *html.Node, options Options, spend func(bytes int)
 	}
 	if options.Content != nil {
 		roots, err := outermost(nil, body, options, spend)
+		if options.Content.Match(body.Parent) { // the html element
+			roots = []*html.Node{body}
+		}
 		if err != nil {
 			return Selection{}, err
 		}
@@ -75,6 +82,9 @@ func (s *Selector) Select(doc *html.Node, options Options, spend func(bytes int)
 	}
 	if options.WholePage {
 		return Selection{Roots: []*html.Node{body}, Omit: skippedIn(&w.outline, nil)}, nil
+	}
+	if len(w.outline.Blocks) > maxScoredBlocks {
+		return selectionOf(&w.outline, decideByMarks(&w.outline, &w.page)), nil
 	}
 	if err := spend(score.MemoryFor(&w.outline)); err != nil {
 		return Selection{}, err

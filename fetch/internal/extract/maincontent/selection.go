@@ -20,14 +20,14 @@ func skippedIn(o *outline.Outline, omit map[*html.Node]bool) map[*html.Node]bool
 
 // selectionOf turns a choice of blocks into nodes.
 func selectionOf(o *outline.Outline, keep []bool) Selection {
-	keptBefore := make([]int32, len(keep)+1)
+	keptBlocks := make(runningSum, len(keep)+1)
 	for i, kept := range keep {
-		keptBefore[i+1] = keptBefore[i]
+		keptBlocks[i+1] = keptBlocks[i]
 		if kept {
-			keptBefore[i+1]++
+			keptBlocks[i+1]++
 		}
 	}
-	keptIn := func(e *outline.Element) int32 { return keptBefore[e.Blocks.End] - keptBefore[e.Blocks.Start] }
+	keptIn := func(e *outline.Element) int32 { return keptBlocks.in(e.Blocks) }
 
 	root := rootOf(o, keptIn)
 	omit := skippedIn(o, nil)

@@ -21,28 +21,30 @@ func (c *choice) isManual() bool {
 
 // keepManual keeps the lowest group that holds the headline and nearly all that the model keeps.
 func (c *choice) keepManual(main outline.Span) {
-	within := main
-	all := c.tally(c.wholePage()).kept
-	if 2*c.tally(main).kept < all {
+	kept, within := c.keptChars(), main
+	if 2*kept.in(main) <= kept.in(c.wholePage()) {
 		within = c.wholePage()
 	}
 	frame := within
-	keptBefore := make([]int32, len(c.keep)+1)
-	for i := range c.Blocks {
-		keptBefore[i+1] = keptBefore[i] + c.tally(outline.Span{Start: int32(i), End: int32(i + 1)}).kept
-	}
-	all = keptBefore[within.End] - keptBefore[within.Start]
 	for i := range c.page.Groups {
 		s := c.page.Groups[i].Blocks
-		if s.Len() < frame.Len() && 20*(keptBefore[s.End]-keptBefore[s.Start]) >= 19*all && (s.Has(c.page.Headline) || !within.Has(c.page.Headline)) {
+		if s.Len() < frame.Len() && 20*int(kept.in(s)) >= 19*int(kept.in(within)) && (s.Has(c.page.Headline) || !within.Has(c.page.Headline)) {
 			frame = s
 		}
 	}
 	c.add(frame)
+	for i := range c.Elements { // an aside in the midst of a manual's text is a part of that text
+		e := &c.Elements[i]
+		if s := e.Blocks; e.Marks&outline.Boilerplate == outline.Aside && s.Len() <= 2*maxInsetBlocks &&
+			frame.Has(s.Start-1) && frame.Has(s.End) && !c.marked[s.Start-1] && !c.marked[s.End] {
+			clear(c.marked[s.Start:s.End])
+			c.add(s)
+		}
+	}
 }
 
-// completeStructures keeps tables and lists whole, and keeps the listings, notes, captions and
-// headings that stand among kept blocks.
+// completeStructures keeps tables and lists whole, and keeps the listings, notes and
+// captions that stand among kept blocks.
 func (c *choice) completeStructures() {
 	span := c.keptSpan()
 	isKept := func(i int32) bool { return span.Has(i) && c.keep[i] }
@@ -58,6 +60,8 @@ func (c *choice) completeStructures() {
 			keep = before || after || span.Has(e.Blocks.Start)
 		case tag == atom.Table && c.isPlain(i, atom.Td, atom.Th):
 			keep = before && after || c.isPartlyKept(e.Blocks)
+		case tag == atom.Tr && c.isPlain(i, atom.Td, atom.Th):
+			keep = c.isPartlyKept(e.Blocks)
 		case (tag == atom.Ul || tag == atom.Ol || tag == atom.Dl) && c.isPlain(i, atom.Li, atom.Dd):
 			keep = c.isPartlyKept(e.Blocks) || before && after && c.Blocks[e.Blocks.Start-1].Last == ':'
 		case tag == atom.Figure, e.Marks.Has(outline.Note):
@@ -70,9 +74,46 @@ func (c *choice) completeStructures() {
 			i++
 		}
 	}
-	for i := span.End - 2; i > span.Start; i-- {
-		if outline.HeadingLevel(c.Blocks[i].Tag) > 0 && c.keep[i+1] && !c.marked[i] {
-			c.keep[i] = true
+}
+
+// keepHeadings keeps a heading if one of the next blocks, in its section and its element, is kept.
+func (c *choice) keepHeadings() {
+	const reach = 3
+	for i := c.keptSpan().End - 2; i > c.page.Headline; i-- {
+		level := outline.HeadingLevel(c.Blocks[i].Tag)
+		if level == 0 || c.marked[i] {
+			continue
+		}
+		group := c.page.Groups[c.page.GroupOf[i]].Blocks
+		c.keep[i] = c.keep[i] || c.keep[i+1] && !c.endsSection(i+1, level)
+		for next := i + 1; next < min(i+1+reach, group.End) && !c.endsSection(next, level); next++ {
+			c.keep[i] = c.keep[i] || c.keep[next]
+		}
+	}
+}
+
+func (c *choice) endsSection(block int32, level int) bool {
+	next := outline.HeadingLevel(c.Blocks[block].Tag)
+	return next > 0 && next <= level
+}
+
+// dropEmptySections drops the headings whose sections lost all their blocks. A heading that is a link
+// stays, since it is an entry of a listing.
+func (c *choice) dropEmptySections() {
+	var blocks, kept [7]int // since the end of the section of each level, counting backwards
+	for i := len(c.Blocks) - 1; i >= 0; i-- {
+		b := &c.Blocks[i]
+		level := outline.HeadingLevel(b.Tag)
+		if level > 0 && blocks[level] > 2 && kept[level] == 0 && b.Linked == 0 {
+			c.keep[i] = false
+		}
+		for l := range blocks {
+			blocks[l]++
+			if level > 0 && l >= level {
+				blocks[l], kept[l] = 0, 0
+			} else if c.keep[i] {
+				kept[l]++
+			}
 		}
 	}
 }

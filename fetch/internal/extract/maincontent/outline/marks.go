@@ -1,6 +1,7 @@
 package outline
 
 import (
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html/atom"
@@ -202,6 +203,11 @@ func (o *Outline) name(e *Element) {
 	if n.DataAtom != atom.Body { // whose classes describe the whole page
 		e.Marks |= marksOf(o.Words[start+1:])
 	}
+}
+
+// IsNamed reports whether a word in lower case is among the names of a holder.
+func (o *Outline) IsNamed(e *Element, word string) bool {
+	return slices.Contains(o.WordsOf(e.Names), hash(word))
 }
 
 func isTitled(tag atom.Atom) bool {

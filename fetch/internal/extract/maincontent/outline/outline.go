@@ -201,7 +201,7 @@ func (r *reader) children(n *html.Node, index int32, s style) {
 		case isControl(child):
 			r.Elements[index].Inputs++
 			r.Skipped = append(r.Skipped, child)
-		case isFallback(child):
+		case isFallback(child), isData(child):
 			r.Skipped = append(r.Skipped, child)
 		case !r.options.ShowHidden && isHidden(child):
 			r.HiddenChars += r.textLength(child)

@@ -61,7 +61,7 @@ func isControl(n *html.Node) bool {
 	return false
 }
 
-// minNoscript is the length from which a noscript element is the page itself, and not a plea
+// minNoscript is the length, in bytes or nodes, from which a noscript element is the page itself, and not a plea
 // to turn scripts on.
 const minNoscript = 200
 
@@ -71,18 +71,30 @@ func isFallback(n *html.Node) bool {
 	case atom.Iframe, atom.Noembed, atom.Noframes, atom.Title, atom.Audio, atom.Video, atom.Canvas:
 		return true
 	case atom.Noscript:
-		length := 0
+		length, nodes := 0, 0
 		for below := range n.Descendants() {
+			nodes++
 			if below.Type == html.TextNode && !holdsNoText(below.Parent) {
 				length += len(trimSpace(below.Data))
 			}
-			if length >= minNoscript {
+			if length >= minNoscript || nodes >= minNoscript {
 				return false
 			}
 		}
 		return length > 0 // without text, it holds the true address of a lazy image
 	}
 	return false
+}
+
+// isData reports whether an element's text is JSON for a script, which a style sheet hides.
+func isData(n *html.Node) bool {
+	const minData = 200
+	text := n.FirstChild
+	if n.DataAtom != atom.Div && n.DataAtom != atom.Span || text == nil || text != n.LastChild || text.Type != html.TextNode || len(text.Data) < minData {
+		return false
+	}
+	start := strings.TrimPrefix(trimSpace(text.Data), "[")
+	return strings.HasPrefix(start, `{"`)
 }
 
 // isHidden reports whether n is hidden for good, as far as its own attributes tell.

@@ -12,7 +12,7 @@ type expected []float32
 
 func (e expected) in(s outline.Span) float32 { return e[s.End] - e[s.Start] }
 
-// MeasureContext fills in the features that come from the probabilities of the last forest.
+// MeasureContext fills in the features that come from the probabilities of the first forest.
 func (p *Page) MeasureContext() {
 	blocks, probability := p.outline.Blocks, p.Probability
 	count := int32(len(blocks))

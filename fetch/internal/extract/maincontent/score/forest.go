@@ -60,7 +60,7 @@ func (tree *Tree) AddTo(sums []int32, t *Table) {
 	c3, a3 := level(3)
 	c4, a4 := level(4)
 	c5, a5 := level(Depth - 1)
-	load, leaves := binary.LittleEndian.Uint64, &tree.Leaves
+	leaves := &tree.Leaves
 	for i := 0; i+8 <= len(sums); i += 8 {
 		at := (load(c0[i:i+8])+a0)&highBits>>7 | (load(c1[i:i+8])+a1)&highBits>>6 |
 			(load(c2[i:i+8])+a2)&highBits>>5 | (load(c3[i:i+8])+a3)&highBits>>4 |
@@ -76,6 +76,8 @@ func (tree *Tree) AddTo(sums []int32, t *Table) {
 		s[7] += int32(leaves[at>>56&63])
 	}
 }
+
+func load(eight []uint8) uint64 { return binary.LittleEndian.Uint64(eight) }
 
 // Predict sets p.Probability from the features.
 func (p *Page) Predict(f *Forest) {

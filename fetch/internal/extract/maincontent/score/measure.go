@@ -14,10 +14,8 @@ const ancestors = 4
 
 // Measure starts on an outline that has at least one block, and fills in the features that need no weights.
 func (p *Page) Measure(o *outline.Outline) {
-	p.outline = o
+	p.Sum(o)
 	p.Table.Resize(len(o.Blocks))
-	p.Headline = o.Headline()
-	p.sumBlocks()
 	p.findGroups()
 	p.measureGroups()
 

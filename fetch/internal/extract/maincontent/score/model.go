@@ -1,9 +1,11 @@
 // Package score gives each block of a page the probability that it is main content.
 //
-// A [Model] works in three steps. Two linear models rate the words of class names and of text.
-// A forest of boosted trees then scores each block from those ratings and from its own and its
-// ancestors' measures. Further forests score each block again, knowing what the forest before
-// made of its neighbours and its containers. The program in ../train makes the weights.
+// A [Model] works in three steps. Linear models rate the words of class names and of text, and tell
+// the page's kind. A forest of boosted trees then scores each block from those ratings and from its own
+// and its containers' measures. A second forest scores each block again, knowing what the first made
+// of its neighbours and its containers.
+//
+// The program in ../train makes the weights. They must be made again after any change to the features.
 package score
 
 import (
@@ -17,13 +19,10 @@ import (
 	"github.com/troupe-crawler/troupe/fetch/internal/extract/maincontent/outline"
 )
 
-// Rounds is how many forests score a page, one after the other.
-const Rounds = 2
-
 // A Model is a set of weights. It is safe for concurrent use.
 type Model struct {
-	Words   WordWeights
-	Forests [Rounds]Forest
+	Words         WordWeights
+	First, Second Forest
 }
 
 //go:embed weights.bin
@@ -57,10 +56,14 @@ func (m *Model) Score(p *Page, o *outline.Outline) {
 	}
 	p.Measure(o)
 	p.RateWords(&m.Words)
-	for round := range m.Forests {
-		if round > 0 {
-			p.MeasureContext()
-		}
-		p.Predict(&m.Forests[round])
+	p.Predict(&m.First)
+	p.MeasureContext()
+	p.first = append(p.first[:0], p.Probability...)
+	p.Predict(&m.Second)
+	// The forests make different mistakes, so their mean is better than the second alone.
+	const firstShare = 0.4
+	for i, first := range p.first {
+		p.Probability[i] += firstShare * (first - p.Probability[i])
 	}
+	p.smooth()
 }

@@ -19,7 +19,7 @@ const (
 )
 
 // A Page is the working memory for scoring one outline. Its zero value is ready to use, and can be
-// used again. The steps are Measure, RateWords, Predict, and then MeasureContext and Predict in turns.
+// used again. [Model.Score] calls its steps in order; they are exported for training.
 type Page struct {
 	Table       Table
 	Probability []float32          // of each block
@@ -37,6 +37,7 @@ type Page struct {
 	paths    numbering
 	repeats  numbering
 	sums     []int32
+	first    []float32 // the probabilities of the first forest
 	evidence []uint16
 	scratch  [4][]float32
 	rows     []groupRow

@@ -19,8 +19,10 @@ type holder struct {
 	names nameRatings
 }
 
-func (p *Page) sumBlocks() {
-	blocks := p.outline.Blocks
+// Sum is the first and cheapest part of Measure. After it, Chars and Headline can be used.
+func (p *Page) Sum(o *outline.Outline) {
+	p.outline, p.Headline = o, o.Headline()
+	blocks := o.Blocks
 	p.before, p.section = resized(p.before, len(blocks)+1), resized(p.section, len(blocks))
 	var sum totals
 	var section int32

@@ -73,7 +73,7 @@ func (e *example) align() {
 	for i := range e.texts {
 		if length := starts[i+1] - starts[i]; length > 0 {
 			e.targets[i] = float32(countTrue(m.page[starts[i]:starts[i+1]])) / float32(length)
-			e.weights[i] = float32(pageWeight * math.Pow(float64(length), 0.8))
+			e.weights[i] = float32(pageWeight * math.Pow(float64(length), 0.75))
 		}
 	}
 }

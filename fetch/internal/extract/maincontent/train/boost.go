@@ -11,7 +11,7 @@ import (
 const (
 	learningRate = 0.08
 	leafPenalty  = 2 // the weight of a prior that each leaf is 0
-	sampledRows  = 12000
+	sampledRows  = 16000
 	featureShare = 0.2 // of the features, which each level of a tree may choose from
 )
 

@@ -39,17 +39,20 @@ type label struct {
 // An example is a labelled page.
 type example struct {
 	label
-	set      dataSet
-	id, site string
-	doc      *html.Node
-	outline  outline.Outline
-	page     score.Page
-	texts    []string  // of each block
-	targets  []float32 // the share of each block's words that are in the label's text
-	weights  []float32 // how much each block counts in training
+	set        dataSet
+	id, site   string
+	doc        *html.Node
+	outline    outline.Outline
+	page       score.Page
+	texts      []string // of each block
+	blockWords [][]string
+	labelWords []string
+	targets    []float32 // the share of each block's words that are in the label's text
+	weights    []float32 // how much each block counts in training
 }
 
-func readExamples(folder string) ([]*example, error) {
+// readExamples reads every step-th page of both sets.
+func readExamples(folder string, step int) ([]*example, error) {
 	var examples []*example
 	for _, set := range []dataSet{articles, mixed} {
 		text, err := readGzip(filepath.Join(folder, string(set), "truth.json.gz"))
@@ -60,7 +63,8 @@ func readExamples(folder string) ([]*example, error) {
 		if err := json.Unmarshal(text, &labels); err != nil {
 			return nil, fmt.Errorf("the labels of %s: %w", set, err)
 		}
-		for _, id := range slices.Sorted(maps.Keys(labels)) {
+		for ids := range slices.Chunk(slices.Sorted(maps.Keys(labels)), step) {
+			id := ids[0]
 			source, err := readGzip(filepath.Join(folder, string(set), "html", id+".html.gz"))
 			if err != nil {
 				return nil, err
@@ -103,6 +107,10 @@ func (e *example) read(source []byte) (err error) {
 		}
 	}
 	e.texts = blockTexts(&e.outline)
+	for _, text := range e.texts {
+		e.blockWords = append(e.blockWords, e.wordsOf(text))
+	}
+	e.labelWords = e.wordsOf(e.Text)
 	e.align()
 	if len(e.texts) > 0 {
 		e.page.Measure(&e.outline)

@@ -37,23 +37,15 @@ func fit(examples []*example) *score.Model {
 			e.page.RateWords(&words)
 		}
 	}
-	features := score.FirstRoundFeatures
-	for round := range m.Forests {
-		m.Forests[round] = fitForest(examples, features)
-		if round == len(m.Forests)-1 {
-			break
-		}
-		for fold := range folds {
-			inside, rest := split(examples, fold, "inner")
-			forest := fitForest(rest, features)
-			for _, e := range inside {
-				e.page.Predict(&forest)
-			}
-		}
-		for _, e := range examples {
+	m.First = fitForest(examples, score.FirstRoundFeatures)
+	for fold := range folds {
+		inside, rest := split(examples, fold, "inner")
+		forest := fitForest(rest, score.FirstRoundFeatures)
+		for _, e := range inside {
+			e.page.Predict(&forest)
 			e.page.MeasureContext()
 		}
-		features = score.Features
 	}
+	m.Second = fitForest(examples, score.Features)
 	return m
 }

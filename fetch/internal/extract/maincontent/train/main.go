@@ -35,7 +35,7 @@ func trainAndScore(data, out string, heldOut bool) error {
 	if data == "" {
 		return errors.New("name the folder of labelled pages with -data")
 	}
-	examples, err := readExamples(data)
+	examples, err := readExamples(data, 1)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,10 @@ func trainAndScore(data, out string, heldOut bool) error {
 	} else {
 		m = fit(examples)
 		var weights bytes.Buffer
-		if err := errors.Join(m.Write(&weights), os.WriteFile(out, weights.Bytes(), 0o644)); err != nil {
+		if err := m.Write(&weights); err != nil {
+			return err
+		}
+		if err := os.WriteFile(out, weights.Bytes(), 0o644); err != nil {
 			return err
 		}
 	}

@@ -33,8 +33,7 @@ func (o overlap) f1() float64 {
 }
 
 // shingles returns each run of four words, which is what the article benchmark compares.
-func shingles(text string) (runs []string) {
-	w := words(text)
+func shingles(w []string) (runs []string) {
 	for i := 0; i < len(w) && (i == 0 || i+4 <= len(w)); i++ {
 		runs = append(runs, strings.Join(w[i:min(i+4, len(w))], " "))
 	}
@@ -43,16 +42,24 @@ func shingles(text string) (runs []string) {
 
 // compare measures the text of the kept blocks against the label, as the page's benchmark does.
 func (e *example) compare(keep []bool) overlap {
-	var text strings.Builder
+	var got []string
 	for i, kept := range keep {
 		if kept {
-			text.WriteString(e.texts[i] + "\n")
+			got = append(got, e.blockWords[i]...)
 		}
 	}
 	if e.set == articles {
-		return overlapOf(shingles(text.String()), shingles(e.Text))
+		return overlapOf(shingles(got), shingles(e.labelWords))
 	}
-	return overlapOf(words(strings.ToLower(text.String())), words(strings.ToLower(e.Text)))
+	return overlapOf(got, e.labelWords)
+}
+
+// wordsOf splits text as the page's benchmark does. Only the mixed set ignores case.
+func (e *example) wordsOf(text string) []string {
+	if e.set == mixed {
+		text = strings.ToLower(text)
+	}
+	return words(text)
 }
 
 type mean struct{ sum, count float64 }
