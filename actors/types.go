@@ -141,6 +141,7 @@ type Outcome = model.Outcome
 //	LastRevisit.NotCompared int64
 //	LastRevisit.Failed int64
 //	LastRevisit.Left int64
+//	NoText int64
 //	Hosts HostCounts
 //	FailedURLs int64
 //	Backlog.FailingHosts int64

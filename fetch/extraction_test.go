@@ -53,3 +53,23 @@ func TestProcessGetsTheExtractedTextAndMarkdown(t *testing.T) {
 		t.Errorf("got %q and %q", got.Text, got.Markdown)
 	}
 }
+
+func TestPageWithoutTextIsReported(t *testing.T) {
+	for _, c := range []struct {
+		page          string
+		asked, noText bool
+	}{
+		{`<div id="app"></div>`, true, true},
+		{`<div id="app"></div>`, false, false},
+		{`<p>Tides`, true, false},
+		{`<meta http-equiv="refresh" content="0; url=/new">`, true, false},
+	} {
+		s := serve(t, keeping(reply(200, htmlType, c.page)))
+		f := fetcher(t, func(o *Options) {
+			o.Config.Extract.Markdown, o.Config.Extract.Fields = c.asked, map[string]string{"a": "a"}
+		})
+		if r := get(t, f, s.url+"/"); r.NoText != c.noText {
+			t.Errorf("%+v: got %v", c, r.NoText)
+		}
+	}
+}

@@ -115,7 +115,7 @@ func (x *exchange) parse(body []byte, policy *bodyPolicy) (*model.Content, []byt
 	if out.Text != nil {
 		body = out.Text
 	}
-	r.Title = out.Title
+	r.Title, r.NoText = out.Title, out.NoText
 	if x.request.method == http.MethodGet || x.job.kind != model.KindTask {
 		r.Links, r.Nofollow, r.Sitemap, r.Forward = out.Links, out.Nofollow, out.Sitemap, out.Forward
 		r.Truncated = r.Truncated || out.Truncated

@@ -60,6 +60,9 @@ func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 		note("links are missing, because another node sent batches of links that could not be read (%d); "+
 			"run the same version of troupe on every node, then `troupe retry --node NAME` finds that node's links again", n)
 	}
+	if s.NoText > 0 {
+		note("%s gave no text; %s", count(s.NoText, "page"), noTextRemedy(cfg))
+	}
 	notes = append(notes, ruleNotes(s.Counts, cfg)...)
 	if s.State == status.Paused {
 		note("the crawl is paused; `troupe resume` continues it")
@@ -88,6 +91,17 @@ func hostLimitRemedy(cfg settings.Config) string {
 		return "raise max_pages in the [[host]] table to continue"
 	}
 	return ""
+}
+
+func noTextRemedy(cfg settings.Config) string {
+	hasContent := func(r settings.Rule) bool { return r.Content != "" }
+	switch {
+	case cfg.Extract.Content != "" || slices.ContainsFunc(cfg.Extract.Rules, hasContent):
+		return "a page gives none if extract.content matches nothing in it"
+	case cfg.Render.Mode == settings.RenderOff:
+		return `if scripts make a page's content, render.mode = "auto" gets it`
+	}
+	return "`troupe try URL --text` shows what one page gives"
 }
 
 func whyFew(s *status.Status, cfg settings.Config) string {

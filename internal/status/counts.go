@@ -1,7 +1,7 @@
 package status
 
 // Numbers lists the totals in the order in which they are stored.
-func Numbers(c *Counts) [39]*int64 {
+func Numbers(c *Counts) [40]*int64 {
 	v := &c.LastRevisit
 	o, s, t := &c.Outcomes, &c.Skipped, &c.Tasks
 	return [...]*int64{
@@ -12,6 +12,7 @@ func Numbers(c *Counts) [39]*int64 {
 		&c.DamagedBatches,
 		&s.Dequeued, &c.ForgottenLinks, &c.Mendable.Credentials, &c.Mendable.AllowPrivate, &c.Mendable.IgnoreRobots,
 		&c.RepeatVisits, &v.New, &v.Changed, &v.Unchanged, &v.Gone, &v.NotCompared, &v.Failed, &v.Left,
+		&c.NoText,
 	}
 }
 

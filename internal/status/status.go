@@ -140,6 +140,8 @@ type Counts struct {
 	// RepeatVisits is the part of Done that was not a URL's first visit.
 	RepeatVisits int64         `json:"repeat_visits"`
 	LastRevisit  RevisitCounts `json:"last_revisit"`
+	// NoText counts the pages whose first visit succeeded, but gave neither the text nor the Markdown that was asked for.
+	NoText int64 `json:"no_text"`
 }
 
 // MendableCounts are the URLs that a retry would now fetch, by the setting that has changed since their outcome.

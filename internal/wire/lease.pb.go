@@ -346,6 +346,7 @@ type Result struct {
 	OwnFault       string                 `protobuf:"bytes,29,opt,name=own_fault,json=ownFault,proto3" json:"own_fault,omitempty"` // model.OwnFault; then cancelled is set too, and error has the details
 	Sitemap        bool                   `protobuf:"varint,40,opt,name=sitemap,proto3" json:"sitemap,omitempty"`                  // the body was read as a sitemap or feed
 	Forward        string                 `protobuf:"bytes,41,opt,name=forward,proto3" json:"forward,omitempty"`                   // where a refresh with a short delay leads; it is in links too
+	NoText         bool                   `protobuf:"varint,42,opt,name=no_text,json=noText,proto3" json:"no_text,omitempty"`      // the settings ask for the page's text or Markdown, and it gave none
 	// response is a subrequest's answer. For a page, it is set only if the page needs a browser.
 	// Title, links and content are then left to the Renderer.
 	Response      *Response  `protobuf:"bytes,60,opt,name=response,proto3" json:"response,omitempty"`
@@ -607,6 +608,13 @@ func (x *Result) GetForward() string {
 		return x.Forward
 	}
 	return ""
+}
+
+func (x *Result) GetNoText() bool {
+	if x != nil {
+		return x.NoText
+	}
+	return false
 }
 
 func (x *Result) GetResponse() *Response {
@@ -1269,7 +1277,7 @@ const file_lease_proto_rawDesc = "" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\x12\x1b\n" +
 	"\tstored_at\x18\x04 \x01(\x03R\bstoredAt\x12%\n" +
 	"\x0econtent_digest\x18\x05 \x01(\fR\rcontentDigest\x12\x1a\n" +
-	"\brendered\x18\x06 \x01(\bR\brendered\"\xe6\a\n" +
+	"\brendered\x18\x06 \x01(\bR\brendered\"\xff\a\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\x04R\x05lease\x12\x1c\n" +
 	"\tcancelled\x18\x02 \x01(\bR\tcancelled\x12\x16\n" +
@@ -1307,7 +1315,8 @@ const file_lease_proto_rawDesc = "" +
 	"\x05stale\x18\x1c \x01(\bR\x05stale\x12\x1b\n" +
 	"\town_fault\x18\x1d \x01(\tR\bownFault\x12\x18\n" +
 	"\asitemap\x18( \x01(\bR\asitemap\x12\x18\n" +
-	"\aforward\x18) \x01(\tR\aforward\x12,\n" +
+	"\aforward\x18) \x01(\tR\aforward\x12\x17\n" +
+	"\ano_text\x18* \x01(\bR\x06noText\x12,\n" +
 	"\bresponse\x18< \x01(\v2\x10.troupe.ResponseR\bresponse\x12/\n" +
 	"\trendering\x18= \x01(\v2\x11.troupe.RenderingR\trendering\x12#\n" +
 	"\rneeds_browser\x18> \x01(\bR\fneedsBrowser\"`\n" +

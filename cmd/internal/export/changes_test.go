@@ -215,3 +215,17 @@ func FuzzReplaceDestinations(f *testing.F) {
 		}
 	})
 }
+
+func TestFrontMatterHasAuthorAndDate(t *testing.T) {
+	earlier, c, dir := outputstest.New(t, nil), outputstest.New(t, nil), t.TempDir()
+	credited := visit("/a", 10, 200, "", "text")
+	credited.Author, credited.Published = `Ann "A" Lee`, "2024-05-03"
+	earlier.Add(credited)
+	if got := exportTree(t, earlier, dir, Options{})["a/a.md"]; !strings.Contains(got, "\nauthor: \"Ann \\\"A\\\" Lee\"\npublished: \"2024-05-03\"\n") {
+		t.Errorf("got %q", got)
+	}
+	c.Add(visit("/a", 20, 404, "", ""), visit("/b", 20, 200, "", "text"))
+	if got, left := exportTree(t, c, dir, Options{Prune: true})["a/a.md"]; left {
+		t.Errorf("the file was not known as an export's: %q", got)
+	}
+}

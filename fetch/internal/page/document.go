@@ -53,6 +53,15 @@ func (p *Parser) DocumentOf(kind model.Kind, url, contentType string) Document {
 	return document
 }
 
+// lacksText reports whether the settings ask for a URL's text or Markdown, and content has neither.
+func (p *Parser) lacksText(url string, content *model.Content) bool {
+	if content != nil && (content.Text != "" || content.Markdown != "") {
+		return false
+	}
+	text, markdown := p.extractor.WantsText(url)
+	return text || markdown
+}
+
 func hasMarkdownName(url string) bool {
 	extension := strings.ToLower(path.Ext(urls.Split(url).Path))
 	return extension == ".md" || extension == ".markdown"

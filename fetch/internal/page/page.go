@@ -50,6 +50,7 @@ type Output struct {
 	Truncated bool           // there were too many links or entries
 	Problem   error          // extraction failed or a sitemap is damaged; Links stand
 	Content   *model.Content // nil when extraction is off
+	NoText    bool           // the settings ask for text or Markdown, and Content has neither
 	Text      []byte         // an HTML Body as UTF-8, if WantText; may alias Body
 }
 
@@ -139,6 +140,7 @@ func (p *Parser) Parse(ctx context.Context, in Input) (out Output) {
 	case in.Document != NoDocument:
 		s.links.reset(in.URL, nil, 0)
 		p.document(ctx, s, &in, &out)
+		out.NoText = p.lacksText(in.URL, out.Content)
 	case media == mediaCSS:
 		p.styleSheet(s, &in)
 	case media.mayBeSitemap():

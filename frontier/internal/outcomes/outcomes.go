@@ -52,6 +52,9 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 		ErrorKind: out.ErrorKind, Error: r.Error, Scheduled: extra || e.Extra().Visits > 0,
 	}
 	c.count(h, e, &record)
+	if r.NoText && r.Status/100 == 2 && e.Extra().Visits == 0 && !extra && !record.Failed() {
+		h.Partition.Counts.NoText++
+	}
 	c.Tally.count(h.Partition, c.Node)
 	if c.compares() && !extra && record.Revisitable() {
 		out.Change, record.Scheduled = c.revisit(h, e, r, record.Failed()), true

@@ -1,0 +1,23 @@
+package frontier
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/troupe-crawler/troupe/internal/explain"
+	"github.com/troupe-crawler/troupe/internal/wire"
+)
+
+func TestPagesWithoutTextAreCounted(t *testing.T) {
+	empty := func(status uint32) answer {
+		return func(*wire.Lease) *wire.Result { return &wire.Result{Status: status, NoText: true} }
+	}
+	r := newRig(t, web{"a/1": empty(200), "a/2": empty(200), "a/3": empty(404)}, nil, "a/", "a/1", "a/2", "a/3")
+	r.run()
+	r.crash()
+	s := r.Report(r.now)
+	if notes := fmt.Sprint(explain.Notes(&s, r.cfg)); s.NoText != 2 || !strings.Contains(notes, "2 pages gave no text") {
+		t.Errorf("got %d, and the notes %s", s.NoText, notes)
+	}
+}
