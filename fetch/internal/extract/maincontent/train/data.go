@@ -96,7 +96,8 @@ func (e *example) read(source []byte) (err error) {
 		source = bytes.ToValidUTF8(source, []byte("\uFFFD"))
 	}
 	source = bytes.TrimPrefix(source, []byte("\uFEFF"))
-	if e.doc, err = html.ParseWithOptions(bytes.NewReader(source), html.ParseOptionEnableScripting(false)); err != nil {
+	e.doc, err = html.ParseWithOptions(bytes.NewReader(source), html.ParseOptionEnableScripting(false))
+	if err != nil {
 		return err
 	}
 	maincontent.PlaceStreamed(e.doc)
