@@ -155,7 +155,7 @@ func TestMeshChangesVotersWithoutLosingItsMajority(t *testing.T) {
 	lab.until("the sixth node's vote", func() bool {
 		return slices.Equal(slices.Sorted(slices.Values(leader.raft.Voters())), slices.Sorted(slices.Values(meshIDs(rest...))))
 	})
-	lab.until("the removed node to say so", func() bool { return strings.Contains(removed.logged(), "removed from the cluster") })
+	lab.until("the removed node to say so", func() bool { return strings.Contains(removed.logged(), "the leader does not contact this node") })
 	lab.commitState("two", rest...)
 	lab.asLeader(n, func(leader *meshNode) error { return leader.SetVoters(meshIDs(n...)) })
 	lab.awaitState("two", removed)
