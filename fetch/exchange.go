@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/troupe-crawler/troupe/fetch/internal/transport"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/progress"
+	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -90,6 +92,9 @@ func (x *exchange) fetch(permitted func() bool) error {
 	}
 	err := x.trip.send(x.request.encoded, x.result)
 	if err == nil {
+		if x.job.kind == model.KindSubrequest { // a long poll would hold its host for longer than its page lasts
+			x.trip.conn.LimitTime(cmp.Or(x.fetcher.cfg.Render.Timeout, x.fetcher.cfg.Fetch.Timeout))
+		}
 		err = response.readHead(x.trip.conn, x.fetcher.rules.limits.head)
 	}
 	if err != nil {
@@ -106,6 +111,9 @@ func (x *exchange) fetch(permitted func() bool) error {
 		return failure{model.ErrProxy, x.request.proxyRefusal()}
 	}
 	x.describeHead()
+	if x.job.kind == model.KindSubrequest && mediaType(x.result.ContentType) == "text/event-stream" {
+		return failure{model.ErrSkipped, errors.New("a stream of events never ends, and would hold its host")}
+	}
 	policy, bodyErr := x.readBody()
 	x.result.Elapsed = int64(time.Since(x.trip.start))
 	bodyErr = x.trip.explain(ctx, bodyErr)
@@ -122,7 +130,10 @@ func (x *exchange) fetch(permitted func() bool) error {
 	if bodyErr != nil && !policy.headSuffices {
 		return bodyErr
 	}
-	return x.interpret(&policy)
+	if err := x.interpret(&policy); err != nil || x.result.Response == nil || x.job.kind == model.KindSubrequest {
+		return err
+	}
+	return x.result.unspool()
 }
 
 // replay runs the steps that need no network on a stored response.
@@ -145,17 +156,20 @@ func (x *exchange) replay(stored io.Reader) error {
 func (x *exchange) prepare() error {
 	f, lease := x.fetcher, x.job.lease
 	x.request.start(lease.Url, f.hosts)
+	x.request.target.AllowPrivate = f.cfg.Fetch.AllowPrivate || lease.AllowPrivate
+	if lease.Subrequest != nil {
+		return x.request.buildSubrequest(lease, f.hosts)
+	}
 	task, err := leasedTask(lease)
 	if err == nil && f.hooks.Before != nil && x.job.kind != model.KindRobots {
 		task, err = f.hooks.callBefore(x.job.ctx, lease.Url, task)
 		if err == nil {
-			x.request.setURL(task.URL)
+			x.request.setURL(urls.WithRoute(task.URL, lease.Url))
 		}
 	}
 	if err != nil {
 		return err
 	}
-	x.request.target.AllowPrivate = f.cfg.Fetch.AllowPrivate || lease.AllowPrivate
 	return x.request.build(lease, task, f.hosts)
 }
 

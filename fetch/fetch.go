@@ -115,7 +115,7 @@ func (f *Fetcher) Fetch(ctx context.Context, lease *wire.Lease, permitted func()
 	x := f.begin(job{
 		ctx: ctx, lease: lease, kind: kind, archive: f.writesWARC,
 		visit:   f.writesWARC || f.cfg.Recrawl.Enabled || f.cfg.Recrawl.Compare == settings.CompareContent || lease.GetLast() != nil,
-		process: f.hooks.Process != nil && kind != model.KindRobots,
+		process: f.hooks.Process != nil && kind != model.KindRobots && kind != model.KindSubrequest,
 	}, result)
 	defer x.end()
 	x.report(x.fetch(permitted))

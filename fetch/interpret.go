@@ -31,6 +31,10 @@ func (x *exchange) interpret(policy *bodyPolicy) error {
 		x.result.Robots = bytes.Clone(body)
 		return nil
 	}
+	if x.job.kind == model.KindSubrequest {
+		x.result.Response = x.response.forBrowser(body)
+		return nil
+	}
 	var content *model.Content
 	shown := body // to the Process hook
 	if policy.parse || policy.document != page.NoDocument {

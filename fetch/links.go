@@ -1,6 +1,11 @@
 package fetch
 
-import "github.com/troupe-crawler/troupe/internal/urls"
+import (
+	"bytes"
+	"strings"
+
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
 
 // linkResolver resolves the URLs that do not come from a page's body: a redirect's and a hook's.
 type linkResolver struct {
@@ -20,5 +25,9 @@ func (l *linkResolver) redirectTarget(base string, location []byte) string {
 	if !ok {
 		return ""
 	}
-	return string(l.filter.Apply(url))
+	target := string(l.filter.Apply(url))
+	if strings.Contains(base, "#") && !bytes.Contains(location, []byte("#")) {
+		return urls.WithRoute(target, base) // as in a browser, the fragment outlives a redirect
+	}
+	return target
 }

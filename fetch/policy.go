@@ -131,6 +131,12 @@ func (r *bodyRules) policyFor(body *bodyFacts) bodyPolicy {
 	case model.KindRobots:
 		p.decode, p.decoded = success, limit{size: robots.MaxSize}
 		p.received, p.headSuffices = p.decoded, !success
+	case model.KindSubrequest:
+		p.decode, p.decoded = true, lower(r.limits.page, r.limits.forDownload(media))
+		if isText(media) { // so that by_type."*/*" = 0 leaves scripts and data alone, as it does pages
+			p.decoded = r.limits.forPage(media)
+		}
+		p.received = p.decoded
 	case model.KindCheck:
 		p.decode, p.decoded = p.process, limit{size: r.limits.page.size}
 		p.received = limit{size: checkSize}

@@ -25,7 +25,7 @@ func compareVisit(r *response, last *wire.Visit, at time.Time) (visit *wire.Visi
 	status := r.head.Status
 	var sum [sha1.Size]byte
 	visit = &wire.Visit{Digest: warc.Digest(r.digest.Sum(sum[:0])), StoredAt: at.UnixNano()}
-	unchanged = last.GetDigest() != "" &&
+	unchanged = last.GetDigest() != "" && !last.Rendered &&
 		(status == http.StatusNotModified || status == http.StatusOK && r.cut == "" && visit.Digest == last.Digest)
 	if unchanged {
 		visit.Digest, visit.StoredAt, visit.Etag, visit.LastModified = last.Digest, last.StoredAt, last.Etag, last.LastModified

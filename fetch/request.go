@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -173,9 +172,7 @@ func (r *request) applyTask(task *model.Task) error {
 		return failure{model.ErrPipeline, fmt.Errorf("%q cannot be the method of a request", r.method)}
 	}
 	r.setAll(own)
-	if task.Body != "" || r.method == http.MethodPost || r.method == http.MethodPut || r.method == http.MethodPatch {
-		r.headers = append(r.headers, header{Name: "Content-Length", Value: strconv.Itoa(len(task.Body))})
-	}
+	r.addContentLength()
 	return nil
 }
 

@@ -16,11 +16,14 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/outcomes"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/reads"
+	"github.com/troupe-crawler/troupe/frontier/internal/renderqueue"
 	"github.com/troupe-crawler/troupe/frontier/internal/report"
 	"github.com/troupe-crawler/troupe/frontier/internal/results"
 	"github.com/troupe-crawler/troupe/frontier/internal/review"
 	"github.com/troupe-crawler/troupe/frontier/internal/robotstxt"
 	"github.com/troupe-crawler/troupe/frontier/internal/scheduler"
+	"github.com/troupe-crawler/troupe/frontier/internal/secondstage"
+	"github.com/troupe-crawler/troupe/frontier/internal/subrequests"
 	"github.com/troupe-crawler/troupe/internal/cookies"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/robots"
@@ -65,6 +68,7 @@ type Frontier struct {
 	outcomes   *outcomes.Recorder
 	dispatcher *dispatch.Dispatcher
 	results    *results.Handler
+	rendering  *secondstage.Stage
 	reviewer   *review.Reviewer
 	hostReport *report.Hosts
 	urlReport  *report.URLs
@@ -95,16 +99,22 @@ func New(now time.Time, o Options) (_ *Frontier, err error) {
 		Clock: f.clock, Scheduler: f.scheduler, Admission: f.admission, History: f.history, Commit: f.commit,
 		Tally: outcomes.NewTally(o.NodeID, o.Kept, f.commit),
 	}
-	f.dispatcher = &dispatch.Dispatcher{
-		MaxCrawlDelay: cfg.Politeness.MaxCrawlDelay,
-		Clock:         f.clock, Scheduler: f.scheduler, Cache: f.cache, Admission: f.admission, Robots: f.robots, Outcomes: f.outcomes,
-		Commit: f.commit, Reads: f.reads,
-	}
+	renderQueue := renderqueue.New(f.scheduler, f.commit)
 	f.results = &results.Handler{
 		Retries: cfg.Fetch.Retries, Redirects: cfg.Limits.Redirects,
 		Clock: f.clock, Scheduler: f.scheduler, Cache: f.cache, Admission: f.admission, Robots: f.robots, Outcomes: f.outcomes,
-		Commit: f.commit,
+		Commit: f.commit, RenderQueue: renderQueue,
 	}
+	subrequestTable := &subrequests.Table{
+		Retries: cfg.Fetch.Retries,
+		Clock:   f.clock, Partitions: f.table, Scheduler: f.scheduler, Cache: f.cache, Admission: f.admission, Results: f.results, Commit: f.commit,
+	}
+	f.dispatcher = &dispatch.Dispatcher{
+		MaxCrawlDelay: cfg.Politeness.MaxCrawlDelay,
+		Clock:         f.clock, Scheduler: f.scheduler, Cache: f.cache, Admission: f.admission, Robots: f.robots, Outcomes: f.outcomes,
+		Commit: f.commit, Reads: f.reads, RenderQueue: renderQueue, Subrequests: subrequestTable,
+	}
+	f.rendering = &secondstage.Stage{Clock: f.clock, Pages: renderQueue, Subrequests: subrequestTable, Dispatcher: f.dispatcher, Results: f.results}
 	f.reviewer = &review.Reviewer{
 		Clock: f.clock, Table: f.table, Scheduler: f.scheduler, Admission: f.admission, Outcomes: f.outcomes, Commit: f.commit, Reads: f.reads,
 	}
@@ -158,6 +168,7 @@ func (f *Frontier) Release(p model.Partition) {
 	f.admission.Release(p)
 	f.outbox.Release(p)
 	f.history.Release(p)
+	f.rendering.Close(s)
 	f.scheduler.Release(s)
 	for _, h := range s.Hosts {
 		f.cache.Evict(h)
@@ -170,6 +181,9 @@ func (f *Frontier) SetGate(p model.Partition, g Gate) {
 	s := f.table[p]
 	fetched := s.Gate.Fetch
 	s.Gate = partition.Gate(g)
+	if fetched && !g.Fetch {
+		f.rendering.Close(s)
+	}
 	if g.Fetch != fetched {
 		for _, h := range s.Hosts {
 			f.scheduler.Update(h)
@@ -177,8 +191,9 @@ func (f *Frontier) SetGate(p model.Partition, g Gate) {
 	}
 }
 
-// Busy reports whether anything is eligible, leased, being read, in an outbox or waiting for a review.
+// Busy reports whether anything is eligible, leased, being rendered or read, in an outbox or waiting for a review.
 // Parked hosts, exhausted budgets and revisits that are not yet due do not count.
 func (f *Frontier) Busy() bool {
-	return f.scheduler.Active() > 0 || f.scheduler.Leased() > 0 || f.reads.Open() > 0 || f.history.Scanning() || f.reviewer.Pending() || f.outbox.Len() > 0
+	return f.scheduler.Active() > 0 || f.scheduler.Leased() > 0 || !f.rendering.Idle() ||
+		f.reads.Open() > 0 || f.history.Scanning() || f.reviewer.Pending() || f.outbox.Len() > 0
 }

@@ -3,6 +3,7 @@ package frontier
 import (
 	"time"
 
+	"github.com/troupe-crawler/troupe/frontier/internal/secondstage"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
@@ -24,9 +25,16 @@ func (f *Frontier) Finish(now time.Time, r *wire.Result) bool {
 		return false
 	}
 	f.clock.Set(now)
-	f.results.Finish(l, r)
+	if l.Subrequest != nil {
+		f.rendering.Subrequests.Finish(l, r)
+	} else {
+		f.results.Finish(l, r)
+	}
 	return true
 }
+
+// Rendering returns the second stage, in which the pages that need a browser get their outcomes.
+func (f *Frontier) Rendering() *secondstage.Stage { return f.rendering }
 
 // Leased is the number of open leases in an owned partition.
 func (f *Frontier) Leased(p model.Partition) int { return f.table[p].Leased }

@@ -30,6 +30,8 @@ func (f *Frontier) Totals() Totals {
 		t.Pages += s.Pages
 	}
 	t.RepeatVisits = max(0, t.Done-t.Pages)
+	t.Rendering.Waiting = int64(f.rendering.Waiting())
+	t.Rendering.Open = int64(f.rendering.Pages.Len()) - t.Rendering.Waiting
 	for l := range f.scheduler.Leases() {
 		t.InFlight++
 		if l.Entry.Kind == model.KindTask {

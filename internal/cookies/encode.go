@@ -12,12 +12,18 @@ const formatVersion = 1
 const (
 	flagHostOnly = 1 << iota
 	flagSecure
+	flagHTTPOnly
 )
 
 var errDamaged = errors.New("the stored cookies are damaged, or from a newer version")
 
 // Encode returns j as it is stored.
-func (j *Jar) Encode() []byte {
+func (j *Jar) Encode() []byte { return j.encode(flagHTTPOnly) }
+
+// Canonical is Encode for a digest that must stay the same across releases. It leaves out HttpOnly.
+func (j *Jar) Canonical() []byte { return j.encode(0) }
+
+func (j *Jar) encode(httpOnly byte) []byte {
 	data := append(make([]byte, 0, j.Size()), formatVersion)
 	for _, c := range j.cookies {
 		var flags byte
@@ -26,6 +32,9 @@ func (j *Jar) Encode() []byte {
 		}
 		if c.secure {
 			flags |= flagSecure
+		}
+		if c.httpOnly {
+			flags |= httpOnly
 		}
 		data = binary.BigEndian.AppendUint64(append(data, flags), uint64(c.expires))
 		for _, text := range [...]string{c.name, c.value, c.domain, c.path} {
@@ -46,10 +55,10 @@ func Decode(data []byte) (*Jar, error) {
 	}
 	for data = data[1:]; len(data) > 0; {
 		const head = 1 + 8
-		if len(data) < head || data[0] > flagHostOnly|flagSecure || len(j.cookies) == maxCookies {
+		if len(data) < head || data[0] > flagHostOnly|flagSecure|flagHTTPOnly || len(j.cookies) == maxCookies {
 			return nil, errDamaged
 		}
-		c := cookie{expires: int64(binary.BigEndian.Uint64(data[1:])), secure: data[0]&flagSecure != 0}
+		c := cookie{expires: int64(binary.BigEndian.Uint64(data[1:])), secure: data[0]&flagSecure != 0, httpOnly: data[0]&flagHTTPOnly != 0}
 		c.hostOnly, data = data[0]&flagHostOnly != 0, data[head:]
 		for _, text := range [...]*string{&c.name, &c.value, &c.domain, &c.path} {
 			if len(data) < 2 {

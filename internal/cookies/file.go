@@ -47,7 +47,7 @@ func read(r io.Reader, name string) (map[string]*Jar, error) {
 	jars, number := map[string]*Jar{}, 0
 	for line := range strings.Lines(text) {
 		number++
-		line = strings.TrimPrefix(unquote(strings.Trim(line, " \t\n\ufeff")), "#HttpOnly_")
+		line, httpOnly := strings.CutPrefix(unquote(strings.Trim(line, " \t\n\ufeff")), "#HttpOnly_")
 		if line == "" || line[0] == '#' {
 			continue
 		}
@@ -58,6 +58,7 @@ func read(r io.Reader, name string) (map[string]*Jar, error) {
 		if c.name == "" && c.value == "" {
 			continue
 		}
+		c.httpOnly = httpOnly
 		domain := urls.Domain(c.domain)
 		if jars[domain] == nil {
 			jars[domain] = &Jar{}

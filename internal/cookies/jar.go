@@ -38,6 +38,8 @@ type cookie struct {
 	value   string
 	expires int64 // Unix seconds; 0 is never
 	secure  bool
+	// httpOnly hides it from the scripts of rendered pages.
+	httpOnly bool
 }
 
 // place is a URL as cookies see it.

@@ -30,6 +30,7 @@ func parse(now time.Time, from place, line string) (cookie, bool) {
 		value:    strings.Trim(value, " \t"),
 		expires:  expiry(now, attributes),
 		secure:   attributes.Secure,
+		httpOnly: attributes.HttpOnly,
 	}
 	if !strings.HasPrefix(c.path, "/") {
 		c.path = "/"

@@ -28,6 +28,11 @@ type Outcome struct {
 	WARCFile    string    `json:"warc_file,omitempty"`
 	WARCOffset  int64     `json:"warc_offset,omitempty"`
 	WARCLength  int64     `json:"warc_length,omitempty"`
+	// Rendered says that the title, the links and the content are those of the DOM in a browser.
+	Rendered           bool   `json:"rendered,omitempty"`
+	SubrequestsRefused int    `json:"subrequests_refused,omitempty"`
+	SubrequestsFailed  int    `json:"subrequests_failed,omitempty"`
+	SubrequestProblem  string `json:"subrequest_problem,omitempty"` // the first of those, with the reason
 	Content
 }
 

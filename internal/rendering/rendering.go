@@ -5,6 +5,7 @@ package rendering
 import (
 	"context"
 	"errors"
+	"net/http"
 
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
@@ -34,3 +35,8 @@ type Requester func(ctx context.Context, request *wire.Subrequest) (*wire.Subreq
 
 // ErrBrowserDied says that the browser's process ended while the page was open.
 var ErrBrowserDied = errors.New("the browser died")
+
+// Repeatable reports whether a subrequest may be sent again when its answer is missing.
+func Repeatable(request *wire.Subrequest) bool {
+	return request.Method == "" || request.Method == http.MethodGet || request.Method == http.MethodHead || request.Method == http.MethodOptions
+}

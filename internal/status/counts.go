@@ -1,8 +1,8 @@
 package status
 
 // Numbers lists the totals in the order in which they are stored.
-func Numbers(c *Counts) [40]*int64 {
-	v := &c.LastRevisit
+func Numbers(c *Counts) [46]*int64 {
+	v, r := &c.LastRevisit, &c.Rendering
 	o, s, t := &c.Outcomes, &c.Skipped, &c.Tasks
 	return [...]*int64{
 		&c.Queued, &c.InFlight, &c.Done, &c.Bytes, &c.Retries, &c.Revisits,
@@ -13,6 +13,7 @@ func Numbers(c *Counts) [40]*int64 {
 		&s.Dequeued, &c.ForgottenLinks, &c.Mendable.Credentials, &c.Mendable.AllowPrivate, &c.Mendable.IgnoreRobots,
 		&c.RepeatVisits, &v.New, &v.Changed, &v.Unchanged, &v.Gone, &v.NotCompared, &v.Failed, &v.Left,
 		&c.NoText,
+		&r.Waiting, &r.Open, &r.Pages, &r.Incomplete, &r.Refused, &r.Failed,
 	}
 }
 

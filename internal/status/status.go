@@ -53,6 +53,7 @@ const (
 	ByPoliteness Limiter = "politeness"
 	BySlots      Limiter = "slots"
 	ByProcessor  Limiter = "processor"
+	ByRendering  Limiter = "rendering" // fetched pages wait for a tab
 	ByDisk       Limiter = "disk"
 	ByPeer       Limiter = "peer"
 	ByOutage     Limiter = "outage" // requests fail because of a fault on our side
@@ -141,7 +142,18 @@ type Counts struct {
 	RepeatVisits int64         `json:"repeat_visits"`
 	LastRevisit  RevisitCounts `json:"last_revisit"`
 	// NoText counts the pages whose first visit succeeded, but gave neither the text nor the Markdown that was asked for.
-	NoText int64 `json:"no_text"`
+	NoText    int64        `json:"no_text"`
+	Rendering RenderCounts `json:"rendering,omitzero"`
+}
+
+// RenderCounts are about the pages that go through a browser.
+type RenderCounts struct {
+	Waiting    int64 `json:"waiting"` // fetched, and waiting for a tab
+	Open       int64 `json:"open"`    // that a Renderer has now
+	Pages      int64 `json:"pages"`
+	Incomplete int64 `json:"incomplete"` // those of Pages with a subrequest that was refused or failed
+	Refused    int64 `json:"subrequests_refused"`
+	Failed     int64 `json:"subrequests_failed"`
 }
 
 // MendableCounts are the URLs that a retry would now fetch, by the setting that has changed since their outcome.

@@ -21,7 +21,7 @@ type Base struct {
 // leave ASCII as it is; nil means UTF-8.
 func (b *Base) Reset(url string, query encoding.Encoding) {
 	b.query = query
-	b.url = append(b.url[:0], url...)
+	b.url = append(b.url[:0], WithoutRoute(url)...)
 	b.index()
 }
 

@@ -2,8 +2,8 @@
 // and derives keys from it.
 //
 // A URL here is a string as the WHATWG URL Standard serialises it, with the
-// scheme http or https, no fragment and no userinfo; so it is pure ASCII. Only
-// [Parse], [ParseTyped] and [Base] take anything else. The package does no I/O
+// scheme http or https, no userinfo, and no fragment but a route (see [WithRoute]);
+// so it is pure ASCII. Only [Parse], [ParseTyped] and [Base] take anything else. The package does no I/O
 // and knows nothing of scope. Start with [Base.Resolve].
 package urls
 
@@ -120,6 +120,7 @@ func Split(url string) Parts {
 	if i := strings.LastIndexByte(p.Host, ':'); i >= 0 && !strings.HasSuffix(p.Host, "]") {
 		p.Host, p.Port = p.Host[:i], p.Host[i+1:]
 	}
+	p.Target = WithoutRoute(p.Target)
 	p.Path, p.Query, _ = strings.Cut(p.Target, "?")
 	return p
 }

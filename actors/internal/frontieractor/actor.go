@@ -15,6 +15,7 @@ import (
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -61,6 +62,7 @@ type Actor struct {
 	reporter    *reporter    // reports to the Heartbeat
 	parked      *parkedCount // counts the URLs of parked hosts
 	shutdown    *shutdown    // says when a stop is complete
+	renderers   *renderers   // gives pages to the Renderers; nil while rendering is off
 	replication *replication // nil on a standalone node
 	standalone  *standalone  // nil in a cluster
 }
@@ -108,6 +110,9 @@ func New(now time.Time, o Options) (*Actor, error) {
 			parked: a.parked, shutdown: a.shutdown, idle: a.idle, out: out,
 		}
 	}
+	if settings.Renders(cfg.Render) {
+		a.renderers = &renderers{node: o.Node, frontier: f, silence: 2 * cfg.Cluster.Permit, lastOrder: o.Incarnation, out: out}
+	}
 	if cfg.Crawl.MaxPages > 0 {
 		f.Allow(0) // until it is known how many pages are left
 	}
@@ -121,7 +126,11 @@ func (a *Actor) Step(now time.Time, msg message.Message) []message.Effect {
 		a.doHousekeeping(now)
 	}
 	a.leaser.lease(now)
-	a.committer.commitIfDue(now, a.leaser.outstanding == 0)
+	if a.renderers != nil {
+		a.renderers.send(now)
+		a.leaser.lease(now) // a page that has found a tab may have made room for the next
+	}
+	a.committer.commitIfDue(now, a.leaser.outstanding == 0 && a.frontier.Rendering().Idle())
 	for _, read := range a.frontier.Reads() {
 		a.out.Send(message.Read{Read: read})
 	}
@@ -145,6 +154,11 @@ func (a *Actor) handle(now time.Time, msg message.Message) (needsHousekeeping bo
 		return false
 	case message.Capacity:
 		a.leaser.capacity = int(msg)
+		return false
+	case message.RendererHello, message.Rendered, message.Subrequest:
+		if a.renderers != nil { // a node's settings may differ until it has taken up the cluster's
+			a.renderers.handle(now, msg)
+		}
 		return false
 	case message.Tick:
 		return false
@@ -207,6 +221,9 @@ func (a *Actor) doHousekeeping(now time.Time) {
 	}
 	if checked := a.partitions.reconcile(now, a.shutdown.begun()); checked {
 		a.recaller.recall(now, a.shutdown.begun())
+	}
+	if a.renderers != nil {
+		a.renderers.keepUp(now, a.partitions.update.Group)
 	}
 	a.excluder.answer()
 	a.committer.releaseWaiters()

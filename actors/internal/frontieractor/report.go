@@ -110,6 +110,9 @@ func (a *Actor) Status(now time.Time) status.Status {
 	if a.replication != nil {
 		node.Lag = a.replication.replicator.Lag() + int64(a.frontier.Pending()) // followers lack the open commit too
 	}
+	if s.Rendering.Waiting > 0 && a.renderers.none() {
+		s.Notes = append(s.Notes, "pages wait for a browser, and no node has one; install one, or set render.browser, and restart that node")
+	}
 	for i, note := range s.Notes {
 		if a.standalone == nil {
 			s.Notes[i] = "for the partitions of " + a.opts.Frontier.Node + ", " + note
@@ -143,6 +146,8 @@ func (a *Actor) limiter(now time.Time, state status.State) status.Limiter {
 		return status.ByPeer
 	case state != status.Running || !a.frontier.Busy():
 		return status.ByNothing
+	case a.frontier.Rendering().Waiting() > 0:
+		return status.ByRendering
 	case a.leaser.hostDue(now) && a.leaser.masterFull():
 		return status.BySlots
 	}

@@ -43,6 +43,16 @@ type (
 	Applied struct{ *wire.Applied }
 )
 
+// From a Renderer, on any node, to the Frontier.
+type (
+	// RendererHello offers tabs, and says what the Renderer has of this Frontier's. A [RenderOrder] answers it.
+	RendererHello struct{ *wire.RendererHello }
+	// Rendered answers a job of a RenderOrder. If it is cancelled, the page goes back to its queue.
+	Rendered struct{ *wire.Result }
+	// Subrequest is a request of a page in a tab, to a host of this node. A [SubrequestAnswer] follows.
+	Subrequest struct{ *wire.Subrequest }
+)
+
 // From an operator or a program to the Frontier.
 type (
 	// Question asks about a partition's URLs, hosts or tasks, or changes them. A
@@ -112,3 +122,6 @@ func (SnapshotRead) receiver() Receiver      { return ToFrontier }
 func (ExcludesStored) receiver() Receiver    { return ToFrontier }
 func (LookedUp) receiver() Receiver          { return ToFrontier }
 func (AnswerReady) receiver() Receiver       { return ToFrontier }
+func (RendererHello) receiver() Receiver     { return ToFrontier }
+func (Rendered) receiver() Receiver          { return ToFrontier }
+func (Subrequest) receiver() Receiver        { return ToFrontier }

@@ -28,14 +28,16 @@ type Message interface{ receiver() Receiver }
 // Receiver is a kind of receiver.
 type Receiver uint8
 
-// The receivers on a node. The first four are state machines; the others do I/O for them.
+// The receivers on a node. The first five are state machines; the others do I/O for them.
 const (
 	ToMaster Receiver = iota
 	ToFrontier
 	ToHeartbeat
 	ToWorker
+	ToRenderer
 	ToDisk       // the goroutine that works on the store
 	ToSlots      // the goroutines that make the sending Worker's requests
+	ToTabs       // the goroutines that drive the Renderer's browser
 	ToRaft       // this node's member of the raft group
 	ToSupervisor // the root of the tree
 	ToControl    // the calls of an operator or a program

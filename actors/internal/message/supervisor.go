@@ -27,6 +27,12 @@ type (
 	}
 )
 
+// BrowserFailed comes from the Renderer, when its browser has died or has not started.
+type BrowserFailed struct {
+	Err    error
+	GiveUp bool // it has failed too often in a row
+}
+
 // Drained answers a [Drain], once the Worker's Masters have every result.
 type Drained struct{}
 
@@ -36,3 +42,4 @@ func (Joined) receiver() Receiver         { return ToSupervisor }
 func (MastersChanged) receiver() Receiver { return ToSupervisor }
 func (Ended) receiver() Receiver          { return ToSupervisor }
 func (Drained) receiver() Receiver        { return ToSupervisor }
+func (BrowserFailed) receiver() Receiver  { return ToSupervisor }

@@ -37,6 +37,16 @@ func Wrap(m message.Message) *wire.Envelope {
 		e.Message = &wire.Envelope_Ask{Ask: m.Ask}
 	case message.Answer:
 		e.Message = &wire.Envelope_Answer{Answer: m.Answer}
+	case message.RendererHello:
+		e.Message = &wire.Envelope_RendererHello{RendererHello: m.RendererHello}
+	case message.RenderOrder:
+		e.Message = &wire.Envelope_RenderOrder{RenderOrder: m.RenderOrder}
+	case message.Rendered:
+		e.Message = &wire.Envelope_Rendered{Rendered: m.Result}
+	case message.Subrequest:
+		e.Message = &wire.Envelope_Subrequest{Subrequest: m.Subrequest}
+	case message.SubrequestAnswer:
+		e.Message = &wire.Envelope_SubrequestAnswer{SubrequestAnswer: m.SubrequestAnswer}
 	default:
 		panic(message.Unhandled("link to other nodes", m))
 	}
@@ -70,6 +80,16 @@ func Unwrap(e *wire.Envelope) message.Message {
 		return message.ForAsk(m.Ask)
 	case *wire.Envelope_Answer:
 		return message.Answer{Answer: m.Answer}
+	case *wire.Envelope_RendererHello:
+		return message.RendererHello{RendererHello: m.RendererHello}
+	case *wire.Envelope_RenderOrder:
+		return message.RenderOrder{RenderOrder: m.RenderOrder}
+	case *wire.Envelope_Rendered:
+		return message.Rendered{Result: m.Rendered}
+	case *wire.Envelope_Subrequest:
+		return message.Subrequest{Subrequest: m.Subrequest}
+	case *wire.Envelope_SubrequestAnswer:
+		return message.SubrequestAnswer{SubrequestAnswer: m.SubrequestAnswer}
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/troupe-crawler/troupe/actors/internal/frontieractor"
 	"github.com/troupe-crawler/troupe/actors/internal/master"
 	"github.com/troupe-crawler/troupe/actors/internal/message"
+	"github.com/troupe-crawler/troupe/actors/internal/renderer"
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/fetch"
 	"github.com/troupe-crawler/troupe/frontier"
@@ -21,7 +22,7 @@ import (
 	"github.com/troupe-crawler/troupe/persistence"
 )
 
-// generation is a Master, a Frontier and the Workers, with their store and connections.
+// generation is a Master, a Frontier, the Workers and the Renderer, with their store and connections.
 // They start and stop together. The next generation is opened only once no goroutine of
 // this one is left, and recovers from the store as a new process would.
 type generation struct {
@@ -35,6 +36,7 @@ type generation struct {
 	goroutines sync.WaitGroup
 
 	master, frontier, workerSupervisor atomic.Pointer[actor.PID]
+	renderer                           atomic.Pointer[actor.PID] // nil without a browser
 	workers                            []atomic.Pointer[actor.PID]
 }
 
@@ -82,6 +84,11 @@ func (g *generation) start(ctx actor.Context, seeds []*wire.LinkBatch, restarted
 	t.spawn(ctx, "node/master", shell{generation: g, kind: kindMaster, address: &g.master, build: func(time.Time) message.Machine {
 		return master.New(t.opts.ID, t.newIncarnation())
 	}})
+	if browser := g.fetcher.Browser(); browser != nil { // it too is silent until the Frontier has spoken
+		t.spawn(ctx, rendererPath, shell{generation: g, kind: kindRenderer, address: &g.renderer, build: func(time.Time) message.Machine {
+			return renderer.New(renderer.Options{Node: t.opts.ID, Incarnation: t.newIncarnation(), Tabs: browser.Tabs(), Interval: g.cfg.Cluster.Heartbeat})
+		}})
+	}
 	t.spawn(ctx, "node/frontier", shell{generation: g, kind: kindFrontier, address: &g.frontier, build: func(time.Time) message.Machine {
 		return machine // it is never restarted alone
 	}})
@@ -101,7 +108,7 @@ func (g *generation) start(ctx actor.Context, seeds []*wire.LinkBatch, restarted
 
 // stop ends the actors, waits for their goroutines, and closes what they used. It blocks.
 func (g *generation) stop() error {
-	for _, pid := range []*actor.PID{g.frontier.Load(), g.master.Load(), g.workerSupervisor.Load()} {
+	for _, pid := range []*actor.PID{g.frontier.Load(), g.master.Load(), g.workerSupervisor.Load(), g.renderer.Load()} {
 		if pid != nil {
 			_ = g.tree.system.Root.StopFuture(pid).Wait() // it times out only if the actor hangs
 		}

@@ -114,6 +114,8 @@ func (r *root) takeMessage(m message.Message) {
 		r.tellWorkers(r.masters)
 	case message.Ended:
 		r.end(m)
+	case message.BrowserFailed:
+		r.browserFailed(m)
 	case message.Drained:
 		r.undrained--
 	default:
@@ -207,6 +209,8 @@ func (r *root) HandleFailure(_ *actor.ActorSystem, parent actor.Supervisor, chil
 		r.fail(generationFailed{g, kindMaster, cause})
 	case child.Equal(g.frontier.Load()):
 		r.fail(generationFailed{g, kindFrontier, cause})
+	case child.Equal(g.renderer.Load()):
+		r.fail(generationFailed{g, kindRenderer, cause})
 	case child.Equal(g.workerSupervisor.Load()):
 		r.fail(generationFailed{g, kindWorker, cause})
 	}

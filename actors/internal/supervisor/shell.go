@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"context"
 	"fmt"
 	"runtime/debug"
 	"sync/atomic"
@@ -19,6 +20,7 @@ const (
 	kindMaster    kind = "master"
 	kindFrontier  kind = "frontier"
 	kindWorker    kind = "worker"
+	kindRenderer  kind = "renderer"
 	kindHeartbeat kind = "heartbeat"
 )
 
@@ -32,6 +34,7 @@ type shell struct {
 
 	machine message.Machine
 	slots   *slots // a Worker's
+	tabs    *tabs  // the Renderer's
 	self    *actor.PID
 	timer   *time.Timer
 	timerAt time.Time // when the timer fires; zero if it is not running
@@ -54,6 +57,9 @@ func (s *shell) Receive(ctx actor.Context) {
 	case message.Fetched:
 		s.slots.free(m.Job)
 		s.step(m)
+	case message.TabClosed:
+		delete(s.tabs.open, m.Tab)
+		s.step(m)
 	case message.Message:
 		s.step(m)
 	case inspection:
@@ -63,6 +69,9 @@ func (s *shell) Receive(ctx actor.Context) {
 		s.address.Store(s.self) // answers to its first messages may come before Spawn returns
 		if s.kind == kindWorker {
 			s.slots = &slots{generation: s.generation}
+		}
+		if s.kind == kindRenderer {
+			s.tabs = &tabs{generation: s.generation, renderer: s.self, open: map[uint64]context.CancelFunc{}}
 		}
 		s.machine = s.build(s.tree.now())
 		s.step(message.Tick{})
@@ -91,9 +100,12 @@ func (s *shell) step(m message.Message) {
 	}
 	now := t.now()
 	for _, e := range s.machine.Step(now, m) {
-		if message.ReceiverOf(e.Message) == message.ToSlots {
+		switch message.ReceiverOf(e.Message) {
+		case message.ToSlots:
 			s.slots.receive(s.self, e.Message)
-		} else {
+		case message.ToTabs:
+			s.tabs.receive(e.Message)
+		default:
 			t.route(g, e)
 		}
 	}
@@ -117,6 +129,9 @@ func (s *shell) setTimer(now, at time.Time) {
 func (s *shell) release() {
 	if s.timer != nil {
 		s.timer.Stop()
+	}
+	if s.tabs != nil {
+		s.tabs.close()
 	}
 	if w, ok := s.machine.(*worker.Worker); ok {
 		goodbyes := w.Goodbyes()

@@ -6,6 +6,7 @@
 //	├── frontier       a shell around frontieractor.Actor
 //	├── workers        restarts each Worker on its own
 //	│   └── worker-N   a shell around worker.Worker, with its slots
+//	├── renderer       a shell around renderer.Renderer, with its tabs; only with a browser
 //	└── heartbeat      a shell around heartbeat.Heartbeat
 //
 // It decides nothing about the crawl: the state machines do. Start with [Tree.Run],
@@ -195,6 +196,8 @@ func (t *Tree) route(g *generation, e message.Effect) {
 		pid = g.master.Load()
 	case to == message.ToFrontier:
 		pid = g.frontier.Load()
+	case to == message.ToRenderer:
+		pid = g.renderer.Load()
 	case to == message.ToDisk:
 		g.queueFor(e.Message).add(e.Message.(message.DiskJob))
 	default:

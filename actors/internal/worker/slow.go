@@ -52,7 +52,7 @@ func (js *jobs) refuseSlow(now time.Time, j *job) bool {
 
 // preempt aborts slow requests beyond their share, one for each quick host that waits.
 // The newest go first, since they lose the least. Their URLs are queued again at no cost
-// of a try. A task is never aborted, since it may not be possible to send it again.
+// of a try. A task or a subrequest is never aborted, since it may not be possible to send it again.
 func (js *jobs) preempt(now time.Time) {
 	waiting := 0
 	for _, j := range js.queue {
@@ -67,7 +67,7 @@ func (js *jobs) preempt(now time.Time) {
 	wanted := min(waiting, len(slow)-js.slowShare())
 	slices.SortStableFunc(slow, func(a, b *job) int { return b.startedAt.Compare(a.startedAt) })
 	for _, j := range slow {
-		if wanted > 0 && model.Kind(j.Lease.Kind) != model.KindTask {
+		if wanted > 0 && model.Kind(j.Lease.Kind) != model.KindTask && j.Lease.Subrequest == nil {
 			js.abort(j)
 			wanted--
 		}

@@ -152,13 +152,17 @@ func (c *Cache) SetCookies(now time.Time, d *partition.Domain, url string, setCo
 	return changed
 }
 
+// SetScriptCookies is SetCookies for those that the scripts of the page at url set.
+func (c *Cache) SetScriptCookies(now time.Time, d *partition.Domain, url string, setCookies [][]byte) (changed bool) {
+	return c.SetCookies(now, d, url, d.Jar.AllowedToScripts(now, url, setCookies))
+}
+
 // userJar copies a domain's cookies from the user's file, and fingerprints them.
 func (c *Cache) userJar(domain string) (*cookies.Jar, uint64) {
 	given := c.opts.UserJars[domain]
 	if given == nil {
 		return nil, 0
 	}
-	encoded := given.Encode()
-	jar, _ := cookies.Decode(encoded) // it was just encoded
-	return jar, urls.Fingerprint(encoded)
+	jar, _ := cookies.Decode(given.Encode()) // it was just encoded
+	return jar, urls.Fingerprint(given.Canonical())
 }

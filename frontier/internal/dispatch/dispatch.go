@@ -19,9 +19,12 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/frontier/internal/reads"
+	"github.com/troupe-crawler/troupe/frontier/internal/renderqueue"
 	"github.com/troupe-crawler/troupe/frontier/internal/robotstxt"
 	"github.com/troupe-crawler/troupe/frontier/internal/scheduler"
+	"github.com/troupe-crawler/troupe/frontier/internal/subrequests"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -39,6 +42,8 @@ type Dispatcher struct {
 	Outcomes      *outcomes.Recorder
 	Commit        *commit.Builder
 	Reads         *reads.Queue
+	RenderQueue   *renderqueue.Queue
+	Subrequests   *subrequests.Table
 
 	// awaiting holds the tasks that may not be repeated, oldest first. Invariant: such a
 	// task is given out only once the commit that marks it as sent is replicated, so no
@@ -55,7 +60,7 @@ type awaitingCommit struct {
 // Next returns a lease that may be fetched at once, or nil if there is none yet.
 func (d *Dispatcher) Next() *wire.Lease {
 	if l := d.nextCommitted(); l != nil {
-		return d.message(l)
+		return d.Message(l)
 	}
 	for d.Reads.Open() < maxReads && !d.Commit.Full() {
 		h := d.Scheduler.Due()
@@ -66,7 +71,7 @@ func (d *Dispatcher) Next() *wire.Lease {
 		d.Scheduler.Update(h)
 		d.Scheduler.CheckBudget()
 		if l != nil {
-			return d.message(l)
+			return d.Message(l)
 		}
 	}
 	return nil
@@ -89,7 +94,13 @@ func (d *Dispatcher) serve(h *partition.Host) *partition.Lease {
 		return nil
 	}
 	o := t.Origin
+	if h.Render.Expected && !t.Subrequest && o.RobotsLane() == nil && d.RenderQueue.HoldIfFull(h) {
+		return nil
+	}
 	d.Commit.Touch(h)
+	if t.Subrequest {
+		return d.serveSubrequest(h, o)
+	}
 	if t.Lane != nil {
 		e, due := d.Scheduler.Pop(t.Lane)
 		if !due {
@@ -145,6 +156,9 @@ func (d *Dispatcher) serveFront(h *partition.Host, o *partition.Origin) *partiti
 		return nil
 	}
 	l := d.Scheduler.OpenLease(h, o, e)
+	if h.Render.Expected {
+		d.RenderQueue.Expect(l)
+	}
 	if sendsOnce(&e) {
 		l.Entry.Flags |= queue.Sent
 		d.awaiting = append(d.awaiting, awaitingCommit{l, d.Commit.Number()})
@@ -174,7 +188,7 @@ func (d *Dispatcher) refusal(h *partition.Host, o *partition.Origin, e *queue.En
 	case !h.ObeysRobots():
 	case file.CrawlDelay > d.MaxCrawlDelay:
 		return model.ErrLimit, fmt.Sprintf("its Crawl-delay of %v is over politeness.max_crawl_delay (%v)", file.CrawlDelay, d.MaxCrawlDelay)
-	case file.Rules != nil && !file.Rules.Allows(e.URL[len(o.Name):]):
+	case file.Rules != nil && !file.Rules.Allows(urls.WithoutRoute(e.URL[len(o.Name):])):
 		return model.ErrRobots, "robots.txt forbids it"
 	}
 	return "", ""
@@ -215,8 +229,11 @@ func (d *Dispatcher) TakeUnsent(chosen func(model.Partition) bool) (ids []uint64
 	return ids
 }
 
-// message is what a Worker needs to know of a lease.
-func (d *Dispatcher) message(l *partition.Lease) *wire.Lease {
+// Message is what a Worker needs to know of a lease.
+func (d *Dispatcher) Message(l *partition.Lease) *wire.Lease {
+	if l.Subrequest != nil {
+		return d.subrequestMessage(l)
+	}
 	e, s := &l.Entry, l.Host.Partition
 	known := d.Admission.Of(s)
 	m := &wire.Lease{

@@ -72,7 +72,7 @@ func (c *Recorder) credentials(h *partition.Host) uint64 {
 		text += fmt.Sprint(own.Headers, own.SecretHeaders) // fmt sorts maps
 	}
 	if jar := c.UserJars[h.Domain.Name]; jar != nil {
-		text += string(jar.Encode())
+		text += string(jar.Canonical())
 	}
 	if text == "" {
 		return 0

@@ -17,6 +17,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/cookies"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
@@ -55,6 +56,7 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 	if r.NoText && r.Status/100 == 2 && e.Extra().Visits == 0 && !extra && !record.Failed() {
 		h.Partition.Counts.NoText++
 	}
+	countRendering(&h.Partition.Counts.Rendering, r.Rendering)
 	c.Tally.count(h.Partition, c.Node)
 	if c.compares() && !extra && record.Revisitable() {
 		out.Change, record.Scheduled = c.revisit(h, e, r, record.Failed()), true
@@ -112,6 +114,10 @@ func (c *Recorder) outcome(e *queue.Entry, r *wire.Result) model.Outcome {
 	if r.FetchedAt == 0 {
 		out.FetchedAt = c.Clock.Time(c.Clock.Now()).UTC()
 	}
+	if given := r.Rendering; given != nil {
+		out.Rendered, out.SubrequestProblem = given.Rendered, given.FirstProblem
+		out.SubrequestsRefused, out.SubrequestsFailed = int(given.Refused), int(given.Failed)
+	}
 	if e.Kind != model.KindPage {
 		out.Kind = e.Kind.String()
 	}
@@ -159,5 +165,17 @@ func (c *Recorder) count(h *partition.Host, e *queue.Entry, record *history.Reco
 	}
 	if e.Cost() > 0 && !record.Withheld() {
 		c.Scheduler.Spend(h, 1)
+	}
+}
+
+func countRendering(counts *status.RenderCounts, r *wire.Rendering) {
+	if !r.GetRendered() {
+		return
+	}
+	counts.Pages++
+	counts.Refused += int64(r.Refused)
+	counts.Failed += int64(r.Failed)
+	if r.Refused+r.Failed > 0 {
+		counts.Incomplete++
 	}
 }

@@ -43,6 +43,7 @@ type Host struct {
 	NoRoom        uint8 // leases in a row that came back because its address, or the slots for slow hosts, had no room
 	Unflushed     bool  // it is in its partition's Unflushed.Hosts
 
+	Render   RenderState
 	Schedule Schedule
 	Cache    Cache
 }
@@ -144,4 +145,5 @@ type Lease struct {
 	Cost   int64 // the pages that it has reserved of the budgets
 	// FailuresBefore is its origin's count of failures in a row when it was given.
 	FailuresBefore int
+	Subrequest     *Subrequest // nil unless the entry's kind is model.KindSubrequest
 }

@@ -14,10 +14,11 @@ import (
 // Origin has the queues and the robots.txt of one scheme and port. It is parked on
 // its own, so that a stray link to a closed port does not stop a whole site.
 type Origin struct {
-	Name   string
-	Lanes  []*Lane       // by falling rank
-	Front  []queue.Entry // taken from a lane, and next in turn
-	Leases []*Lease
+	Name      string
+	Lanes     []*Lane       // by falling rank
+	Front     []queue.Entry // taken from a lane, and next in turn
+	Leases    []*Lease
+	Rendering *Rendering // nil until it is needed
 
 	Robots Robots
 	Health Health
@@ -33,6 +34,8 @@ type Robots struct {
 	CrawlDelay time.Duration
 	Stored     bool // the store has a body for it
 	Used       bool // it has been applied to a URL, and its sitemaps are queued
+	// UsedBySubrequest lets the file expire as Used does. It is not stored.
+	UsedBySubrequest bool
 }
 
 // Awaited reports that robots.txt has been asked for, and has not come yet.

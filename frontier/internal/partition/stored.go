@@ -145,8 +145,9 @@ func (o *Origin) append(b []byte) []byte {
 		b = l.AppendCursor(pack.Int(pack.Int(b, int64(l.Rank)), int64(l.Since)))
 	}
 	var codec queue.Codec
-	b = pack.Int(b, int64(len(o.Leases)+len(o.Front)))
-	for _, l := range o.Leases {
+	unfinished := o.unfinished()
+	b = pack.Int(b, int64(len(unfinished)+len(o.Front)))
+	for _, l := range unfinished {
 		b = codec.Append(b, &l.Entry)
 	}
 	for i := range o.Front {

@@ -94,7 +94,7 @@ func (e *Entry) Partition() model.Partition { return urls.PartitionOf(urls.Split
 // Cost is the number of outcomes that e will add to the page budgets.
 func (e *Entry) Cost() int64 {
 	switch {
-	case e.Kind == model.KindRobots:
+	case e.Kind == model.KindRobots || e.Kind == model.KindSubrequest:
 		return 0
 	case e.More == nil:
 		return 1

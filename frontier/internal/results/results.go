@@ -4,7 +4,6 @@ package results
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/admission"
 	"github.com/troupe-crawler/troupe/frontier/internal/cache"
@@ -13,6 +12,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/outcomes"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/frontier/internal/renderqueue"
 	"github.com/troupe-crawler/troupe/frontier/internal/robotstxt"
 	"github.com/troupe-crawler/troupe/frontier/internal/scheduler"
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -21,15 +21,16 @@ import (
 
 // Handler takes results. It has no state of its own.
 type Handler struct {
-	Retries   int // fetch.retries
-	Redirects int // limits.redirects
-	Clock     *clock.Clock
-	Scheduler *scheduler.Scheduler
-	Cache     *cache.Cache
-	Admission *admission.Admission
-	Robots    *robotstxt.Requests
-	Outcomes  *outcomes.Recorder
-	Commit    *commit.Builder
+	Retries     int // fetch.retries
+	Redirects   int // limits.redirects
+	Clock       *clock.Clock
+	Scheduler   *scheduler.Scheduler
+	Cache       *cache.Cache
+	Admission   *admission.Admission
+	Robots      *robotstxt.Requests
+	Outcomes    *outcomes.Recorder
+	Commit      *commit.Builder
+	RenderQueue *renderqueue.Queue
 }
 
 // Finish ends a lease with its result.
@@ -54,9 +55,15 @@ func (x *Handler) Finish(l *partition.Lease, r *wire.Result) {
 		x.Robots.Finish(l, r)
 	case scheduler.Retryable(o, r):
 		x.retry(l, r)
+	case r.Response != nil:
+		noteAnswer(o, r)
+		x.RenderQueue.Add(&renderqueue.Page{Lease: l, Served: r, CookieChanged: cookieChanged})
 	default:
-		x.accept(l, r, cookieChanged)
+		noteAnswer(o, r)
+		h.Render.Expected = h.Render.Expected && !isHTMLPage(r)
+		x.conclude(l, r, cookieChanged)
 	}
+	x.RenderQueue.LeaseEnded(l)
 	x.Scheduler.Update(h)
 	x.Scheduler.CheckBudget()
 }
@@ -69,19 +76,23 @@ func answerLost(r *wire.Result) string {
 	return lost + ": " + r.Error
 }
 
-// accept takes a result that another try would not change.
-func (x *Handler) accept(l *partition.Lease, r *wire.Result, cookieChanged bool) {
-	h, e := l.Host, &l.Entry
+// noteAnswer takes a result that another try would not change as a sign of the origin's health.
+func noteAnswer(o *partition.Origin, r *wire.Result) {
 	if r.Status != 0 {
-		l.Origin.Health.Answers++
-		l.Origin.Health.FailedTries = 0
-		l.Origin.Health.Reset()
+		o.Health.Answers++
+		o.Health.FailedTries = 0
+		o.Health.Reset()
 	}
+}
+
+// conclude takes a page's final result: it admits the links, and gives the outcome or follows the redirect.
+func (x *Handler) conclude(l *partition.Lease, r *wire.Result, cookieChanged bool) {
+	h, e := l.Host, &l.Entry
 	if r.Forward != "" { // before the links, which may lie in the scope that it adds
 		x.forward(h.Partition, e, r.Forward)
 	}
 	x.Admission.Follow(h.Partition, e, r)
-	if r.Status == http.StatusOK && strings.HasPrefix(r.ContentType, "text/html") && x.Admission.MayBePage(h.Partition, e) {
+	if isHTMLPage(r) && x.Admission.MayBePage(h.Partition, e) {
 		e.Kind = model.KindPage
 	}
 	if r.Location != "" {

@@ -42,7 +42,7 @@ func (q *Requests) Needed(h *partition.Host, o *partition.Origin) bool {
 		return false
 	}
 	// A file serves one URL at least, or a delay longer than its life would stop the host.
-	return o.Robots.ReadAt == 0 || o.Robots.Used && q.Clock.Now() >= o.Robots.ReadAt.Add(q.Config.Politeness.RobotsTTL)
+	return o.Robots.ReadAt == 0 || (o.Robots.Used || o.Robots.UsedBySubrequest) && q.Clock.Now() >= o.Robots.ReadAt.Add(q.Config.Politeness.RobotsTTL)
 }
 
 // Ask queues the request for o's file.

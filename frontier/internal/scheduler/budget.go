@@ -28,6 +28,12 @@ func (s *Scheduler) Spend(h *partition.Host, pages int64) {
 	s.budget.spent += pages
 }
 
+// Reserve keeps pages of the budgets for an outcome of h that is still to come. A negative number frees them.
+func (s *Scheduler) Reserve(h *partition.Host, pages int64) {
+	h.Reserved += pages
+	s.budget.reserved += pages
+}
+
 // Spent is the number of pages counted since New.
 func (s *Scheduler) Spent() int64 { return s.budget.spent }
 

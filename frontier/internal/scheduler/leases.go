@@ -27,8 +27,7 @@ func (s *Scheduler) OpenLease(h *partition.Host, o *partition.Origin, e queue.En
 	h.Leased++
 	h.Domain.JarUsers++
 	h.Partition.Leased++
-	h.Reserved += l.Cost
-	s.budget.reserved += l.Cost
+	s.Reserve(h, l.Cost)
 	h.ReadyAt = s.clock.Now().Add(s.Delay(h)) // spaces the starts where several may be open
 	return l
 }
@@ -41,7 +40,7 @@ func (s *Scheduler) CloseLease(l *partition.Lease, r *wire.Result) {
 		h.Latency = time.Duration(r.Elapsed)
 	}
 	s.StartDelay(h)
-	if r.ErrorKind == string(model.ErrSkipped) && h.Concurrency() == 1 {
+	if r.ErrorKind == string(model.ErrSkipped) && r.Status == 0 && h.Concurrency() == 1 {
 		h.ReadyAt = max(s.clock.Now(), h.BackOffUntil) // the host was due, and has been sent nothing since
 	}
 	if r.Slow || !r.Cancelled {
@@ -58,8 +57,7 @@ func (s *Scheduler) CloseLease(l *partition.Lease, r *wire.Result) {
 	h.Leased--
 	h.Domain.JarUsers--
 	h.Partition.Leased--
-	h.Reserved -= l.Cost
-	s.budget.reserved -= l.Cost
+	s.Reserve(h, -l.Cost)
 	s.commit.Touch(h)
 }
 

@@ -87,6 +87,11 @@ func (r faultRun) wait(unsent bool) time.Duration {
 // setsAside reports whether own faults have lasted so long that h no longer keeps the run going.
 func (o *outage) setsAside(h *partition.Host) bool { return len(o.hosts) > 0 && o.hosts[h].overLimit() }
 
+// InLongOutage reports whether own faults have lasted so long that h's URLs, or all, no longer keep the run going.
+func (s *Scheduler) InLongOutage(h *partition.Host) bool {
+	return s.outage.node.overLimit() || s.outage.setsAside(h)
+}
+
 // Outage describes the last own fault, or returns "" if no host is waiting because of one.
 func (s *Scheduler) Outage() string {
 	if len(s.outage.hosts) == 0 && !s.outage.node.overLimit() {

@@ -16,7 +16,9 @@ type Turn struct {
 	At     clock.Instant // clock.Never if it has nothing to do
 	Origin *partition.Origin
 	Lane   *partition.Lane // nil for the origin's Front
-	active bool            // the host keeps the run going
+	// Subrequest says that the turn goes to the origin's oldest subrequest, and not to its Front.
+	Subrequest bool
+	active     bool // the host keeps the run going
 }
 
 // Turn returns the earliest turn of h's origins.
@@ -35,13 +37,13 @@ func (s *Scheduler) Turn(h *partition.Host) Turn {
 	}
 	hasBudget, active := s.PagesLeft(h) > 0, false
 	for _, o := range h.Origins {
-		t := s.originTurn(o, hasBudget)
+		t := s.originTurn(h, o, hasBudget)
 		sendsRequest := !o.Health.Failed(s.clock.Now()) || t.Lane != nil && t.Lane.Rank == partition.RankRobots
 		if t.At != clock.Never && sendsRequest {
 			t.At = max(t.At, h.ReadyAt)
 		}
 		active = active || t.active
-		if t.At < best.At {
+		if t.At < best.At || t.Subrequest && t.At == best.At {
 			best = t
 		}
 	}
@@ -49,11 +51,16 @@ func (s *Scheduler) Turn(h *partition.Host) Turn {
 	return best
 }
 
-func (s *Scheduler) originTurn(o *partition.Origin, hasBudget bool) Turn {
+func (s *Scheduler) originTurn(h *partition.Host, o *partition.Origin, hasBudget bool) Turn {
 	if l := o.RobotsLane(); l != nil {
 		return Turn{Origin: o, Lane: l, active: true}
 	}
-	t := s.pageTurn(o, hasBudget)
+	t := Turn{At: clock.Never}
+	if o.HasSubrequests() {
+		t = Turn{Origin: o, Subrequest: true, active: true}
+	} else if !h.Render.Held {
+		t = s.pageTurn(o, hasBudget)
+	}
 	switch health := &o.Health; {
 	case t.At == clock.Never || health.Failed(s.clock.Now()):
 	case health.Failures > 0 && len(o.Leases) > 0:
