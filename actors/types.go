@@ -76,6 +76,10 @@ type Page = model.Page
 //	WARCFile string
 //	WARCOffset int64
 //	WARCLength int64
+//	Rendered bool
+//	SubrequestsRefused int
+//	SubrequestsFailed int
+//	SubrequestProblem string
 //	Text string
 //	Markdown string
 //	Fields map[string][]string
@@ -142,6 +146,12 @@ type Outcome = model.Outcome
 //	LastRevisit.Failed int64
 //	LastRevisit.Left int64
 //	NoText int64
+//	Rendering.Waiting int64
+//	Rendering.Open int64
+//	Rendering.Pages int64
+//	Rendering.Incomplete int64
+//	Rendering.Refused int64
+//	Rendering.Failed int64
 //	Hosts HostCounts
 //	FailedURLs int64
 //	Backlog.FailingHosts int64
@@ -240,6 +250,7 @@ const (
 	ErrorKindLimit      = model.ErrLimit      // "limit": a key of [limits], or the longest Crawl-delay
 	ErrorKindGivenUp    = model.ErrGivenUp    // "gave_up": its host never answered, or stopped for good
 	ErrorKindExtract    = model.ErrExtract    // "extract": the page arrived, but the parser refused it
+	ErrorKindRender     = model.ErrRender     // "render": the page arrived, but hung or crashed the browser
 	ErrorKindPipeline   = model.ErrPipeline   // "pipeline"
 	ErrorKindSkipped    = model.ErrSkipped    // "skipped": the pipeline chose not to send it
 	ErrorKindPanic      = model.ErrPanic      // "panic"

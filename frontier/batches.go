@@ -15,7 +15,7 @@ import (
 // Seeds collects seeds and tasks for the owners of their partitions. The zero value is empty.
 type Seeds struct{ batches outbox.Batches }
 
-// Add adds a URL in WHATWG form. A name is dialled at a private address only if it
+// Add adds a URL in WHATWG form. Its route, if any, counts only in a crawl that renders. A name is dialled at a private address only if it
 // is trusted; an IP address or localhost always is.
 func (s *Seeds) Add(url string, trusted bool) {
 	s.add(queue.Entry{URL: url, Seed: url}, trusted)
@@ -42,13 +42,23 @@ func (s *Seeds) add(e queue.Entry, trusted bool) {
 // Batches returns what was added, for Receive.
 func (s *Seeds) Batches() []*wire.LinkBatch { return s.batches.All() }
 
+// applyRoutes takes the routes off the seeds among entries, unless the crawl renders: without a browser, all routes give one page.
+func (f *Frontier) applyRoutes(entries []queue.Entry) []queue.Entry {
+	for i := range entries {
+		if e := &entries[i]; e.Flags&queue.Seed != 0 && !f.renders {
+			e.URL, e.Seed = urls.WithoutRoute(e.URL), urls.WithoutRoute(e.Seed)
+		}
+	}
+	return entries
+}
+
 // HoldsOtherCrawl reports whether the partitions have a crawl that contains none of these
 // seeds. It is false if they are all tasks, since new tasks are expected with every run.
 func (f *Frontier) HoldsOtherCrawl(seeds []*wire.LinkBatch) bool {
 	pages := false
 	for _, batch := range seeds {
 		entries, _ := queue.Decode(batch.Entries) // Seeds wrote it
-		for _, e := range entries {
+		for _, e := range f.applyRoutes(entries) {
 			if s := f.table[batch.Partition]; s != nil && f.admission.Of(s).IsSeed(e.URL) {
 				return false
 			}
@@ -80,7 +90,7 @@ func (f *Frontier) Receive(now time.Time, batch *wire.LinkBatch) bool {
 		f.commit.TouchPartition(s)
 	}
 	f.clock.Set(now)
-	for i := range entries {
+	for i := range f.applyRoutes(entries) {
 		if e := &entries[i]; e.Kind == model.KindRobots {
 			f.robots.Receive(s, e)
 		} else {

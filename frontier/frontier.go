@@ -53,6 +53,7 @@ type Options struct {
 // Frontier holds the partitions that a node owns.
 type Frontier struct {
 	resumed bool
+	renders bool
 	clock   *clock.Clock
 	table   *partition.Table
 	commit  *commit.Builder
@@ -78,6 +79,7 @@ type Frontier struct {
 func New(now time.Time, o Options) (_ *Frontier, err error) {
 	cfg, token := &o.Config, robots.Token(o.Config.Fetch.UserAgent)
 	f := &Frontier{resumed: o.Resumed, clock: clock.New(now), table: new(partition.Table), commit: commit.New(), reads: new(reads.Queue)}
+	f.renders = settings.Renders(cfg.Render)
 
 	// Each part is given only parts that come before it.
 	f.scheduler = scheduler.New(scheduler.Options{Config: cfg, Once: o.Once, FirstLease: o.FirstLease}, f.clock, f.table, f.commit)

@@ -10,6 +10,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -75,6 +76,9 @@ func (f *Frontier) Host(now time.Time, name string) (status.HostInfo, error) {
 // answer's Chain has the parent only.
 func (f *Frontier) Why(now time.Time, url string) func(storage.Reader) (api.Why, error) {
 	f.clock.Set(now)
+	if !f.renders && !f.admission.Of(f.table.Of(urls.Split(url).Host)).Seen(&queue.Entry{URL: url}) {
+		url = urls.WithoutRoute(url)
+	}
 	return f.urlReport.Why(queue.Entry{URL: url, Parent: url})
 }
 
@@ -102,7 +106,7 @@ func (f *Frontier) Failures(p model.Partition, query api.FailureQuery) func(stor
 func (f *Frontier) Known(batch *wire.LinkBatch) (pages, tasks int) {
 	s := f.table[batch.Partition%model.Partitions]
 	entries, _ := queue.Decode(batch.Entries) // Receive refuses a batch that cannot be read
-	for i := range entries {
+	for i := range f.applyRoutes(entries) {
 		switch e := &entries[i]; {
 		case s == nil || !f.admission.Of(s).Seen(e):
 		case e.Kind == model.KindTask:

@@ -15,7 +15,7 @@ import (
 // Trace explains a URL as a person typed it, following its parents back to the seed.
 func Trace(typed string, why func(url string) (api.Why, error)) (api.Why, error) {
 	const longest = 200
-	url, err := urls.ParseTyped(typed)
+	url, err := urls.ParseTypedRoute(typed)
 	if err != nil {
 		return api.Why{}, fmt.Errorf("%w: %w", api.ErrInvalid, err)
 	}

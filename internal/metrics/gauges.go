@@ -77,8 +77,23 @@ func newGauges(sample func() (Sample, error)) *gauges {
 			emit(float64(flag(state == s.Own.State)), string(state))
 		}
 	})
+	g.addRendering()
 	g.addCluster()
 	return g
+}
+
+func (g *gauges) addRendering() {
+	g.labelled("troupe_render_pages", "Pages of this node's partitions that need a browser.", []string{"state"}, func(s *Sample, emit emit) {
+		r := &s.Own.Rendering
+		emit(float64(r.Waiting), "waiting")
+		emit(float64(r.Open), "open")
+		emit(float64(r.Pages-r.Incomplete), "complete")
+		emit(float64(r.Incomplete), "incomplete")
+	})
+	g.labelled("troupe_render_missed_subrequests", "Subrequests that the rendered pages of this node's partitions went without.", []string{"fate"}, func(s *Sample, emit emit) {
+		emit(float64(s.Own.Rendering.Refused), "refused")
+		emit(float64(s.Own.Rendering.Failed), "failed")
+	})
 }
 
 func (g *gauges) addCluster() {

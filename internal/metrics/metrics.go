@@ -51,7 +51,7 @@ func New(sample func() (Sample, error)) *Metrics {
 		m.classes[i] = outcomes.WithLabelValues(class)
 	}
 	m.restarts = with.NewCounterVec(prometheus.CounterOpts{Name: "troupe_actor_restarts_total", Help: "Restarts after a failure."}, []string{"actor"})
-	for _, actor := range []string{"master", "frontier", "heartbeat", "worker"} {
+	for _, actor := range []string{"master", "frontier", "heartbeat", "worker", "renderer"} {
 		m.restarts.WithLabelValues(actor)
 	}
 	return m

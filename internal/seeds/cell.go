@@ -34,7 +34,7 @@ func parseSeed(text string) (string, error) {
 	case bare && strings.Contains(text, "@") && !strings.ContainsAny(text, ":/"):
 		return "", errEmail
 	}
-	url, err := urls.ParseTyped(text)
+	url, err := urls.ParseTypedRoute(text)
 	if err != nil {
 		return "", err
 	}

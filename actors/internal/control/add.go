@@ -24,7 +24,7 @@ func Gather(into *frontier.Seeds, a api.Addition) (api.Added, error) {
 	added := api.Added{Tasks: []string{}}
 	givenURLs, givenTasks := map[string]bool{}, map[string]bool{}
 	for _, text := range a.URLs {
-		url, err := urls.ParseTyped(text)
+		url, err := urls.ParseTypedRoute(text)
 		if err != nil {
 			return added, fmt.Errorf("%w: %w", api.ErrInvalid, err)
 		}

@@ -85,7 +85,7 @@ func (c *Controller) RetryFailures(ctx context.Context, filter api.FailureFilter
 func normalFilter(f api.FailureFilter) (_ api.FailureFilter, err error) {
 	f.Kind = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(f.Kind)), " ", "_")
 	if f.URL != "" {
-		f.URL, err = urls.ParseTyped(f.URL)
+		f.URL, err = urls.ParseTypedRoute(f.URL)
 		if err != nil {
 			return f, fmt.Errorf("%w: %w", api.ErrInvalid, err)
 		}

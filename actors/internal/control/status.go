@@ -148,7 +148,7 @@ func merge(s *status.Status, part status.Status) {
 	s.Backlog.Blocked += part.Backlog.Blocked
 	s.Downloads = progress.Longest(append(s.Downloads, part.Downloads...))
 	s.RecentErrors = append(s.RecentErrors, part.RecentErrors...)
-	bySeverity := []status.Limiter{status.ByNothing, status.ByPoliteness, status.BySlots, status.ByProcessor, status.ByDisk, status.ByPeer, status.ByOutage}
+	bySeverity := []status.Limiter{status.ByNothing, status.ByPoliteness, status.BySlots, status.ByRendering, status.ByProcessor, status.ByDisk, status.ByPeer, status.ByOutage}
 	if slices.Index(bySeverity, part.LimitedBy) > slices.Index(bySeverity, s.LimitedBy) {
 		s.LimitedBy = part.LimitedBy
 	}

@@ -93,9 +93,13 @@ func (a *actor) step(m message.Message) {
 	a.checkBounds(effects)
 	for _, e := range effects {
 		a.checkEffect(gen, e)
-		if message.ReceiverOf(e.Message) == message.ToSlots {
+		a.checkRenderingEffect(e)
+		switch message.ReceiverOf(e.Message) {
+		case message.ToSlots:
 			a.toSlots(e.Message)
-		} else {
+		case message.ToTabs:
+			gen.browser.receive(e.Message)
+		default:
 			a.route(gen, e)
 		}
 	}

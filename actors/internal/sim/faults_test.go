@@ -29,6 +29,10 @@ type fault func(p *process)
 func (w *world) faultsActive() bool { return w.now < w.faults.endAt }
 
 func (w *world) anyKind() reflect.Type {
+	if w.rendering && w.chance(2) {
+		return reflect.TypeOf(pick[message.Message](w,
+			message.RendererHello{}, message.RenderOrder{}, message.Rendered{}, message.Subrequest{}, message.SubrequestAnswer{}))
+	}
 	return reflect.TypeOf(pick[message.Message](w,
 		message.Delivery{}, message.Receipt{}, message.Receipt{}, message.Replicate{}, message.Replicate{}, message.Applied{},
 		message.Beat{}, message.Grant{}, message.Order{}, message.Result{}, message.Hello{}))
@@ -42,6 +46,9 @@ func (w *world) scheduleFaults(from time.Duration) {
 		(*process).failHeartbeat, (*process).blackOut, (*process).leave, (*process).leave, (*process).joinNode,
 		(*process).reconfigure, (*process).pauseCrawl, (*process).addPage, (*process).failBehindFollowers, (*process).failBehindFollowers,
 		(*process).loseInternet, (*process).excludePages,
+	}
+	if w.rendering {
+		all = append(all, (*process).killBrowser, (*process).killBrowser)
 	}
 	var kinds []fault
 	for range 1 + w.rng.IntN(6) {

@@ -93,6 +93,7 @@ type generation struct {
 	*process
 	master, frontier *actor
 	workers          []*actor
+	browser          *browser // with its Renderer; nil without one
 	disk             disk
 	pending          map[pendingReceipt][]byte
 }
@@ -138,6 +139,7 @@ func (p *process) startGeneration(restarted bool) frontieractor.Folder {
 	gen := &generation{process: p, pending: map[pendingReceipt][]byte{}, workers: make([]*actor, p.file.Workers.Count)}
 	gen.disk.generation, p.generation = gen, gen
 	gen.master = p.spawn("master", gen, master.New(p.id, p.newIncarnation()))
+	gen.startRenderer()
 	gen.frontier = p.spawn("frontier", gen, machine)
 	for i := range gen.workers {
 		gen.startWorker(i)
@@ -174,6 +176,9 @@ func (p *process) replaceGeneration(wait time.Duration) {
 	p.generation = nil
 	gen.master.stop()
 	gen.frontier.stop()
+	if gen.browser != nil {
+		gen.browser.stop()
+	}
 	for i := range gen.workers {
 		gen.stopWorker(i)
 	}
@@ -280,6 +285,10 @@ func (p *process) route(gen *generation, e message.Effect) {
 		gen.master.send(e.Message)
 	case to == message.ToFrontier:
 		gen.frontier.send(e.Message)
+	case to == message.ToRenderer:
+		if gen.browser != nil {
+			gen.browser.send(e.Message)
+		}
 	case to == message.ToDisk:
 		gen.disk.add(e.Message.(message.DiskJob))
 	default:

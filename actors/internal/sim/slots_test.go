@@ -130,6 +130,7 @@ func (b *web) checkPoliteness(r *request) {
 	if p.forbidden {
 		b.fail("polite", "%s asks for %s, which robots.txt forbids", who, p.url)
 	}
+	b.checkSubrequest(r.job.Lease.Subrequest)
 	if p.post && p.asked > 0 {
 		b.fail("once", "%s sends the POST to %s again", who, p.url)
 	}

@@ -25,6 +25,9 @@ type web struct {
 	unlinked []*page // for the operator to add
 	open     []*request
 	backOffs []*backOff
+
+	calls  uint64          // that tabs have made
+	posted map[string]bool // the bodies of the subrequests that were POSTs
 }
 
 type site struct {
@@ -48,6 +51,8 @@ type page struct {
 	takes     time.Duration
 	failures  int // still to come
 	asked     int
+	script    *script // nil unless it needs a browser
+	method    string  // of a subrequest
 }
 
 func newWeb(w *world) *web {
@@ -183,14 +188,19 @@ func (b *web) answer(p *page, lease *wire.Lease, r *wire.Result) {
 		}
 	default:
 		r.Status, r.Robots = http.StatusOK, p.rules
-		for _, to := range p.links {
-			if to.post {
-				task, _ := json.Marshal(to.task()) // plain values
-				r.Tasks = append(r.Tasks, task)
-			} else {
-				link := model.Link{URL: []byte(to.url), Fingerprint: urls.FingerprintString(to.url), Partition: to.site.partition}
-				r.Links = model.Links(r.Links).Append(link)
-			}
+		p.addLinks(r)
+	}
+	b.answerForBrowser(p, lease, r)
+}
+
+func (p *page) addLinks(r *wire.Result) {
+	for _, to := range p.links {
+		if to.post {
+			task, _ := json.Marshal(to.task()) // plain values
+			r.Tasks = append(r.Tasks, task)
+		} else {
+			link := model.Link{URL: []byte(to.url), Fingerprint: urls.FingerprintString(to.url), Partition: to.site.partition}
+			r.Links = model.Links(r.Links).Append(link)
 		}
 	}
 }
@@ -213,6 +223,8 @@ func (p *page) mayEndWith(o *model.Outcome) bool {
 	switch {
 	case p.site.down:
 		return o.ErrorKind == model.ErrGivenUp
+	case p.script != nil && !p.script.mayEndWith(o):
+		return false
 	case p.forbidden:
 		return o.ErrorKind == model.ErrRobots
 	case p.post && o.Status == 0:

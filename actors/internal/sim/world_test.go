@@ -33,7 +33,8 @@ type world struct {
 	// restored is the node whose folder has been replaced with a backup, if any.
 	restored *node
 
-	offline bool // no node ever reaches a site
+	rendering bool // most pages need a browser
+	offline   bool // no node ever reaches a site
 
 	cfg      settings.Config // what every node's file starts from
 	maxLag   int64
@@ -126,6 +127,9 @@ func (w *world) create() {
 	}
 	w.maxLag = pick[int64](w, 0, 0, 3000)
 	w.web = newWeb(w)
+	if w.rendering {
+		w.web.addScripts()
+	}
 	w.checker = newChecker(w)
 	w.operator.keepOpen = w.chance(3)
 	w.logf("delay %v, workers %+v, max_pages %d, cluster %+v", cfg.Politeness.Delay, cfg.Workers, cfg.Crawl.MaxPages, cfg.Cluster)

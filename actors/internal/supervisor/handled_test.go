@@ -51,6 +51,7 @@ func TestEveryMessageHasACaseInItsReceiver(t *testing.T) {
 	packages := map[string]string{
 		"ToMaster": "master", "ToFrontier": "frontieractor", "ToHeartbeat": "heartbeat", "ToWorker": "worker",
 		"ToSlots": "supervisor", "ToSupervisor": "supervisor", "ToSelf": "supervisor", "ToRaft": "remote", "ToControl": "control",
+		"ToRenderer": "renderer", "ToTabs": "supervisor",
 	}
 	handled := map[string]bool{}
 	for receiver, pkg := range packages {

@@ -11,6 +11,7 @@ const limiters = {
   idle: "Nothing is due",
   politeness: "Limited by politeness: hosts are waiting out their delays",
   slots: "Limited by slots: raise workers.slots",
+  rendering: "Limited by rendering: pages wait for a tab (render.tabs)",
   processor: "Limited by the processor",
   disk: "Limited by the disk",
   peer: "Limited by a slow peer",
@@ -40,6 +41,7 @@ function showTotals(s) {
     ["Done", large(s.done), plural(sum(s.hosts), "host")],
     ["Queued", large(s.queued), [left, s.revisits && plural(s.revisits, "revisit")].filter(Boolean).join(", ") || "URLs"],
     ["In flight", large(s.in_flight), `${large(s.retries)} retried so far`],
+    ...(s.rendering ? [["Rendered", large(s.rendering.pages), `${large(s.rendering.waiting + s.rendering.open)} to go, ${large(s.rendering.incomplete)} incomplete`]] : []),
     ["Failed", large(errors), `${rate((100 * errors) / (s.done || 1))}% of done`],
     ["Downloaded", bytes(s.bytes), `${bytes(Math.round(s.bytes / (s.done || 1)))} a page`],
   ].map(([name, value, note]) => el("div", { class: "card" }, el("dt", {}, name), el("dd", { class: "figure" }, value), el("dd", {}, note))));

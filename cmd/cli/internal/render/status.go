@@ -70,6 +70,8 @@ func limiter(l status.Limiter) string {
 		return "politeness: each host gets one request at a time, with a delay between (politeness.delay)"
 	case status.BySlots:
 		return "slots: requests wait for a free one (workers.slots)"
+	case status.ByRendering:
+		return "rendering: fetched pages wait for a tab (render.tabs, or more nodes with a browser)"
 	case status.ByProcessor:
 		return "the processor"
 	case status.ByDisk:

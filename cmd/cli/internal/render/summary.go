@@ -98,6 +98,22 @@ func lastRevisit(v status.RevisitCounts) (lines []string) {
 	return lines
 }
 
+// rendered says what went through a browser, and which of those pages may lack something.
+func rendered(r status.RenderCounts) (lines []string) {
+	if r == (status.RenderCounts{}) {
+		return nil
+	}
+	lines = []string{Count(r.Pages, "page")}
+	if now := listed(tally{r.Open, "in a browser now"}, tally{r.Waiting, "waiting for a tab"}); now != "" {
+		lines[0] += "; " + now
+	}
+	if r.Incomplete > 0 {
+		lines = append(lines, fmt.Sprintf("%s may lack content; subrequests: %s (see subrequest_problem in the output)",
+			Count(r.Incomplete, "page"), listed(tally{r.Refused, "refused"}, tally{r.Failed, "failed"})))
+	}
+	return lines
+}
+
 // counts adds the outcomes, and what was skipped with the key that would change it.
 func counts(p *page, s status.Status) {
 	o, k := s.Outcomes, s.Skipped
@@ -105,6 +121,7 @@ func counts(p *page, s status.Status) {
 	p.field("Outcomes", listed(
 		tally{o.Success, "succeeded"}, tally{o.Redirect, "redirected"}, tally{o.ClientError, "missing or refused (4xx)"},
 		tally{o.ServerError, "failed (5xx)"}, tally{o.NoAnswer, "without an answer"}))
+	p.field("Rendered", rendered(s.Rendering)...)
 	p.field("Tasks", listed(
 		tally{s.Tasks.Done, "done"}, tally{s.Tasks.Error, "in error"}, tally{s.Tasks.Processing, "processing"}, tally{s.Tasks.Queued, "queued"}))
 	var skipped []string
