@@ -41,6 +41,7 @@ func Decide(o *outline.Outline, page *score.Page) []bool {
 		c.dropEmptySections()
 	}
 	c.fallBack(likely)
+	c.widenSmallResult()
 	c.completeStructures()
 	c.keepHeadings()
 	if page.Headline >= 0 {
@@ -208,5 +209,23 @@ func (c *choice) fallBack(likely []bool) {
 	}
 	for i := 0; prose >= 2*muchChars && i < len(likely); i++ {
 		c.keep[i] = c.keep[i] || likely[i]
+	}
+}
+
+// widenSmallResult adds the less likely blocks to a small result, if they are many times its size. The
+// entries of a listing share one probability, so they can all fall just short together.
+func (c *choice) widenSmallResult() {
+	const lessLikely, times = 0.2, 3
+	var more int32
+	for i, p := range c.page.Probability {
+		if p >= lessLikely && !c.marked[i] && !c.keep[i] {
+			more += c.Blocks[i].Chars
+		}
+	}
+	if kept := c.tally(c.wholePage()).kept; kept >= muchChars || more < max(muchChars, times*kept) {
+		return
+	}
+	for i, p := range c.page.Probability {
+		c.keep[i] = c.keep[i] || p >= lessLikely && !c.marked[i]
 	}
 }

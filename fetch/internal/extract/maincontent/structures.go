@@ -69,6 +69,9 @@ func (c *choice) completeStructures() {
 		}
 		if keep {
 			c.add(e.Blocks)
+			if title := e.Blocks.Start - 1; e.Node.DataAtom == atom.Table && span.Has(title) {
+				c.add(outline.Span{Start: title, End: title + 1})
+			}
 			i = e.Next
 		} else {
 			i++
