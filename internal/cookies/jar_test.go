@@ -61,7 +61,7 @@ func TestTimeline(t *testing.T) {
 		want         string
 	}{
 		{"new", 0, "https", "a=1", true, "a=1"},
-		{"the same again", 1, "https", "a=1; HttpOnly", false, "a=1"},
+		{"the same again", 1, "https", "a=1; SameSite=Lax", false, "a=1"},
 		{"changed and changed back", 1, "https", "a=2\na=1", false, "a=1"},
 		{"deleting what is not there", 2, "https", "b=; Max-Age=0", false, "a=1"},
 		{"a new expiry", 3, "https", "a=1; Max-Age=2", true, "a=1"},
