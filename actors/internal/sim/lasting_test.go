@@ -122,7 +122,8 @@ func (w *world) finishDespiteCuts() {
 
 // restoreBackup stops all nodes, and starts them again with one folder as it was a while before.
 func (w *world) restoreBackup() {
-	n, backupAt := w.nodes[w.rng.IntN(w.cfg.Cluster.Size)], w.between(0, 2*time.Second)
+	const joined = 600 * ms // a folder from before the node joined is no backup of the crawl
+	n, backupAt := w.nodes[w.rng.IntN(w.cfg.Cluster.Size)], w.between(joined, 2*time.Second)
 	restoreAt := backupAt + w.between(0, 2*time.Second)
 	w.operator.keepOpen, w.faults.endAt = true, restoreAt+time.Second
 	w.after(backupAt, func() {
