@@ -28,6 +28,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/lastrun"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/rendering"
 	"github.com/troupe-crawler/troupe/internal/secrets"
 	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/persistence"
@@ -104,7 +105,7 @@ func New(cfg config.Config, opts Options) (*Node, error) {
 		name, _ := os.Hostname()
 		cfg.Cluster.Name = cmp.Or(name, "troupe")
 	}
-	if err := cmp.Or(admin.Check(cfg.Admin), secrets.Check(cfg)); err != nil {
+	if err := cmp.Or(admin.Check(cfg.Admin), secrets.Check(cfg), rendering.Check(cfg)); err != nil {
 		return nil, &config.Error{Problem: err.Error()}
 	}
 	in, jars, err := readInput(cfg, opts.Logger)

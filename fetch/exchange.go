@@ -40,6 +40,7 @@ type job struct {
 	lease *wire.Lease
 	kind  model.Kind
 
+	dom     bool // the body is a rendered page's DOM
 	archive bool // write WARC records
 	visit   bool // hash the body and compare it with the last visit; true whenever archive is
 	process bool // there is a Process hook, and it applies to this kind of lease

@@ -58,7 +58,8 @@ type Fetcher struct {
 	decoder    *coding.Decoder
 	parser     *page.Parser
 	archiver   *archiver
-	browser    rendering.Browser // nil while rendering is off, and on a node without a browser
+	rendered   renderRules
+	browser    *renderer // nil while rendering is off, and on a node without a browser
 	// running bounds the requests, so that their files leave some for the store. It is nil if the Workers' slots do that already.
 	running   chan struct{}
 	faults    faultLog
@@ -78,6 +79,10 @@ func newFetcher(o Options, lookup transport.Lookup) (*Fetcher, error) {
 	if err != nil {
 		return nil, err
 	}
+	rendered, err := newRenderRules(cfg.Render)
+	if err != nil {
+		return nil, err
+	}
 	connections, err := transport.New(cfg, lookup)
 	if err != nil {
 		return nil, err
@@ -87,14 +92,20 @@ func newFetcher(o Options, lookup transport.Lookup) (*Fetcher, error) {
 	if most := transport.MaxRequests(); most < cfg.Workers.Count*cfg.Workers.Slots {
 		running = make(chan struct{}, most)
 	}
-	return &Fetcher{
-		running: running,
-		cfg:     cfg, hooks: o.Hooks, log: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
+	f := &Fetcher{
+		running: running, rendered: rendered,
+		cfg: cfg, hooks: o.Hooks, log: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 		writesWARC: slices.Contains(cfg.Output.Formats, settings.WARC),
 		dropParams: urls.NewParamFilter(cfg.Crawl.DropParams),
 		hosts:      hosts, rules: bodyRules{newLimits(cfg.Limits), parser}, transport: connections,
 		budget: budget, decoder: coding.NewDecoder(), parser: parser, archiver: newArchiver(budget),
-	}, nil
+	}
+	f.browser, err = newRenderer(f, o.SpoolDir)
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
 }
 
 // Fetch makes the lease's request. Just before it writes the request it calls permitted,
@@ -133,10 +144,18 @@ func (f *Fetcher) Replay(url string, response io.Reader) (result *wire.Result) {
 }
 
 // Browser returns what renders this node's pages, or nil if it renders none.
-func (f *Fetcher) Browser() rendering.Browser { return f.browser }
+func (f *Fetcher) Browser() rendering.Browser {
+	if f.browser == nil {
+		return nil
+	}
+	return f.browser
+}
 
-// Close closes the connections that are kept alive, and frees the reader of PDF files.
+// Close closes the connections that are kept alive, ends the browser, and frees the reader of PDF files.
 func (f *Fetcher) Close() {
+	if f.browser != nil {
+		f.browser.browser.Close()
+	}
 	f.transport.Close()
 	f.parser.Close()
 }

@@ -35,6 +35,17 @@ func (x *exchange) interpret(policy *bodyPolicy) error {
 		x.result.Response = x.response.forBrowser(body)
 		return nil
 	}
+	if x.needsBrowser(body, policy) {
+		x.result.Response = x.response.forBrowser(body)
+		return nil
+	}
+	err = x.readContent(body, policy)
+	x.result.NeedsBrowser = x.missesBrowser(body, policy)
+	return err
+}
+
+// readContent puts the title, links and content of a decoded body into the result.
+func (x *exchange) readContent(body []byte, policy *bodyPolicy) (err error) {
 	var content *model.Content
 	shown := body // to the Process hook
 	if policy.parse || policy.document != page.NoDocument {
@@ -107,7 +118,7 @@ func (x *exchange) parse(body []byte, policy *bodyPolicy) (*model.Content, []byt
 	in := page.Input{
 		URL: x.request.url, Kind: x.job.kind, Seed: x.job.lease.Seed, ContentType: r.ContentType, Charset: host.Charset,
 		Refresh: string(head.Refresh), IgnoreNofollow: host.IgnoreNofollow, Body: body, WantText: policy.process,
-		Document: policy.document,
+		Document: policy.document, DOM: x.job.dom,
 	}
 	for _, tag := range head.RobotsTags {
 		in.RobotsTags = append(in.RobotsTags, string(tag))

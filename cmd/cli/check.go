@@ -13,6 +13,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/admin"
 	"github.com/troupe-crawler/troupe/internal/cookies"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/rendering"
 	"github.com/troupe-crawler/troupe/internal/secrets"
 	"github.com/troupe-crawler/troupe/internal/seeds"
 )
@@ -76,7 +77,7 @@ func checkFiles(cfg config.Config) error {
 			return fmt.Errorf("fetch.cookies_file: %w", err)
 		}
 	}
-	return cmp.Or(admin.Check(cfg.Admin), secrets.Check(cfg))
+	return cmp.Or(admin.Check(cfg.Admin), secrets.Check(cfg), rendering.Check(cfg))
 }
 
 // readSeeds reads a list, and warns about each line that is not a URL.

@@ -11,9 +11,12 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/pbnjay/memory"
 
 	"github.com/troupe-crawler/troupe/internal/rendering"
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -47,7 +50,7 @@ type Browser struct {
 // New finds the browser, but does not start it. The browser keeps its profile in the
 // folder profile, which New clears. If profile is "", it uses a temporary folder.
 func New(cfg settings.Config, profile string, log *slog.Logger) (*Browser, error) {
-	program, err := Find(cfg.Render.Browser)
+	program, err := rendering.FindBrowser(cfg.Render.Browser)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +67,16 @@ func New(cfg settings.Config, profile string, log *slog.Logger) (*Browser, error
 	}
 	clearProfile(profile)
 	return b, nil
+}
+
+// defaultTabs gives two tabs to each core, since a tab waits for about half of its time,
+// and one to each 500 MB of the machine's memory.
+func defaultTabs() int {
+	tabs := min(2*runtime.GOMAXPROCS(0), 32)
+	if total := memory.TotalMemory(); total > 0 {
+		tabs = min(tabs, int(total/500e6))
+	}
+	return max(tabs, 1)
 }
 
 // Tabs is how many calls of Render may be open at once.

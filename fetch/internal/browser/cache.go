@@ -64,7 +64,7 @@ func cacheKey(pageURL string, r *request) string {
 	}
 	var key strings.Builder
 	key.WriteString(r.url)
-	if sameSite(pageURL, r.url) { // it may carry the user's cookies and secrets, so the response is not for other pages
+	if urls.SameDomain(pageURL, r.url) { // it may carry the user's cookies and secrets, so the response is not for other pages
 		key.WriteString(" for " + urls.Split(pageURL).Origin)
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.header)) {

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/fetch"
@@ -50,11 +49,6 @@ func (r *request) subrequest() *wire.Subrequest {
 
 func newHeader(name, value string) *wire.Header {
 	return &wire.Header{Name: []byte(name), Value: []byte(value)}
-}
-
-func withoutFragment(url string) string {
-	url, _, _ = strings.Cut(url, "#")
-	return url
 }
 
 // documentResponse is the page as the browser is given it.
@@ -121,9 +115,4 @@ func describe(r *request, answer *wire.SubrequestAnswer, shared bool, err error)
 		s.Status, s.Fate = int(response.Status), Fetched
 	}
 	return s
-}
-
-// serverTime is how long the request itself took.
-func serverTime(answer *wire.SubrequestAnswer) time.Duration {
-	return time.Duration(answer.GetElapsed())
 }

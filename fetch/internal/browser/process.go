@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -35,6 +36,9 @@ func startProcess(ctx context.Context, program, profile, userAgent string) (_ *p
 		profile, err = os.MkdirTemp("", "troupe-browser-")
 	} else {
 		err = os.MkdirAll(profile, 0o700)
+	}
+	if err == nil {
+		profile, err = filepath.Abs(profile)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("making the browser's profile: %w", err)

@@ -105,7 +105,8 @@ func (t *tab) mainFrame() cdp.FrameID { return cdp.FrameID(t.session.TargetID) }
 
 // navigate returns when the document has replaced the last one.
 func (t *tab) navigate(ctx context.Context, url string) error {
-	if t.pages++; t.pages > 1 && strings.Contains(url, "#") { // a change of only the fragment would load nothing
+	t.pages++
+	if t.pages > 1 && strings.Contains(url, "#") { // a change of only the fragment would load nothing
 		if _, err := cdp.Call(ctx, t.session, page.Navigate, page.NavigateParams{URL: "about:blank"}); err != nil {
 			return err
 		}

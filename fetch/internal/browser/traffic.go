@@ -119,7 +119,7 @@ func (t *traffic) take(e *fetch.EventRequestPaused) bool {
 func (t *traffic) mayReload(url, fragment string) bool {
 	switch {
 	case t.interacting:
-	case url == withoutFragment(t.page.URL):
+	case url == urls.WithoutRoute(t.page.URL):
 		t.documents++
 		return t.documents <= 1+maxReloads
 	case t.redirect == "":
@@ -153,7 +153,7 @@ func (t *traffic) answer(e *fetch.EventRequestPaused, r *request, key string) {
 	outcome := describe(r, answer, shared, err)
 
 	t.mu.Lock()
-	t.stopwatch.endWait(time.Now(), serverTime(answer))
+	t.stopwatch.endWait(time.Now(), time.Duration(answer.GetElapsed()))
 	t.list = append(t.list, outcome)
 	t.mu.Unlock()
 	switch {
@@ -182,7 +182,7 @@ func (t *traffic) send(r *request) (*wire.SubrequestAnswer, error) {
 		return nil, err
 	}
 	answer, err := t.request(t.ctx, subrequest)
-	if err == nil && answer.GetResponse() != nil && sameSite(t.page.URL, r.url) {
+	if err == nil && answer.GetResponse() != nil && urls.SameDomain(t.page.URL, r.url) {
 		err = t.cookies.update(t.ctx, answer.Cookies)
 	}
 	return answer, err
@@ -260,8 +260,4 @@ func (t *traffic) beginInteraction() {
 	defer t.mu.Unlock()
 	t.interacting = true
 	t.gate.forgetRepeats()
-}
-
-func sameSite(a, b string) bool {
-	return urls.Domain(urls.Split(a).Host) == urls.Domain(urls.Split(b).Host)
 }

@@ -71,6 +71,9 @@ type charsets struct {
 // of returns the charset of a document. The first of these that names a known charset
 // decides: a byte order mark, the host's setting, the Content-Type, the document itself.
 func (c *charsets) of(in *Input, media media) codec {
+	if in.DOM {
+		return codec{}
+	}
 	for _, label := range [...]string{markedCharset(in.Body), in.Charset, contenttype.Charset(in.ContentType)} {
 		if label != "" && c.lookUp([]byte(label)) {
 			return c.codec

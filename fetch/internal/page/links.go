@@ -19,6 +19,7 @@ type links struct {
 
 	base      urls.Base
 	rebased   bool
+	routes    bool   // links keep their #/route
 	self      uint64 // the document's fingerprint
 	origin    string
 	partition model.Partition // of origin
@@ -36,11 +37,12 @@ type links struct {
 const maxResolved = 64 << 20
 
 func (l *links) reset(url string, query encoding.Encoding, limit int) {
-	l.base.Reset(url, query)
 	l.url = append(l.url[:0], url...)
+	url = urls.WithoutRoute(url)
+	l.base.Reset(url, query)
 	l.self, l.origin, l.partition = urls.Fingerprint(l.url), urls.Split(url).Origin, l.partitions.of(l.url)
 	l.rebased, l.linksLeft, l.bytesLeft, l.truncated, l.packed = false, limit, maxResolved, false, l.packed[:0]
-	l.forward = ""
+	l.forward, l.routes = "", false
 	l.seen.empty(setSize)
 }
 
@@ -53,7 +55,8 @@ func (l *links) add(href []byte, kind model.Kind) {
 	if l.truncated {
 		return
 	}
-	if (len(href) == 0 || href[0] == '#') && (!l.rebased || kind == model.KindRequisite) {
+	routed := l.routes && kind == model.KindPage && (bytes.Contains(href, []byte("#/")) || bytes.Contains(href, []byte("#!/")))
+	if !routed && (len(href) == 0 || href[0] == '#') && (!l.rebased || kind == model.KindRequisite) {
 		return
 	}
 	url, ok := l.base.Resolve(l.url[:0], href)
@@ -67,6 +70,9 @@ func (l *links) add(href []byte, kind model.Kind) {
 		return
 	}
 	url = l.filter.Apply(url)
+	if routed {
+		url = []byte(urls.WithRoute(string(url), string(href)))
+	}
 	fingerprint := urls.Fingerprint(url)
 	// A URL is kept once for each kind, since the scope may reject it as a link and
 	// accept it as a requisite.

@@ -37,6 +37,7 @@ func (p *Parser) markup(ctx context.Context, s *scratch, in *Input, media media,
 		for r.rescan = true; r.rescan; {
 			r.rescan = false
 			s.links.reset(in.URL, codec.query, p.maxLinks)
+			s.links.routes = in.DOM
 			if target, role, ok := scan.RefreshTarget([]byte(in.Refresh)); ok {
 				r.Found(role, target)
 			}

@@ -66,3 +66,8 @@ func opensAsXML(body []byte) bool {
 	}
 	return false
 }
+
+// OpensAsSitemap reports whether a body served as HTML begins as a sitemap or feed does, and not as XHTML.
+func OpensAsSitemap(body []byte) bool {
+	return opensAsXML(body) && !bytes.Contains(body[:min(len(body), prescanSize)], []byte("<html"))
+}

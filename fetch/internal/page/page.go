@@ -37,6 +37,7 @@ type Input struct {
 	IgnoreNofollow bool
 	Body           []byte // with content codings undone; never modified or kept
 	WantText       bool
+	DOM            bool     // Body is a rendered page: UTF-8 whatever it declares, and its #/route links are pages
 	Document       Document // from [Parser.DocumentOf]; not MaybePDF
 }
 

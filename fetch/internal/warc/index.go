@@ -16,7 +16,10 @@ func Index(c *Capture) []byte {
 	if !c.Original.IsZero() {
 		mediaType = "warc/revisit"
 	}
-	key := urls.SURT(c.URL)
+	key := c.URL // of a resource record, as replay tools look it up
+	if !strings.HasPrefix(key, "urn:") {
+		key = urls.SURT(key)
+	}
 	line := make([]byte, 0, len(key)+len(c.URL)+len(mediaType)+112)
 	line = c.Date.UTC().AppendFormat(append(append(line, key...), ' '), "20060102150405")
 	line = appendString(append(line, ` {"url":`...), c.URL)

@@ -192,7 +192,9 @@ func (e *encoder) begin(kind string, own, other id) {
 	e.header = append(e.header[:0], "WARC/1.1"...)
 	e.field("WARC-Type", kind)
 	e.header = append(own.append(e.name("WARC-Record-ID")), e.common...)
-	e.header = other.append(e.name("WARC-Concurrent-To"))
+	if other != (id{}) {
+		e.header = other.append(e.name("WARC-Concurrent-To"))
+	}
 }
 
 // name returns the header with a new field begun.

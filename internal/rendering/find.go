@@ -1,22 +1,28 @@
-package browser
+package rendering
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 
-	"github.com/pbnjay/memory"
+	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
-// ErrMissing says that there is no browser to start.
-var ErrMissing = errors.New("no browser was found")
+// Check fails if the settings need a browser on this node, and there is none.
+// A node of a cluster can do without, since other nodes may render for it.
+func Check(cfg settings.Config) error {
+	if !settings.Renders(cfg.Render) || cfg.Cluster.Listen != "" {
+		return nil
+	}
+	_, err := FindBrowser(cfg.Render.Browser)
+	return err
+}
 
-// Find returns the path of the program that render.browser names. If that is "", it
+// FindBrowser returns the path of the program that render.browser names. If that is "", it
 // returns the first of the usual ones that is installed.
-func Find(configured string) (string, error) {
+func FindBrowser(configured string) (string, error) {
 	candidates, install := usualPrograms()
 	if configured != "" {
 		candidates = []string{configured}
@@ -27,10 +33,10 @@ func Find(configured string) (string, error) {
 		}
 	}
 	if configured != "" {
-		return "", fmt.Errorf("%w: render.browser is %q, which is not a program; give the path of Chromium or Chrome, or install one with `%s` and remove the key",
-			ErrMissing, configured, install)
+		return "", fmt.Errorf("render.browser is %q, which is not a program; give the path of Chromium or Chrome, or install one with `%s` and remove the key",
+			configured, install)
 	}
-	return "", fmt.Errorf("%w, and rendering needs one; install it with `%s`, or give the path of Chromium or Chrome in render.browser", ErrMissing, install)
+	return "", fmt.Errorf("rendering needs a browser, and none was found; install it with `%s`, or give the path of Chromium or Chrome in render.browser", install)
 }
 
 // usualPrograms lists the fastest program first, and gives a command that installs one of them.
@@ -49,14 +55,4 @@ func usualPrograms() (programs []string, install string) {
 		return programs, "winget install Google.Chrome"
 	}
 	return programs, "sudo apt install chromium-headless-shell"
-}
-
-// defaultTabs gives two tabs to each core, since a tab waits for about half of its time,
-// and one to each 500 MB of the machine's memory.
-func defaultTabs() int {
-	tabs := min(2*runtime.GOMAXPROCS(0), 32)
-	if total := memory.TotalMemory(); total > 0 {
-		tabs = min(tabs, int(total/500e6))
-	}
-	return max(tabs, 1)
 }

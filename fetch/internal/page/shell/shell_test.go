@@ -1,0 +1,48 @@
+package shell
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/extracttest"
+)
+
+func TestIs(t *testing.T) {
+	const script = `<script src="/app.js"></script>`
+	words := func(n int) string { return strings.Repeat("word ", n) }
+	for name, c := range map[string]struct {
+		html string
+		want bool
+	}{
+		"an empty app":          {`<div id="app"></div>` + script, true},
+		"a module":              {`<p>Loading…</p><script type="module">start()</script>`, true},
+		"only menus":            {`<nav><nav>` + words(300) + `</nav>` + words(300) + `</nav><footer>` + words(300) + `</footer>` + script, true},
+		"a notice without it":   {`<noscript><p>` + words(60) + `</p></noscript>` + script, true},
+		"content without it":    {`<noscript><p>` + words(300) + `</p></noscript>` + script, false},
+		"a cookie notice":       {`<div id="root"> </div><div>` + words(100) + `</div>` + script, true},
+		"a long script":         {`<script>` + words(1000) + `</script>`, true},
+		"no script":             {`<div id="app"></div>`, false},
+		"data, and no program":  {`<script type="application/ld+json">{}</script>`, false},
+		"a short article":       {`<p>` + words(50) + `</p>` + script, false},
+		"an app from a server":  {`<div id="app"><p>` + words(50) + `</p></div>` + script, false},
+		"an article and an app": {`<div id="app"></div><p>` + words(300) + `</p>` + script, false},
+	} {
+		if got := Is([]byte(c.html)); got != c.want {
+			t.Errorf("%s: Is = %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestFewRealPagesAreShells(t *testing.T) {
+	pages := append(extracttest.Pages(t, "articles", 10), extracttest.Pages(t, "mixed", 10)...)
+	var shells []string
+	for _, page := range pages {
+		if Is(page.HTML) {
+			shells = append(shells, page.Name)
+		}
+	}
+	t.Logf("%d of %d pages are shells: %v", len(shells), len(pages), shells)
+	if 20*len(shells) >= len(pages) {
+		t.Error("that is 5% or more")
+	}
+}
