@@ -16,6 +16,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/internal/disksort"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/rendering"
 	"github.com/troupe-crawler/troupe/internal/tally"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
@@ -132,8 +133,24 @@ func (c *Crawl) indexRecords(ctx context.Context, file int) error {
 	if err != nil {
 		return err
 	}
+	// A visit is added when the next record is seen, since a DOM gives the page's URL with its #/route.
 	var answer scanned
-	return c.warc.scan(f, func(r scanned) error {
+	var visit *recordedVisit
+	addVisit := func(next string) error {
+		v := visit
+		visit = nil
+		if v == nil {
+			return nil
+		}
+		if url, isDOM := strings.CutPrefix(next, rendering.DOMPrefix); isDOM {
+			v.url = url
+		}
+		return c.add(ctx, v.url, v.task, v.entry)
+	}
+	err = c.warc.scan(f, func(r scanned) error {
+		if err := addVisit(r.url()); err != nil {
+			return err
+		}
 		last := answer
 		answer = r
 		if r.kind() != "request" || last.kind() != "response" && last.kind() != "revisit" ||
@@ -146,8 +163,19 @@ func (c *Crawl) indexRecords(ctx context.Context, file int) error {
 			task = r.header.Get("WARC-Block-Digest")
 		}
 		found := findingOf(statusOf(last.prefix), last.kind() == "revisit")
-		return c.add(ctx, last.url(), task, entry{unixNanos(last.date()), uint32(file), last.offset, last.length, found, 0})
+		visit = &recordedVisit{last.url(), task, entry{unixNanos(last.date()), uint32(file), last.offset, last.length, found, 0}}
+		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return addVisit("")
+}
+
+// recordedVisit is a visit that only WARC records tell of.
+type recordedVisit struct {
+	url, task string
+	entry     entry
 }
 
 func (r warcRecord) date() time.Time {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/fetch"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/rendering"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
@@ -123,7 +124,7 @@ func (c *Crawl) complete(p *Parser, v *Visit, h *history) error {
 
 // inherit gives an unchanged visit the content of the earlier visit that stored it.
 func (v *Visit) inherit(earlier *Visit) {
-	v.Response, v.Revised = earlier.Response, earlier.Change == model.Changed
+	v.Response, v.Revised, v.Rendered = earlier.Response, earlier.Change == model.Changed, earlier.Rendered
 	v.Title, v.Digest = cmp.Or(v.Title, earlier.Title), cmp.Or(v.Digest, earlier.Digest)
 	v.ContentType, v.Size = cmp.Or(earlier.ContentType, v.ContentType), cmp.Or(earlier.Size, v.Size)
 	if reflect.ValueOf(v.Content).IsZero() {
@@ -156,7 +157,7 @@ func (c *Crawl) load(p *Parser, url string, e entry) (*Visit, error) {
 // as the record tells.
 func (c *Crawl) loadRecord(p *Parser, url, path string, at Place) (*Visit, error) {
 	v := &Visit{Response: at}
-	return v, c.read(path, url, at, func(r warcRecord) error {
+	err := c.read(path, url, at, func(r warcRecord) error {
 		v.Outcome = model.Outcome{
 			URL: url, FetchedAt: r.date(), Digest: r.header.Get("WARC-Payload-Digest"),
 			WARCFile: at.File, WARCOffset: at.Offset, WARCLength: at.Length,
@@ -171,6 +172,18 @@ func (c *Crawl) loadRecord(p *Parser, url, path string, at Place) (*Visit, error
 		v.ErrorKind, v.Error = model.ErrorKind(result.GetErrorKind()), result.GetError()
 		return v.SetParsed(result)
 	})
+	if err != nil || v.Change == model.Unchanged {
+		return v, err
+	}
+	rendered, err := c.parseDOM(p, path, url, at)
+	switch {
+	case errors.Is(err, ErrTorn): // the request was the last whole record
+		return v, nil
+	case err != nil || rendered == nil:
+		return v, err
+	}
+	v.Rendered = true
+	return v, v.SetParsed(rendered)
 }
 
 // SetParsed replaces the visit's title and content with what a parse found. A task's
@@ -192,8 +205,13 @@ func (v *Visit) SetParsed(result *wire.Result) error {
 // Archived reports whether the folders hold the WARC file of the visit's content.
 func (c *Crawl) Archived(v *Visit) bool { return c.warcs[v.Response.File] != "" }
 
-// Parse parses the stored response of a visit that is archived.
+// Parse parses the stored response of a visit that is archived, or its stored DOM if it was rendered.
 func (c *Crawl) Parse(p *Parser, v *Visit) (result *wire.Result, err error) {
+	if v.Rendered {
+		if result, err = c.parseDOM(p, c.warcs[v.Response.File], v.URL, v.Response); result != nil || err != nil {
+			return result, err
+		}
+	}
 	err = c.read(c.warcs[v.Response.File], v.URL, v.Response, func(r warcRecord) error {
 		result = p.fetcher.Replay(v.URL, r.block)
 		return nil
@@ -205,6 +223,28 @@ func (c *Crawl) Parse(p *Parser, v *Visit) (result *wire.Result, err error) {
 // a crawl runs, its newest lines can be ahead of their records.
 var ErrTorn = errors.New("the file ends before this record does")
 
+// parseDOM parses the DOM that follows a response and its request record. It returns nil if none does.
+func (c *Crawl) parseDOM(p *Parser, path, url string, response Place) (result *wire.Result, err error) {
+	const restOfFile = 1 << 60
+	if err := c.read(path, url, Place{Offset: response.Offset + response.Length, Length: restOfFile}, func(warcRecord) error { return nil }); err != nil {
+		return nil, err
+	}
+	err = c.read(path, url, Place{Offset: c.warc.offset(), Length: restOfFile}, func(r warcRecord) error {
+		if r.url() != rendering.DOMPrefix+url {
+			return errOtherRecord
+		}
+		result = p.fetcher.ReplayDOM(url, r.block)
+		return nil
+	})
+	if errors.Is(err, errOtherRecord) {
+		return nil, nil
+	}
+	return result, err
+}
+
+// errOtherRecord ends the reading of a record that is not the one wanted.
+var errOtherRecord = errors.New("another record")
+
 func (c *Crawl) read(path, url string, at Place, use func(warcRecord) error) error {
 	f, err := c.openFiles.open(path)
 	if err != nil {
@@ -213,7 +253,10 @@ func (c *Crawl) read(path, url string, at Place, use func(warcRecord) error) err
 	c.warc.seek(f, at.Offset, at.Length)
 	record, err := c.warc.next()
 	if err == nil {
-		err = errors.Join(use(record), c.warc.finish())
+		if err = use(record); errors.Is(err, errOtherRecord) {
+			return err
+		}
+		err = errors.Join(err, c.warc.finish())
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = ErrTorn

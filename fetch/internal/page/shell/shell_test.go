@@ -37,7 +37,7 @@ func TestFewRealPagesAreShells(t *testing.T) {
 	pages := append(extracttest.Pages(t, "articles", 10), extracttest.Pages(t, "mixed", 10)...)
 	var shells []string
 	for _, page := range pages {
-		if Is(page.HTML) {
+		if Is(append(page.HTML, "<script></script>"...)) { // a third of these pages have had their scripts removed
 			shells = append(shells, page.Name)
 		}
 	}
