@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/coding"
 	"github.com/troupe-crawler/troupe/fetch/internal/page"
@@ -55,7 +56,7 @@ func (x *exchange) readContent(body []byte, policy *bodyPolicy) (err error) {
 	} else if policy.process && isHTML(mediaType(x.result.ContentType)) {
 		shown = x.text(body)
 	}
-	if x.hasSameContent(content) {
+	if x.hasSameContent(content, body) {
 		x.result.Unchanged, x.result.Title = true, ""
 		return nil
 	}
@@ -81,15 +82,18 @@ func (x *exchange) readContent(body []byte, policy *bodyPolicy) (err error) {
 
 // hasSameContent reports whether the settings compare by content, and the page's is that of
 // the last visit. It keeps the content's digest for the next visit. A page that gave nothing,
-// or not all that it has, gets no such digest, so it is judged by its bytes.
-func (x *exchange) hasSameContent(content *model.Content) bool {
+// or not all that it has, gets no such digest, so it is judged by its bytes. A rendered page
+// is always compared by content, and by its DOM if it gave nothing.
+func (x *exchange) hasSameContent(content *model.Content, body []byte) bool {
 	r := x.result
-	if x.fetcher.cfg.Recrawl.Compare != settings.CompareContent || r.Visit == nil || content == nil || r.ErrorKind != "" {
+	if x.fetcher.cfg.Recrawl.Compare != settings.CompareContent && !x.job.dom || r.Visit == nil || r.ErrorKind != "" {
 		return false
 	}
 	extracted, err := json.Marshal(content)
-	if err != nil || string(extracted) == "{}" {
+	if gaveNothing := content == nil || string(extracted) == "{}"; err != nil || gaveNothing && !x.job.dom {
 		return false
+	} else if gaveNothing {
+		extracted = slices.Clip(body)
 	}
 	sum := sha256.Sum256(append(extracted, r.Title...))
 	r.Visit.ContentDigest = sum[:contentDigestSize]

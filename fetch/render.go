@@ -89,7 +89,7 @@ func (r *renderer) render(ctx context.Context, page *wire.RenderJob, request ren
 		if err := r.archive(url, &rendered, result); err != nil {
 			return err
 		}
-		body = rendered.DOM
+		body, result.Visit = rendered.DOM, new(wire.Visit) // for the digest of its content
 		x.job.dom, result.Rendering.Rendered, result.SetCookies, result.Truncated = true, true, rendered.Cookies, rendered.Unsettled
 		if target := x.links.redirectTarget(urls.WithoutRoute(url), []byte(rendered.Redirect)); rendered.Redirect != "" && target != "" {
 			result.Location = urls.WithRoute(urls.WithoutRoute(target), rendered.Redirect)

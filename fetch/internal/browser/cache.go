@@ -152,7 +152,8 @@ func (c *cache) finish(now time.Time, key string, kind network.ResourceType, f *
 		return
 	}
 	c.entries[key] = c.byUse.PushFront(entry)
-	for c.size += entry.size; c.size > cacheSize; {
+	c.size += entry.size
+	for c.size > cacheSize {
 		c.remove(c.byUse.Back())
 	}
 }

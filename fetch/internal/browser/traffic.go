@@ -166,7 +166,8 @@ func (t *traffic) answer(e *fetch.EventRequestPaused, r *request, key string) {
 	}
 
 	t.mu.Lock()
-	if _, waiting := t.unread[e.NetworkID]; waiting && outcome.Status != 0 {
+	_, waiting := t.unread[e.NetworkID]
+	if waiting && outcome.Status != 0 {
 		t.unread[e.NetworkID], t.lastAnswer = true, time.Now()
 	}
 	t.open--
@@ -177,10 +178,11 @@ func (t *traffic) answer(e *fetch.EventRequestPaused, r *request, key string) {
 // send makes the request through the crawl, with the cookies going both ways.
 func (t *traffic) send(r *request) (*wire.SubrequestAnswer, error) {
 	subrequest := r.subrequest()
-	var err error
-	if subrequest.ScriptCookies, err = t.cookies.takeChanges(t.ctx); err != nil {
+	changes, err := t.cookies.takeChanges(t.ctx)
+	if err != nil {
 		return nil, err
 	}
+	subrequest.ScriptCookies = changes
 	answer, err := t.request(t.ctx, subrequest)
 	if err == nil && answer.GetResponse() != nil && urls.SameDomain(t.page.URL, r.url) {
 		err = t.cookies.update(t.ctx, answer.Cookies)

@@ -113,7 +113,8 @@ func (v *visit) capture(ctx context.Context, result *Result) error {
 		return err
 	}
 	result.DOM = []byte(html)
-	if result.Cookies, err = v.cookies.takeChanges(ctx); err != nil || !v.cfg.Render.Screenshot || result.Redirect != "" {
+	result.Cookies, err = v.cookies.takeChanges(ctx)
+	if err != nil || !v.cfg.Render.Screenshot || result.Redirect != "" {
 		return err
 	}
 	if err := v.tab.ask(ctx, "toTop", nil, nil); err != nil {
