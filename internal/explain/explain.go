@@ -60,6 +60,9 @@ func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 		note("links are missing, because another node sent batches of links that could not be read (%d); "+
 			"run the same version of troupe on every node, then `troupe retry --node NAME` finds that node's links again", n)
 	}
+	if n := s.Rendering.Missed; n > 0 && !settings.Renders(cfg.Render) {
+		note("%s had scripts and next to no content; to run such pages in a browser, crawl again with --render --fresh", count(n, "page"))
+	}
 	if s.NoText > 0 {
 		note("%s gave no text; %s", count(s.NoText, "page"), noTextRemedy(cfg))
 	}
@@ -99,7 +102,7 @@ func noTextRemedy(cfg settings.Config) string {
 	case cfg.Extract.Content != "" || slices.ContainsFunc(cfg.Extract.Rules, hasContent):
 		return "a page gives none if extract.content matches nothing in it"
 	case cfg.Render.Mode == settings.RenderOff:
-		return `if scripts make a page's content, render.mode = "auto" gets it`
+		return `if scripts make a page's content, --render gets it`
 	}
 	return "`troupe try URL --text` shows what one page gives"
 }

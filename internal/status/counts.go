@@ -1,7 +1,7 @@
 package status
 
 // Numbers lists the totals in the order in which they are stored.
-func Numbers(c *Counts) [46]*int64 {
+func Numbers(c *Counts) [47]*int64 {
 	v, r := &c.LastRevisit, &c.Rendering
 	o, s, t := &c.Outcomes, &c.Skipped, &c.Tasks
 	return [...]*int64{
@@ -13,7 +13,7 @@ func Numbers(c *Counts) [46]*int64 {
 		&s.Dequeued, &c.ForgottenLinks, &c.Mendable.Credentials, &c.Mendable.AllowPrivate, &c.Mendable.IgnoreRobots,
 		&c.RepeatVisits, &v.New, &v.Changed, &v.Unchanged, &v.Gone, &v.NotCompared, &v.Failed, &v.Left,
 		&c.NoText,
-		&r.Waiting, &r.Open, &r.Pages, &r.Incomplete, &r.Refused, &r.Failed,
+		&r.Waiting, &r.Open, &r.Pages, &r.Incomplete, &r.Refused, &r.Failed, &r.Missed,
 	}
 }
 

@@ -154,6 +154,7 @@ type RenderCounts struct {
 	Incomplete int64 `json:"incomplete"` // those of Pages with a subrequest that was refused or failed
 	Refused    int64 `json:"subrequests_refused"`
 	Failed     int64 `json:"subrequests_failed"`
+	Missed     int64 `json:"missed"` // pages that looked as if they needed a browser while rendering was off
 }
 
 // MendableCounts are the URLs that a retry would now fetch, by the setting that has changed since their outcome.

@@ -16,12 +16,16 @@ import (
 	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/cookies"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/rendering"
 	"github.com/troupe-crawler/troupe/internal/seeds"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/storage/memstore"
 	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
+
+// trialNode is the name of the node in a trial.
+const trialNode = "try"
 
 // trial is a crawl of one page, on the real frontier with its store in memory.
 type trial struct {
@@ -36,9 +40,16 @@ type trial struct {
 // prints its outcome and what would become of each link. It stores nothing. If cfg has
 // no seed, the page is the seed. The printed text may contain a site's control characters.
 func Try(ctx context.Context, cfg settings.Config, typed string, w io.Writer) error {
-	url, err := urls.ParseTyped(typed)
+	parse := urls.ParseTyped
+	if settings.Renders(cfg.Render) {
+		parse = urls.ParseTypedRoute
+	}
+	url, err := parse(typed)
 	if err != nil {
 		return err
+	}
+	if err := rendering.Check(cfg); err != nil {
+		return fmt.Errorf("%w: %w", api.ErrInvalid, err)
 	}
 	t, err := newTrial(cfg, url)
 	if err != nil {
@@ -57,6 +68,7 @@ func Try(ctx context.Context, cfg settings.Config, typed string, w io.Writer) er
 			return err
 		}
 	}
+	printSubrequests(&out, result)
 	if last.Location != "" { // the redirect's target was not fetched
 		verdict, reason, err := t.judge(model.Link{URL: []byte(last.Location)}, t.depth)
 		if err != nil {
@@ -100,7 +112,7 @@ func printOutcome(out *strings.Builder, outcome model.Outcome, extracted []byte)
 func newTrial(cfg settings.Config, url string) (t *trial, err error) {
 	cfg.Output.Formats, cfg.Recrawl.Enabled, cfg.Fetch.Retries = []settings.Format{settings.JSONL}, false, 0
 	cfg.Crawl.Sitemaps, cfg.Crawl.ProbeSitemap, cfg.Crawl.MaxPagesPerHost = false, false, 0
-	o := frontier.Options{Config: cfg, Node: "try"}
+	o := frontier.Options{Config: cfg, Node: trialNode}
 	if cfg.Fetch.CookiesFile != "" {
 		o.Cookies, err = cookies.ReadFile(cfg.Fetch.CookiesFile)
 		if err != nil {
@@ -162,14 +174,23 @@ func eachSeed(cfg settings.Config, seed func(url string)) error {
 
 // run fetches until nothing is left. It returns the page's links, and does not give them to the frontier.
 func (t *trial) run(ctx context.Context) (page *wire.Result, err error) {
-	page = new(wire.Result)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	page = &wire.Result{Rendering: new(wire.Rendering)}
+	keepLinks := func(r *wire.Result) {
+		page.Links, page.Nofollow, r.Links = slices.Concat(page.Links, r.Links), page.Nofollow || r.Nofollow, nil
+		page.NeedsBrowser = page.NeedsBrowser || r.NeedsBrowser
+		page.Rendering.Subrequests = append(page.Rendering.Subrequests, r.Rendering.GetSubrequests()...)
+	}
+	tab := newTab(t.frontier, t.fetcher.Browser())
 	for f := t.frontier; ctx.Err() == nil; {
+		tab.keepUp(ctx)
 		if lease := f.Next(time.Now()); lease != nil {
 			r := t.fetcher.Fetch(ctx, lease, nil)
 			if r.OwnFault != "" {
 				return nil, errors.New(model.OwnFault(r.OwnFault).Describe(r.Error))
 			}
-			page.Links, page.Nofollow, r.Links = slices.Concat(page.Links, r.Links), page.Nofollow || r.Nofollow, nil
+			keepLinks(r)
 			if lease.Seed && r.Sitemap {
 				t.seedSitemap = lease.Url
 			}
@@ -177,9 +198,8 @@ func (t *trial) run(ctx context.Context) (page *wire.Result, err error) {
 		} else if _, canGiveUp := f.ParkedURLs(); canGiveUp {
 			f.GiveUp(time.Now())
 		} else if f.Busy() {
-			select {
-			case <-ctx.Done():
-			case <-time.After(time.Until(f.WakeAt())):
+			if err := tab.wait(ctx, keepLinks); err != nil {
+				return nil, err
 			}
 		} else {
 			commit, _ := f.Flush()

@@ -56,6 +56,9 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 	if r.NoText && r.Status/100 == 2 && e.Extra().Visits == 0 && !extra && !record.Failed() {
 		h.Partition.Counts.NoText++
 	}
+	if r.NeedsBrowser && e.Extra().Visits == 0 && !extra {
+		h.Partition.Counts.Rendering.Missed++
+	}
 	countRendering(&h.Partition.Counts.Rendering, r.Rendering)
 	c.Tally.count(h.Partition, c.Node)
 	if c.compares() && !extra && record.Revisitable() {
