@@ -64,19 +64,31 @@ func TestWhatStandsAtTheTop(t *testing.T) {
 	}
 }
 
-// The files are parsed, not built, so that test files and those for other systems count too.
-func TestImportsPointOneWay(t *testing.T) {
-	checked := 0
+// eachGoFile visits every Go file by its path from the root, also tests and the files for other systems.
+func eachGoFile(t *testing.T, visit func(name string) error) {
+	t.Helper()
+	visited := 0
 	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
-		from := topFolder(name)
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && name != "." && (layer(from) == 0 || entry.Name() == "testdata"):
+		case entry.IsDir() && name != "." && (layer(topFolder(name)) == 0 || entry.Name() == "testdata"):
 			return fs.SkipDir
 		case path.Ext(name) != ".go":
 			return nil
 		}
+		visited++
+		return visit(name)
+	})
+	if err != nil || visited == 0 {
+		t.Fatalf("visited %d files: %v", visited, err)
+	}
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	checked := 0
+	eachGoFile(t, func(name string) error {
+		from := topFolder(name)
 		file, err := parser.ParseFile(token.NewFileSet(), path.Join(root, name), nil, parser.ImportsOnly)
 		if err != nil {
 			return err
@@ -93,7 +105,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		}
 		return nil
 	})
-	if err != nil || checked == 0 {
-		t.Fatalf("checked %d imports: %v", checked, err)
+	if checked == 0 {
+		t.Fatal("found no import of this module")
 	}
 }
