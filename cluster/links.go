@@ -162,9 +162,7 @@ func (g *Group) dropLinks(drop func(status.BrokenLink) bool) {
 	g.BrokenLinks = kept
 }
 
-func (g *Group) excluded(id string) bool {
-	return id != "" && slices.ContainsFunc(g.BrokenLinks, func(l status.BrokenLink) bool { return l.Excluded == id })
-}
+func (g *Group) excluded(id string) bool { return status.IsExcluded(g.BrokenLinks, id) }
 
 func (g *Group) linkBroken(x, y string) bool {
 	return slices.ContainsFunc(g.BrokenLinks, func(l status.BrokenLink) bool { return pair{l.A, l.B} == pairOf(x, y) })

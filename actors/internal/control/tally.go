@@ -34,7 +34,7 @@ func folderOf(g *cluster.Group, w *wire.Writer) tally.Folder {
 			namesake = s.ID
 		}
 	}
-	excluded := slices.ContainsFunc(g.BrokenLinks, func(l status.BrokenLink) bool { return l.Excluded == w.Node })
+	excluded := status.IsExcluded(g.BrokenLinks, w.Node)
 	switch member := g.Member(w.Node); {
 	case member != nil && !member.Gone || excluded:
 		return tally.Present

@@ -46,7 +46,7 @@ type ownership struct {
 func (ps *partitions) setUpdate(update message.GroupUpdate, permitLength time.Duration) {
 	ps.allOpen = ps.allOpen && update.Group == ps.update.Group && slices.Equal(update.Permit.Epochs, ps.update.Permit.Epochs)
 	ps.update = update
-	ps.out.Send(message.Permitted{Permit: update.Permit, Length: permitLength})
+	ps.out.Send(message.Permitted{Permit: update.Permit, Length: permitLength, BrokenLinks: update.Group.BrokenLinks})
 }
 
 // reassign releases the partitions that this node no longer owns, and tells the replicator who follows the rest.

@@ -39,7 +39,7 @@ func (p *prober) probe(now time.Time, g *cluster.Group) {
 	self := g.Member(p.node)
 	for _, other := range g.Seats {
 		// An excluded member counts as dead, but is still probed, to learn when its link works again.
-		excluded := slices.ContainsFunc(g.BrokenLinks, func(l status.BrokenLink) bool { return l.Excluded == other.ID })
+		excluded := status.IsExcluded(g.BrokenLinks, other.ID)
 		// Worker-only nodes send each other nothing.
 		needed := self != nil && (self.Role != status.Worker || other.Role != status.Worker)
 		if other.ID != p.node && needed && (!other.Gone || excluded) {

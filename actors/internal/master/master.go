@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/actors/internal/message"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -126,6 +127,10 @@ func (m *Master) takeHello(now time.Time, hello *wire.Hello) {
 	}
 	if hello.Gone {
 		m.endSessions(now, sameWorker)
+		return
+	}
+	// An excluded node may be heard while no Order reaches it. Its sessions must expire, or their leases would never end.
+	if hello.Node != m.node && status.IsExcluded(m.permit.BrokenLinks, hello.Node) {
 		return
 	}
 	i := slices.IndexFunc(m.sessions, sameWorker)

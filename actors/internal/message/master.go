@@ -5,6 +5,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -15,7 +16,8 @@ type (
 	// Permitted gives the Master this node's permit to fetch.
 	Permitted struct {
 		cluster.Permit
-		Length time.Duration // of the longest permit that the Master may grant a Worker
+		Length      time.Duration       // of the longest permit that the Master may grant a Worker
+		BrokenLinks []status.BrokenLink // of the group; the Workers of an excluded node get no permit
 	}
 	// Recall asks Workers to give back those leases of some partitions that have not started.
 	Recall struct {

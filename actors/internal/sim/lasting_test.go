@@ -69,7 +69,9 @@ func (w *world) breakLinks() {
 			w.note("nothing reaches", a)
 			w.cutForGood(nil, a, false)
 		case 1:
-			b = pick(w, b, w.nodes[len(w.nodes)-1]) // perhaps a worker-only node
+			if last := w.nodes[len(w.nodes)-1]; last.workerOnly {
+				b = last
+			}
 			w.logf("** %s cannot reach %s", a.id, b.id)
 			w.cutForGood(a, b, false)
 		default:
