@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/status"
@@ -110,6 +111,19 @@ func TestAPassLeavesOutExcludedPagesAndTakesThemBack(t *testing.T) {
 		r.run()
 		if visits, left := r.visitsSince(before), r.Totals().LastRevisit.Left; len(visits) != c.visits || left != 0 {
 			t.Errorf("with the patterns %q, %d pages are left after %v", c.exclude, left, visits)
+		}
+	}
+}
+
+func TestPagesOfAPassWaitForABlockedHost(t *testing.T) {
+	for _, limit := range []int64{0, 31} {
+		r := newRig(t, web{"a/": page(numbered("a/%d", 30)...), "*": page()}, func(c *settings.Config) { c.Crawl.MaxPagesPerHost = limit }, "a/")
+		r.run()
+		r.SetHost(r.now, "a.test", api.HostChange{Blocked: new(true)})
+		r.openPass(r.now.Add(time.Second))
+		r.run()
+		if blocked, s := r.BlockedURLs(), r.Report(r.now); blocked != 31 || s.Backlog.Blocked != 31 || len(s.Busiest) != 1 {
+			t.Errorf("limit %d: %d URLs keep the run up; the status has %+v and %+v", limit, blocked, s.Backlog, s.Busiest)
 		}
 	}
 }

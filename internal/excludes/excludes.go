@@ -126,7 +126,7 @@ func (l List) Add(now time.Time, pattern string) (List, error) {
 // Remove returns the list without a pattern.
 func (l List) Remove(now time.Time, pattern string) (List, error) {
 	if !slices.Contains(l.Patterns(), pattern) {
-		return nil, fmt.Errorf("%w: `troupe exclude` has not added the pattern %s; without a pattern it lists those that it has", api.ErrNotFound, pattern)
+		return nil, fmt.Errorf("%w: %s is not among the patterns that `troupe exclude` lists", api.ErrNotFound, pattern)
 	}
 	return l.with(now, pattern, true), nil
 }

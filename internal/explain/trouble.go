@@ -47,7 +47,7 @@ func worstTrouble(s *status.Status, permitted bool) (status.Trouble, string) {
 		return status.NodeDown, s.Nodes[down].Name + " has stopped sending heartbeats"
 	case s.State == status.Paused:
 		return "", ""
-	case s.Backlog.FailingHosts > 0 && 10*s.Backlog.Failing >= s.Queued:
+	case s.Backlog.FailingHosts > 0 && 10*s.Backlog.Failing >= status.URLsLeft(s.Counts):
 		return status.HostsFailing, failingNote(s)
 	case onlyBlocked(s):
 		return status.HostsBlocked, blockedNote(s)
@@ -68,7 +68,7 @@ func failingNote(s *status.Status) string {
 
 // onlyBlocked reports that a run stays up for blocked hosts alone.
 func onlyBlocked(s *status.Status) bool {
-	return s.State == status.Running && s.Backlog.Blocked > 0 && s.Backlog.Blocked >= s.Queued
+	return s.State == status.Running && s.Backlog.Blocked > 0 && s.Backlog.Blocked >= status.URLsLeft(s.Counts)
 }
 
 func blockedNote(s *status.Status) string {

@@ -24,3 +24,6 @@ func AddCounts(sum, more *Counts) {
 		*n += *from[i]
 	}
 }
+
+// URLsLeft counts what a run still has to fetch: the queue, and the rest of a revisit.
+func URLsLeft(c Counts) int64 { return c.Queued + c.LastRevisit.Left }

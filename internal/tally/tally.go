@@ -92,7 +92,7 @@ func (t Tally) Notes() (notes []string) {
 			notes = append(notes, fmt.Sprintf("%s missing from the output of %s, which has lost a file or was restored from a backup; %s",
 				Outcomes(w.Lost), w.Name, remedy))
 		case w.Folder == Absent:
-			notes = append(notes, fmt.Sprintf("%s only in the output of %s, which is no longer in the cluster; if its folder is lost, %s",
+			notes = append(notes, fmt.Sprintf("%s only in the output of %s, which is down; if its folder is lost, %s",
 				Outcomes(w.Written), w.Name, remedy))
 		}
 	}

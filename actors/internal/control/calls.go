@@ -58,7 +58,7 @@ func (c *Controller) call(ctx context.Context, send func(id uint64)) ([]byte, er
 			return nil, c.withNotes(fmt.Errorf("the node that must answer has not: %w", ctx.Err()))
 		case <-c.opts.Done:
 			if len(answers) == 0 {
-				return nil, ErrUnavailable
+				return nil, fmt.Errorf("%w, because its run has just ended; try again", ErrUnavailable)
 			}
 		case <-timer.C:
 			timer.Reset(again)

@@ -24,7 +24,7 @@ import (
 )
 
 // ErrUnavailable means that the actors are not there to ask.
-var ErrUnavailable = errors.New("the node is starting or stopping")
+var ErrUnavailable = errors.New("the node cannot answer now")
 
 // Node is what a Controller needs of the supervisor tree. A method that asks an
 // actor returns ErrUnavailable while that actor is not running.

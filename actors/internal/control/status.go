@@ -190,9 +190,9 @@ func (c *Controller) SaveFinalStatus(ctx context.Context, ended message.Ended) e
 	}
 	if view.Group != nil && view.Group.End != nil {
 		s.Counts = ended.Counts
-		if all := view.Group.End.TurnedAway; ended.Finished {
-			s.TurnedAway = slices.DeleteFunc(all[:], func(d status.Destination) bool { return d.Links == 0 })
-		}
+		// Only a finished crawl has this list. This node's own would pass for that of the whole crawl.
+		all := view.Group.End.TurnedAway
+		s.TurnedAway = slices.DeleteFunc(all[:], func(d status.Destination) bool { return d.Links == 0 })
 	} else if view.Group != nil {
 		// A node that leaves has handed over its partitions, and their counts with them.
 		for _, part := range c.others(ctx, view) {

@@ -248,6 +248,9 @@ func (a *Actor) takeQuestion(now time.Time, ask *wire.Ask) {
 		a.out.Add(message.Refuse(ask, message.ErrElsewhere))
 	case message.IsCommand(ask.Verb) && a.standalone != nil:
 		a.standalone.takeCommand(now, ask)
+	case ask.Verb == wire.Ask_EXCLUDE && a.shutdown.begun():
+		// The change would be stored but not answered, so its sender would report a failure.
+		a.out.Add(message.Refuse(ask, message.ErrElsewhere))
 	case ask.Verb == wire.Ask_EXCLUDE || ask.Verb == wire.Ask_EXCLUDES:
 		a.excluder.take(ask)
 	default:

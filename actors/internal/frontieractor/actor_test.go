@@ -12,6 +12,7 @@ import (
 	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/excludes"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/status"
@@ -139,6 +140,19 @@ func TestALookUpRunsOnceAndItsErrorIsOnlyAnAnswer(t *testing.T) {
 	}
 	if err != nil || !slices.ContainsFunc(a.Step(now, done), failed) {
 		t.Errorf("the job's error is %v, and it gave %v", err, done)
+	}
+}
+
+func TestAPatternIsNotStoredOnceTheRunEnds(t *testing.T) {
+	n := newClusterNode(t, cluster.Assignment{Owner: "me", Epoch: 1})
+	exclude := func(pattern string) {
+		n.step(message.Question{Ask: &wire.Ask{Verb: wire.Ask_EXCLUDE, Change: []byte(excludes.List{pattern: {At: 1}}.Encode())}})
+	}
+	exclude("early")
+	n.actor.shutdown.begin(n.now, message.Ended{})
+	exclude("late")
+	if stored, err := excludes.Read(n.store); err != nil || !slices.Equal(stored.Patterns(), []string{"early"}) {
+		t.Errorf("stored %v, %v", stored, err)
 	}
 }
 

@@ -156,7 +156,7 @@ func (c *Crawl) Status(context.Context) (status.Status, error) {
 	s.State, s.LimitedBy, s.SecondsLeft = status.Stopped, status.ByNothing, 0
 	if c.clustered {
 		s.Notes = append(s.Notes, "the figures cover only the partitions that this node owned or followed")
-	} else if s.Queued == 0 && s.Done > 0 {
+	} else if status.URLsLeft(s.Counts) == 0 && s.Done > 0 {
 		s.State = status.Finished
 	}
 	err := c.addMissing(&s)

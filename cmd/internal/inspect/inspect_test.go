@@ -1,6 +1,7 @@
 package inspect_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/troupe-crawler/troupe/actors"
 	"github.com/troupe-crawler/troupe/cmd/internal/inspect"
@@ -107,6 +109,41 @@ func TestStoppedCrawl(t *testing.T) {
 	}
 	if why, err := crawl.Why(ctx, url+"/docs/missing"); err != nil || why.Fate != api.FateQueued {
 		t.Errorf("after a retry: %+v, %v", why, err)
+	}
+}
+
+func TestAnInterruptedRevisitIsNotFinished(t *testing.T) {
+	url, cfg := serve(t)
+	cfg.Crawl.Seeds = []string{url + "/docs/"}
+	for _, revisit := range []bool{false, true} {
+		if revisit {
+			cfg.Politeness.Delay = time.Hour
+		}
+		node, err := actors.New(cfg, actors.Options{Revisit: revisit, Logger: slog.New(slog.DiscardHandler)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		ctx, stop := context.WithCancel(t.Context())
+		go func() {
+			for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+				if s, _ := node.Status(ctx); s.LastRevisit.Left > 0 {
+					stop()
+				}
+			}
+		}()
+		err = node.Run(ctx)
+		stop()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	crawl, err := inspect.Open(cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer crawl.Close()
+	if s, err := crawl.Status(t.Context()); err != nil || s.State != status.Stopped {
+		t.Errorf("the state is %s with %+v, %v", s.State, s.LastRevisit, err)
 	}
 }
 

@@ -54,7 +54,7 @@ func (r *Hosts) walk() survey {
 	for h := range r.Table.Hosts {
 		// The more hosts, the longer a survey is kept, so that walking takes a fixed small share of the time.
 		s.expires = s.expires.Add(100 * time.Microsecond)
-		state, queued := r.state(h), h.Queued()
+		state, queued := r.state(h), r.Scheduler.URLsLeft(h)
 		s.counts[state]++
 		s.failedURLs += h.Errors
 		busiest.offer(h, queued)
@@ -138,7 +138,7 @@ func (r *Hosts) state(h *partition.Host) status.HostState {
 // Describe describes one host.
 func (r *Hosts) Describe(h *partition.Host) status.HostInfo {
 	info := status.HostInfo{
-		Name: h.Name, State: r.state(h), Node: r.Node, Queued: h.Queued(), Pages: h.Pages, Errors: h.Errors,
+		Name: h.Name, State: r.state(h), Node: r.Node, Queued: r.Scheduler.URLsLeft(h), Pages: h.Pages, Errors: h.Errors,
 		DelayMS: r.Scheduler.Delay(h).Milliseconds(), LatencyMS: h.Latency.Milliseconds(),
 	}
 	if at := h.Schedule.WakeAt; at != clock.Never && at > r.Clock.Now() {

@@ -71,3 +71,11 @@ func (s *Scheduler) leftInPass(h *partition.Host, o *partition.Origin) (n int64)
 	counts := &h.Partition.Counts
 	return min(n, max(0, counts.LastRevisit.Left+counts.Queued-o.Queued()))
 }
+
+// URLsLeft counts the queued URLs of h, and at least those of its pages that the open pass has not yet had.
+func (s *Scheduler) URLsLeft(h *partition.Host) (n int64) {
+	for _, o := range h.Origins {
+		n += o.Queued() + s.leftInPass(h, o)
+	}
+	return n
+}

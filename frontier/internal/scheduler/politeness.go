@@ -134,9 +134,9 @@ func (s *Scheduler) ParkedURLs() (n int64, canGiveUp bool) {
 	for h := range s.partitions.Hosts {
 		setAside := longOutage && h.Schedule.Active || s.outage.setsAside(h)
 		for _, o := range h.Origins {
-			if (setAside || o.Health.Parked() || o.Robots.Awaited()) && !h.Blocked && s.PagesLeft(h) > 0 {
-				n += o.Queued() + s.leftInPass(h, o)
-				canGiveUp = canGiveUp || o.Health.NeverAnswered()
+			if (setAside || o.Health.Parked() || o.Robots.Awaited()) && !h.Blocked {
+				n += s.withinBudget(h, o)
+				canGiveUp = canGiveUp || o.Health.NeverAnswered() && s.PagesLeft(h) > 0
 			}
 		}
 	}
@@ -146,11 +146,21 @@ func (s *Scheduler) ParkedURLs() (n int64, canGiveUp bool) {
 // BlockedURLs counts the URLs that would be fetched if their hosts were not blocked.
 func (s *Scheduler) BlockedURLs() (n int64) {
 	for h := range s.partitions.Hosts {
-		if h.Blocked && s.PagesLeft(h) > 0 {
-			n += h.Queued()
+		if h.Blocked {
+			for _, o := range h.Origins {
+				n += s.withinBudget(h, o)
+			}
 		}
 	}
 	return n
+}
+
+// withinBudget counts the URLs of o that no page limit holds back. A revisit needs no budget.
+func (s *Scheduler) withinBudget(h *partition.Host, o *partition.Origin) int64 {
+	if s.PagesLeft(h) <= 0 {
+		return s.leftInPass(h, o)
+	}
+	return o.Queued() + s.leftInPass(h, o)
 }
 
 // Retryable reports whether another try at a request to o may end differently than r.

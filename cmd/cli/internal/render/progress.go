@@ -14,17 +14,25 @@ func Progress(s status.Status) string {
 	if s.State == status.Forming {
 		return strings.Join(append([]string{"forming"}, s.Notes...), ": ")
 	}
-	line := fmt.Sprintf("%s done, %s queued, %s, %s", number(s.Done), number(s.Queued), Count(failures(s), "error"), rate(s))
+	line := fmt.Sprintf("%s done, %s, %s, %s", number(s.Done), queued(s), Count(failures(s), "error"), rate(s))
 	if s.State != status.Running {
 		return string(s.State) + ": " + line
 	}
 	if why := whyStalled(s); why != "" {
-		return fmt.Sprintf("%s done, %s queued: %s", number(s.Done), number(s.Queued), why)
+		return fmt.Sprintf("%s done, %s: %s", number(s.Done), queued(s), why)
 	}
 	if left := timeLeft(s); left != "" {
 		line += ", " + left
 	}
 	return line
+}
+
+// queued gives "7 queued", or "7 queued, 30 to revisit" during a revisit.
+func queued(s status.Status) string {
+	if left := s.LastRevisit.Left; left > 0 {
+		return fmt.Sprintf("%s queued, %s to revisit", number(s.Queued), number(left))
+	}
+	return number(s.Queued) + " queued"
 }
 
 // whyStalled says why a crawl stands still, if that is known.
@@ -60,6 +68,9 @@ func Attrs(s status.Status) []any {
 	attrs := []any{
 		"state", s.State, "done", s.Done, "queued", s.Queued, "errors", failures(s),
 		"pages_per_second", math.Round(s.PagesPerSecond*10) / 10, "limited_by", s.LimitedBy,
+	}
+	if left := s.LastRevisit.Left; left > 0 {
+		attrs = append(attrs, "to_revisit", left)
 	}
 	if why := whyStalled(s); why != "" {
 		attrs = append(attrs, "note", why)

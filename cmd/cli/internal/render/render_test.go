@@ -18,6 +18,7 @@ func TestProgress(t *testing.T) {
 		"paused: 12,345 done, 7 queued, 3 errors, 0.0 pages/s":            {State: status.Paused, Counts: counts, SecondsLeft: 9},
 		"0 done, 0 queued: no majority":                                   {State: status.Running, Notes: []string{"no majority"}},
 		"0 done, 0 queued: a: refused":                                    {State: status.Running, Failing: []status.HostInfo{{Name: "a", Queued: 1, FailuresInARow: 1, LastError: "refused"}}},
+		"0 done, 0 queued, 9 to revisit, 0 errors, 0.0 pages/s":           {State: status.Running, Counts: status.Counts{LastRevisit: status.RevisitCounts{Left: 9}}},
 		"forming: waiting for n2":                                         {State: status.Forming, Notes: []string{"waiting for n2"}},
 	} {
 		if got := Progress(s); got != want {

@@ -19,7 +19,7 @@ func Status(s status.Status) string {
 	if s.Trouble != "" {
 		state += ", but in trouble"
 	}
-	p.row(fmt.Sprintf("The crawl is %s: %s done (%s), %s queued.", state, urlsAndVisits(s), size(s.Bytes), number(s.Queued)))
+	p.row(fmt.Sprintf("The crawl is %s: %s done (%s), %s.", state, urlsAndVisits(s), size(s.Bytes), queued(s)))
 	if s.Trouble != "" && len(notes) > 0 {
 		p.field("Trouble", notes[0])
 		notes = notes[1:]
@@ -49,7 +49,7 @@ func Status(s status.Status) string {
 	}
 	p.field("Note", notes...)
 	hostTable(p, "Busiest hosts", s.Busiest)
-	hostTable(p, "Failing hosts", s.Failing)
+	hostTable(p, "Hosts with errors", s.Failing)
 	if len(s.RecentErrors) > 0 {
 		p.heading("Recent errors")
 		for _, outcome := range s.RecentErrors[:min(shown, len(s.RecentErrors))] {
