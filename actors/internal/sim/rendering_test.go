@@ -19,6 +19,7 @@ import (
 
 // script is what a page does in a browser. Such a page shows its links only there.
 type script struct {
+	*world
 	rounds       [][]*page // of subrequests; each round waits for the one before
 	forbidden    int       // how many of them robots.txt forbids
 	killsBrowser bool
@@ -33,7 +34,7 @@ func (b *web) addScripts() {
 		if p.rules != nil || p.target != nil || p.post || p.forbidden || p.site.down || b.chance(4) {
 			continue
 		}
-		p.script = &script{killsBrowser: b.chance(40)}
+		p.script = &script{world: b.world, killsBrowser: b.chance(40)}
 		for round := range b.rng.IntN(3) {
 			var subrequests []*page
 			for n := range 1 + b.rng.IntN(2) {
@@ -84,7 +85,8 @@ func (s *script) mayEndWith(o *model.Outcome) bool {
 	if o.ErrorKind == model.ErrRender {
 		return s.deaths >= 3 && !o.Rendered
 	}
-	return o.Rendered && !s.killsBrowser && o.SubrequestsRefused == s.forbidden && o.SubrequestsFailed == 0
+	refusedRightly := o.SubrequestsRefused == s.forbidden || o.SubrequestsRefused > s.forbidden && len(s.operator.excluded) > 0
+	return o.Rendered && !s.killsBrowser && refusedRightly && o.SubrequestsFailed == 0
 }
 
 // tab is a page in a simulated browser.

@@ -23,6 +23,7 @@ const (
 type site struct {
 	origins []string
 	broken  func(path string) bool // set before the crawl
+	app     bool                   // scripts build its pages; see serveApp
 	slow    time.Duration          // the time that an answer takes
 
 	mu    sync.Mutex
@@ -90,6 +91,9 @@ func (s *site) serve(host int, w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/octet-stream")
 		body = download()
 		w.Header().Set("Content-Length", fmt.Sprint(len(body)))
+	}
+	if s.app && status == http.StatusOK {
+		body = s.serveApp(host, w, r)
 	}
 	w.WriteHeader(status)
 	_, _ = w.Write(body)

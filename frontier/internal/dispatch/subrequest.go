@@ -21,9 +21,6 @@ func (d *Dispatcher) serveSubrequest(h *partition.Host, o *partition.Origin) *pa
 		return nil
 	}
 	o.Rendering.Subrequests[0], o.Rendering.Subrequests = nil, o.Rendering.Subrequests[1:]
-	if sub.SameSite && sub.Tries == 0 {
-		d.Cache.SetScriptCookies(d.Clock.Time(d.Clock.Now()), h.Domain, sub.Page, sub.ScriptCookies)
-	}
 	l := d.Scheduler.OpenLease(h, o, e)
 	l.Subrequest = sub
 	return l

@@ -1,6 +1,8 @@
 package partition
 
 import (
+	"slices"
+
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -41,6 +43,11 @@ func (o *Origin) NeedRendering() *Rendering {
 
 // HasSubrequests reports whether any wait for their turn.
 func (o *Origin) HasSubrequests() bool { return o.Rendering != nil && len(o.Rendering.Subrequests) > 0 }
+
+// IsRendering reports whether the page at url is in the second stage. o may be nil.
+func (o *Origin) IsRendering(url string) bool {
+	return o != nil && o.Rendering != nil && slices.ContainsFunc(o.Rendering.Pages, func(l *Lease) bool { return l.Entry.URL == url })
+}
 
 // unfinished returns the entries that a crash must queue again: those that are leased or being rendered.
 func (o *Origin) unfinished() []*Lease {

@@ -95,6 +95,10 @@ func (r *URLs) unfinished(s *partition.State, e queue.Entry, seen bool) api.Why 
 	if h != nil {
 		why.Host = new(r.Hosts.Describe(h))
 	}
+	if h != nil && h.FindOrigin(u.Origin).IsRendering(e.URL) {
+		why.Reason = "it has been fetched, and is being rendered or waits for a tab"
+		return why
+	}
 	if h != nil && seen {
 		why.Reason = "it is queued; " + r.waitsFor(h, why.Host)
 		return why

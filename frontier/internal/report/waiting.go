@@ -11,6 +11,9 @@ import (
 
 // waitsFor gives the one thing that a queued URL of h is waiting for, and the key that decides it.
 func (r *URLs) waitsFor(h *partition.Host, info *status.HostInfo) string {
+	if h.Render.Held && !h.Blocked {
+		return fmt.Sprintf("earlier pages wait for a tab (render.tabs), and its host's queue holds %d", info.Queued)
+	}
 	switch info.State {
 	case status.HostBlocked:
 		return "its host is blocked; `troupe host " + h.Name + " --unblock` allows requests again"

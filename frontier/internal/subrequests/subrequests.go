@@ -61,16 +61,30 @@ func (t *Table) Receive(request *wire.Subrequest) {
 		t.answer(sub, &wire.SubrequestAnswer{Fate: wire.SubrequestAnswer_ELSEWHERE})
 		return
 	}
+	sub.SameSite = urls.SameDomain(request.Url, request.Page)
+	t.takeScriptCookies(s, sub)
 	if reason := t.forbidden(sub); reason != "" {
 		t.End(sub, wire.SubrequestAnswer_REFUSED, reason)
 		return
 	}
-	sub.Host, sub.SameSite = t.Scheduler.Host(s, u.Host), urls.SameDomain(request.Url, request.Page)
+	sub.Host = t.Scheduler.Host(s, u.Host)
 	sub.Origin = sub.Host.Origin(u.Origin)
 	waiting := sub.Origin.NeedRendering()
 	waiting.Subrequests, t.open = append(waiting.Subrequests, sub), append(t.open, sub)
 	t.endIfStuck(sub)
 	t.Scheduler.Update(sub.Host)
+}
+
+// takeScriptCookies keeps the cookies that come with a subrequest to the page's own site, whatever
+// its fate. That site's jar is in the same partition, and in memory unless the page has been abandoned.
+func (t *Table) takeScriptCookies(s *partition.State, sub *partition.Subrequest) {
+	h := s.Host(urls.Split(sub.Page).Host)
+	if !sub.SameSite || h == nil || h.Domain.JarStored && h.Domain.Jar == nil {
+		return
+	}
+	if t.Cache.SetScriptCookies(t.Clock.Time(t.Clock.Now()), h.Domain, sub.Page, sub.ScriptCookies) {
+		t.Commit.Touch(h)
+	}
 }
 
 // forbidden names the rule that keeps a subrequest out, if one does. Scope and depth are for pages only.

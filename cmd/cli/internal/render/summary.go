@@ -111,6 +111,9 @@ func rendered(r status.RenderCounts) (lines []string) {
 		lines = append(lines, fmt.Sprintf("%s may lack content; subrequests: %s (see subrequest_problem in the output)",
 			Count(r.Incomplete, "page"), listed(tally{r.Refused, "refused"}, tally{r.Failed, "failed"})))
 	}
+	if r.Failed > 0 {
+		lines = append(lines, "--revisit renders every page again")
+	}
 	return lines
 }
 
