@@ -1,7 +1,7 @@
 version: "2"
 run:
   tests: true
-  build-tags: [network, pdfium]
+  build-tags: [network, pdfium, browser]
 linters:
   default: standard
   enable:

@@ -6,7 +6,7 @@ COMMIT = $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/
 # The path is absolute because each package's tests run in their own folder.
 RACE = GORACE="suppressions='$(CURDIR)/cluster/testdata/race.supp'"
 
-.PHONY: build test test-pdf test-network test-upgrade simulate bench lint generate dist clean
+.PHONY: build test test-pdf test-browser test-network test-upgrade simulate bench lint generate dist clean
 
 # The static binary ./troupe.
 build:
@@ -20,6 +20,11 @@ test:
 # The tests that start PDFium. Compiling its WebAssembly under the race detector would take minutes.
 test-pdf:
 	$(GO) test -tags pdfium -run '^TestPDFium' ./fetch ./fetch/internal/page/pdf
+
+# The tests that render pages; needs Chromium. BROWSER_PROGRAM=chromium tries the full browser.
+test-browser:
+	$(GO) test -count=1 -tags browser -run '^TestBrowser' ./fetch/internal/browser -browser '$(BROWSER_PROGRAM)'
+	$(GO) test -count=1 -tags browser -run '^TestBrowser' ./examples
 
 # Cuts a real cluster apart in network namespaces; needs Linux, root, iproute2 and nftables.
 test-network:

@@ -42,19 +42,24 @@ func (e *exporter) findLocalLinks(t *tree) (*localLinks, error) {
 // rewrite returns the Markdown of the page at pageURL, whose file has the path name,
 // with each link to an exported page as a relative path.
 func (l *localLinks) rewrite(markdown, pageURL, name string) string {
-	l.base.Reset(pageURL, nil)
+	l.base.Reset(urls.WithoutRoute(pageURL), nil)
 	return replaceDestinations(markdown, func(destination string) (string, bool) {
 		href := unescapeDestination(destination)
 		target, ok := l.base.Resolve(nil, []byte(href))
 		if !ok || strings.HasPrefix(href, "#") {
 			return "", false
 		}
-		file, ok := l.fileOf(string(l.filter.Apply(target)))
-		if !ok {
+		page := string(l.filter.Apply(target))
+		file, ok := l.fileOf(urls.WithRoute(page, href))
+		_, fragment, hasFragment := strings.Cut(destination, "#")
+		switch {
+		case !ok:
 			return "", false
+		case strings.HasPrefix(fragment, "/") || strings.HasPrefix(fragment, "!/"): // a route, in which docsify names a heading as ?id=
+			_, fragment, hasFragment = strings.Cut(fragment, "?id=")
 		}
 		local := (&url.URL{Path: relativePath(path.Dir(name), file)}).EscapedPath()
-		if _, fragment, found := strings.Cut(destination, "#"); found {
+		if hasFragment {
 			local += "#" + fragment
 		}
 		return local, true

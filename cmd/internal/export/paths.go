@@ -69,7 +69,7 @@ func isNameOf(name string, id pageID) bool {
 
 // basePath returns host/folder/page, followed by the query, the task and the stamp where there are any.
 func basePath(id pageID, stamp string) string {
-	parts := urls.Split(id.url)
+	parts := urls.Split(routeAsPath(id.url))
 	segments := strings.Split(parts.Path, "/")
 	stem := segments[len(segments)-1]
 	if ext := strings.ToLower(path.Ext(stem)); ext == ".html" || ext == ".htm" || ext == ".md" {
@@ -84,6 +84,17 @@ func basePath(id pageID, stamp string) string {
 		}
 	}
 	return dir + "/" + join(stem, stamp)
+}
+
+// routeAsPath moves a #/route into the URL's path, so that /docs/#/guide is filed as /docs/guide.
+func routeAsPath(address string) string {
+	page, route, hasRoute := strings.Cut(address, "#")
+	if !hasRoute {
+		return address
+	}
+	page, query, _ := strings.Cut(page, "?")
+	route, routeQuery, _ := strings.Cut(strings.TrimPrefix(route, "!"), "?")
+	return strings.TrimSuffix(strings.TrimSuffix(page, "/index.html"), "/") + route + "?" + join(query, routeQuery)
 }
 
 func hostFolder(address string) string {

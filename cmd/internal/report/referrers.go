@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
 // fault is a broken URL or a redirect loop.
@@ -116,7 +117,11 @@ func (a *audit) faultyLinks(v *outputs.Visit, requisites bool) (map[string]bool,
 		return linked, nil
 	}
 	for _, anchor := range v.Links {
-		if url, _, _ := strings.Cut(anchor.URL, "#"); a.faulty[url] != nil {
+		url := urls.WithoutRoute(anchor.URL)
+		if v.Rendered {
+			url = urls.WithRoute(url, anchor.URL)
+		}
+		if a.faulty[url] != nil {
 			linked[url] = true
 		}
 	}

@@ -98,6 +98,10 @@ func TestBrowserSettles(t *testing.T) {
 		t.Error("polling was not ended after", maxRepeats, "requests")
 	}
 
+	w.turn = 500 * time.Millisecond
+	w.expectTitle(scripted("", `Promise.all(Array.from({length: 20}, () => fetch("/tick"))).then(() => document.title = "All")`), "All")
+	w.turn = 0
+
 	waiting := scripted("", `setTimeout(() => { document.title = "Ready"; document.body.append(document.createElement("hr")) }, 1000)`)
 	waiting.Steps.WaitFor = "hr"
 	w.expectTitle(waiting, "Ready")

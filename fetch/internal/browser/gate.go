@@ -18,6 +18,9 @@ import (
 // maxRepeats is how often a page may make the same request before that counts as polling.
 const maxRepeats = 5
 
+// maxRequestBody bounds what a page can make the crawl carry and archive.
+const maxRequestBody = 4 << 20
+
 // request is a request that the browser has paused.
 type request struct {
 	method, url string
@@ -63,6 +66,8 @@ func (g *gate) judge(r *request) (_ Fate, reason string) {
 		return Refused, "it is not an http or https URL"
 	case method != http.MethodGet && method != http.MethodHead && method != http.MethodPost:
 		return Refused, "a page may not send " + method
+	case len(r.body) > maxRequestBody:
+		return Refused, "its body is larger than 4 MiB"
 	}
 	return "", ""
 }

@@ -40,8 +40,9 @@ type traffic struct {
 	gate        *gate
 	stopwatch   stopwatch
 	counts      activity
-	open        int                        // paused requests that the gate let through
-	unread      map[network.RequestID]bool // requests that the page has not seen the end of, and whether each is answered
+	open        int                                    // paused requests that the gate let through
+	twins       map[string][]*fetch.EventRequestPaused // by the cache key of an open request: equal ones that share its answer
+	unread      map[network.RequestID]bool             // requests that the page has not seen the end of, and whether each is answered
 	lastAnswer  time.Time
 	documents   int  // how often the page itself has been loaded
 	interacting bool // the crawler scrolls and clicks, so a new document is no redirect
@@ -59,6 +60,7 @@ type activity struct {
 func newTraffic(t *tab, page Page, g *gate, c *cache, jar *cookies, request rendering.Requester) *traffic {
 	return &traffic{
 		tab: t, page: page, gate: g, cache: c, cookies: jar, request: request,
+		twins:   map[string][]*fetch.EventRequestPaused{},
 		changed: make(chan struct{}, 1), unread: map[network.RequestID]bool{}, stopwatch: stopwatch{mark: time.Now()},
 	}
 }
@@ -99,6 +101,10 @@ func (t *traffic) take(e *fetch.EventRequestPaused) bool {
 		return t.turnAway(e, r, fate, reason)
 	}
 	key := cacheKey(t.page.URL, r)
+	if twins, isOpen := t.twins[key]; isOpen && len(twins) < maxListed { // many parts of a page may want the same at once
+		t.twins[key] = append(twins, e)
+		return true
+	}
 	polling, cached := t.gate.isPolling(time.Now(), r), t.cache.get(time.Now(), key)
 	switch {
 	case polling && cached != nil:
@@ -108,6 +114,9 @@ func (t *traffic) take(e *fetch.EventRequestPaused) bool {
 		return t.turnAway(e, r, Skipped, "it is polling")
 	case !t.gate.spend():
 		return t.turnAway(e, r, Refused, "the page has made as many requests as render.max_requests allows")
+	}
+	if _, isOpen := t.twins[key]; key != "" && !isOpen {
+		t.twins[key] = nil
 	}
 	t.open++
 	t.counts.answered++
@@ -119,7 +128,7 @@ func (t *traffic) take(e *fetch.EventRequestPaused) bool {
 func (t *traffic) mayReload(url, fragment string) bool {
 	switch {
 	case t.interacting:
-	case url == urls.WithoutRoute(t.page.URL):
+	case urls.WithRoute(url, fragment) == t.page.URL:
 		t.documents++
 		return t.documents <= 1+maxReloads
 	case t.redirect == "":
@@ -154,25 +163,38 @@ func (t *traffic) answer(e *fetch.EventRequestPaused, r *request, key string) {
 
 	t.mu.Lock()
 	t.stopwatch.endWait(time.Now(), time.Duration(answer.GetElapsed()))
+	if err != nil && t.redirect != "" {
+		outcome.Fate = Skipped // a page that redirects lacks nothing
+	}
 	t.list = append(t.list, outcome)
+	paused := append([]*fetch.EventRequestPaused{e}, t.twins[key]...)
+	delete(t.twins, key)
 	t.mu.Unlock()
-	switch {
-	case outcome.Status != 0:
-		t.fulfill(e, answer.Response)
-	case r.kind == network.ResourceTypeDocument:
-		fail(t.ctx, t.tab.session, e.RequestID, network.ErrorReasonAborted)
-	default:
-		fail(t.ctx, t.tab.session, e.RequestID, network.ErrorReasonFailed)
-	}
 
-	t.mu.Lock()
-	_, waiting := t.unread[e.NetworkID]
-	if waiting && outcome.Status != 0 {
-		t.unread[e.NetworkID], t.lastAnswer = true, time.Now()
+	for _, e := range paused {
+		switch {
+		case outcome.Status != 0:
+			t.fulfill(e, answer.Response)
+			t.awaitReading(e.NetworkID)
+		case r.kind == network.ResourceTypeDocument:
+			fail(t.ctx, t.tab.session, e.RequestID, network.ErrorReasonAborted)
+		default:
+			fail(t.ctx, t.tab.session, e.RequestID, network.ErrorReasonFailed)
+		}
 	}
+	t.mu.Lock()
 	t.open--
 	t.mu.Unlock()
 	t.signal()
+}
+
+// awaitReading notes that a request has its answer, unless the page has read that already.
+func (t *traffic) awaitReading(id network.RequestID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if _, unread := t.unread[id]; unread {
+		t.unread[id], t.lastAnswer = true, time.Now()
+	}
 }
 
 // send makes the request through the crawl, with the cookies going both ways.

@@ -31,6 +31,7 @@ type visit struct {
 	page    Page
 	cookies *cookies
 	traffic *traffic
+	loaded  bool // the tab shows this page, and no longer the last
 }
 
 func newVisit(b *Browser, t *tab, p Page, request rendering.Requester) *visit {
@@ -53,6 +54,9 @@ func (v *visit) run(ctx context.Context) (result Result, err error) {
 	stop(nil)
 	result.Subrequests, result.Redirect = v.traffic.end()
 	result.Unsettled = err != nil && errors.Is(cause, errTimeout)
+	if result.Unsettled && !v.loaded {
+		return result, &PageError{"the browser had not opened the page after " + units.Duration(v.cfg.Render.Timeout) + " (render.timeout)"}
+	}
 	if err == nil || result.Unsettled || errors.Is(cause, errRedirected) {
 		err = v.capture(ctx, &result)
 	}
@@ -86,6 +90,7 @@ func (v *visit) load(ctx context.Context) error {
 	if err := v.tab.navigate(ctx, v.page.URL); err != nil {
 		return err
 	}
+	v.loaded = true
 	state, err := v.settle(ctx, shortTimer)
 	if err != nil || !v.page.Steps.Scroll && v.page.Steps.Click == "" {
 		return err

@@ -1,7 +1,9 @@
 package writer
 
 import (
+	"net/url"
 	"slices"
+	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -150,7 +152,7 @@ func (w *markdownWriter) destination(href string) string {
 
 func (w *markdownWriter) link(a *html.Node, write func(*html.Node)) {
 	var destination string
-	if !w.inline.inCode {
+	if !w.inline.inCode && !isRouteToParent(a) {
 		destination = w.destination(attribute(a, "href"))
 	}
 	if destination == "" || !w.paragraph.push(style{markLink, destination}) {
@@ -161,6 +163,16 @@ func (w *markdownWriter) link(a *html.Node, write func(*html.Node)) {
 	write(a)
 	w.paragraph.pop()
 	w.inline.cardLink = ""
+}
+
+// isRouteToParent reports whether a link leads to the element that it is in, as that in each of docsify's headings does.
+func isRouteToParent(a *html.Node) bool {
+	route, id, ok := strings.Cut(attribute(a, "href"), "?id=")
+	if !ok || !strings.HasPrefix(route, "#/") {
+		return false
+	}
+	id, _ = url.PathUnescape(id)
+	return id != "" && id == attribute(a.Parent, "id")
 }
 
 // endLinkedBlock sets an open link aside once a block with text has had it.

@@ -1,0 +1,61 @@
+package fetch
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
+)
+
+const shellResponse = "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n<title>Loading</title><div id=app></div><script src=/app.js></script>"
+
+func replayer(t *testing.T, render settings.Render) *Fetcher {
+	cfg := settings.Default()
+	cfg.Render, cfg.Cluster.Listen = render, "127.0.0.1:1" // a node of a cluster can do without a browser
+	cfg.Render.Browser = "no-such-browser"
+	f, err := New(Options{Config: cfg})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(f.Close)
+	return f
+}
+
+func TestWhichPagesAreLeftToABrowser(t *testing.T) {
+	article := shellResponse + strings.Repeat("word ", 300)
+	f := replayer(t, settings.Render{Mode: settings.RenderAuto, Rules: []settings.RenderRule{
+		{Match: "/never", Mode: settings.RenderOff}, {Match: "/always", Mode: settings.RenderAlways}, {Match: "/scroll", Scroll: new(true)},
+	}})
+	for _, c := range []struct {
+		path, response string
+		want           bool
+	}{
+		{"/", shellResponse, true}, {"/", article, false}, {"/#/route", article, true}, {"/scroll", shellResponse, true},
+		{"/never", shellResponse, false}, {"/always", article, true},
+		{"/always", strings.Replace(shellResponse, "200", "404", 1), false}, {"/always", strings.Replace(shellResponse, "text/html", "text/plain", 1), false},
+	} {
+		if r := f.Replay("https://example.org"+c.path, strings.NewReader(c.response)); (r.Response != nil) != c.want || r.NeedsBrowser {
+			t.Errorf("%s, %.40q: got %v", c.path, c.response, r)
+		}
+	}
+	if f.Browser() != nil {
+		t.Error("there is a browser")
+	}
+	r := replayer(t, settings.Render{}).Replay("https://example.org/", strings.NewReader(shellResponse))
+	if r.Response != nil || !r.NeedsBrowser || r.Title != "Loading" {
+		t.Errorf("with rendering off, a shell gives %v", r)
+	}
+}
+
+func TestADOMKeepsItsRoutes(t *testing.T) {
+	r := replayer(t, settings.Render{}).ReplayDOM("https://example.org/app#/here", strings.NewReader(`<meta charset=koi8-r><title>ü</title>
+		<a href="#/here?id=a"></a><a href="#top"></a><a href="#/"></a><a href="#!/there?id=a&b=1"></a><a href="other#/x"></a><a href="plain#y"></a>`))
+	var links []string
+	for link := range model.Links(r.Links).All() {
+		links = append(links, strings.TrimPrefix(string(link.URL), "https://example.org"))
+	}
+	if got := r.Title + " " + strings.Join(links, " "); got != "ü /app /app#!/there?b=1 /other#/x /plain" {
+		t.Error("got", got)
+	}
+}
