@@ -47,6 +47,7 @@ type entry struct {
 	Offset, Length int64
 	Finding        finding
 	Digest         uint64 // a hash of the payload's digest; 0 if the visit has none
+	HasDOM         bool   // of a visit without a line: a DOM follows its records
 }
 
 const entrySize = 8 + 4 + 8 + 8 + 1 + 8
@@ -123,7 +124,7 @@ func (c *Crawl) indexLines(ctx context.Context, file int, referred map[string]bo
 		if model.Retryable(o.ErrorKind) { // the body broke off
 			found = foundNothing
 		}
-		return c.add(ctx, o.URL, o.Task, entry{unixNanos(o.FetchedAt), uint32(file), l.offset, int64(len(l.text)), found, hashOf(o.Digest)})
+		return c.add(ctx, o.URL, o.Task, entry{unixNanos(o.FetchedAt), uint32(file), l.offset, int64(len(l.text)), found, hashOf(o.Digest), false})
 	})
 }
 
@@ -143,7 +144,7 @@ func (c *Crawl) indexRecords(ctx context.Context, file int) error {
 			return nil
 		}
 		if url, isDOM := strings.CutPrefix(next, rendering.DOMPrefix); isDOM {
-			v.url = url
+			v.url, v.entry.HasDOM = url, true
 		}
 		return c.add(ctx, v.url, v.task, v.entry)
 	}
@@ -163,7 +164,7 @@ func (c *Crawl) indexRecords(ctx context.Context, file int) error {
 			task = r.header.Get("WARC-Block-Digest")
 		}
 		found := findingOf(statusOf(last.prefix), last.kind() == "revisit")
-		visit = &recordedVisit{last.url(), task, entry{unixNanos(last.date()), uint32(file), last.offset, last.length, found, 0}}
+		visit = &recordedVisit{last.url(), task, entry{unixNanos(last.date()), uint32(file), last.offset, last.length, found, 0, false}}
 		return nil
 	})
 	if err != nil {

@@ -135,7 +135,7 @@ func (v *Visit) inherit(earlier *Visit) {
 func (c *Crawl) load(p *Parser, url string, e entry) (*Visit, error) {
 	path := c.paths[e.File]
 	if strings.HasSuffix(path, warcSuffix) {
-		return c.loadRecord(p, url, path, Place{filepath.Base(path), e.Offset, e.Length})
+		return c.loadRecord(p, url, path, Place{filepath.Base(path), e.Offset, e.Length}, e.HasDOM)
 	}
 	f, err := c.openFiles.open(path)
 	if err != nil {
@@ -155,7 +155,7 @@ func (c *Crawl) load(p *Parser, url string, e entry) (*Visit, error) {
 
 // loadRecord makes the outcome that a response's JSONL line would have had, as far
 // as the record tells.
-func (c *Crawl) loadRecord(p *Parser, url, path string, at Place) (*Visit, error) {
+func (c *Crawl) loadRecord(p *Parser, url, path string, at Place, hasDOM bool) (*Visit, error) {
 	v := &Visit{Response: at}
 	err := c.read(path, url, at, func(r warcRecord) error {
 		v.Outcome = model.Outcome{
@@ -172,14 +172,11 @@ func (c *Crawl) loadRecord(p *Parser, url, path string, at Place) (*Visit, error
 		v.ErrorKind, v.Error = model.ErrorKind(result.GetErrorKind()), result.GetError()
 		return v.SetParsed(result)
 	})
-	if err != nil || v.Change == model.Unchanged {
+	if err != nil || !hasDOM {
 		return v, err
 	}
 	rendered, err := c.parseDOM(p, path, url, at)
-	switch {
-	case errors.Is(err, ErrTorn): // the request was the last whole record
-		return v, nil
-	case err != nil || rendered == nil:
+	if err != nil {
 		return v, err
 	}
 	v.Rendered = true
