@@ -50,7 +50,7 @@ type entry struct {
 	HasDOM         bool   // of a visit without a line: a DOM follows its records
 }
 
-const entrySize = 8 + 4 + 8 + 8 + 1 + 8
+const entrySize = 8 + 4 + 8 + 8 + 1 + 8 + 1
 
 func hashOf(digest string) uint64 {
 	if digest == "" {
