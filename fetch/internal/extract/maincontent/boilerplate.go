@@ -12,6 +12,10 @@ func (c *choice) mainLandmark() (main outline.Span) {
 	return main
 }
 
+// minSectionTitle is the length from which a button that opens a section is that section's title,
+// such as a question or an operation of an API, and no label such as "Show more".
+const minSectionTitle = 12
+
 // markBoilerplate fills in c.marked. Names can mislead: a wrapper of the content may be named for the
 // side bar that it has room for, and a section for its subject, such as comments or cookies.
 func (c *choice) markBoilerplate(main outline.Span) {
@@ -20,6 +24,9 @@ func (c *choice) markBoilerplate(main outline.Span) {
 		e := &c.Elements[i]
 		s, chars := e.Blocks, c.page.Chars(e.Blocks)
 		marks := e.Marks & (outline.Boilerplate | outline.Button | outline.Concealed)
+		if marks == outline.Button && chars >= minSectionTitle && outline.Attribute(e.Node, "aria-expanded") != "" {
+			marks = 0
+		}
 		if e.Marks.Has(outline.Header) && !main.Has(s.Start) && s.End <= max(c.page.Headline, main.Start) {
 			marks |= outline.Header // of the site, since it comes before the content
 		}
