@@ -88,13 +88,19 @@ func newFetcher(o Options, lookup transport.Lookup) (*Fetcher, error) {
 		return nil, err
 	}
 	budget := buffer.NewBudget(int64(cfg.Limits.Buffered), o.SpoolDir)
+	log := cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	var running chan struct{}
-	if most := transport.MaxRequests(); most < cfg.Workers.Count*cfg.Workers.Slots {
+	most := transport.MaxRequests()
+	if most < cfg.Workers.Count*cfg.Workers.Slots {
 		running = make(chan struct{}, most)
+	}
+	if most < cfg.Fetch.MaxConnections {
+		log.Warn("the limit on open files allows fewer connections than fetch.max_connections; raise it with `ulimit -n`, or LimitNOFILE under systemd",
+			"max_connections", cfg.Fetch.MaxConnections, "allowed", most)
 	}
 	f := &Fetcher{
 		running: running, rendered: rendered,
-		cfg: cfg, hooks: o.Hooks, log: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
+		cfg: cfg, hooks: o.Hooks, log: log,
 		writesWARC: slices.Contains(cfg.Output.Formats, settings.WARC),
 		dropParams: urls.NewParamFilter(cfg.Crawl.DropParams),
 		hosts:      hosts, rules: bodyRules{newLimits(cfg.Limits), parser}, transport: connections,
