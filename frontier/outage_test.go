@@ -70,3 +70,36 @@ func TestDownloadThatCannotBeStoredIsNotFetchedForEver(t *testing.T) {
 	}
 	r.expectParked(1)
 }
+
+func TestAnOutageAfterAPauseGetsItsFullWait(t *testing.T) {
+	r := newRig(t, web{"a/robots.txt": ownFault(model.FaultNetwork)}, noRetries, "a/")
+	r.step(1)
+	r.now = r.now.Add(time.Hour)
+	resumed := r.now
+	r.run()
+	if waited := r.now.Sub(resumed); waited < model.OutageLimit {
+		t.Errorf("it gave up after %v", waited)
+	}
+}
+
+func TestAnOutageEndsWithTheLastURLThatItHeldUp(t *testing.T) {
+	r := newRig(t, web{"a/": page("a/large"), "a/large": ownFault(model.FaultDisk)}, nil, "a/")
+	for r.Totals().Outage == "" && r.step(1) {
+	}
+	r.must(r.SetExcludes([]string{"large"}))
+	r.run()
+	if s := r.Report(r.now); s.LimitedBy == status.ByOutage || r.Totals().Outage != "" {
+		t.Errorf("the status says %q, %q", s.LimitedBy, s.Notes)
+	}
+}
+
+func TestAnOutageEndsTheRunAlsoWithALongDelay(t *testing.T) {
+	slowly := func(c *settings.Config) { c.Politeness.Delay = 4 * time.Minute }
+	r := newRig(t, web{"a/robots.txt": ownFault(model.FaultNetwork)}, slowly, "a/")
+	for r.step(1) {
+		if r.now.Sub(r.began) > time.Hour {
+			t.Fatal("it still goes on")
+		}
+	}
+	r.expectParked(1)
+}

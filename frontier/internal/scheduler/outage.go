@@ -14,7 +14,7 @@ const (
 	// After model.OutageLimit, tries are rare. A request that was sent costs the site something, so it is rarer still.
 	unsentProbeWait = time.Minute
 	sentProbeWait   = time.Hour
-	// outageGap is how long after the last own fault the next one counts as a new outage, as after a pause.
+	// outageGap is how long after the next try was due an own fault counts as a new outage, as after a pause.
 	outageGap = 3 * time.Minute
 )
 
@@ -33,16 +33,24 @@ type outage struct {
 }
 
 // faultRun is a series of own faults with no other result in between.
-type faultRun struct{ first, last clock.Instant }
+type faultRun struct {
+	first, last clock.Instant
+	nextTry     clock.Instant // the earliest time of the next request; last, for the whole node
+}
 
 func (r faultRun) length() time.Duration { return time.Duration(r.last - r.first) }
 func (r faultRun) overLimit() bool       { return r.length() >= model.OutageLimit }
 
+// endedBy reports whether a fault at now is the start of a new outage.
+func (r faultRun) endedBy(now clock.Instant) bool {
+	return !r.overLimit() && now > r.nextTry.Add(outageGap)
+}
+
 func (r faultRun) extend(now clock.Instant) faultRun {
 	if r.first == 0 {
-		return faultRun{now, now}
+		return faultRun{now, now, now}
 	}
-	return faultRun{r.first, now}
+	return faultRun{r.first, now, now}
 }
 
 // noteOwnFault takes every result, and makes its host wait if it is an own fault.
@@ -55,7 +63,7 @@ func (s *Scheduler) noteOwnFault(h *partition.Host, r *wire.Result) {
 		}
 		return
 	}
-	if !o.node.overLimit() && now > o.node.last.Add(outageGap) {
+	if o.node.endedBy(now) {
 		o.node = faultRun{}
 	}
 	o.node, o.cause = o.node.extend(now), model.OwnFault(r.OwnFault).Describe(r.Error)
@@ -65,9 +73,13 @@ func (s *Scheduler) noteOwnFault(h *partition.Host, r *wire.Result) {
 	if o.hosts == nil {
 		o.hosts = map[*partition.Host]faultRun{}
 	}
+	if r.Unsent && o.hosts[h].endedBy(now) { // after a request that was sent, the gap may be one long download
+		delete(o.hosts, h)
+	}
 	run := o.hosts[h].extend(now)
-	o.hosts[h] = run
 	h.ReadyAt = max(h.ReadyAt, now.Add(run.wait(r.Unsent)))
+	run.nextTry = h.ReadyAt
+	o.hosts[h] = run
 }
 
 // wait is how long a host waits after the last fault of r. One try falls on the limit itself.
@@ -94,10 +106,15 @@ func (s *Scheduler) InLongOutage(h *partition.Host) bool {
 
 // Outage describes the last own fault, or returns "" if no host is waiting because of one.
 func (s *Scheduler) Outage() string {
-	if len(s.outage.hosts) == 0 && !s.outage.node.overLimit() {
-		return ""
+	if s.outage.node.overLimit() {
+		return s.outage.cause
 	}
-	return s.outage.cause
+	for h := range s.outage.hosts {
+		if h.Leased > 0 || h.Schedule.WakeAt != clock.Never { // its last URL may have been excluded, or have been a task
+			return s.outage.cause
+		}
+	}
+	return ""
 }
 
 // InOutage reports whether the node's last result was an own fault, and the host of such a result still waits.
