@@ -43,7 +43,7 @@ func Main(opts actors.Options) {
 		name:  strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"),
 		stdin: os.Stdin, stdout: os.Stdout, stderr: console.New(os.Stderr), opts: opts,
 	}
-	crash.Prepare(a.name + ": the disk under crawl.dir refused a write to the crawl's state, as it does when it is full; " + storage.MakeRoom + "\n")
+	crash.Prepare(a.name + ": a file could not be written or read (SIGBUS); if the disk under crawl.dir is full, " + storage.MakeRoom + "\n")
 	os.Exit(a.execute(context.Background(), os.Args[1:]))
 }
 

@@ -2,6 +2,13 @@
 
 // func busHandler()
 TEXT ·busHandler(SB), NOSPLIT|NOFRAME, $0-0
+	// The kernel passes the siginfo in SI. Its si_code is at offset 8, and BUS_ADRERR is 2.
+	CMPL 8(SI), $2
+	JEQ  mapped
+	MOVQ ·goHandler(SB), R11
+	JMP  R11
+
+mapped:
 	// write(2, message, len(message))
 	MOVQ $2, DI
 	MOVQ ·message+0(SB), SI

@@ -2,6 +2,14 @@
 
 // func busHandler()
 TEXT ·busHandler(SB), NOSPLIT|NOFRAME, $0-0
+	// The kernel passes the siginfo in R1. Its si_code is at offset 8, and BUS_ADRERR is 2.
+	MOVW 8(R1), R9
+	CMPW $2, R9
+	BEQ  mapped
+	MOVD ·goHandler(SB), R16
+	JMP  (R16)
+
+mapped:
 	// write(2, message, len(message))
 	MOVD $2, R0
 	MOVD ·message+0(SB), R1

@@ -9,9 +9,10 @@ import "runtime/debug"
 // would exit with 2, which is the code for bad settings, and a service manager would
 // not restart the crawl.
 //
-// On Linux, a SIGBUS writes diskFull to standard error and exits with 1. Badger
-// writes through mapped files, where the system has no other way to report a full
-// disk, and on goroutines of its own, where the fault cannot be recovered.
+// On Linux, a SIGBUS in a mapped file writes diskFull to standard error and exits with 1.
+// Badger writes through mapped files, where the system has no other way to report a full
+// disk. A failing disk, or a file that was cut short, raises the same signal, so
+// diskFull must not claim to know the cause.
 func Prepare(diskFull string) {
 	debug.SetTraceback("crash")
 	exitOnBusError(diskFull)

@@ -53,3 +53,10 @@ func TestAWriteThatAMappedFileCannotTakeSaysToMakeRoom(t *testing.T) {
 		t.Errorf("it ended with %#x and said %s", status, said)
 	}
 }
+
+func TestAnotherBusErrorIsACrash(t *testing.T) {
+	status, said := crashed(t, func() { _ = syscall.Kill(os.Getpid(), syscall.SIGBUS) })
+	if status.Signal() != syscall.SIGABRT || !strings.Contains(said, "SIGBUS") || strings.Contains(said, "make room") {
+		t.Errorf("it ended with %#x and said %s", status, said)
+	}
+}
