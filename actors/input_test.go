@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -36,13 +37,16 @@ func TestLongListsAreReadInPieces(t *testing.T) {
 	defer site.Close()
 	cfg := config.Default()
 	cfg.Crawl.Dir, cfg.Admin.Listen, cfg.Politeness.Delay, cfg.Politeness.LatencyFactor = t.TempDir(), "", 0, 0
-	quiet := slog.New(slog.DiscardHandler)
+	var logged strings.Builder
+	log := slog.New(slog.NewTextHandler(&logged, nil))
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
 	run := func() error {
-		node, err := New(cfg, Options{Logger: quiet})
+		node, err := New(cfg, Options{Logger: log})
 		if err != nil {
 			return err
 		}
-		return node.Run(t.Context())
+		return node.Run(ctx)
 	}
 
 	var tasks []string
@@ -54,7 +58,7 @@ func TestLongListsAreReadInPieces(t *testing.T) {
 		t.Fatalf("a fault in the last line gave %v, after %d requests", err, posts.Load())
 	}
 	cfg.Crawl.TasksFile, cfg.Crawl.Seeds = saveList(t, tasks), []string{site.URL + "/seed"}
-	in, _, err := readInput(cfg, quiet)
+	in, _, err := readInput(cfg, log)
 	if err != nil || len(in.rest) != 2 || in.file.Close() != nil {
 		t.Fatalf("want two pieces on disk; got %+v, %v", in, err)
 	}
@@ -72,5 +76,14 @@ func TestLongListsAreReadInPieces(t *testing.T) {
 	cfg.Crawl.SeedsFile = saveList(t, append(list, site.URL+"/seed"))
 	if err := run(); err != nil {
 		t.Errorf("a list that ends with the crawl's seed gave %v", err)
+	}
+
+	const warning = "before all of its seeds and tasks were queued"
+	if strings.Contains(logged.String(), warning) {
+		t.Errorf("runs that queued all, or were refused, logged %q", &logged)
+	}
+	stop() // the next run ends before its first commit
+	if err := run(); err != nil || !strings.Contains(logged.String(), warning) {
+		t.Errorf("a run that ended within the list gave %v, and logged %q", err, &logged)
 	}
 }

@@ -18,6 +18,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/troupe-crawler/troupe/actors/config"
 	"github.com/troupe-crawler/troupe/actors/internal/control"
 	"github.com/troupe-crawler/troupe/actors/internal/message"
@@ -248,8 +250,8 @@ type outageError struct {
 }
 
 func (e outageError) Error() string {
-	return fmt.Sprintf("%d URLs stay queued after %.0f minutes of failures on our side: %s; mend that and run it again",
-		e.urls, model.OutageLimit.Minutes(), e.cause)
+	return fmt.Sprintf("%s queued after %.0f minutes of failures on our side: %s; mend that and run it again",
+		english.Plural(int(e.urls), "URL stays", "URLs stay"), model.OutageLimit.Minutes(), e.cause)
 }
 
 func (outageError) Unwrap() error { return ErrWaiting }

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -26,6 +27,14 @@ func TestListedNamesMayNotBePrivate(t *testing.T) {
 		f.Receive(now, seeds.Batches()[0])
 		if lease := f.Next(now); lease == nil || lease.AllowPrivate == a.Listed {
 			t.Errorf("%+v gave the lease %v", a, lease)
+		}
+	}
+}
+
+func TestTheNoteOnLostPartitionsAgreesWithItsNumber(t *testing.T) {
+	for lost, want := range map[int]string{1: "1 partition has no copy", 2: "2 partitions have no copy"} {
+		if note := lostPartitionsNote(lost); !strings.HasPrefix(note, want) {
+			t.Errorf("got %q", note)
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/troupe-crawler/troupe/actors/internal/heartbeat"
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -89,8 +91,7 @@ func (c *Controller) clusterNotes(view heartbeat.View) (notes []string) {
 		notes = append(notes, "this node has no Worker to fetch for it: start a node with --worker-only, or raise workers.count")
 	}
 	if lost := g.Lost(); lost > 0 {
-		notes = append(notes, fmt.Sprintf("%d partitions have no copy on a live node, so the crawl cannot finish; "+
-			"start one of their nodes again, or give them up with `troupe forget NODE`", lost))
+		notes = append(notes, lostPartitionsNote(lost))
 	}
 	if len(view.Differs) > 0 {
 		notes = append(notes, "this node runs by the cluster's settings, which differ from its file in "+strings.Join(view.Differs, ", ")+
@@ -100,6 +101,11 @@ func (c *Controller) clusterNotes(view heartbeat.View) (notes []string) {
 		notes = append(notes, "this node ignores the cluster's "+strings.Join(view.Unknown, ", ")+", which its release does not have; upgrade it")
 	}
 	return notes
+}
+
+func lostPartitionsNote(lost int) string {
+	return english.Plural(lost, "partition has", "partitions have") + " no copy on a live node, so the crawl cannot finish; " +
+		"start a node that has a copy again, or give its copies up with `troupe forget NODE`"
 }
 
 // brokenLinkNotes names the members that cannot reach each other, and reports whether this node is excluded for that.

@@ -304,8 +304,17 @@ func (r *root) advanceExit() {
 	case !r.ending || r.replacing || r.exited:
 	case r.generation == nil:
 		r.exited = true
+		r.warnOfUnqueuedSeeds()
 		r.exit <- r.err
 	case r.undrained <= 0:
 		r.stopGeneration()
+	}
+}
+
+// warnOfUnqueuedSeeds speaks up if the run ends within a long list. The next run reads a
+// file again, but the rest of a list from standard input would be missing unnoticed.
+func (r *root) warnOfUnqueuedSeeds() {
+	if r.seeds != nil && len(r.tree.opts.MoreSeeds) > 0 && !r.ended.OtherCrawl && !r.ended.Finished {
+		r.tree.opts.Logger.Warn("the run ended before all of its seeds and tasks were queued; give the next run the same lists")
 	}
 }
