@@ -152,6 +152,11 @@ type Outcome = model.Outcome
 //	Rendering.Incomplete int64
 //	Rendering.Refused int64
 //	Rendering.Failed int64
+//	Rendering.Missed int64
+//	SkippedByKey.Include int64
+//	SkippedByKey.Exclude int64
+//	SkippedByKey.QueryVariants int64
+//	SkippedByKey.FilterVariants int64
 //	Hosts HostCounts
 //	FailedURLs int64
 //	Backlog.FailingHosts int64

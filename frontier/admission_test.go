@@ -99,12 +99,12 @@ func TestTraps(t *testing.T) {
 	}{
 		{"a catalogue is whole", catalogue("a/?id=%d"), 1 + items, nil},
 		{"also behind one script", catalogue("a/?route=product&id=%d&lang=en"), 1 + items, nil},
-		{"filters that branch", filters("&"), 1 + 8 + 7 + 50, func(t *Totals) int64 { return t.Skipped.QueryVariants }},
+		{"filters that branch", filters("&"), 1 + 8 + 7 + 50, func(t *Totals) int64 { return t.SkippedByKey.FilterVariants }},
 		{"filters in one list", filters("%2C"), 1 + 8 + 7 + 50, func(t *Totals) int64 { return t.Skipped.QueryVariants }},
 		{"numbers that branch", func(url string) []string {
 			return []string{"a/?" + urls.Split(url).Query + "0", "a/?" + urls.Split(url).Query + "1"}
 		},
-			1 + 400, func(t *Totals) int64 { return t.Skipped.QueryVariants }},
+			1 + 400, func(t *Totals) int64 { return t.SkippedByKey.QueryVariants }},
 		{"a calendar", func(url string) []string { return []string{url + "x"} }, 1 + 100, func(t *Totals) int64 { return t.Skipped.Depth }},
 		{"nesting", func(url string) []string { return []string{url + "x/"} }, 1 + 5, func(t *Totals) int64 { return t.Skipped.SegmentRepeats }},
 		{"growing URLs", func(url string) []string { return []string{url + strings.Repeat("x", 3000)} }, 1 + 2, func(t *Totals) int64 { return t.Skipped.URLLength }},

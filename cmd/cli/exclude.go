@@ -15,9 +15,9 @@ import (
 func (a *app) excludeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "exclude [PATTERN]",
-		Short: "Keep the URLs that match a regular expression out of the crawl, whether it runs or not",
-		Long: "Keep the URLs that match a regular expression out of the crawl, whether it runs or not.\n" +
-			"That includes those that are already queued. The pattern lasts until --undo takes it back.\nWithout a pattern, list those that have been added.",
+		Short: "Exclude the URLs that match a regular expression, whether the crawl runs or not",
+		Long: "Exclude the URLs that match a regular expression, whether the crawl runs or not.\n" +
+			"Queued URLs are excluded too. The pattern lasts until --undo takes it back.\nWithout an argument, list the patterns.",
 		Example:           `  troupe exclude '/calendar\?'` + "\n" + `  troupe exclude --undo '/calendar\?'`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}

@@ -33,7 +33,7 @@ func TestExcludeChangesAStoppedCrawlAndLasts(t *testing.T) {
 	mentions(t, refusal, "regular expression")
 	mentions(t, say("exclude", `cal\?`), "matched 2 queued URLs")
 	mentions(t, say("why", site.URL+"/d/cal?1"), "`troupe exclude`", "taken out of the queue", site.URL+"/d/\n")
-	mentions(t, run(), "2 queued URLs that a later rule keeps out", "1 link to "+site.URL+"/api/\n")
+	mentions(t, run(), "2 URLs taken out of the queue by a later rule", "1 link to "+site.URL+"/api/\n")
 	if listed := say("exclude"); strings.TrimSpace(listed) != `cal\?` || days.Load() != 0 {
 		t.Fatalf("the patterns are %q, and %d excluded pages were requested", listed, days.Load())
 	}

@@ -80,6 +80,7 @@ func TestPageInChromium(t *testing.T) {
 		}
 	})
 
+	showsARevisit(b, crawl)
 	showsTrouble(b, crawl)
 	ignoresADoubleClick(t, b, crawl)
 
@@ -100,6 +101,17 @@ func TestPageInChromium(t *testing.T) {
 	must(t, s.Close())
 	b.Shows("#state", "failed")
 	b.Shows("#gone[data-tone=bad]", "the disk is low on space")
+}
+
+func showsARevisit(b admintest.Tab, crawl *fake) {
+	b.Until(`$("#revisit-card").hidden`)
+	crawl.with(func() {
+		crawl.status.Done, crawl.status.RepeatVisits = 50, 9
+		crawl.status.LastRevisit = status.RevisitCounts{Changed: 9, Left: 32}
+	})
+	b.Until(`$("#revisit").checkVisibility() && /Changed\s+9\s+Not visited yet\s+32/.test($("#revisit").innerText)`)
+	b.Shows("#totals", "visits to 41 URLs")
+	b.Shows("#totals", "32 to revisit")
 }
 
 func showsTrouble(b admintest.Tab, crawl *fake) {

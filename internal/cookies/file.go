@@ -39,7 +39,7 @@ func read(r io.Reader, name string) (map[string]*Jar, error) {
 	case len(data) > maxFileSize:
 		return nil, fmt.Errorf("%s: is over %d MB; %s", name, maxFileSize>>20, remedy)
 	case strings.Contains(text, "\x00"):
-		return nil, fmt.Errorf("%s: is a binary file, or UTF-16 without a byte order mark; %s, as UTF-8", name, remedy)
+		return nil, fmt.Errorf("%s: is not UTF-8 text, since it has zero bytes; %s, as UTF-8", name, remedy)
 	case strings.HasPrefix(start, "{"), strings.HasPrefix(start, "[") && strings.HasSuffix(start, "]"):
 		return nil, fmt.Errorf("%s: is JSON; %s", name, remedy)
 	}

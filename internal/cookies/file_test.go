@@ -61,7 +61,7 @@ func TestErrorsNameTheCauseButNoValue(t *testing.T) {
 		"h\tTRUE\t/\tFALSE\t0\ta\tsecret; b=1":      "semicolon",
 		"h\tTRUE\t/\tFALSE\t0\ta\tsecret\th\tTRUE":  "over seven fields",
 		`[{"name": "a", "value": "secret"}]` + "\n": "is JSON",
-		"SQLite format 3\x00secret":                 "binary",
+		"SQLite format 3\x00secret":                 "not UTF-8 text",
 	} {
 		_, err := read(strings.NewReader(text), "c.txt")
 		if err == nil || !strings.HasPrefix(err.Error(), "c.txt: ") || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {

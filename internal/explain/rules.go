@@ -14,7 +14,7 @@ import (
 // ruleNotes says what a change of the settings can no longer bring in, and what it has made worth a retry.
 func ruleNotes(c status.Counts, cfg settings.Config) (notes []string) {
 	if n, limit := c.ForgottenLinks, cfg.Limits.RememberedLinks; n > 0 && limit > 0 {
-		notes = append(notes, fmt.Sprintf("the crawl turned away %s after it had reached limits.remembered_links (%s); wider rules will not take those up",
+		notes = append(notes, fmt.Sprintf("the crawl skipped %s after it had reached limits.remembered_links (%s); wider rules will not find those",
 			count(n, "link"), humanize.Comma(limit)))
 	}
 	for _, mendable := range []struct {

@@ -25,7 +25,7 @@ func (h Header) Check() error {
 		return fmt.Errorf("%q cannot be the name of a header", h.Name)
 	}
 	if !httpguts.ValidHeaderFieldValue(h.Value) {
-		return fmt.Errorf("the value for %s has a line break or a control character", h.Name)
+		return fmt.Errorf("the value for %s has a control character, such as a line break", h.Name)
 	}
 	return nil
 }

@@ -44,14 +44,18 @@ func newLines(r io.Reader, limit int) *lines {
 func refuseBinary(head []byte) error {
 	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
 	switch {
-	case starts("PK\x03\x04"), starts("\xd0\xcf\x11\xe0"):
-		return errors.New("is a workbook, document or zip archive (such as .xlsx), not text; save it as CSV or text in UTF-8")
+	case starts("PK\x03\x04"):
+		return errors.New("is a zip archive, as .xlsx files are; save the list in it as CSV in UTF-8")
+	case starts("\xd0\xcf\x11\xe0"):
+		return errors.New("is an Office file, such as .xls; save it as CSV in UTF-8")
 	case starts("\x1f\x8b"):
 		return errors.New("is compressed with gzip; unpack it first")
-	case starts("%PDF-"), starts(`{\rtf`):
-		return errors.New("is a PDF or rich text document; save it as plain text")
+	case starts("%PDF-"):
+		return errors.New("is a PDF; save it as plain text")
+	case starts(`{\rtf`):
+		return errors.New("is rich text (RTF); save it as plain text")
 	case bytes.IndexByte(head, 0) >= 0:
-		return errors.New("is a binary file, or UTF-16 without a byte order mark; save it as text in UTF-8")
+		return errors.New("is not UTF-8 text, since it has zero bytes; save it as text in UTF-8")
 	}
 	return nil
 }

@@ -113,10 +113,12 @@ func checkHeaders(headers map[string]string) error {
 	seen := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
 		switch lower := strings.ToLower(name); {
+		case name == "":
+			return errors.New("headers: a name is empty")
 		case !httpguts.ValidHeaderFieldName(name):
-			return errors.New("headers: a name is empty, or has a space, a colon or another character that names cannot have")
+			return fmt.Errorf("headers: a name has %s", forbidden(name, func(c rune) bool { return !httpguts.IsTokenRune(c) }))
 		case !httpguts.ValidHeaderFieldValue(headers[name]):
-			return fmt.Errorf("headers: the value of %s has a line break or another control character", name)
+			return fmt.Errorf("headers: the value of %s has %s", name, forbidden(headers[name], breaksHeader))
 		case slices.Contains([]string{"host", "content-length", "transfer-encoding", "connection", "upgrade"}, lower):
 			return fmt.Errorf("headers: %s is up to the crawler; remove it", name)
 		case seen[lower]:
@@ -130,14 +132,31 @@ func checkHeaders(headers map[string]string) error {
 
 func checkCookies(cookies map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(cookies)) {
-		if name == "" || strings.ContainsAny(name, "=; \t") || !httpguts.ValidHeaderFieldValue(name) {
-			return errors.New("cookies: a name is empty, or has a space, =, ; or a control character")
-		}
-		if value := cookies[name]; strings.Contains(value, ";") || !httpguts.ValidHeaderFieldValue(value) {
-			return fmt.Errorf("cookies: the value of %q has a semicolon, a line break or another control character", name)
+		inName := forbidden(name, func(c rune) bool { return strings.ContainsRune("=; \t", c) || breaksHeader(c) })
+		inValue := forbidden(cookies[name], func(c rune) bool { return c == ';' || breaksHeader(c) })
+		switch {
+		case name == "":
+			return errors.New("cookies: a name is empty")
+		case inName != "":
+			return fmt.Errorf("cookies: a name has %s", inName)
+		case inValue != "":
+			return fmt.Errorf("cookies: the value of %q has %s", name, inValue)
 		}
 	}
 	return nil
+}
+
+func breaksHeader(c rune) bool { return !httpguts.ValidHeaderFieldValue(string(c)) }
+
+// forbidden describes the first character of text that isForbidden, or returns "".
+// It shows no other character, because the text may be a secret.
+func forbidden(text string, isForbidden func(rune) bool) string {
+	for _, c := range text {
+		if isForbidden(c) {
+			return fmt.Sprintf("the character %q, which is not allowed there", c)
+		}
+	}
+	return ""
 }
 
 func checkCredentials(t *model.Task) error {
@@ -145,7 +164,7 @@ func checkCredentials(t *model.Task) error {
 	case strings.Contains(t.Username, ":"):
 		return errors.New("username has a colon; give the password under password")
 	case !httpguts.ValidHeaderFieldValue(t.Token):
-		return errors.New("token has a line break or another control character")
+		return fmt.Errorf("token has %s", forbidden(t.Token, breaksHeader))
 	case t.Token != "" && t.Username+t.Password != "":
 		return errors.New("give either a token or a username and password, not both")
 	}

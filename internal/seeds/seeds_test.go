@@ -111,7 +111,7 @@ func TestErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"PK\x03\x04\x14\x00":                           ".xlsx",
 		"\x1f\x8b\x08":                                 "gzip",
-		"a\x00.\x00c\x00o\x00m\x00":                    "UTF-16",
+		"a\x00.\x00c\x00o\x00m\x00":                    "not UTF-8 text",
 		"a.com,b.com\nc.com,d.com":                     "columns 1 and 2",
 		"n,url\n1,a.com\n\"2,b.com\n3,c.com":           "line 3: a cell opens a quote",
 		"n,url\n1,a.com\n\"2,b.com\n\"3\",c.com":       "line 3: a cell opens a quote",

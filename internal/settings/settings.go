@@ -94,7 +94,7 @@ type Limits struct {
 	QueryVariants   int             `toml:"query_variants" doc:"The most different queries on one path."`
 	FilterVariants  int             `toml:"filter_variants" doc:"The most queries on one path that look like combinations of a shop's filters."`
 	Subdomains      int             `toml:"subdomains" doc:"The most hosts under one registrable domain, not counting seeds."`
-	RememberedLinks int64           `toml:"remembered_links" doc:"The most turned-away links that a node remembers, so that wider rules can take them up."`
+	RememberedLinks int64           `toml:"remembered_links" doc:"The most skipped links that a node remembers, so that wider rules can queue them."`
 	ByType          map[string]Size `toml:"by_type" doc:"The largest body for each content type, such as \"video/*\" = 0."`
 }
 

@@ -1,8 +1,8 @@
 package status
 
 // Numbers lists the totals in the order in which they are stored.
-func Numbers(c *Counts) [47]*int64 {
-	v, r := &c.LastRevisit, &c.Rendering
+func Numbers(c *Counts) [51]*int64 {
+	v, r, k := &c.LastRevisit, &c.Rendering, &c.SkippedByKey
 	o, s, t := &c.Outcomes, &c.Skipped, &c.Tasks
 	return [...]*int64{
 		&c.Queued, &c.InFlight, &c.Done, &c.Bytes, &c.Retries, &c.Revisits,
@@ -14,6 +14,7 @@ func Numbers(c *Counts) [47]*int64 {
 		&c.RepeatVisits, &v.New, &v.Changed, &v.Unchanged, &v.Gone, &v.NotCompared, &v.Failed, &v.Left,
 		&c.NoText,
 		&r.Waiting, &r.Open, &r.Pages, &r.Incomplete, &r.Refused, &r.Failed, &r.Missed,
+		&k.Include, &k.Exclude, &k.QueryVariants, &k.FilterVariants,
 	}
 }
 

@@ -142,8 +142,18 @@ type Counts struct {
 	RepeatVisits int64         `json:"repeat_visits"`
 	LastRevisit  RevisitCounts `json:"last_revisit"`
 	// NoText counts the pages whose first visit succeeded, but gave neither the text nor the Markdown that was asked for.
-	NoText    int64        `json:"no_text"`
-	Rendering RenderCounts `json:"rendering,omitzero"`
+	NoText       int64         `json:"no_text"`
+	Rendering    RenderCounts  `json:"rendering,omitzero"`
+	SkippedByKey SkipKeyCounts `json:"skipped_by_key,omitzero"`
+}
+
+// SkipKeyCounts divides the Pattern and the QueryVariants of SkipCounts by the key that kept
+// each link out. It lacks the links that were skipped before state format 3.
+type SkipKeyCounts struct {
+	Include        int64 `json:"include"`
+	Exclude        int64 `json:"exclude"` // with the patterns of `troupe exclude`
+	QueryVariants  int64 `json:"query_variants"`
+	FilterVariants int64 `json:"filter_variants"`
 }
 
 // RenderCounts are about the pages that go through a browser.

@@ -88,6 +88,9 @@ func TestStoppedCrawl(t *testing.T) {
 	if s, err := crawl.Status(ctx); err != nil || s.State != status.Stopped || s.Done != 4 || s.Tasks != (status.TaskCounts{Queued: 1, Done: 1}) {
 		t.Errorf("the status is %+v, %v", s, err)
 	}
+	if s, _ := crawl.Status(ctx); s.SkippedByKey != (status.SkipKeyCounts{Exclude: 1}) {
+		t.Errorf("skipped %+v", s.SkippedByKey)
+	}
 	if h, err := crawl.Host(ctx, url); err != nil || h.Pages != 4 || h.Errors != 1 {
 		t.Errorf("the host is %+v, %v", h, err)
 	}

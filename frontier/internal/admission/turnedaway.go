@@ -88,19 +88,27 @@ func (a *Admission) countVerdict(p *Partition, e *queue.Entry, n int64) {
 
 // count adds n links that are not followed.
 func (a *Admission) count(s *partition.State, why scope.Refusal, n int64) {
-	switch c := &s.Counts.Skipped; why {
+	switch c, byKey := &s.Counts.Skipped, &s.Counts.SkippedByKey; why {
 	case scope.Outside:
 		c.Scope += n
-	case scope.NotIncluded, scope.Excluded:
+	case scope.NotIncluded:
 		c.Pattern += n
+		byKey.Include += n
+	case scope.Excluded:
+		c.Pattern += n
+		byKey.Exclude += n
 	case scope.TooDeep:
 		c.Depth += n
 	case scope.TooLong:
 		c.URLLength += n
 	case scope.Repeats:
 		c.SegmentRepeats += n
-	case scope.QueryVariants, scope.FilterVariants:
+	case scope.QueryVariants:
 		c.QueryVariants += n
+		byKey.QueryVariants += n
+	case scope.FilterVariants:
+		c.QueryVariants += n
+		byKey.FilterVariants += n
 	case scope.Subdomains:
 		c.Subdomains += n
 	}

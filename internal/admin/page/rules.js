@@ -9,17 +9,17 @@ export function connectRules() {
     const pattern = byId("exclude-pattern").value.trim();
     const { urls } = await change("POST", "excludes", { pattern });
     byId("exclude-pattern").value = "";
-    return `The rule is added. It matches ${plural(urls, "queued URL")}.`;
+    return `The pattern is added. It matched ${plural(urls, "queued URL")}.`;
   });
   onButton("excludes", "exclude-answer", async ({ pattern }) => {
     const { urls } = await change("DELETE", `excludes?${new URLSearchParams({ pattern })}`);
-    return `The rule is removed, and ${plural(urls, "URL")} came back.`;
+    return `The pattern is removed, and ${plural(urls, "URL")} came back.`;
   });
 }
 
 export function showRules({ excludes = [], turned_away: destinations = [] }) {
   show(byId("excludes"), table(excludes, (pattern) => pattern, [
-    ["Rule", (pattern) => el("code", {}, pattern), "grow"],
+    ["Pattern", (pattern) => el("code", {}, pattern), "grow"],
     ["", (pattern) => el("button", { type: "button", class: "name", "data-pattern": pattern }, "Undo"), "action"],
   ]));
   show(byId("turned-away"), table(destinations, (d) => d.prefix, [
@@ -27,5 +27,5 @@ export function showRules({ excludes = [], turned_away: destinations = [] }) {
     ["Links", (d) => count(d.links), "number"],
   ]), destinations.length
     ? el("p", { class: "muted hint" }, "To crawl one that is out of scope, add it to ", el("code", {}, "crawl.extra_scope"), " and run again.")
-    : muted("No link was turned away."));
+    : muted("No link was skipped."));
 }

@@ -35,11 +35,13 @@ export function showStatus(status) {
 
 function showTotals(s) {
   const errors = s.outcomes.client_error + s.outcomes.server_error + s.outcomes.no_answer;
+  const toRevisit = s.last_revisit.left;
+  const waiting = toRevisit ? `${count(toRevisit)} to revisit` : s.revisits && s.state !== "finished" && plural(s.revisits, "revisit");
   const left = s.seconds_left && `about ${duration(Math.ceil(s.seconds_left) * 1000)} left`;
   show(byId("totals"), [
-    ["Rate", rate(s.pages_per_second), "pages a second"],
-    ["Done", large(s.done), plural(sum(s.hosts), "host")],
-    ["Queued", large(s.queued), [left, s.revisits && plural(s.revisits, "revisit")].filter(Boolean).join(", ") || "URLs"],
+    ["Rate", rate(["finished", "stopped"].includes(s.state) ? 0 : s.pages_per_second), "pages a second"],
+    ["Done", large(s.done), s.repeat_visits ? `visits to ${plural(s.done - s.repeat_visits, "URL")}` : plural(sum(s.hosts), "host")],
+    ["Queued", large(s.queued), [left, waiting].filter(Boolean).join(", ") || "URLs"],
     ["In flight", large(s.in_flight), `${large(s.retries)} retried so far`],
     ...(s.rendering ? [["Rendered", large(s.rendering.pages), `${large(s.rendering.waiting + s.rendering.open)} to go, ${large(s.rendering.incomplete)} incomplete`]] : []),
     ["Failed", large(errors), `${rate((100 * errors) / (s.done || 1))}% of done`],
@@ -88,12 +90,22 @@ function showBreakdowns(s) {
   });
   breakdown("hosts", s.hosts, "No host yet.", {
     fetching: ["Fetching", "good"],
-    ready: ["Waiting for a slot", "teal"],
+    ready: ["Ready for a request", "teal"],
     waiting: ["Waiting out a delay", "info"],
     parked: ["Parked: no answer", "warn"],
     blocked: ["Blocked", "bad"],
     spent: ["Budget spent"],
     idle: ["Idle"],
+  });
+  byId("revisit-card").hidden = sum(s.last_revisit) === 0;
+  breakdown("revisit", s.last_revisit, "", {
+    new: ["New", "good"],
+    changed: ["Changed", "info"],
+    unchanged: ["Unchanged", "teal"],
+    gone: ["Gone", "warn"],
+    not_compared: ["Not compared"],
+    failed: ["Failed", "bad"],
+    left: ["Not visited yet"],
   });
   byId("tasks-card").hidden = sum(s.tasks) === 0;
   breakdown("tasks", s.tasks, "", {
@@ -105,6 +117,7 @@ function showBreakdowns(s) {
 }
 
 function showHosts(s) {
+  const lastError = (host) => host.last_error && (host.failures_in_a_row ? host.last_error : `last error was ${host.last_error}`);
   const stopped = (host) => ["blocked", "parked", "spent"].includes(host.state) && host.state;
   const list = (id, hosts, none, note, ...columns) => {
     const name = (host) => [hostButton(host), el("small", {}, [stopped(host), note(host)].filter(Boolean).join(": "))];
@@ -114,7 +127,7 @@ function showHosts(s) {
   const timed = (heading, field) => [heading, (host) => duration(host[field]), "number"];
   list("busiest", s.busiest_hosts, "No host has work.", () => "", counted("Queued", "queued"), counted("Pages", "pages"));
   list("slowest", s.slowest_hosts, "No host is timed.", () => "", timed("Answer", "latency_ms"), timed("Delay", "delay_ms"));
-  list("failing", s.failing_hosts, "No host is failing.", (host) => host.last_error, counted("In a row", "failures_in_a_row"), counted("URLs", "errors"));
+  list("failing", s.failing_hosts, "No host has errors.", lastError, counted("In a row", "failures_in_a_row"), counted("URLs", "errors"));
 }
 
 function showDownloads(downloads = []) {

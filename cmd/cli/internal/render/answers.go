@@ -53,11 +53,24 @@ func Host(h status.HostInfo) string {
 
 // Added says what a crawl took of some URLs and tasks.
 func Added(urls, tasks, knownURLs, knownTasks int) string {
-	text := fmt.Sprintf("Added %s and %s.", Count(urls, "URL"), Count(tasks, "task"))
+	text := "Nothing was added."
+	if urls+tasks > 0 {
+		text = "Added " + urlsAndTasks(urls, tasks) + "."
+	}
 	if knownURLs+knownTasks > 0 {
-		text += fmt.Sprintf(" The crawl already had %s and %s, and queues nothing twice.", Count(knownURLs, "URL"), Count(knownTasks, "task"))
+		text += " The crawl already had " + urlsAndTasks(knownURLs, knownTasks) + ", and queues nothing twice."
 	}
 	return text + "\n"
+}
+
+func urlsAndTasks(urls, tasks int) string {
+	switch {
+	case tasks == 0:
+		return Count(urls, "URL")
+	case urls == 0:
+		return Count(tasks, "task")
+	}
+	return Count(urls, "URL") + " and " + Count(tasks, "task")
 }
 
 // Task gives a task's state and result.

@@ -60,6 +60,28 @@ func TestSummaryTellsOfEveryKindOfSkip(t *testing.T) {
 	}
 }
 
+func TestALineOfSkippedLinksNamesOneKey(t *testing.T) {
+	for key, byKey := range map[string]status.SkipKeyCounts{
+		"crawl.include": {Include: 1}, "crawl.exclude": {Exclude: 1},
+		"limits.query_variants": {QueryVariants: 1}, "limits.filter_variants": {FilterVariants: 1},
+	} {
+		s := status.Status{Counts: status.Counts{SkippedByKey: byKey}}
+		s.Skipped.Pattern, s.Skipped.QueryVariants = byKey.Include+byKey.Exclude, byKey.QueryVariants+byKey.FilterVariants
+		got := Summary(s, Run{})
+		if !strings.Contains(got, key) || strings.Count(got, "1 link") != 1 || strings.Count(got, "crawl.")+strings.Count(got, "limits.") != 1 {
+			t.Errorf("%s: got%s", key, got)
+		}
+	}
+}
+
+func TestAClusterDoesNotCountOneNodesFailuresAfterARevisit(t *testing.T) {
+	s := status.Status{Group: &status.GroupCounts{}, FailedURLs: 6, RecentErrors: []model.Outcome{{URL: "http://a/b", Status: 404}}}
+	s.RepeatVisits = 9
+	if got := Summary(s, Run{}); strings.Contains(got, "5 more") || !strings.Contains(got, "troupe report") {
+		t.Errorf("got%s", got)
+	}
+}
+
 func TestTextFromSitesCannotDriveTheTerminal(t *testing.T) {
 	const hostile = "x\x1b[2J\r\u009by"
 	host := status.HostInfo{Name: hostile, LastError: hostile}

@@ -54,7 +54,11 @@ func Summary(s status.Status, run Run) string {
 	if s.RepeatVisits > 0 { // the outcomes count a URL once for each visit
 		failed = s.FailedURLs
 	}
-	if more := failed - int64(len(recent)); more > 0 && len(errors) > 0 {
+	switch more := failed - int64(len(recent)); {
+	case len(errors) == 0:
+	case s.RepeatVisits > 0 && s.Group != nil: // at its end, a node knows only its own failed URLs
+		errors = append(errors, "`troupe report` lists all of them")
+	case more > 0:
 		errors = append(errors, fmt.Sprintf("and %s more, which `troupe report` lists", number(more)))
 	}
 	p.field("Errors", errors...)
@@ -127,6 +131,10 @@ func counts(p *page, s status.Status) {
 	p.field("Rendered", rendered(s.Rendering)...)
 	p.field("Tasks", listed(
 		tally{s.Tasks.Done, "done"}, tally{s.Tasks.Error, "in error"}, tally{s.Tasks.Processing, "processing"}, tally{s.Tasks.Queued, "queued"}))
+	byKey, excluded := s.SkippedByKey, "excluded (crawl.exclude, --exclude)"
+	if len(s.Excludes) > 0 {
+		excluded = "excluded (`troupe why URL` names the pattern)"
+	}
 	var skipped []string
 	for _, skip := range []struct {
 		n         int64
@@ -134,13 +142,17 @@ func counts(p *page, s status.Status) {
 	}{
 		{k.Robots, "URL", "that robots.txt forbids"},
 		{k.Scope, "link", "out of scope (crawl.scope, --scope)"},
-		{k.Pattern, "link", "by pattern (crawl.include, crawl.exclude, troupe exclude)"},
-		{k.Dequeued, "queued URL", "that a later rule keeps out"},
+		{byKey.Include, "link", "not included (crawl.include, --include)"},
+		{byKey.Exclude, "link", excluded},
+		{k.Pattern - byKey.Include - byKey.Exclude, "link", "by pattern"},
+		{k.Dequeued, "URL", "taken out of the queue by a later rule"},
 		{k.Depth, "link", "too deep (crawl.max_depth, --max-depth)"},
 		{k.Nofollow, "page", "whose links are marked nofollow (host.ignore_nofollow)"},
 		{k.URLLength, "link", "too long (limits.url_length)"},
 		{k.SegmentRepeats, "link", "whose path repeats itself (limits.segment_repeats)"},
-		{k.QueryVariants, "link", "to paths with too many queries (limits.query_variants, limits.filter_variants)"},
+		{byKey.QueryVariants, "link", "to paths with too many queries (limits.query_variants)"},
+		{byKey.FilterVariants, "link", "to too many combinations of filters (limits.filter_variants)"},
+		{k.QueryVariants - byKey.QueryVariants - byKey.FilterVariants, "link", "to paths with too many queries"},
 		{k.Subdomains, "link", "to domains with too many hosts (limits.subdomains)"},
 		{k.Pipeline, "URL", "by the program's pipeline"},
 	} {
