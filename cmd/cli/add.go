@@ -29,7 +29,7 @@ func (a *app) addCommand() *cobra.Command {
 	tasksFile := command.Flags().String("tasks", "", "a JSONL `FILE` of tasks; - is standard input")
 	command.RunE = func(command *cobra.Command, typed []string) error {
 		var list longList
-		defer list.file.Close() //nolint:errcheck // a temporary file that has been read
+		defer list.file.Close()
 		err := checkURLs(typed)
 		if err == nil {
 			err = a.readSeeds(*seedsFile, list.addURL)

@@ -13,7 +13,7 @@ import (
 
 func TestALongListComesBackWholeAndInOrder(t *testing.T) {
 	var list longList
-	defer list.file.Close() //nolint:errcheck // a temporary file that has been read
+	defer list.file.Close()
 	var want, got []model.Task
 	for n := range 5 {
 		want = append(want, model.Task{ID: strconv.Itoa(n), Body: strings.Repeat("x", seeds.PieceBytes/2), Data: model.Data(`{"a":"<"}`), Headers: map[string]string{"A": "b"}})
