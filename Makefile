@@ -24,7 +24,7 @@ test-pdf:
 # The tests that render pages; needs Chromium. BROWSER_PROGRAM=chromium tries the full browser.
 test-browser:
 	$(GO) test -count=1 -tags browser -run '^TestBrowser' ./fetch/internal/browser -browser '$(BROWSER_PROGRAM)'
-	$(GO) test -count=1 -tags browser -run '^TestBrowser' ./examples
+	$(GO) test -count=1 -tags browser -run '^TestBrowser' ./examples ./cmd/internal/clustertest
 
 # Cuts a real cluster apart in network namespaces; needs Linux, root, iproute2 and nftables.
 test-network:

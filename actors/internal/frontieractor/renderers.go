@@ -149,11 +149,18 @@ func (rs *renderers) send(now time.Time) {
 // leastBusy returns the Renderer with the smallest part of its window in use, or nil if all are full.
 func (rs *renderers) leastBusy() (best *renderSession) {
 	for _, s := range rs.sessions {
-		if len(s.jobs) < s.window && (best == nil || len(s.jobs)*best.window < len(best.jobs)*s.window) {
+		if len(s.jobs) < s.window && (best == nil || rs.prefers(s, best)) {
 			best = s
 		}
 	}
 	return best
+}
+
+// prefers breaks a tie for this node's Renderer. That saves the page a journey, and keeps the
+// Frontiers, which cannot see each other's jobs, from all choosing the same one.
+func (rs *renderers) prefers(s, other *renderSession) bool {
+	load, otherLoad := len(s.jobs)*other.window, len(other.jobs)*s.window
+	return load < otherLoad || load == otherLoad && s.node == rs.node
 }
 
 // none reports that no node offers a tab.

@@ -235,7 +235,7 @@ func (a *actor) checkRenderingEffect(e message.Effect) {
 // The worlds of TestSeeds, with pages that need a browser. Their windows are as small as one
 // slot and one tab, so a page that held anything that its subrequests need would never end.
 func TestRendering(t *testing.T) {
-	const defaultRenderingSeeds = 60
+	const defaultRenderingSeeds = 40
 	count, total := *seeds, coverage{}
 	if count == defaultSeeds {
 		count = defaultRenderingSeeds

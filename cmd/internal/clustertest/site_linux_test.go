@@ -23,8 +23,9 @@ const (
 type site struct {
 	origins []string
 	broken  func(path string) bool // set before the crawl
-	app     bool                   // scripts build its pages; see serveApp
-	slow    time.Duration          // the time that an answer takes
+	// rewrite, if set, gives the body of every answer with the status 200.
+	rewrite func(http.ResponseWriter, *http.Request) []byte
+	slow    time.Duration // the time that an answer takes
 
 	mu    sync.Mutex
 	ended bool
@@ -92,8 +93,8 @@ func (s *site) serve(host int, w http.ResponseWriter, r *http.Request) {
 		body = download()
 		w.Header().Set("Content-Length", fmt.Sprint(len(body)))
 	}
-	if s.app && status == http.StatusOK {
-		body = s.serveApp(host, w, r)
+	if s.rewrite != nil && status == http.StatusOK {
+		body = s.rewrite(w, r)
 	}
 	w.WriteHeader(status)
 	_, _ = w.Write(body)
