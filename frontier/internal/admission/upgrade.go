@@ -29,7 +29,8 @@ type oldFact struct {
 //
 // Most facts follow from the flags of those entries. But a seed that was given when its
 // URL was already known left only hashes. Those are believed unless a link accounts for
-// them, so a fact that was forged under the old format does not survive.
+// them, so a fact that a link forged under the old format does not survive. One that a
+// seed's redirect forged there can: a redirect that a rule refused added hashes and left no entry.
 func (p *Partition) RecoverFacts(each func(visit func(*queue.Entry)) error) error {
 	unflagged := map[uint64]oldFact{}
 	note := func(m mark, text string, fact oldFact) bool {
