@@ -74,7 +74,7 @@ func Cluster(cfg settings.Config, dir string, nodes int) ([]settings.Config, err
 // FreePorts finds count ports in a row, below those that systems hand out by themselves.
 func FreePorts(count int) (first int, err error) {
 	for range 50 {
-		first = 10000 + mathrand.IntN(9000)
+		first = 10100 + mathrand.IntN(8900) // browsers refuse port 10080
 		if err = probe(first, count); err == nil {
 			return first, nil
 		}
