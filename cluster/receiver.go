@@ -11,6 +11,9 @@ type receiver struct {
 	id        string
 	positions *Positions
 	staged    [model.Partitions]stagedSnapshot
+	// diverged marks the copies that the next discard must drop. Their positions cannot be
+	// trusted: the new owner could take one for its own, and send the log where a snapshot is needed.
+	diverged [model.Partitions]bool
 }
 
 // stagedSnapshot is how far a snapshot has arrived. Its parts are stored apart from the
@@ -69,7 +72,8 @@ func (r *receiver) stage(writes []storage.Write, p model.Partition, piece *wire.
 func (r *receiver) discard(g *Group) (writes []storage.Write) {
 	for p := range g.Parts {
 		a := &g.Parts[p]
-		spare := a.Owner != r.id && a.Follower != r.id && a.Learner != r.id && a.Follower != ""
+		spare := a.Owner != r.id && a.Follower != r.id && (a.Learner != r.id && a.Follower != "" || r.diverged[p])
+		r.diverged[p] = false
 		if spare && (r.positions[p] != Position{} || r.staged[p] != stagedSnapshot{}) {
 			writes = append(writes, storage.Write{Partition: model.Partition(p), Mode: storage.Drop})
 			r.positions[p], r.staged[p] = Position{}, stagedSnapshot{}

@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"testing"
+	"time"
 
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -26,5 +28,26 @@ func TestOnlyTheOwnerOfThisEpochIsFollowed(t *testing.T) {
 		if len(writes) != s.want || len(answer.Copies) != s.want {
 			t.Errorf("%s: %d writes and %d acknowledgements, want %d", s.why, len(writes), len(answer.Copies), s.want)
 		}
+	}
+}
+
+// The owner's backup is one commit behind its follower, so its first commit has the follower's position.
+func TestARestoredOwnerSendsNothingAndDropsItsCopy(t *testing.T) {
+	now, g := time.Unix(1, 0), new(Group)
+	g.Parts[0] = Assignment{Owner: "restored", Epoch: 1, Follower: "follower"}
+	owner, follower := NewReplicator("restored", &Positions{{1, 5}}, 1), NewReplicator("follower", &Positions{{1, 6}}, 1)
+	owner.Own(0, g.Parts[0], 2)
+	owner.Durable(2)
+	probes, _, _ := owner.Take(now)
+	_, answer := follower.Follow(g, probes[0].Message)
+	owner.Applied(now, answer, 2)
+	if messages, reads, _ := owner.Take(now.Add(time.Minute)); !owner.Stale() || len(messages)+len(reads) > 0 || owner.Replicated() > 0 {
+		t.Fatalf("stale: %t, with %d messages and %d snapshots", owner.Stale(), len(messages), len(reads))
+	}
+
+	g.Parts[0] = Assignment{Owner: "follower", Epoch: 2, Learner: "restored"}
+	owner.Disown(0)
+	if writes := owner.Discard(g); owner.Stale() || len(writes) != 1 || writes[0].Mode != storage.Drop {
+		t.Errorf("after the failover it is stale: %t, and writes %v", owner.Stale(), writes)
 	}
 }

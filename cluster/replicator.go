@@ -35,7 +35,11 @@ func (r *Replicator) Own(p model.Partition, a Assignment, commitNumber uint64) (
 }
 
 // Disown stops sending a partition.
-func (r *Replicator) Disown(p model.Partition) { r.sender.disown(p) }
+func (r *Replicator) Disown(p model.Partition) {
+	if diverged := r.sender.disown(p); diverged {
+		r.receiver.diverged[p] = true
+	}
+}
 
 // Append adds each partition's new position to the writes of one commit, and keeps the writes for the copies.
 func (r *Replicator) Append(writes []storage.Write, commitNumber uint64) {

@@ -126,14 +126,18 @@ func (r *sender) own(p model.Partition, a Assignment, commitNumber uint64) (open
 	return opening
 }
 
-func (r *sender) disown(p model.Partition) {
+// disown ends a stream. It reports whether this node may have been stale, and so may have
+// made other commits than its follower has at the same positions.
+func (r *sender) disown(p model.Partition) (diverged bool) {
 	if s := r.streams[p]; s != nil {
 		for _, c := range s.replicas {
+			diverged = diverged || c.state == ahead || c.untouched
 			r.becomeProbing(c)
 		}
 		s.replicas, r.streams[p] = nil, nil
 		r.trimLog(s)
 	}
+	return diverged
 }
 
 // becomeProbing ends any snapshot and forgets the copy's position, so that the copy will be asked for it.
