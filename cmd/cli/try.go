@@ -26,7 +26,7 @@ func (a *app) tryCommand() *cobra.Command {
 		}
 		out := console.Cleaning(a.stdout)
 		defer out.Close()
-		return flags.withOrigin(inspect.Try(command.Context(), cfg, args[0], out))
+		return flags.withOrigin(inspect.Try(command.Context(), cfg, args[0], inspect.Output{Writer: out, IsTerminal: console.New(a.stdout).IsTerminal()}))
 	}
 	return command
 }

@@ -163,7 +163,9 @@ func TestTry(t *testing.T) {
 		want       []string
 	}{
 		{"stands for a seed", "/docs/guide/", func(c *settings.Config) { c.Extract.Markdown = true },
-			[]string{"}\n\nMarkdown:\n\n# Heading\n", "follow  /docs/guide/deep\n", "skip    /docs/  (it is outside"}},
+			[]string{`"markdown": "# Heading\n`, "}\n\nMarkdown:\n\n# Heading\n", "follow  /docs/guide/deep\n", "skip    /docs/  (it is outside"}},
+		{"a selector without a match", "/docs/guide/", func(c *settings.Config) { c.Extract.Text, c.Extract.Content = true, ".none" },
+			[]string{"The page gave no text."}},
 		{"in the seeds' scope", "/docs/guide/", seeded,
 			[]string{"follow  /docs/\n", "skip    /docs/secret  (robots.txt", "skip    /blog/  (it is outside", "skip    /docs/a.pdf  (it matches"}},
 		{"outside the scope of a list", "/blog/", func(c *settings.Config) { c.Crawl.SeedsFile = list },
@@ -179,7 +181,7 @@ func TestTry(t *testing.T) {
 			var out strings.Builder
 			cfg := base
 			c.change(&cfg)
-			if err := inspect.Try(t.Context(), cfg, url+c.path, &out); err != nil {
+			if err := inspect.Try(t.Context(), cfg, url+c.path, inspect.Output{Writer: &out}); err != nil {
 				out.WriteString(err.Error())
 			}
 			for _, want := range c.want {
@@ -191,5 +193,15 @@ func TestTry(t *testing.T) {
 	}
 	if stored, _ := os.ReadDir(base.Crawl.Dir); len(stored) > 0 {
 		t.Errorf("it stored %v", stored)
+	}
+}
+
+func TestTryShowsATerminalTheMarkdownOnce(t *testing.T) {
+	url, cfg := serve(t)
+	cfg.Extract.Markdown = true
+	var out strings.Builder
+	err := inspect.Try(t.Context(), cfg, url+"/docs/guide/", inspect.Output{Writer: &out, IsTerminal: true})
+	if got := out.String(); err != nil || strings.Contains(got, `"markdown"`) || !strings.Contains(got, "\n# Heading\n") {
+		t.Errorf("got %v and:\n%s", err, got)
 	}
 }

@@ -36,10 +36,17 @@ type trial struct {
 	seedSitemap string // the page's URL, if it is a seed and turned out to be a sitemap or feed
 }
 
+// An Output is where Try prints.
+type Output struct {
+	io.Writer
+	// IsTerminal leaves the Markdown out of the JSON. A program reads it there, but a person would get it twice.
+	IsTerminal bool
+}
+
 // Try fetches one page as a crawl with cfg would, through robots.txt and redirects, and
 // prints its outcome and what would become of each link. It stores nothing. If cfg has
 // no seed, the page is the seed. The printed text may contain a site's control characters.
-func Try(ctx context.Context, cfg settings.Config, typed string, w io.Writer) error {
+func Try(ctx context.Context, cfg settings.Config, typed string, w Output) error {
 	parse := urls.ParseTyped
 	if settings.Renders(cfg.Render) {
 		parse = urls.ParseTypedRoute
@@ -64,9 +71,12 @@ func Try(ctx context.Context, cfg settings.Config, typed string, w io.Writer) er
 	var last model.Outcome
 	for _, r := range t.store.Records() {
 		last = r.Outcome
-		if err := printOutcome(&out, r.Outcome, r.Extracted); err != nil {
+		if err := printOutcome(&out, r.Outcome, r.Extracted, w.IsTerminal); err != nil {
 			return err
 		}
+	}
+	if result.NoText && last.Error == "" {
+		out.WriteString("\nThe page gave no text.\n")
 	}
 	printSubrequests(&out, result)
 	if last.Location != "" { // the redirect's target was not fetched
@@ -89,13 +99,15 @@ func Try(ctx context.Context, cfg settings.Config, typed string, w io.Writer) er
 
 // printOutcome prints an outcome as JSON. Its Markdown follows as it would stand in a file,
 // since nobody can read it as a string of JSON.
-func printOutcome(out *strings.Builder, outcome model.Outcome, extracted []byte) error {
-	var markdown string
+func printOutcome(out *strings.Builder, outcome model.Outcome, extracted []byte, toTerminal bool) error {
 	if len(extracted) > 0 {
 		if err := json.Unmarshal(extracted, &outcome.Content); err != nil {
 			return err
 		}
-		markdown, outcome.Markdown = outcome.Markdown, ""
+	}
+	markdown := outcome.Markdown
+	if toTerminal {
+		outcome.Markdown = ""
 	}
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
@@ -179,6 +191,7 @@ func (t *trial) run(ctx context.Context) (page *wire.Result, err error) {
 	page = &wire.Result{Rendering: new(wire.Rendering)}
 	keepLinks := func(r *wire.Result) {
 		page.Links, page.Nofollow, r.Links = slices.Concat(page.Links, r.Links), page.Nofollow || r.Nofollow, nil
+		page.NoText = r.NoText // a rendered result follows that of the page as it was served
 		page.NeedsBrowser = page.NeedsBrowser || r.NeedsBrowser
 		page.Rendering.Subrequests = append(page.Rendering.Subrequests, r.Rendering.GetSubrequests()...)
 	}
