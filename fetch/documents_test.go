@@ -2,11 +2,13 @@ package fetch
 
 import (
 	"encoding/json"
+	"fmt"
 	"net"
 	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/troupe-crawler/troupe/fetch/internal/page/pdf"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -82,6 +84,15 @@ func TestAPageThatIsServedAsPDFIsDamaged(t *testing.T) {
 	r := get(t, fetcher(t, withTextAndWARC), serve(t, keeping(ofType("application/pdf", "<p>Log in"))).url+"/")
 	expect(t, r, 200, model.ErrExtract)
 	expectText(t, r.Error, "damaged")
+}
+
+func TestAReaderOfPDFsThatCannotStartIsAnOwnFault(t *testing.T) {
+	if got := ownFault(fmt.Errorf("%w: no memory", pdf.ErrCannotStart)); got != model.FaultPDFium {
+		t.Errorf("got %q", got)
+	}
+	if got := ownFault(pdf.ErrDamaged); got != "" {
+		t.Errorf("a damaged file is the fault %q", got)
+	}
 }
 
 func TestComparingByContent(t *testing.T) {

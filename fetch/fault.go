@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/troupe-crawler/troupe/fetch/internal/page/pdf"
 	"github.com/troupe-crawler/troupe/fetch/internal/transport"
 	"github.com/troupe-crawler/troupe/internal/model"
 )
@@ -25,6 +26,8 @@ func ownFault(err error) model.OwnFault {
 		return model.FaultFiles
 	case isDiskError(err):
 		return model.FaultDisk
+	case errors.Is(err, pdf.ErrCannotStart):
+		return model.FaultPDFium
 	}
 	return ""
 }

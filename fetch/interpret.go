@@ -116,7 +116,8 @@ func (x *exchange) decode(policy *bodyPolicy) ([]byte, error) {
 }
 
 // parse puts a page's title and links into the result. It returns the extracted content,
-// if any, and the body as the Process hook is to see it. It fails only if the job is cancelled.
+// if any, and the body as the Process hook is to see it. It fails only if the job is cancelled,
+// or for a fault of this machine.
 func (x *exchange) parse(body []byte, policy *bodyPolicy) (*model.Content, []byte, error) {
 	r, head, host := x.result, &x.response.head, x.request.host
 	in := page.Input{
@@ -130,6 +131,9 @@ func (x *exchange) parse(body []byte, policy *bodyPolicy) (*model.Content, []byt
 	out := x.fetcher.parser.Parse(x.job.ctx, in)
 	if out.Problem != nil && x.job.ctx.Err() != nil { // no fault of the page, which is fetched again
 		return nil, nil, x.job.ctx.Err()
+	}
+	if ownFault(out.Problem) != "" {
+		return nil, nil, out.Problem
 	}
 	if out.Text != nil {
 		body = out.Text

@@ -12,6 +12,7 @@ const (
 	FaultResolver OwnFault = "resolver" // the resolver fails for every name
 	FaultFiles    OwnFault = "files"    // the process may open no more files
 	FaultDisk     OwnFault = "disk"     // a large body cannot be written to the spool folder, or read back
+	FaultPDFium   OwnFault = "pdfium"   // the reader of PDF files cannot start
 )
 
 // OutageLimit is how long a run waits for own faults to end.
@@ -29,6 +30,8 @@ func (f OwnFault) Describe(detail string) string {
 		what = "the process may open no more files; raise `ulimit -n`"
 	case FaultDisk:
 		what = "large bodies cannot be stored in the crawl's folder"
+	case FaultPDFium:
+		what = "this machine cannot read PDF files"
 	}
 	return what + " (" + detail + ")"
 }

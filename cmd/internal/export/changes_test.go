@@ -229,3 +229,14 @@ func TestFrontMatterHasAuthorAndDate(t *testing.T) {
 		t.Errorf("the file was not known as an export's: %q", got)
 	}
 }
+
+func TestAnUnchangedPageKeepsTheReasonWhyItHasNoText(t *testing.T) {
+	c := outputstest.New(t, nil)
+	scanned := visit("/scan.pdf", 10, 200, model.New, "")
+	scanned.ErrorKind, scanned.Error = model.ErrExtract, "it is scanned"
+	c.Add(scanned, visit("/scan.pdf", 20, 304, model.Unchanged, ""))
+	text, err := export(t, c, Options{})
+	if err != nil || !strings.Contains(text, `"error_kind":"extract"`) || !strings.Contains(text, "it is scanned") {
+		t.Errorf("got %s, %v", text, err)
+	}
+}

@@ -130,6 +130,9 @@ func (v *Visit) inherit(earlier *Visit) {
 	if reflect.ValueOf(v.Content).IsZero() {
 		v.Content, v.Truncated = earlier.Content, earlier.Truncated
 	}
+	if v.ErrorKind == "" && earlier.ErrorKind == model.ErrExtract { // the reason why the content is missing
+		v.ErrorKind, v.Error = earlier.ErrorKind, earlier.Error
+	}
 }
 
 func (c *Crawl) load(p *Parser, url string, e entry) (*Visit, error) {
@@ -157,12 +160,13 @@ func (c *Crawl) load(p *Parser, url string, e entry) (*Visit, error) {
 // as the record tells.
 func (c *Crawl) loadRecord(p *Parser, url, path string, at Place, hasDOM bool) (*Visit, error) {
 	v := &Visit{Response: at}
+	var result *wire.Result
 	err := c.read(path, url, at, func(r warcRecord) error {
 		v.Outcome = model.Outcome{
 			URL: url, FetchedAt: r.date(), Digest: r.header.Get("WARC-Payload-Digest"),
 			WARCFile: at.File, WARCOffset: at.Offset, WARCLength: at.Length,
 		}
-		result := p.fetcher.Replay(url, r.block)
+		result = p.fetcher.Replay(url, r.block)
 		v.Status, v.Location, v.ContentType = int(result.GetStatus()), result.GetLocation(), result.GetContentType()
 		if r.kind() == "revisit" {
 			v.Change = model.Unchanged
@@ -172,7 +176,7 @@ func (c *Crawl) loadRecord(p *Parser, url, path string, at Place, hasDOM bool) (
 		v.ErrorKind, v.Error = model.ErrorKind(result.GetErrorKind()), result.GetError()
 		return v.SetParsed(result)
 	})
-	if err != nil || !hasDOM {
+	if err = cmp.Or(err, ownFaultOf(result)); err != nil || !hasDOM {
 		return v, err
 	}
 	rendered, err := c.parseDOM(p, path, url, at)
@@ -213,7 +217,15 @@ func (c *Crawl) Parse(p *Parser, v *Visit) (result *wire.Result, err error) {
 		result = p.fetcher.Replay(v.URL, r.block)
 		return nil
 	})
-	return result, err
+	return result, cmp.Or(err, ownFaultOf(result))
+}
+
+// ownFaultOf returns the fault of this machine that stopped a parse, or nil. The page would otherwise seem to have no content.
+func ownFaultOf(result *wire.Result) error {
+	if result.GetOwnFault() == "" {
+		return nil
+	}
+	return errors.New(model.OwnFault(result.OwnFault).Describe(result.Error))
 }
 
 // ErrTorn means that a WARC file ends before a record to which a line refers. While

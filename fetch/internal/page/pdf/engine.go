@@ -22,10 +22,11 @@ const sandboxMemory = 20 << 20
 
 // An engine compiles PDFium when it is first needed, and makes sandboxes from it.
 type engine struct {
-	once  sync.Once
-	ready chan struct{} // closed once pool or err is set
-	pool  pdfium.Pool
-	err   error
+	initPool func(webassembly.Config) (pdfium.Pool, error)
+
+	mu     sync.Mutex
+	latest *compilation // nil before the first file
+	pool   pdfium.Pool  // may be read once a compilation is done without an error
 
 	inUse sync.RWMutex // read-locked while a sandbox exists
 
@@ -35,15 +36,40 @@ type engine struct {
 	nextMemory *memory
 }
 
-func newEngine() engine { return engine{ready: make(chan struct{})} }
+// A compilation is one try to compile PDFium.
+type compilation struct {
+	done chan struct{}
+	err  error // may be read once done is closed
+}
+
+func (c *compilation) isDone() bool {
+	select {
+	case <-c.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func newEngine() engine { return engine{initPool: webassembly.Init} }
 
 // start returns when PDFium is compiled, or ctx ends. Compiling cannot be interrupted,
-// so it goes on in the background.
+// so it goes on in the background. After a failure, the next call tries again.
 func (e *engine) start(ctx context.Context) error {
-	e.once.Do(func() { go e.compile() })
+	e.mu.Lock()
+	c := e.latest
+	if c == nil || c.isDone() && c.err != nil {
+		c = &compilation{done: make(chan struct{})}
+		e.latest = c
+		go func() {
+			c.err = e.compile()
+			close(c.done)
+		}()
+	}
+	e.mu.Unlock()
 	select {
-	case <-e.ready:
-		return e.err
+	case <-c.done:
+		return c.err
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -51,26 +77,26 @@ func (e *engine) start(ctx context.Context) error {
 
 // compile takes several seconds, so the machine code is kept in the user's cache folder.
 // A cache that is missing, damaged or cannot be written costs only that time.
-func (e *engine) compile() {
-	defer close(e.ready)
+func (e *engine) compile() error {
 	runtime := wazero.NewRuntimeConfig().WithCloseOnContextDone(true).
 		WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling)
 	if dir, err := os.UserCacheDir(); err == nil {
 		dir = filepath.Join(dir, "troupe", "pdf")
 		if cache, err := wazero.NewCompilationCacheWithDir(dir); err == nil {
 			if e.newPool(runtime.WithCompilationCache(cache)) == nil {
-				return
+				return nil
 			}
 			_ = os.RemoveAll(dir) // so that the next run writes a sound one
 		}
 	}
 	if err := e.newPool(runtime); err != nil {
-		e.err = fmt.Errorf("the PDF reader cannot start: %w", err)
+		return fmt.Errorf("%w: %w", ErrCannotStart, err)
 	}
+	return nil
 }
 
 func (e *engine) newPool(runtime wazero.RuntimeConfig) (err error) {
-	e.pool, err = webassembly.Init(webassembly.Config{
+	e.pool, err = e.initPool(webassembly.Config{
 		Context:       experimental.WithMemoryAllocator(context.Background(), e),
 		RuntimeConfig: runtime,
 		FSConfig:      wazero.NewFSConfig(), // no files: the default is all of them
@@ -87,12 +113,10 @@ func (e *engine) close() {
 		return
 	}
 	defer e.inUse.Unlock()
-	select {
-	case <-e.ready:
-		if e.err == nil {
-			_ = e.pool.Close() // it fails only if it is closed already
-		}
-	default:
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if c := e.latest; c != nil && c.isDone() && c.err == nil {
+		_ = e.pool.Close() // it fails only if it is closed already
 	}
 }
 
@@ -112,7 +136,7 @@ func (e *engine) withSandbox(meter *budget.Meter, most int, use func(pdfium.Pdfi
 	e.nextMemory = nil
 	e.making.Unlock()
 	if err != nil {
-		return fmt.Errorf("the PDF reader cannot start: %w", err)
+		return fmt.Errorf("%w: %w", ErrCannotStart, err)
 	}
 	// Kill is the library's only way to interrupt a call. It also drops the sandbox without
 	// running more of its code, so it serves for the ordinary end too.

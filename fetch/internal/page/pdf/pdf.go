@@ -28,6 +28,9 @@ var (
 	ErrNoText    = errors.New("the PDF has no text: it is scanned or blank")
 )
 
+// ErrCannotStart is a fault of this machine, and says nothing about the file.
+var ErrCannotStart = errors.New("PDFium cannot start")
+
 // A Document is what a file says.
 type Document struct {
 	Title  string // from its metadata, or else its first heading
