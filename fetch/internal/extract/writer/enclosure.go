@@ -31,7 +31,7 @@ func enclosureOf(n *html.Node) enclosure {
 		return enclosure{instead: strings.Map(func(digit rune) rune { return '₀' + digit - '0' }, text)}
 	case n.DataAtom == atom.Sub:
 		return script("_", n, text)
-	case text[0] == '[' || strings.Trim(text, "®™©℠*†‡°$€£,. ") == "" || isOrdinalSuffix(n, text):
+	case text[0] == '[' || strings.Trim(text, "®™©℠*†‡°$€£,. ") == "" || isOrdinalSuffix(n, text) || isCents(n, text):
 		return enclosure{} // these stand apart, or belong to their word, as they are
 	case findTag(n, atom.A) != nil || n.Parent.DataAtom == atom.A && n.PrevSibling == nil: // the mark of a footnote
 		return enclosure{before: "[", after: "]"}
@@ -62,6 +62,17 @@ func isOrdinalSuffix(n *html.Node, text string) bool {
 		return followsText(n)
 	}
 	return false
+}
+
+// isCents reports whether a superscript is the end of a price, as in 169<sup>.99</sup>.
+func isCents(n *html.Node, text string) bool {
+	if len(text) != len(".99") || text[0] != '.' && text[0] != ',' || strings.Trim(text[1:], "0123456789") != "" || n.PrevSibling == nil {
+		return false
+	}
+	before, _ := edgeOf(n.PrevSibling, func(n *html.Node) *html.Node { return n.LastChild })
+	around, _ := leadingText(n.Parent, 40)
+	return before.Type == html.TextNode && unicode.IsDigit(lastRune(before.Data)) &&
+		strings.ContainsFunc(around, func(c rune) bool { return unicode.Is(unicode.Sc, c) })
 }
 
 func isAlphanumeric(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }

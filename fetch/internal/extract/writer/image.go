@@ -68,3 +68,9 @@ func addressIn(n *html.Node, key string) string {
 	}
 	return address
 }
+
+// isForDarkTheme reports whether an image is the second copy of a picture, which only a dark theme shows.
+func isForDarkTheme(img *html.Node) bool {
+	_, fragment, _ := strings.Cut(attribute(img, "src"), "#")
+	return fragment == "only-dark" || fragment == "gh-dark-mode-only" || hasClass(img, "only-dark", "dark-image") || hasClass(img.Parent, "dark-image")
+}

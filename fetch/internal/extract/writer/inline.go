@@ -103,6 +103,15 @@ func (p *paragraph) begin(joinsCode bool) {
 	}
 }
 
+// addBeforeStyles writes the gap and then markup, and leaves the styles that are due for the content after it.
+func (p *paragraph) addBeforeStyles(markup string) {
+	due := p.styles
+	p.styles = p.styles[:p.opened]
+	p.begin(false)
+	p.add(markup, kindMarkup)
+	p.styles = due
+}
+
 // addWords appends a trimmed text.
 func (p *paragraph) addWords(words string, k kind) {
 	p.bytes = appendWords(p.bytes, words)

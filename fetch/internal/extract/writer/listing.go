@@ -51,6 +51,8 @@ func (s *source) appendCodeLine(code []byte, line *html.Node) []byte {
 	code = s.appendCode(code, line)
 	following := line.NextSibling
 	switch {
+	case hasClass(line, gatsbyLine):
+		code = append(code, '\n')
 	case following == nil || following.DataAtom == atom.Br:
 	case following.Type == html.TextNode && strings.HasPrefix(following.Data, "\n") && !isLayoutSpace(following):
 	case len(code) == start && (line.DataAtom == atom.Tr || strings.Contains(attribute(line, "class"), "line")):
@@ -73,8 +75,11 @@ func isCodeLine(n *html.Node) bool {
 	case atom.Div, atom.P, atom.Li, atom.Tr:
 		return true
 	}
-	return hasClass(n, "line", "code-line", "token-line")
+	return hasClass(n, "line", "code-line", "token-line", gatsbyLine)
 }
+
+// gatsbyLine is the class of a marked line in Gatsby's listings, which takes the place of that line's break.
+const gatsbyLine = "gatsby-highlight-code-line"
 
 // isLayoutSpace reports whether a text is only the indentation of a table's or a list's markup.
 func isLayoutSpace(text *html.Node) bool {
@@ -234,7 +239,7 @@ func namedLanguage(n *html.Node) (name string, ok bool) {
 	switch {
 	case name == "" || len(name) > 30 || strings.ContainsFunc(name, func(c rune) bool { return !isAlphanumeric(c) && !strings.ContainsRune("+#-._", c) }):
 		return "", false
-	case name == "default" || name == "none" || name == "undefined":
+	case name == "default" || name == "none" || name == "undefined" || name == "auto":
 		return "", true
 	}
 	return name, true

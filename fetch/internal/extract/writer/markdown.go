@@ -95,7 +95,7 @@ func (w *markdownWriter) blockOnOneLine(n *html.Node, role role) {
 		w.code(string(w.listing(n)))
 	case roleItem:
 		w.inline.bullet = w.paragraph.lineBreak != " "
-		w.children(n)
+		w.itemContent(n)
 		w.inline.bullet = false
 	default:
 		w.children(n)
@@ -128,7 +128,7 @@ func (w *markdownWriter) block(n *html.Node, role role) {
 	case roleList, roleDefinitions:
 		w.listOf(n)
 	case roleItem:
-		w.item(n, func() { w.children(n) })
+		w.item(n, func() { w.itemContent(n) })
 	case roleTerm:
 		w.item(n, func() { w.title(n, markStrong) })
 	case roleDefinition:
@@ -318,6 +318,12 @@ func (w *markdownWriter) item(n *html.Node, write func()) {
 	if l.number >= 0 {
 		l.number++
 	}
+}
+
+func (w *markdownWriter) itemContent(n *html.Node) {
+	w.inline.taskMark = taskMark(n)
+	w.children(n)
+	w.inline.taskMark = ""
 }
 
 // inLastItem writes more blocks into the item that has just ended, if there is one.

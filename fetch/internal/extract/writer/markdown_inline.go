@@ -12,8 +12,9 @@ import (
 // inlineState is what the Markdown writer knows of the elements around a text.
 type inlineState struct {
 	inCode      bool
-	codeHasText bool // the open code element has written some
-	bullet      bool // is due before the next text, in a cell
+	codeHasText bool   // the open code element has written some
+	bullet      bool   // is due before the next text, in a cell
+	taskMark    string // is due before the next text
 
 	// A link around several blocks, as on a product's card, is given to the first block
 	// with text and to headings. Its address would otherwise be most of the page.
@@ -103,6 +104,10 @@ func (w *markdownWriter) words(text string) {
 
 // begin prepares the paragraph for more content.
 func (w *markdownWriter) begin() {
+	if mark := w.inline.taskMark; mark != "" {
+		w.paragraph.addBeforeStyles(mark)
+		w.inline.taskMark = ""
+	}
 	w.paragraph.begin(w.inline.inCode && w.inline.codeHasText)
 	if w.inline.bullet {
 		w.paragraph.add("• ", w.paragraph.textKind())
@@ -152,8 +157,10 @@ func (w *markdownWriter) destination(href string) string {
 
 func (w *markdownWriter) link(a *html.Node, write func(*html.Node)) {
 	var destination string
-	if !w.inline.inCode && !isRouteToParent(a) {
-		destination = w.destination(attribute(a, "href"))
+	href := attribute(a, "href")
+	isHeadingsOwn := w.headingLevel > 0 && isAnchor(href) || isRouteToParent(a) // manuals link each heading to itself
+	if !w.inline.inCode && !isHeadingsOwn {
+		destination = w.destination(href)
 	}
 	if destination == "" || !w.paragraph.push(style{markLink, destination}) {
 		write(a)
@@ -173,6 +180,11 @@ func isRouteToParent(a *html.Node) bool {
 	}
 	id, _ = url.PathUnescape(id)
 	return id != "" && id == attribute(a.Parent, "id")
+}
+
+// isAnchor reports whether href names a place on its own page, and not a route of a script.
+func isAnchor(href string) bool {
+	return strings.HasPrefix(href, "#") && !strings.HasPrefix(href, "#/") && !strings.HasPrefix(href, "#!")
 }
 
 // endLinkedBlock sets an open link aside once a block with text has had it.
@@ -197,7 +209,7 @@ func (w *markdownWriter) image(img *html.Node) {
 		return
 	}
 	source, alt := imageSource(img), oneLine(attribute(img, "alt"))
-	if w.inline.inCode || isSpacer(img) && source == attribute(img, "src") || alt == "" && img.Parent.DataAtom == atom.Button {
+	if w.inline.inCode || isForDarkTheme(img) || isSpacer(img) && source == attribute(img, "src") || alt == "" && img.Parent.DataAtom == atom.Button {
 		return
 	}
 	// A page that loads an image late repeats it for readers without scripts.

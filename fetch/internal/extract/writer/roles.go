@@ -182,7 +182,7 @@ func roleOfClass(n *html.Node, class string, byTag role) role {
 		if byTag == roleBlock && n.FirstChild != nil && hasClass(n.FirstChild, "line") {
 			return roleListing
 		}
-	case "viewcode-link", "mw-editsection":
+	case "viewcode-link", "mw-editsection", "mw-jump-link", "skip-link":
 		return roleSkipped
 	case "admonition-title", "markdown-alert-title", "callout-title", "custom-block-title", "sd-tab-label", "tab-label", "rubric":
 		if byTag != roleHeading {

@@ -25,7 +25,9 @@ func standsApart(n *html.Node) bool {
 	}
 	last, first := lastRune(before.Data), firstRune(after.Data)
 	if unicode.IsDigit(first) {
-		return unicode.IsDigit(last) || last == ')'
+		const minLabel = 5 // shorter texts, such as "x" or "utf", may be one word with their digits
+		isLabel := n.DataAtom == atom.Span && n.PrevSibling.DataAtom == atom.Span && unicode.IsLower(last) && len(before.Data) >= minLabel
+		return unicode.IsDigit(last) || last == ')' || isLabel
 	}
 	return (unicode.IsLower(last) || unicode.IsDigit(last)) && (unicode.IsUpper(first) || first == '#' || unicode.Is(unicode.Sc, first))
 }

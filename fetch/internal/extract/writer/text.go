@@ -30,6 +30,8 @@ type textWriter struct {
 	inCode bool // no space is added
 	inRow  bool // every gap is a space
 	tabs   int  // that are due before the next text of the row
+
+	taskMark string // is due before the next text
 }
 
 func (w *textWriter) children(parent *html.Node) {
@@ -71,7 +73,11 @@ func (w *textWriter) node(n *html.Node) {
 		w.gap.widen(lineGap)
 		w.code(n)
 		w.gap.widen(lineGap)
-	case roleBlock, roleItem, roleTerm, roleDefinition:
+	case roleItem:
+		w.taskMark = taskMark(n)
+		w.apart(n, lineGap)
+		w.taskMark = ""
+	case roleBlock, roleTerm, roleDefinition:
 		w.apart(n, lineGap)
 	default:
 		switch {
@@ -109,7 +115,7 @@ func (w *textWriter) text(text string) {
 	}
 	if words != "" {
 		w.closeGap()
-		w.out = appendWords(w.out, words)
+		w.out, w.taskMark = appendWords(append(w.out, w.taskMark...), words), ""
 	}
 	if after {
 		w.gap.widen(spaceGap)

@@ -230,3 +230,26 @@ func TestCancel(t *testing.T) {
 		t.Errorf("text: got %v", err)
 	}
 }
+
+func TestTaskListsKeepTheirState(t *testing.T) {
+	check(t, []sample{
+		{`<ul><li><input type=checkbox checked> done<li><input type=checkbox omit> <b>open</b><li>plain <input type=checkbox></ul>`,
+			"- [x] done\n- [ ] **open**\n- plain", "[x] done\n[ ] open\nplain"},
+		{`<ol><li><p><label><input type=checkbox checked omit><a href=u>done</a></label><p>more</ol>`, "1. [x] [done](u)\n\n   more", "[x] done\n\nmore"},
+		{`<ul><li><ul><li><input type=checkbox>inner</ul><li><input type=checkbox></ul><p>after`, "- - [ ] inner\n\nafter", "[ ] inner\n\nafter"},
+		{`<ul><li><input type=checkbox class=nav-toggle>Menu</ul>`, "- Menu", "Menu"},
+	})
+}
+
+func TestWhatOnlyAStyleSheetShowsOrHides(t *testing.T) {
+	const marked = `<span class="gatsby-highlight-code-line">`
+	check(t, []sample{
+		{"<pre>a\n" + marked + "b // c</span>" + marked + "d</span>\ne</pre>", "´´´\na\nb // c\nd\n\ne\n´´´", ""},
+		{`<pre><code class="lang-auto">a</code></pre>`, "´´´\na\n´´´", ""},
+		{`<p>$<b>169</b><sup>.99</sup><p>2<sup>.25</sup>`, "$**169**.99\n\n2^(.25)", "$169.99\n\n2^(.25)"},
+		{`<span>Windproof</span><span>6/6</span> <span>utf</span><span>8</span>`, "Windproof 6/6 utf8", "Windproof 6/6 utf8"},
+		{`<h2 id=use><a href="#use">Use</a></h2><h2><a href="#/pots">Pots</a></h2><a href="#use">up</a>`, "## Use\n\n## [Pots](#/pots)\n\n[up](#use)", ""},
+		{`<div class=dark-image><img src=d alt=Tree></div><img src=l alt=Tree><img src="d#only-dark">`, "![Tree](l)", ""},
+		{`<a class=mw-jump-link href="#nav">Jump to navigation</a><p>Text`, "Text", "Text"},
+	})
+}
