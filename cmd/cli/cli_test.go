@@ -116,6 +116,7 @@ func TestMistakesExitWith2AndLeaveNothing(t *testing.T) {
 		"export --extract":                  "-c",
 		"report --large lots":               "--large",
 		"try localhost --exclude (unclosed": "--exclude: crawl.exclude[1]",
+		"run localhost --content h1":        "add --text or --markdown",
 	} {
 		stdout, stderr := troupe(t, exitUsage, strings.Fields(line)...)
 		if mentions(t, stderr, says); stdout != "" || strings.Contains(stderr, "hunter2") {

@@ -145,6 +145,11 @@ func (s *settingFlags) forPages(pages ...string) (config.Config, error) {
 // complete checks c, and applies the flags for the seeds' hosts. The check comes first,
 // because those flags change the numbers by which an error names the [[host]] tables.
 func (s *settingFlags) complete(c config.Config, pages []string) (config.Config, error) {
+	for _, flag := range []string{"content", "remove"} {
+		if e := c.Extract; s.command.Flags().Changed(flag) && !e.Text && !e.Markdown && len(e.Rules) == 0 {
+			return c, usagef("--%s chooses what goes into text and Markdown, and neither is on; add --text or --markdown", flag)
+		}
+	}
 	if err := config.Check(c); err != nil || s.hosts == nil {
 		return c, s.withOrigin(err)
 	}

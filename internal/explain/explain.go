@@ -66,6 +66,9 @@ func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 	if s.NoText > 0 {
 		note("%s gave no text; %s", count(s.NoText, "page"), noTextRemedy(cfg))
 	}
+	if n := s.FailedURLs - s.Outcomes.ClientError - s.Outcomes.ServerError - s.Outcomes.NoAnswer; n > 0 && s.RepeatVisits == 0 {
+		note("%s answered, but could not be used in full; `troupe report` gives the reason for each", count(n, "URL"))
+	}
 	notes = append(notes, ruleNotes(s.Counts, cfg)...)
 	if s.State == status.Paused {
 		note("the crawl is paused; `troupe resume` continues it")

@@ -50,8 +50,8 @@ func Summary(s status.Status, run Run) string {
 			errors = append(errors, line)
 		}
 	}
-	failed := failures(s)
-	if s.RepeatVisits > 0 { // the outcomes count a URL once for each visit
+	failed := max(failures(s), s.FailedURLs) // a URL that answered can have an error too
+	if s.RepeatVisits > 0 {                  // the outcomes count a URL once for each visit
 		failed = s.FailedURLs
 	}
 	switch more := failed - int64(len(recent)); {
