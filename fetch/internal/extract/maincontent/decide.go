@@ -42,6 +42,8 @@ func Decide(o *outline.Outline, page *score.Page) []bool {
 	}
 	c.fallBack(likely)
 	c.widenSmallResult()
+	c.completePosts()
+	c.dropLoneAttributions()
 	c.completeStructures()
 	c.keepHeadings()
 	if page.Headline >= 0 {

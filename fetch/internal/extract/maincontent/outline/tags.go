@@ -62,8 +62,8 @@ func isControl(n *html.Node) bool {
 }
 
 // minNoscript is the length, in bytes or nodes, from which a noscript element is the page itself, and not a plea
-// to turn scripts on.
-const minNoscript = 200
+// to turn scripts on. One that starts by naming JavaScript is a plea up to maxPlea bytes.
+const minNoscript, maxPlea = 200, 500
 
 // isFallback reports whether n's text is only for browsers that lack a feature.
 func isFallback(n *html.Node) bool {
@@ -71,13 +71,16 @@ func isFallback(n *html.Node) bool {
 	case atom.Iframe, atom.Noembed, atom.Noframes, atom.Title, atom.Audio, atom.Video, atom.Canvas:
 		return true
 	case atom.Noscript:
-		length, nodes := 0, 0
+		length, nodes, isPlea := 0, 0, false
 		for below := range n.Descendants() {
 			nodes++
 			if below.Type == html.TextNode && !holdsNoText(below.Parent) {
 				length += len(trimSpace(below.Data))
 			}
-			if length >= minNoscript || nodes >= minNoscript {
+			if below.Type == html.TextNode && length < maxPlea && !isPlea {
+				isPlea = !holdsNoText(below.Parent) && strings.Contains(below.Data, "JavaScript")
+			}
+			if length >= maxPlea || length >= minNoscript && !isPlea || nodes >= minNoscript {
 				return false
 			}
 		}
