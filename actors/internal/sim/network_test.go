@@ -68,6 +68,9 @@ func (p *process) transmit(id string, m message.Message) {
 	if from == p.net.slowNode && kind == p.net.slowKind && p.faultsActive() {
 		takes += p.between(p.cfg.Cluster.Permit/4, p.cfg.Cluster.Permit/2)
 	}
+	if _, is := m.(message.Subrequest); is && p.chance(8) { // noise alone seldom repeats a POST
+		p.after(takes+ms, arrive)
+	}
 	for p.after(takes, arrive); p.noisy(); {
 		p.after(p.between(0, 2*p.cfg.Cluster.Permit), arrive)
 	}

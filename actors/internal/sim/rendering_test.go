@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -29,6 +30,10 @@ type script struct {
 // addScripts makes most pages need a browser. The first site serves all the others too, as a CDN does.
 func (b *web) addScripts() {
 	b.cfg.Render.Mode, b.posted = settings.RenderAuto, map[string]bool{}
+	b.oneBrowser = b.chance(2)
+	for i := range 6 { // enough at once to fill the windows, and to hold their host back
+		b.roots[0].links = append(b.roots[0].links, b.add(b.sites[0], fmt.Sprint("/sibling", i)))
+	}
 	for i, url := range slices.Sorted(maps.Keys(b.pages)) {
 		p := b.pages[url]
 		if p.rules != nil || p.target != nil || p.post || p.forbidden || p.site.down || b.chance(4) {
@@ -106,9 +111,9 @@ type browser struct {
 	open []*tab
 }
 
-// startRenderer gives each node a browser, but the third.
+// startRenderer gives each node a browser, but the third. In some worlds only the first has one, as long as it exists.
 func (gen *generation) startRenderer() {
-	if !gen.rendering || gen.id == "n3" {
+	if first := gen.nodes[0]; !gen.rendering || gen.id == "n3" || gen.web.oneBrowser && gen.node != first && !first.lost {
 		return
 	}
 	b := &browser{most: pick(gen.world, 1, 1, 2, 3)}
@@ -161,7 +166,7 @@ func (b *browser) takeAnswer(t *tab, sub *page, a *wire.SubrequestAnswer) {
 
 // think lets a page run for a while, and then make its next requests or settle.
 func (b *browser) think(t *tab) {
-	b.later(b.between(ms, pick(b.world, 20*ms, 300*ms)), func() {
+	b.later(b.between(ms, pick(b.world, 20*ms, 300*ms, 1500*ms)), func() {
 		switch s := t.page.script; {
 		case b.stopped || !slices.Contains(b.open, t):
 		case t.job.GiveUp != "":
@@ -236,6 +241,7 @@ func (a *actor) checkRenderingEffect(e message.Effect) {
 // slot and one tab, so a page that held anything that its subrequests need would never end.
 func TestRendering(t *testing.T) {
 	const defaultRenderingSeeds = 40
+	defer debug.SetGCPercent(debug.SetGCPercent(1600)) // as in TestSeeds
 	count, total := *seeds, coverage{}
 	if count == defaultSeeds {
 		count = defaultRenderingSeeds

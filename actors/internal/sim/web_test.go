@@ -26,8 +26,9 @@ type web struct {
 	open     []*request
 	backOffs []*backOff
 
-	calls  uint64          // that tabs have made
-	posted map[string]bool // the bodies of the subrequests that were POSTs
+	oneBrowser bool
+	calls      uint64          // that tabs have made
+	posted     map[string]bool // the bodies of the subrequests that were POSTs
 }
 
 type site struct {

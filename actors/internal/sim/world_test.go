@@ -170,7 +170,7 @@ func (w *world) form() {
 		w.addNode(false)
 	}
 	w.raft.bootstrap(w)
-	if w.chance(4) {
+	if w.chance(4) || w.rendering && w.chance(2) {
 		w.addNode(true)
 		w.operator.remoteOnly = w.chance(2)
 	}

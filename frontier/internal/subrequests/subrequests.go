@@ -99,7 +99,8 @@ func (t *Table) forbidden(sub *partition.Subrequest) string {
 // endIfStuck ends a waiting subrequest that could not be sent for a long time, or no longer may be.
 func (t *Table) endIfStuck(sub *partition.Subrequest) {
 	h, o, now := sub.Host, sub.Origin, t.Clock.Now()
-	page, reason := urls.Split(sub.Page), ""
+	var reason string
+	page := urls.Split(sub.Page)
 	own := page.Host == h.Name
 	switch {
 	case h.Blocked:

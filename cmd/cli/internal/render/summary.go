@@ -103,17 +103,21 @@ func lastRevisit(v status.RevisitCounts) (lines []string) {
 }
 
 // rendered says what went through a browser, and which of those pages may lack something.
-func rendered(r status.RenderCounts) (lines []string) {
-	if r == (status.RenderCounts{}) {
+func rendered(s status.Status) (lines []string) {
+	r, unit := s.Rendering, "page"
+	if s.RepeatVisits > 0 {
+		unit = "visit"
+	}
+	if r.Pages+r.Open+r.Waiting == 0 {
 		return nil
 	}
-	lines = []string{Count(r.Pages, "page")}
+	lines = []string{Count(r.Pages, unit)}
 	if now := listed(tally{r.Open, "in a browser now"}, tally{r.Waiting, "waiting for a tab"}); now != "" {
 		lines[0] += "; " + now
 	}
 	if r.Incomplete > 0 {
 		lines = append(lines, fmt.Sprintf("%s may lack content; subrequests: %s (see subrequest_problem in the output)",
-			Count(r.Incomplete, "page"), listed(tally{r.Refused, "refused"}, tally{r.Failed, "failed"})))
+			Count(r.Incomplete, unit), listed(tally{r.Refused, "refused"}, tally{r.Failed, "failed"})))
 	}
 	if r.Failed > 0 {
 		lines = append(lines, "--revisit renders every page again")
@@ -128,7 +132,7 @@ func counts(p *page, s status.Status) {
 	p.field("Outcomes", listed(
 		tally{o.Success, "succeeded"}, tally{o.Redirect, "redirected"}, tally{o.ClientError, "missing or refused (4xx)"},
 		tally{o.ServerError, "failed (5xx)"}, tally{o.NoAnswer, "without an answer"}))
-	p.field("Rendered", rendered(s.Rendering)...)
+	p.field("Rendered", rendered(s)...)
 	p.field("Tasks", listed(
 		tally{s.Tasks.Done, "done"}, tally{s.Tasks.Error, "in error"}, tally{s.Tasks.Processing, "processing"}, tally{s.Tasks.Queued, "queued"}))
 	byKey, excluded := s.SkippedByKey, "excluded (crawl.exclude, --exclude)"
