@@ -57,11 +57,13 @@ func writeCSV(w io.Writer, visits source) error {
 		return err
 	}
 
-	own := slices.DeleteFunc(outcomeNames(), func(name string) bool { _, ok := used.own[name]; return !ok })
+	isUnused := func(name string) bool { _, ok := used.own[name]; return !ok }
+	last := slices.DeleteFunc(lastNames(), isUnused)
+	own := slices.DeleteFunc(outcomeNames(), func(name string) bool { return isUnused(name) || slices.Contains(last, name) })
 	fields, items := slices.Sorted(maps.Keys(used.fields)), slices.Sorted(maps.Keys(used.items))
 	table := csv.NewWriter(w)
 	defer table.Flush() // into a buffer whose own Flush reports any error
-	if err := table.Write(header(own, fields, items)); err != nil {
+	if err := table.Write(header(own, fields, items, last)); err != nil {
 		return err
 	}
 	return pages.Each(func(record []byte) error {
@@ -74,7 +76,7 @@ func writeCSV(w io.Writer, visits source) error {
 			p.Items = []cells{nil}
 		}
 		for _, item := range p.Items {
-			if err := table.Write(slices.Concat(p.Own.in(own), p.Fields.in(fields), item.in(items))); err != nil {
+			if err := table.Write(slices.Concat(p.Own.in(own), p.Fields.in(fields), item.in(items), p.Own.in(last))); err != nil {
 				return err
 			}
 		}
@@ -123,10 +125,19 @@ func outcomeNames() (names []string) {
 	return names
 }
 
+// lastNames lists the members of a JSONL line whose columns follow the fields and items. A new
+// member is appended here, so that it moves no column that a program reads by its number.
+func lastNames() []string {
+	return []string{"author", "published", "rendered", "subrequests_refused", "subrequests_failed", "subrequest_problem"}
+}
+
 // header renames a field or an item's member whose name is taken.
-func header(own, fields, items []string) []string {
+func header(own, fields, items, last []string) []string {
 	var names []string
 	taken := map[string]bool{}
+	for _, name := range last {
+		taken[name] = true
+	}
 	add := func(prefix string, wanted []string) {
 		for _, name := range wanted {
 			for taken[outputs.Cell(name)] {
@@ -139,7 +150,7 @@ func header(own, fields, items []string) []string {
 	add("", own)
 	add("field_", fields)
 	add("item_", items)
-	return names
+	return append(names, last...)
 }
 
 func pageOf(o model.Outcome) (page, error) {

@@ -81,6 +81,45 @@ func TestCSV(t *testing.T) {
 		"http://a/3,200,"+at+",,,,plain,,,")
 }
 
+func TestNewerColumnsComeLast(t *testing.T) {
+	c := outputstest.New(t, nil)
+	c.Add(model.Outcome{URL: "http://a/", Status: 200, Rendered: true, Content: model.Content{
+		Author: "Ann", Published: "2024-05-03", Language: "en", Fields: map[string][]string{"author": {"Bob"}},
+	}})
+	got, err := export(t, c, Options{Format: CSV})
+	if err != nil || !strings.Contains(got, ",language,field_author,author,published,rendered\n") || !strings.HasSuffix(got, ",en,Bob,Ann,2024-05-03,true\n") {
+		t.Errorf("got %v and\n%s", err, got)
+	}
+}
+
+func TestWhatNoExportWroteStays(t *testing.T) {
+	c, dir := outputstest.New(t, nil), t.TempDir()
+	ok(t, os.Mkdir(filepath.Join(dir, "a"), 0o700))
+	for name, text := range map[string]string{"a/notes.md": "mine", "target.md": "mine", "a/killed.md": ""} {
+		ok(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	if err := os.Symlink("../target.md", filepath.Join(dir, "a", "link.md")); err != nil {
+		t.Skip(err)
+	}
+	c.Add(visit("/notes", 1, 200, "", "page"), visit("/link", 1, 200, "", "page"), visit("/killed", 1, 200, "", "[x](http://a/notes)"))
+	for range 2 {
+		files := exportTree(t, c, dir, Options{Prune: true, LocalLinks: true})
+		if files["a/notes.md"] != "mine" || files["target.md"] != "mine" || !strings.Contains(files["a/killed.md"], "[x](notes~") || len(files) != 6 {
+			t.Fatalf("got %q", files)
+		}
+	}
+
+	// Pruning removes empty folders, but no link to a folder.
+	ok(t, os.Rename(filepath.Join(dir, "a"), filepath.Join(dir, "moved")))
+	ok(t, os.Symlink("moved", filepath.Join(dir, "a")))
+	c.Add(visit("/killed", 2, 404, model.Gone, ""))
+	_, err := export(t, c, Options{Format: Markdown, Out: dir, Prune: true})
+	ok(t, err)
+	if left, err := os.ReadDir(filepath.Join(dir, "a")); err != nil || len(left) != 4 {
+		t.Errorf("got %v, %v", left, err)
+	}
+}
+
 func TestMarkdownComesFromTheWARCFilesIfNeedBe(t *testing.T) {
 	c := outputstest.New(t, nil)
 	c.Visit("/docs/", article("Index"))

@@ -86,18 +86,31 @@ const maxFrontMatter = 32 << 10
 // frontMatter matches what write starts a file with, also after Git has changed its line ends.
 var frontMatter = regexp.MustCompile(`^---\r?\nurl: (".*")\r?\n(?:task: (".*")\r?\n)?title: ".*"\r?\n(?:(?:author|published): ".*"\r?\n)*fetched_at: \S+\r?\n---\r?\n`)
 
-// ownerOf returns the page for which an export wrote the file at name, or the zero pageID.
+// notExported is the owner of a file, link or folder that no export wrote. No page has this ID.
+var notExported = pageID{task: "not exported"}
+
+// ownerOf returns the page for which an export wrote the file at name, notExported, or the
+// zero pageID if the name is free. An empty file, which a killed export can leave, counts as free.
 func (t *tree) ownerOf(name string) (owner pageID) {
+	info, err := t.root.Lstat(name)
+	if err != nil || info.Mode().IsRegular() && info.Size() == 0 {
+		return owner // if the folder cannot be used, write will say so
+	}
+	if !info.Mode().IsRegular() {
+		return notExported
+	}
 	f, err := t.root.Open(name)
 	if err != nil {
-		return owner
+		return notExported
 	}
 	defer f.Close()
-	start, _ := io.ReadAll(io.LimitReader(f, maxFrontMatter)) // what cannot be read has no owner
-	if match := frontMatter.FindSubmatch(start); match != nil {
-		owner.url, _ = strconv.Unquote(string(match[1]))
-		owner.task, _ = strconv.Unquote(string(match[2]))
+	start, _ := io.ReadAll(io.LimitReader(f, maxFrontMatter)) // what cannot be read does not match
+	match := frontMatter.FindSubmatch(start)
+	if match == nil {
+		return notExported
 	}
+	owner.url, _ = strconv.Unquote(string(match[1]))
+	owner.task, _ = strconv.Unquote(string(match[2]))
 	return owner
 }
 

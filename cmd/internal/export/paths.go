@@ -34,7 +34,7 @@ type namer struct {
 
 func newNamer(ownerOf func(name string) pageID) namer { return namer{map[uint64]struct{}{}, ownerOf} }
 
-// name returns the page's plain path, or that with a hash if another page has it.
+// name returns the page's plain path, or that with a hash if another page or a file of the user's has it.
 func (n namer) name(id pageID, stamp string) string {
 	base := basePath(id, stamp)
 	for try := 0; ; try++ {

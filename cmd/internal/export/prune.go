@@ -67,9 +67,16 @@ func (t *tree) removeAllBut(kept pageSet, dir string) error {
 		if err := t.root.Remove(name); err != nil {
 			return fmt.Errorf("pruning under %s: %w", t.root.Name(), err)
 		}
-		for parent := path.Dir(name); parent != "." && t.root.Remove(parent) == nil; { // it fails on a folder with files
-			parent = path.Dir(parent)
-		}
+		t.removeEmptyFolders(path.Dir(name))
 		return nil
 	})
+}
+
+// removeEmptyFolders removes dir and the folders above it, up to the first that has files or is a link.
+func (t *tree) removeEmptyFolders(dir string) {
+	for ; dir != "."; dir = path.Dir(dir) {
+		if info, err := t.root.Lstat(dir); err != nil || !info.IsDir() || t.root.Remove(dir) != nil {
+			return
+		}
+	}
 }
