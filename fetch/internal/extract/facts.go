@@ -42,10 +42,11 @@ func (d *document) fact(fact settings.Fact, c *model.Content) {
 	case settings.FactRobots:
 		c.Robots = d.Robots
 	case settings.FactJSONLD:
-		for _, value := range facts.JSONLD(d.root) {
-			if d.keep(len(value)) {
-				c.JSONLD = append(c.JSONLD, model.Data(value))
+		for value := range facts.JSONLD(d.root) {
+			if !d.keep(len(value)) {
+				break
 			}
+			c.JSONLD = append(c.JSONLD, model.Data(value))
 		}
 	case settings.FactAuthor:
 		c.Author = d.credits().Author

@@ -71,6 +71,7 @@ func hasMarkdownName(url string) bool {
 func (p *Parser) document(ctx context.Context, s *scratch, in *Input, out *Output) {
 	var text string
 	var toTree func(*tree)
+	size := len(in.Body)
 	if in.Document == PDF {
 		var file pdf.Document
 		file, out.Problem = p.pdfs.Read(ctx, in.Body)
@@ -79,8 +80,9 @@ func (p *Parser) document(ctx context.Context, s *scratch, in *Input, out *Outpu
 		if text == "" {
 			return
 		}
+		size = len(text) // a file of pictures must not wait to be the large page for a few words
 	}
-	meter, err := p.budget.Begin(ctx, textCopies*len(in.Body))
+	meter, err := p.budget.Begin(ctx, textCopies*size)
 	if err != nil {
 		out.Problem = err
 		return

@@ -25,7 +25,10 @@ func (c *Credit) fill(from Credit) {
 // article or a post, meta elements, the markup near the headline, and the JSON-LD of the page as such.
 // It reports the memory that it needs to spend, and stops at spend's first error.
 func Credits(doc *html.Node, spend func(bytes int) error) (Credit, error) {
-	things := thingsIn(JSONLD(doc))
+	things, err := thingsIn(JSONLD(doc), spend)
+	if err != nil {
+		return Credit{}, err
+	}
 	c := creditOf(things, (*thing).isWork)
 	meta := metaElements(doc)
 	c.fill(meta.ofWork())

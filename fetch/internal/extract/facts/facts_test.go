@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,7 +41,7 @@ func TestJSONLDIsMended(t *testing.T) {
 		`{"a": }`:                                   `[]`,
 		`{"a": "b`:                                  `[]`,
 	} {
-		if got := fmt.Sprintf("%s", JSONLD(parsed(t, script(text)))); got != want {
+		if got := fmt.Sprintf("%s", slices.Collect(JSONLD(parsed(t, script(text))))); got != want {
 			t.Errorf("%s\n got %s\nwant %s", text, got, want)
 		}
 	}
@@ -53,13 +55,28 @@ func TestAnyScriptGivesValidJSONOrNothing(t *testing.T) {
 		for range random.IntN(10) {
 			text += parts[random.IntN(len(parts))]
 		}
-		values := appendValues(nil, text)
+		var values []json.RawMessage
+		yieldValues(text, func(value json.RawMessage) bool { values = append(values, value); return true })
 		for _, value := range values {
 			if !json.Valid(value) || strings.Contains(string(value), "\n") {
 				t.Fatalf("%q gave %q", text, value)
 			}
 		}
-		thingsIn(values)
+		if _, err := thingsIn(slices.Values(values), func(int) error { return nil }); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestALongListInJSONLDTakesLittleMemory(t *testing.T) {
+	page := script("["+strings.Repeat("{},", 2*maxParts)+"{}]") + script(`{"@type": "Article", "author": "Ann Lee"}`)
+	doc := parsed(t, page)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	credit, err := Credits(doc, func(int) error { return nil })
+	runtime.ReadMemStats(&after)
+	if took := after.TotalAlloc - before.TotalAlloc; err != nil || credit.Author != "Ann Lee" || took > uint64(20*len(page)) {
+		t.Errorf("got %+v, %v, with %d bytes for a page of %d", credit, err, took, len(page))
 	}
 }
 

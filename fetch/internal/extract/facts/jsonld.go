@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -15,25 +16,27 @@ import (
 	"github.com/troupe-crawler/troupe/fetch/internal/extract/maincontent/outline"
 )
 
-// JSONLD returns the page's JSON-LD values, each as valid JSON on one line. It mends the slips that
+// JSONLD yields the page's JSON-LD values, each as valid JSON on one line. It mends the slips that
 // sites commonly make, and leaves out a value that is broken in any other way.
-func JSONLD(doc *html.Node) (values []json.RawMessage) {
-	for n := range doc.Descendants() {
-		if n.DataAtom != atom.Script || n.FirstChild == nil {
-			continue
-		}
-		mediaType, _, _ := strings.Cut(outline.Attribute(n, "type"), ";")
-		if strings.EqualFold(strings.TrimSpace(mediaType), "application/ld+json") {
-			values = appendValues(values, n.FirstChild.Data)
+func JSONLD(doc *html.Node) iter.Seq[json.RawMessage] {
+	return func(yield func(json.RawMessage) bool) {
+		for n := range doc.Descendants() {
+			if n.DataAtom != atom.Script || n.FirstChild == nil {
+				continue
+			}
+			mediaType, _, _ := strings.Cut(outline.Attribute(n, "type"), ";")
+			if strings.EqualFold(strings.TrimSpace(mediaType), "application/ld+json") && !yieldValues(n.FirstChild.Data, yield) {
+				return
+			}
 		}
 	}
-	return values
 }
 
-func appendValues(values []json.RawMessage, script string) []json.RawMessage {
+// yieldValues yields the values in a script, and reports whether yield wants more.
+func yieldValues(script string, yield func(json.RawMessage) bool) bool {
 	var line bytes.Buffer
 	if json.Compact(&line, []byte(script)) == nil {
-		return append(values, line.Bytes())
+		return yield(line.Bytes())
 	}
 	if !strings.Contains(script, `"`) { // a template escaped the script as if it were text
 		script = html.UnescapeString(script)
@@ -42,9 +45,11 @@ func appendValues(values []json.RawMessage, script string) []json.RawMessage {
 	for {
 		var value json.RawMessage
 		if decoder.Decode(&value) != nil {
-			return values
+			return true
 		}
-		values = append(values, value)
+		if !yield(value) {
+			return false
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package facts
 import (
 	"bytes"
 	"encoding/json"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -47,8 +48,16 @@ func (m *oneOrMore[T]) UnmarshalJSON(data []byte) error {
 // Unmarshal passes over while it fills in the others.
 func decodeLeniently[T any](data []byte, into *T) { _ = json.Unmarshal(data, into) }
 
+// Each element of a JSON list becomes a thing, which may be a hundred times its size. So the
+// parts of a page's JSON-LD, which commas separate, are bounded and count against the budget.
+const (
+	maxParts  = 50_000
+	partBytes = 500
+)
+
 // thingsIn returns the nodes at the top of some JSON-LD values, in their graphs, and their main entities.
-func thingsIn(values []json.RawMessage) (things []thing) {
+// It passes over a value that would exceed maxParts: that is a data set, and no description of the page.
+func thingsIn(values iter.Seq[json.RawMessage], spend func(bytes int) error) (things []thing, _ error) {
 	type page struct {
 		thing
 		MainEntity oneOrMore[thing] `json:"mainEntity"`
@@ -57,7 +66,19 @@ func thingsIn(values []json.RawMessage) (things []thing) {
 		page
 		Graph oneOrMore[page] `json:"@graph"`
 	}
-	for _, value := range values {
+	partsLeft := maxParts
+	for value := range values {
+		parts := 1 + bytes.Count(value, []byte(","))
+		if parts > partsLeft {
+			if err := spend(0); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		partsLeft -= parts
+		if err := spend(parts * partBytes); err != nil {
+			return nil, err
+		}
 		var tops oneOrMore[top]
 		decodeLeniently(value, &tops)
 		for _, t := range tops {
@@ -66,7 +87,7 @@ func thingsIn(values []json.RawMessage) (things []thing) {
 			}
 		}
 	}
-	return things
+	return things, nil
 }
 
 func (t *thing) hasType(suffixes ...string) bool {
