@@ -7,6 +7,7 @@
 //
 //   - A template element is empty, unless it is a declarative shadow root.
 //   - Elements nested deeper than 512 are empty, and their content follows them.
+//   - Only the first 256 attributes of a tag are read.
 //   - There is no doctype node, no NUL character, and SVG's names stay in lower case.
 //   - Frames and framesets stay where they stand, even in a body.
 //

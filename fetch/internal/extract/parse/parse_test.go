@@ -134,6 +134,7 @@ func TestDifferencesFromTheLibrary(t *testing.T) {
 		{"<p/>a<b/>b<script/>c<![CDATA[<d>]]>", true, "<p></>a<b></>b<script></>c<d>"},
 		{"<template><p>a</template>b\x00c", false, "<template></>bc"},
 		{"<template shadowrootmode=open><p>a</template>b", false, "<template shadowrootmode=open><p>a</></>b"},
+		{"<p" + strings.Repeat(" a", slabLength) + " b>", false, "<p a=></>"},
 		{"a<frameset><frame src=x><frame></frameset>", false, "a<frameset><frame src=x></><frame></></>"},
 		{strings.Repeat("<q>", 508) + "<p>a<p>b", false, strings.Repeat("<q>", 508) + "<p></>a<p></>b" + strings.Repeat("</>", 508)},
 	} {

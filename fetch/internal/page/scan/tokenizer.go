@@ -8,8 +8,8 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// maxAttributes is the most attributes that a Token keeps. Without a limit, one tag
-// could take 24 times the memory of its page.
+// maxAttributes is the most attributes that are read from a tag, repeated ones included. Without a
+// limit, one tag could take 24 times the memory of its page, and seconds that cannot be cancelled.
 const maxAttributes = 256
 
 // A Tokenizer splits a page into all of its tokens, for a caller that builds a tree. It
@@ -83,7 +83,7 @@ func (t *Tokenizer) readTag(i int) bool {
 	if token.DataAtom == 0 {
 		token.DataAtom = atom.Lookup([]byte(token.Data))
 	}
-	slash := -1
+	slash, attributes := -1, 0
 	for i = end; i < len(b); {
 		switch c := b[i]; {
 		case c == '>':
@@ -100,7 +100,10 @@ func (t *Tokenizer) readTag(i int) bool {
 		default:
 			end = until(b, i+1, endsKey)
 			from, to, next := attributeValue(b, end)
-			t.addAttribute(t.lowered(i, end), from, to)
+			if attributes < maxAttributes {
+				t.addAttribute(t.lowered(i, end), from, to)
+				attributes++
+			}
 			i = next
 		}
 	}
@@ -111,9 +114,6 @@ func (t *Tokenizer) readTag(i int) bool {
 // addAttribute keeps the first of two attributes with one name.
 func (t *Tokenizer) addAttribute(key string, from, to int) {
 	attributes := t.Token.Attr
-	if len(attributes) == maxAttributes {
-		return
-	}
 	for i := range attributes {
 		if attributes[i].Key == key {
 			return
