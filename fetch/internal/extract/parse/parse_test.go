@@ -96,7 +96,7 @@ var (
 	flowTags = strings.Fields(`html head body title meta noscript p div span h1 h2 ul li dl dt dd pre a b i nobr br hr img
 		table caption colgroup col thead tbody tr td th form button input select option optgroup object ruby rt rb x-y`)
 	oddments = []string{
-		"x", "y z", "a&amp;b&notit;", "1 < 2", "<!--c-->", "<!x>", "</>", "\r\nz", `<A HREF="?a&copy=1" href=2>`,
+		"x", "y z", "a&amp;b&notit;", "1 < 2", "<!--c-->", "<!x>", "</>", "z\r\n", `<A HREF="?a&copy=1" href=2>`,
 		"<script><!--<script></script>--></script>", "<textarea>\n&lt;<b></TEXTAREA >", "<template><p><template></template>t</template>",
 		`<svg viewBox=1><path/><use xlink:href=u></use><title>t</title><![CDATA[<c>]]></svg>`, "<math><mi>m</mi></math>",
 	}
@@ -135,6 +135,8 @@ func TestDifferencesFromTheLibrary(t *testing.T) {
 		{"<template><p>a</template>b\x00c", false, "<template></>bc"},
 		{"<template shadowrootmode=open><p>a</template>b", false, "<template shadowrootmode=open><p>a</></>b"},
 		{"<p" + strings.Repeat(" a", slabLength) + " b>", false, "<p a=></>"},
+		// The standard drops a line break only right after the start tag; the library, after ignored tags too.
+		{"<pre>\r\na</pre><pre></li>\nb", false, "<pre>a</><pre>\nb</>"},
 		{"a<frameset><frame src=x><frame></frameset>", false, "a<frameset><frame src=x></><frame></></>"},
 		{strings.Repeat("<q>", 508) + "<p>a<p>b", false, strings.Repeat("<q>", 508) + "<p></>a<p></>b" + strings.Repeat("</>", 508)},
 	} {
