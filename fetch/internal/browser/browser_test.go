@@ -102,6 +102,8 @@ func TestBrowserSettles(t *testing.T) {
 	w.expectTitle(scripted("", `Promise.all(Array.from({length: 20}, () => fetch("/tick"))).then(() => document.title = "All")`), "All")
 	w.turn = 0
 
+	w.expectTitle(scripted("", `requestAnimationFrame(() => requestAnimationFrame(() => document.title = innerWidth))`), "1280")
+
 	waiting := scripted("", `setTimeout(() => { document.title = "Ready"; document.body.append(document.createElement("hr")) }, 1000)`)
 	waiting.Steps.WaitFor = "hr"
 	w.expectTitle(waiting, "Ready")
@@ -136,15 +138,20 @@ func TestBrowserScrollsAndClicks(t *testing.T) {
 
 func TestBrowserDOM(t *testing.T) {
 	w := startWeb(t, func(cfg *settings.Config) { cfg.Render.Screenshot = true })
-	result := w.render(scripted(`<x-card id=card><b slot=name>Ada</b><b slot=none>Unseen</b></x-card><noscript>Turn it on</noscript><img src=/a.png>`,
+	result := w.render(scripted(`<x-card id=card><b slot=name>Ada</b><b slot=none>Unseen</b></x-card><noscript>Turn it on</noscript><img src=/a.png>
+		<div style="position: fixed; right: 0; bottom: 0; width: 9px; height: 9px; background: red"></div>`,
 		`card.attachShadow({mode: "open"}).innerHTML = "<h2><slot name=name></slot> ü</h2>"; history.replaceState(0, "", "/docs/")`))
 	dom, _, _ := strings.Cut(string(result.DOM), "<script>")
 	if !strings.Contains(dom, `<h2><b slot="name">Ada</b> ü</h2>`) || !strings.Contains(dom, `<base href="`+origin+`/docs/">`) ||
 		strings.Contains(dom, "Unseen") || strings.Contains(dom, "Turn it on") {
 		t.Errorf("the DOM is %s", dom)
 	}
-	if _, err := png.Decode(bytes.NewReader(result.Screenshot)); err != nil {
-		t.Error("the screenshot:", err)
+	shot, err := png.Decode(bytes.NewReader(result.Screenshot))
+	if err != nil {
+		t.Fatal("the screenshot:", err)
+	}
+	if red, green, _, _ := shot.At(screenWidth-5, screenHeight-5).RGBA(); shot.Bounds().Dx() != screenWidth || red != 0xffff || green != 0 {
+		t.Errorf("the screenshot is %v, or lacks the red square in its corner", shot.Bounds())
 	}
 	w.expectAsked("GET /a.png")
 	if got := w.render(scripted("", `location.href = "/other#/route"`)).Redirect; got != origin+"/other#/route" {

@@ -22,6 +22,10 @@ const (
 	answerTimeout = 10 * time.Second // for a command that the browser answers without a page's help
 )
 
+// A page is laid out for a screen of screenWidth by screenHeight pixels. Only the corner that
+// fits the window is drawn, since nobody sees it.
+const screenWidth, screenHeight, windowSize = 1280, 800, 64
+
 // process is one run of the browser. It is driven over a pipe, so it ends when this
 // program does, also after kill -9.
 type process struct {
@@ -88,7 +92,7 @@ func explainStart(program string, err error) error {
 
 func launchOptions(program, profile, userAgent string) []chromedp.ExecAllocatorOption {
 	options := []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(program), chromedp.UserDataDir(profile), chromedp.UserAgent(userAgent), chromedp.WindowSize(1280, 800),
+		chromedp.ExecPath(program), chromedp.UserDataDir(profile), chromedp.UserAgent(userAgent), chromedp.WindowSize(windowSize, windowSize),
 		chromedp.Env("XDG_CONFIG_HOME=" + profile), chromedp.ModifyCmdFunc(ownProcessGroup), chromedp.Flag("no-sandbox", isRoot()),
 	}
 	for _, flag := range []string{

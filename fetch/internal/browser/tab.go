@@ -13,6 +13,7 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/css"
 	"github.com/chromedp/cdproto/dom"
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/cdproto/inspector"
 	"github.com/chromedp/cdproto/log"
@@ -70,6 +71,10 @@ func (t *tab) prepare() error {
 		call(target.CommandSetDiscoverTargets, target.SetDiscoverTargetsParams{}),
 		// The network's events say when a page has read an answer. The browser need keep no body for that.
 		call(network.CommandEnable, network.EnableParams{MaxTotalBufferSize: new(int64(0)), MaxResourceBufferSize: new(int64(0)), MaxPostDataSize: new(int64(1))}),
+		call(emulation.CommandSetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{
+			Width: screenWidth, Height: screenHeight, DeviceScaleFactor: 1, DontSetVisibleSize: new(true),
+			ScreenWidth: screenWidth, ScreenHeight: screenHeight,
+		}),
 		call(fetch.CommandEnable, fetch.EnableParams{}),
 		call(page.CommandAddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: helperScript}),
 		t.process.browser.Call(t.ctx, cdpbrowser.CommandSetDownloadBehavior,
