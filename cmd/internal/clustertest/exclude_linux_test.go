@@ -1,6 +1,7 @@
 package clustertest
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,7 +19,8 @@ func TestAPatternReachesEveryNodeOutlastsAKillAndIsUndoneOnAStoppedNode(t *testi
 	}
 	start(l.nodes...)
 	l.awaitCrawling()
-	l.contains(l.nodes[0].troupe("exclude", "/leaf"), "The pattern matched")
+	page := regexp.MustCompile(`http://127\.0\.0\.1:\d+/`).FindString(l.nodes[0].log())
+	l.contains(l.troupe("exclude", "/leaf", "--admin", page), "The pattern matched")
 	l.awaitCrawling() // the requests that were open have ended
 	before := leaves()
 	kill(l.nodes...)
@@ -33,6 +35,9 @@ func TestAPatternReachesEveryNodeOutlastsAKillAndIsUndoneOnAStoppedNode(t *testi
 
 	l.nodes[0].troupe("stop")
 	awaitExit(l.nodes...)
+	if log := l.nodes[0].log(); strings.Contains(log, "Most skipped") {
+		t.Errorf("the summary gives one node's skipped links as those of the crawl:\n%s", log)
+	}
 	if listed := l.nodes[1].troupe("exclude"); strings.TrimSpace(listed) != "/leaf" {
 		t.Errorf("the patterns are %q", listed)
 	}
