@@ -179,7 +179,7 @@ func excludes(b admintest.Tab) {
 	b.Shows("#exclude-answer .failure", "missing closing )")
 	b.Until(`$("#exclude-pattern").select() ?? true`)
 	b.Press("#exclude-pattern", "/dead/1.$\r")
-	b.Shows("#exclude-answer", "It matches 10 queued URLs")
+	b.Shows("#exclude-answer", "It matched 10 queued URLs")
 	b.Shows("#excludes", "/dead/1.$")
 	b.Press("#excludes button", "\r")
 	b.Shows("#exclude-answer", "10 URLs came back")
