@@ -11,6 +11,9 @@ type receiver struct {
 	id        string
 	positions *Positions
 	staged    [model.Partitions]stagedSnapshot
+	// answeredFor is, for each copy, the latest version of the group under which its owner has been
+	// told its position. The owner relies on that, so no older group state may drop the copy.
+	answeredFor [model.Partitions]uint64
 	// diverged marks the copies that the next discard must drop. Their positions cannot be
 	// trusted: the new owner could take one for its own, and send the log where a snapshot is needed.
 	diverged [model.Partitions]bool
@@ -40,6 +43,7 @@ func (r *receiver) follow(g *Group, m *wire.Replicate) (writes []storage.Write, 
 			writes = append(writes, storage.Write{Partition: p, Ops: piece.Ops})
 			r.positions[p] = position(piece.Position)
 		}
+		r.answeredFor[p] = max(r.answeredFor[p], m.GroupVersion)
 		progress := &wire.Progress{Partition: piece.Partition, Attempt: piece.Attempt, Position: r.positions[p].wire()}
 		if r.staged[p].attempt == piece.Attempt {
 			progress.Part = r.staged[p].part
@@ -74,7 +78,7 @@ func (r *receiver) discard(g *Group) (writes []storage.Write) {
 		a := &g.Parts[p]
 		spare := a.Owner != r.id && a.Follower != r.id && (a.Learner != r.id && a.Follower != "" || r.diverged[p])
 		r.diverged[p] = false
-		if spare && (r.positions[p] != Position{} || r.staged[p] != stagedSnapshot{}) {
+		if spare && g.Version >= r.answeredFor[p] && (r.positions[p] != Position{} || r.staged[p] != stagedSnapshot{}) {
 			writes = append(writes, storage.Write{Partition: model.Partition(p), Mode: storage.Drop})
 			r.positions[p], r.staged[p] = Position{}, stagedSnapshot{}
 		}

@@ -51,3 +51,20 @@ func TestARestoredOwnerSendsNothingAndDropsItsCopy(t *testing.T) {
 		t.Errorf("after the failover it is stale: %t, and writes %v", owner.Stale(), writes)
 	}
 }
+
+// The node was a follower in version 3, was marked dead, and is a learner in version 13. It learns those in order.
+func TestAnOlderGroupDropsNoCopyThatTheOwnerReliesOn(t *testing.T) {
+	at := func(version uint64, follower string) *Group {
+		g := &Group{Version: version}
+		g.Parts[0] = Assignment{Owner: "owner", Epoch: 1, Follower: follower}
+		return g
+	}
+	r := NewReplicator("returned", &Positions{{1, 5}}, 1)
+	_, answer := r.Follow(at(3, "returned"), &wire.Replicate{Node: "owner", GroupVersion: 13, Pieces: []*wire.Piece{{Epoch: 1}}})
+	if writes := r.Discard(at(12, "other")); len(answer.Copies) != 1 || len(writes) > 0 {
+		t.Errorf("after the answer %v, it writes %v", answer, writes)
+	}
+	if writes := r.Discard(at(14, "other")); len(writes) != 1 {
+		t.Errorf("once the copy is really spare, it writes %v", writes)
+	}
+}

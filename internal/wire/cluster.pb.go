@@ -1277,6 +1277,7 @@ type Replicate struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	Pieces        []*Piece               `protobuf:"bytes,2,rep,name=pieces,proto3" json:"pieces,omitempty"`
+	GroupVersion  uint64                 `protobuf:"varint,3,opt,name=group_version,json=groupVersion,proto3" json:"group_version,omitempty"` // of the group state that the owner acts on
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1323,6 +1324,13 @@ func (x *Replicate) GetPieces() []*Piece {
 		return x.Pieces
 	}
 	return nil
+}
+
+func (x *Replicate) GetGroupVersion() uint64 {
+	if x != nil {
+		return x.GroupVersion
+	}
+	return 0
 }
 
 // Piece is a commit, a part of a snapshot, or, without a position, a question for the copy's.
@@ -2467,10 +2475,11 @@ const file_cluster_proto_rawDesc = "" +
 	"partitions\"8\n" +
 	"\bPosition\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x16\n" +
-	"\x06number\x18\x02 \x01(\x04R\x06number\"F\n" +
+	"\x06number\x18\x02 \x01(\x04R\x06number\"k\n" +
 	"\tReplicate\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12%\n" +
-	"\x06pieces\x18\x02 \x03(\v2\r.troupe.PieceR\x06pieces\"\xe5\x01\n" +
+	"\x06pieces\x18\x02 \x03(\v2\r.troupe.PieceR\x06pieces\x12#\n" +
+	"\rgroup_version\x18\x03 \x01(\x04R\fgroupVersion\"\xe5\x01\n" +
 	"\x05Piece\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x18\n" +

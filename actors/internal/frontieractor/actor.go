@@ -229,7 +229,7 @@ func (a *Actor) doHousekeeping(now time.Time) {
 	a.committer.releaseWaiters()
 	a.questions.finishRetry()
 	if a.replication != nil {
-		a.replication.ship(now)
+		a.replication.ship(now, a.partitions.update.Group)
 	}
 	a.shutdown.advance(now, a.leaser.outstanding)
 	a.leaser.enabled = !a.shutdown.begun() && !a.lagging()

@@ -48,9 +48,10 @@ func (r *replication) handle(now time.Time, msg message.Message, group *cluster.
 }
 
 // ship sends the followers what they lack, and asks the disk for the parts of snapshots.
-func (r *replication) ship(now time.Time) {
+func (r *replication) ship(now time.Time, group *cluster.Group) {
 	messages, reads, closes := r.replicator.Take(now)
 	for _, m := range messages {
+		m.Message.GroupVersion = group.Version // there is a group, since this node owns a partition
 		r.out.SendTo(m.To, message.Replicate{Replicate: m.Message})
 	}
 	for _, snapshot := range reads {
