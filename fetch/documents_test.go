@@ -95,6 +95,17 @@ func TestAReaderOfPDFsThatCannotStartIsAnOwnFault(t *testing.T) {
 	}
 }
 
+func TestAMarkdownFileHasItsHeadingAsTitle(t *testing.T) {
+	f := fetcher(t, withTextAndWARC)
+	for file, want := range map[string]string{
+		"\ufeff# Pier rules\r\n\r\nText": "Pier rules", "---\ntags: a\n---\n\n# Guide\n": "Guide", "Run:\n\n```\n# a comment\n```": "",
+	} {
+		if r := get(t, f, serve(t, keeping(ofType("text/markdown", file))).url+"/"); r.Title != want {
+			t.Errorf("%q has the title %q", file, r.Title)
+		}
+	}
+}
+
 func TestComparingByContent(t *testing.T) {
 	f, answers := fetcher(t, func(o *Options) {
 		withTextAndWARC(o)

@@ -95,6 +95,9 @@ func (p *Parser) document(ctx context.Context, s *scratch, in *Input, out *Outpu
 		}
 		text = cleanText(s.charsets.of(in, mediaText).text(in.Body))
 	}
+	if in.Document == MarkdownFile {
+		out.Title = string(appendTitle(nil, []byte(firstHeading(text))))
+	}
 	if in.Document == PlainText {
 		toTree = func(t *tree) { t.addPlainText(text) }
 	}
@@ -125,6 +128,18 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\f", "\n", "\x00",
 func cleanText(body []byte) string {
 	text := lineEnds.Replace(strings.ToValidUTF8(string(body), "\uFFFD"))
 	return strings.TrimLeft(strings.TrimRight(text, " \t\n"), "\n")
+}
+
+// firstHeading returns the "# " heading that a Markdown file starts with, after any front matter, or "".
+func firstHeading(markdown string) string {
+	if frontMatter, found := strings.CutPrefix(markdown, "---\n"); found {
+		_, markdown, _ = strings.Cut(frontMatter, "\n---\n")
+	}
+	line, _, _ := strings.Cut(strings.TrimLeft(markdown, "\n"), "\n")
+	if heading, found := strings.CutPrefix(line, "# "); found {
+		return heading
+	}
+	return ""
 }
 
 func textOf(blocks []pdf.Block) string {
