@@ -60,7 +60,7 @@ func TestRulesAddWhatTheModelMisses(t *testing.T) {
 		"a section named for its subject": {
 			`<h1>Bridge</h1><div id="sql-comments">` + prose("a") + "<p>Or:</p>" + prose("b") + prose("c") + "</div>" + repeated(9, prose("d")), score.Documentation, "Or:",
 		},
-		"a missed post":      {"<h1>Bridge</h1><div itemprop=text>Any news?</div>" + repeated(3, "<div itemprop=text>"+prose("%d")+"</div>"), score.Forum, "Any news?"},
+		"a missed post":      {"<h1>Bridge</h1><div class=message>Any news?</div>" + repeated(3, "<div class=message itemprop=text>"+prose("%d")+"</div>"), score.Forum, "Any news?"},
 		"an attribution":     {among("<blockquote><div>The DROP said:</div><p>No.</blockquote>"), score.Forum, "about b"},
 		"a plea for scripts": {among("<noscript><p>The DROP has no JavaScript.</p>" + prose("DROP") + "</noscript>"), score.Forum, "about b"},
 		"a tiny result":      {"<h1>Bridge</h1>" + strings.ReplaceAll(repeated(3, prose("%d")), "The", "A"), score.Article, "about 2"},

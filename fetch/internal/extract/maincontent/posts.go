@@ -1,6 +1,8 @@
 package maincontent
 
 import (
+	"slices"
+
 	"golang.org/x/net/html/atom"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/extract/maincontent/outline"
@@ -8,18 +10,24 @@ import (
 )
 
 // completePosts keeps the posts of a thread that the model missed, if it keeps most of the others.
-// Forums mark each post's text with schema.org's itemprop.
+// Forums mark a post's text with schema.org's itemprop. The opening post may share only its tag and class.
 func (c *choice) completePosts() {
 	const minKept = 3
 	if c.page.Kinds[score.Forum] < 0.5 {
 		return
 	}
+	isPost := func(e *outline.Element) bool { return e.Holder && outline.Attribute(e.Node, "itemprop") == "text" }
+	first := slices.IndexFunc(c.Elements, func(e outline.Element) bool { return isPost(&e) })
+	if first < 0 {
+		return
+	}
+	shape, hasClass := c.Elements[first].Shape, outline.Attribute(c.Elements[first].Node, "class") != ""
 	kept := c.keptChars()
 	var missed []outline.Span
 	keptPosts := 0
 	for i := int32(1); int(i) < len(c.Elements); {
 		e := &c.Elements[i]
-		if !e.Holder || outline.Attribute(e.Node, "itemprop") != "text" {
+		if !isPost(e) && (!hasClass || e.Shape != shape) {
 			i++
 			continue
 		}
