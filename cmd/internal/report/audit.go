@@ -139,6 +139,9 @@ func (a *audit) auditPage(v *outputs.Visit, row finding) error {
 	if v.Size >= a.large {
 		a.add(large, descending(v.Size), finding{URL: v.URL, Status: v.Status, Detail: humanize.Bytes(uint64(v.Size)), Bytes: v.Size})
 	}
+	if v.ErrorKind != "" {
+		a.add(incomplete, v.URL, finding{URL: v.URL, Status: v.Status, Detail: problem(v)})
+	}
 	if v.Kind != "" || !isHTML(v) {
 		return nil
 	}

@@ -24,16 +24,17 @@ const (
 	duplicates
 	untitled
 	unchecked
+	incomplete
 	sections // their number
 )
 
 func (s section) name() string {
-	return [sections]string{"broken", "redirect_loop", "redirect", "slow", "large", "duplicate_title", "missing_title", "not_checked"}[s]
+	return [sections]string{"broken", "redirect_loop", "redirect", "slow", "large", "duplicate_title", "missing_title", "not_checked", "incomplete"}[s]
 }
 
 func (s section) title() string {
 	return [sections]string{
-		"Broken links", "Redirect loops", "Redirects", "Slow pages", "Large pages", "Duplicate titles", "Missing titles", "Not checked",
+		"Broken links", "Redirect loops", "Redirects", "Slow pages", "Large pages", "Duplicate titles", "Missing titles", "Not checked", "Incomplete pages",
 	}[s]
 }
 
