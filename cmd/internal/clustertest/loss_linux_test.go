@@ -44,7 +44,7 @@ func (l *lab) missing(pages []string) string {
 }
 
 func TestOutcomesThatALostFolderHadAreCountedAsMissing(t *testing.T) {
-	l := newLab(t, 3)
+	l := newLab(t, 3).withLongPermit()
 	start(l.nodes...)
 	l.awaitCrawling()
 	lost := l.named(l.nodes[0].host(l.site.origins[0]).Node)
