@@ -100,6 +100,7 @@ func (ds *destinations) load(store storage.Reader, p model.Partition) error {
 
 // Destinations returns the hosts and folders that most turned-away links lead to.
 func (a *Admission) Destinations() []status.Destination {
+	a.DrainBuffer()
 	var all []status.Destination
 	for s := range a.table.All {
 		for _, d := range a.Of(s).turnedAway.destinations.all {
