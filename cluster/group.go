@@ -28,6 +28,9 @@ type Group struct {
 	Pass     model.Pass `json:"pass,omitzero"` // the latest look at every page
 	End      *Ending    `json:"end,omitempty"` // set when this run has ended; the next run clears it
 
+	// HostChanges is the encoded list of what `troupe host` has changed on stopped nodes.
+	HostChanges string `json:"host_changes,omitempty"`
+
 	Seats []Seat      `json:"seats"` // the members, in the order in which they last joined
 	Parts Assignments `json:"-"`
 
@@ -79,7 +82,7 @@ func (g *Group) next(draft *Group) *Group {
 func (g *Group) sameCrawlState(other *Group) bool {
 	return g.SettingsHash == other.SettingsHash && g.Permit == other.Permit && g.wanted == other.wanted &&
 		g.Seeded == other.Seeded && g.Paused == other.Paused && g.Excludes == other.Excludes && g.Pass == other.Pass &&
-		g.End == other.End && slices.Equal(g.BrokenLinks, other.BrokenLinks)
+		g.HostChanges == other.HostChanges && g.End == other.End && slices.Equal(g.BrokenLinks, other.BrokenLinks)
 }
 
 // Member returns the record of the member with an id, or nil.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/excludes"
+	"github.com/troupe-crawler/troupe/internal/hostchanges"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -42,7 +43,7 @@ func (l *Leader) nextState(now time.Time) *Group {
 	l.updateClusterSettings(now, g)
 	l.updateSeeded(g)
 	l.updateCrawlSettings(g)
-	l.updateExcludes(g)
+	l.mergeLists(g)
 	l.updatePass(now, g)
 	if l.placer.stable && slices.Equal(g.Seats, committed.Seats) && g.sameCrawlState(committed) {
 		g.End = l.detectEnd(now, &g.Pass)
@@ -210,19 +211,33 @@ func (l *Leader) updateSeeded(g *Group) {
 	g.Seeded = g.Seeded || !slices.ContainsFunc(l.storingMemberBeats(g), func(b *wire.Beat) bool { return !b.GetReport().GetSeeded() })
 }
 
-// updateExcludes merges the lists that nodes report into the group's.
-func (l *Leader) updateExcludes(g *Group) {
+// mergeLists merges the lists that nodes report into the group's.
+func (l *Leader) mergeLists(g *Group) {
 	for _, s := range g.Seats {
-		reported := l.tracker.node(s.ID).beat.GetReport().GetExcludes()
-		if reported == "" || reported == g.Excludes || s.Gone {
-			continue
-		}
-		own, errOwn := excludes.Decode(g.Excludes)
-		theirs, errTheirs := excludes.Decode(reported)
-		if errOwn == nil && errTheirs == nil {
-			g.Excludes = own.Merge(theirs).Encode()
+		if report := l.tracker.node(s.ID).beat.GetReport(); !s.Gone {
+			g.Excludes = mergeEncoded(g.Excludes, report.GetExcludes(), excludes.Decode)
+			g.HostChanges = mergeEncoded(g.HostChanges, report.GetHostChanges(), hostchanges.Decode)
 		}
 	}
+}
+
+// mergeable is a list of which each node may have its own version.
+type mergeable[L any] interface {
+	Merge(L) L
+	Encode() string
+}
+
+// mergeEncoded returns agreed if it cannot decode both lists.
+func mergeEncoded[L mergeable[L]](agreed, reported string, decode func(string) (L, error)) string {
+	if reported == "" || reported == agreed {
+		return agreed
+	}
+	own, errOwn := decode(agreed)
+	theirs, errTheirs := decode(reported)
+	if errOwn != nil || errTheirs != nil {
+		return agreed
+	}
+	return own.Merge(theirs).Encode()
 }
 
 // updateCrawlSettings moves the group to new settings once every live runner and backup has them in its file.

@@ -1,13 +1,17 @@
 package frontier
 
 import (
+	"errors"
 	"time"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/frontier/internal/scope"
 	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/hostchanges"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
@@ -15,9 +19,32 @@ import (
 func (f *Frontier) SetHost(now time.Time, name string, change api.HostChange) status.HostInfo {
 	f.clock.Set(now)
 	h := f.scheduler.Host(f.table.Of(name), name)
+	f.changeHost(h, change, now)
+	return f.hostReport.Describe(h)
+}
+
+// ReplayHostChange is SetHost for a change that was made earlier, on a stopped node. It does
+// nothing if the host has had that change or a later one, so it may be repeated.
+func (f *Frontier) ReplayHostChange(c hostchanges.Change) {
+	h := f.scheduler.Host(f.table.Of(c.Host), c.Host)
+	if last, at := h.ChangedAt, c.At.UnixNano(); last == nil || c.Blocked != nil && at > last.Blocked || c.DelayMS != nil && at > last.Delay {
+		f.changeHost(h, c.HostChange, c.At)
+	}
+}
+
+func (f *Frontier) changeHost(h *partition.Host, change api.HostChange, at time.Time) {
+	if h.ChangedAt == nil {
+		h.ChangedAt = new(partition.ChangeTimes)
+	}
+	// The last change may bear the time of a node whose clock is ahead.
+	if change.Blocked != nil {
+		h.ChangedAt.Blocked = max(h.ChangedAt.Blocked, at.UnixNano())
+	}
+	if change.DelayMS != nil {
+		h.ChangedAt.Delay = max(h.ChangedAt.Delay, at.UnixNano())
+	}
 	f.scheduler.Change(h, change)
 	f.hostReport.Invalidate()
-	return f.hostReport.Describe(h)
 }
 
 // SetPass says which pass over all pages is open, if any. Call it after every change of
@@ -67,6 +94,19 @@ func (f *Frontier) Reviewed() (excluded, queued int64, done bool) {
 	}
 	f.hostReport.Invalidate()
 	return effect.Excluded, effect.Queued, true
+}
+
+// CountQueued counts the queued URLs that match, and that no rule keeps out or exempts. It changes
+// nothing. It is for a stopped crawl: it reads every queue, which the store must have in full.
+func (f *Frontier) CountQueued(store storage.Reader, matches func(url string) bool) (n int64, err error) {
+	for s := range f.table.All {
+		err = errors.Join(err, s.EachWaiting(store, func(e *queue.Entry) {
+			if matches(e.URL) && !f.admission.Exempt(s, e) && f.admission.JudgeQueued(s, e) == scope.None {
+				n++
+			}
+		}))
+	}
+	return n, err
 }
 
 // Widen adds to the crawl what a seed would, without queueing it.

@@ -69,3 +69,26 @@ func TestARevisitedFailureCountsOnce(t *testing.T) {
 		r.expectFailedURLs(int64(want), want)
 	}
 }
+
+func TestARetryChangesTheCountOfFailuresAtOnceThoughARevisitIsQueued(t *testing.T) {
+	gone := withStatus(404)
+	r := newRig(t, web{
+		"a/": page("a/dead", "a/mended", "a/flaky"), "a/dead": gone, "a/mended": inTurn(gone, page()), "a/flaky": inTurn(gone, page(), gone, page()),
+	}, func(cfg *settings.Config) {
+		cfg.Recrawl = settings.Recrawl{Enabled: true, MinInterval: time.Hour, MaxInterval: time.Hour}
+	}, "a/")
+	r.run()
+	r.expectFailedURLs(3, 3)
+	r.Retry("")
+	r.run()
+	r.commit()
+	r.crash()
+	r.expectFailedURLs(1, 1)
+	for _, want := range []int{2, 1} {
+		r.now = r.now.Add(2 * time.Hour)
+		for before := r.Totals().Done; r.Totals().Done < before+4; r.now = r.now.Add(time.Second) {
+			r.step(1)
+		}
+		r.expectFailedURLs(int64(want), want)
+	}
+}

@@ -46,6 +46,9 @@ type Options struct {
 	FirstLease uint64
 	// Excludes are the operator's patterns, which count like those of crawl.exclude.
 	Excludes []string
+	// SecretDigest, if set, gives a short digest of a [[host]] table's secrets, or 0 if it cannot. The digest
+	// is stored after a 401 or 403, so that a run with other secrets can say that a retry may help.
+	SecretDigest func(*settings.Host) uint16
 	// Random gives each new partition the key of its fingerprints. Nil is crypto/rand; a simulation gives a seeded source.
 	Random io.Reader
 }
@@ -97,7 +100,7 @@ func New(now time.Time, o Options) (_ *Frontier, err error) {
 		Clock: f.clock, Table: f.table, Scheduler: f.scheduler, Outbox: f.outbox, Commit: f.commit,
 	}
 	f.outcomes = &outcomes.Recorder{
-		Node: o.Node, Config: cfg, UserJars: o.Cookies,
+		Node: o.Node, Config: cfg, UserJars: o.Cookies, SecretDigest: o.SecretDigest,
 		Clock: f.clock, Scheduler: f.scheduler, Admission: f.admission, History: f.history, Commit: f.commit,
 		Tally: outcomes.NewTally(o.NodeID, o.Kept, f.commit),
 	}

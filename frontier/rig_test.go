@@ -9,6 +9,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/internal/cookies"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/secrets"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/storage/memstore"
 	"github.com/troupe-crawler/troupe/internal/urls"
@@ -160,7 +161,7 @@ func (r *rig) must(err error) {
 
 func (r *rig) crash() {
 	r.starts++
-	f, err := New(r.now, Options{Config: r.cfg, Node: "n1", FirstLease: r.starts << 32, Cookies: r.jars})
+	f, err := New(r.now, Options{Config: r.cfg, Node: "n1", FirstLease: r.starts << 32, Cookies: r.jars, SecretDigest: secrets.NewDigester()})
 	r.must(err)
 	r.Frontier = f
 	for p := range model.Partition(model.Partitions) {

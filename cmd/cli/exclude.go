@@ -10,6 +10,7 @@ import (
 	"github.com/troupe-crawler/troupe/cmd/internal/inspect"
 	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/excludes"
+	"github.com/troupe-crawler/troupe/internal/model"
 )
 
 func (a *app) excludeCommand() *cobra.Command {
@@ -61,19 +62,23 @@ func (a *app) changeExcludes(command *cobra.Command, flags *settingFlags, patter
 		send, edit = api.Control.Unexclude, excludes.List.Remove
 	}
 	var result api.Excluded
-	counted, when := true, ""
+	stoppedCluster, copies, when := false, 0, ""
 	err := flags.reach(func(control api.Control) (err error) {
 		result, err = send(control, command.Context(), pattern)
 		return err
 	}, func(crawl *inspect.Crawl) (err error) {
-		result, counted, err = crawl.ChangeExcludes(command.Context(), pattern, edit)
-		when = ", for the next run"
+		result, err = crawl.ChangeExcludes(command.Context(), pattern, edit)
+		stoppedCluster, copies, when = crawl.Clustered(), crawl.Copies(), ", for the next run"
 		return err
 	})
 	switch {
 	case err != nil:
-	case !counted:
-		fmt.Fprintln(a.stdout, "Saved. Every node applies the change when the cluster next runs with this node.")
+	case stoppedCluster:
+		fmt.Fprintln(a.stdout, savedForCluster)
+		if !undo {
+			fmt.Fprintf(a.stdout, "The pattern matched %s in this node's copies, which cover %d of the %d partitions.\n",
+				render.Count(result.URLs, "queued URL"), copies, model.Partitions)
+		}
 	case undo:
 		fmt.Fprintf(a.stdout, "Took the pattern back, and queued %s%s.\n", render.Count(result.URLs, "URL"), when)
 	default:

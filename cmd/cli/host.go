@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
@@ -10,6 +12,9 @@ import (
 	"github.com/troupe-crawler/troupe/internal/units"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
+
+// savedForCluster follows a change to a stopped node of a cluster.
+const savedForCluster = "Saved. Every node applies the change when the cluster next runs with this node."
 
 func (a *app) hostCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -41,18 +46,22 @@ func (a *app) hostCommand() *cobra.Command {
 		if change == (api.HostChange{}) {
 			return q.ask(func(crawl api.Inspector) (status.HostInfo, error) { return crawl.Host(command.Context(), name) })
 		}
-		var host status.HostInfo
-		err = q.flags.reach(func(control api.Control) (err error) {
-			host, err = control.SetHost(command.Context(), name, change)
+		var host *status.HostInfo
+		err = q.flags.reach(func(control api.Control) error {
+			changed, err := control.SetHost(command.Context(), name, change)
+			host = &changed
 			return err
 		}, func(crawl *inspect.Crawl) (err error) {
 			host, err = crawl.SetHost(name, change)
+			if err == nil && crawl.Clustered() {
+				fmt.Fprintln(a.stderr, savedForCluster)
+			}
 			return err
 		})
-		if err != nil {
+		if err != nil || host == nil {
 			return err
 		}
-		return q.print(host)
+		return q.print(*host)
 	}
 	return command
 }

@@ -1579,6 +1579,7 @@ type Report struct {
 	Outbox          int64                  `protobuf:"varint,18,opt,name=outbox,proto3" json:"outbox,omitempty"`
 	Excludes        string                 `protobuf:"bytes,40,opt,name=excludes,proto3" json:"excludes,omitempty"`                                                                                                  // its excludes.List, if that differs from the group's
 	TurnedAway      map[string]int64       `protobuf:"bytes,41,rep,name=turned_away,json=turnedAway,proto3" json:"turned_away,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"` // while it is idle: links, by the status.Destination that they lead to
+	HostChanges     string                 `protobuf:"bytes,42,opt,name=host_changes,json=hostChanges,proto3" json:"host_changes,omitempty"`                                                                         // its hostchanges.List, if the group's lacks some of that
 	Lag             int64                  `protobuf:"varint,19,opt,name=lag,proto3" json:"lag,omitempty"`                                                                                                           // bytes that followers have not acknowledged
 	Outage          string                 `protobuf:"bytes,25,opt,name=outage,proto3" json:"outage,omitempty"`                                                                                                      // the own fault for which some of its hosts wait, if any
 	Stale           bool                   `protobuf:"varint,50,opt,name=stale,proto3" json:"stale,omitempty"`                                                                                                       // its folder is older than a follower's copy, so it must give up its partitions
@@ -1756,6 +1757,13 @@ func (x *Report) GetTurnedAway() map[string]int64 {
 		return x.TurnedAway
 	}
 	return nil
+}
+
+func (x *Report) GetHostChanges() string {
+	if x != nil {
+		return x.HostChanges
+	}
+	return ""
 }
 
 func (x *Report) GetLag() int64 {
@@ -2496,7 +2504,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x04R\aattempt\x12,\n" +
 	"\bposition\x18\x03 \x01(\v2\x10.troupe.PositionR\bposition\x12\x12\n" +
-	"\x04part\x18\x04 \x01(\rR\x04part\"\x91\x06\n" +
+	"\x04part\x18\x04 \x01(\rR\x04part\"\xb4\x06\n" +
 	"\x06Report\x12\x1a\n" +
 	"\bfrontier\x18\x01 \x01(\x04R\bfrontier\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +
@@ -2521,7 +2529,8 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06outbox\x18\x12 \x01(\x03R\x06outbox\x12\x1a\n" +
 	"\bexcludes\x18( \x01(\tR\bexcludes\x12?\n" +
 	"\vturned_away\x18) \x03(\v2\x1e.troupe.Report.TurnedAwayEntryR\n" +
-	"turnedAway\x12\x10\n" +
+	"turnedAway\x12!\n" +
+	"\fhost_changes\x18* \x01(\tR\vhostChanges\x12\x10\n" +
 	"\x03lag\x18\x13 \x01(\x03R\x03lag\x12\x16\n" +
 	"\x06outage\x18\x19 \x01(\tR\x06outage\x12\x14\n" +
 	"\x05stale\x182 \x01(\bR\x05stale\x12(\n" +

@@ -59,6 +59,7 @@ type Actor struct {
 	receiver    *receiver    // admits the links that forwarders send
 	questions   *questions   // answers the operator
 	excluder    *excluder    // keeps the patterns of `troupe exclude`
+	hostChanger *hostChanger // applies what `troupe host` has changed on stopped nodes
 	reporter    *reporter    // reports to the Heartbeat
 	parked      *parkedCount // counts the URLs of parked hosts
 	shutdown    *shutdown    // says when a stop is complete
@@ -101,6 +102,7 @@ func New(now time.Time, o Options) (*Actor, error) {
 	a.excluder = &excluder{
 		frontier: f, committer: a.committer, stores: !cfg.Cluster.WorkerOnly, list: o.Folder.Excludes, encoded: o.Folder.Excludes.Encode(), out: out,
 	}
+	a.hostChanger = newHostChanger(f, a.partitions, o.Folder.HostChanges)
 	a.reporter = &reporter{frontier: f, interval: cfg.Cluster.Heartbeat, out: out}
 	a.parked = &parkedCount{frontier: f, committer: a.committer}
 	a.shutdown = &shutdown{frontier: f, committer: a.committer, out: out}
@@ -225,6 +227,9 @@ func (a *Actor) doHousekeeping(now time.Time) {
 	if a.renderers != nil {
 		a.renderers.keepUp(now, a.partitions.update.Group)
 	}
+	if !a.shutdown.begun() {
+		a.hostChanger.apply()
+	}
 	a.excluder.answer()
 	a.committer.releaseWaiters()
 	a.questions.finishRetry()
@@ -279,6 +284,7 @@ func (a *Actor) takeGroupUpdate(now time.Time, update message.GroupUpdate) {
 	}
 	if group != old.Group {
 		_ = a.excluder.merge(group.Excludes) // the leader has checked the list
+		a.hostChanger.merge(group.HostChanges)
 		a.parked.invalidate()
 		a.partitions.reassign()
 	}

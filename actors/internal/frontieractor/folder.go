@@ -5,6 +5,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/internal/excludes"
+	"github.com/troupe-crawler/troupe/internal/hostchanges"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/storage"
 )
@@ -25,6 +26,8 @@ type Folder struct {
 	Excludes  excludes.List
 	Pass      model.Pass // of a standalone crawl
 	Positions *cluster.Positions
+
+	HostChanges hostchanges.List
 }
 
 // ReadFolder reads a Folder from a store.
@@ -44,6 +47,9 @@ func ReadFolder(store storage.Reader) (f Folder, err error) {
 	})
 	if err == nil {
 		f.Excludes, err = excludes.Read(store)
+	}
+	if err == nil {
+		f.HostChanges, err = hostchanges.Read(store)
 	}
 	if err == nil {
 		f.Positions, err = cluster.ReadPositions(store)

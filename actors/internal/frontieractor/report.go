@@ -21,6 +21,7 @@ func (a *Actor) report(now time.Time) *wire.Report {
 	if update.Group != nil && a.replication != nil {
 		r.Version, r.Lag = update.Group.Version, a.replication.replicator.Lag()
 		r.Stale = a.replication.replicator.Stale()
+		r.HostChanges = a.hostChanger.toShare
 		r.HandedOver, r.Synced = a.partitions.progress()
 		if a.excluder.encoded != update.Group.Excludes {
 			r.Excludes = a.excluder.encoded

@@ -16,6 +16,7 @@ import (
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/fetch"
 	"github.com/troupe-crawler/troupe/frontier"
+	"github.com/troupe-crawler/troupe/internal/secrets"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -75,7 +76,7 @@ func (g *generation) start(ctx actor.Context, seeds []*wire.LinkBatch, restarted
 	machine, err := frontieractor.New(t.now(), frontieractor.Options{
 		Node: t.opts.ID, Incarnation: t.newIncarnation(), Folder: g.folder, Seeds: seeds, MoreSeeds: t.opts.MoreSeeds,
 		Restarted: restarted, Revisit: t.opts.Revisit, KeepOpen: t.opts.KeepOpen,
-		Frontier: frontier.Options{Config: g.cfg, Node: g.cfg.Cluster.Name, Once: t.opts.Once, Cookies: t.opts.Cookies},
+		Frontier: frontier.Options{Config: g.cfg, Node: g.cfg.Cluster.Name, Once: t.opts.Once, Cookies: t.opts.Cookies, SecretDigest: secrets.NewDigester()},
 	})
 	if err != nil {
 		return err

@@ -9,7 +9,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/status"
 )
 
-func TestAPatternReachesEveryNodeOutlastsAKillAndIsUndoneOnAStoppedNode(t *testing.T) {
+func TestAPatternOutlastsAKillAndChangesOnAStoppedNodeReachAll(t *testing.T) {
 	l := newLab(t, 3)
 	leaves := func() (n int) {
 		for _, origin := range l.site.origins {
@@ -42,6 +42,17 @@ func TestAPatternReachesEveryNodeOutlastsAKillAndIsUndoneOnAStoppedNode(t *testi
 		t.Errorf("the patterns are %q", listed)
 	}
 	l.contains(l.nodes[1].troupe("exclude", "--undo", "/leaf"), "Every node applies")
+	l.contains(l.nodes[1].troupe("exclude", "/nowhere"), "matched 0 queued URLs in this node's copies")
+	for _, origin := range l.site.origins { // the node has no copy of some of these
+		l.nodes[1].troupe("host", hostOf(origin), "--block")
+	}
 	start(l.nodes...)
+	for _, n := range l.nodes { // until then, a command would open the node's folder
+		n.awaitStatus("the crawl running", func(s status.Status) bool { return s.State == status.Running })
+	}
+	for _, origin := range l.site.origins {
+		l.until("the block reaches "+origin, func() bool { return l.nodes[0].host(origin).State == status.HostBlocked })
+		l.nodes[2].troupe("host", hostOf(origin), "--unblock")
+	}
 	l.finishAndCheck(atLeastOnce, l.nodes...)
 }

@@ -2,42 +2,47 @@ package inspect
 
 import (
 	"context"
+	"regexp"
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/excludes"
-	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // Excludes implements api.Inspector.
 func (c *Crawl) Excludes(context.Context) ([]string, error) { return c.excludes.Patterns(), nil }
 
-// ChangeExcludes does what api.Control's Exclude or Unexclude does. In a cluster's folder it
-// only stores the change, and counted is false: the nodes apply it when they next run.
-func (c *Crawl) ChangeExcludes(ctx context.Context, pattern string, change excludes.Edit) (result api.Excluded, counted bool, _ error) {
+// ChangeExcludes does what api.Control's Exclude or Unexclude does. In a cluster's folder it only
+// stores the change, and counts what a new pattern matches there: the nodes apply it when they next run.
+func (c *Crawl) ChangeExcludes(ctx context.Context, pattern string, change excludes.Edit) (result api.Excluded, _ error) {
 	list, err := change(c.excludes, time.Now(), pattern)
 	if err == nil {
-		err = c.store.Commit(storage.Commit{Writes: []storage.Write{{Partition: storage.Local, Ops: list.Put()}}})
+		err = c.loadAll()
 	}
-	result.Patterns = list.Patterns()
-	if err != nil || c.clustered {
-		return result, false, err
+	if err == nil {
+		err = c.writeLocal(list.Put())
 	}
-	c.excludes = list
-	if err := c.loadAll(); err != nil {
-		return result, false, err
+	if err != nil {
+		return result, err
+	}
+	c.excludes, result.Patterns = list, list.Patterns()
+	if c.clustered {
+		if !list[pattern].Removed {
+			result.URLs, err = c.frontier.CountQueued(c.store, regexp.MustCompile(pattern).MatchString) // change has compiled it
+		}
+		return result, err
 	}
 	for err = c.frontier.SetExcludes(result.Patterns); err == nil; err = ctx.Err() {
 		if err := c.step(); err != nil {
-			return result, false, err
+			return result, err
 		}
 		if excluded, queued, done := c.frontier.Reviewed(); done {
 			result.URLs = excluded
 			if list[pattern].Removed {
 				result.URLs = queued
 			}
-			return result, true, nil
+			return result, nil
 		}
 	}
-	return result, false, err
+	return result, err
 }

@@ -18,7 +18,9 @@ import (
 	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/excludes"
 	"github.com/troupe-crawler/troupe/internal/explain"
+	"github.com/troupe-crawler/troupe/internal/hostchanges"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/secrets"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/storage"
@@ -37,6 +39,8 @@ type Crawl struct {
 	excludes  excludes.List
 	positions *cluster.Positions
 	clustered bool // the folder has only the partitions that one node owned or followed
+
+	hostChanges hostchanges.List
 }
 
 func lock(dir string) (id string, _ io.Closer, _ error) {
@@ -95,7 +99,13 @@ func (c *Crawl) read() error {
 	if err != nil {
 		return err
 	}
-	c.frontier, err = frontier.New(time.Now(), frontier.Options{Config: c.cfg, NodeID: c.id, Kept: kept, Excludes: c.excludes.Patterns()})
+	c.hostChanges, err = hostchanges.Read(c.store)
+	if err != nil {
+		return err
+	}
+	c.frontier, err = frontier.New(time.Now(), frontier.Options{
+		Config: c.cfg, NodeID: c.id, Kept: kept, Excludes: c.excludes.Patterns(), SecretDigest: secrets.NewDigester(),
+	})
 	if err != nil {
 		return err
 	}
@@ -125,6 +135,7 @@ func (c *Crawl) load(p model.Partition) error {
 	if err == nil {
 		c.loaded[p] = true
 		c.frontier.Adopt(time.Now(), state, 1)
+		c.replayHostChanges(p)
 	}
 	return err
 }
@@ -138,9 +149,26 @@ func (c *Crawl) loadAll() error {
 	return nil
 }
 
+func (c *Crawl) hasCopy(p model.Partition) bool {
+	return !c.clustered || c.positions[p] != (cluster.Position{})
+}
+
+// Clustered reports whether the folder is that of a cluster's node.
+func (c *Crawl) Clustered() bool { return c.clustered }
+
+// Copies counts the partitions that the folder has.
+func (c *Crawl) Copies() (n int) {
+	for p := range model.Partition(model.Partitions) {
+		if c.hasCopy(p) {
+			n++
+		}
+	}
+	return n
+}
+
 func (c *Crawl) loadHost(name string) error {
 	p := urls.PartitionOf(name)
-	if c.clustered && c.positions[p] == (cluster.Position{}) {
+	if !c.hasCopy(p) {
 		return fmt.Errorf("%w: this node has no copy of the partition of %s; ask another node, or start the cluster", api.ErrNotFound, name)
 	}
 	return c.load(p)
@@ -184,20 +212,6 @@ func (c *Crawl) Host(_ context.Context, typed string) (status.HostInfo, error) {
 		return status.HostInfo{}, err
 	}
 	return c.frontier.Host(time.Now(), name)
-}
-
-// SetHost does what api.Control's SetHost does. The next run acts on the change.
-func (c *Crawl) SetHost(name string, change api.HostChange) (status.HostInfo, error) {
-	if c.clustered {
-		// A change to one copy of a partition would be lost, or make the copies differ.
-		return status.HostInfo{}, fmt.Errorf("%w: a cluster's hosts can be changed only while it runs; start it, and it stays up while blocked hosts have URLs", api.ErrInvalid)
-	}
-	if err := c.loadHost(name); err != nil {
-		return status.HostInfo{}, err
-	}
-	host := c.frontier.SetHost(time.Now(), name, change)
-	commit, _ := c.frontier.Flush()
-	return host, c.store.Commit(commit)
 }
 
 // Task implements api.Inspector.

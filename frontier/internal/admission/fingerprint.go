@@ -21,6 +21,9 @@ const (
 	markChecked  mark = 8  // this URL was queued as a link check; it can still be crawled if the scope grows
 	markReturned mark = 9  // a redirect from another host has led back to this URL
 	markSitemap  mark = 12 // this URL was named as a sitemap when it was already queued
+
+	// markFailureChange+n: this URL has begun or ceased to count as failed more than n times. See retried.go.
+	markFailureChange mark = 1 << 32
 )
 
 // of gives the fingerprint of the mark for the text with a hash.

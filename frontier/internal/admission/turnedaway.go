@@ -129,9 +129,18 @@ func (a *Admission) count(s *partition.State, why scope.Refusal, n int64) {
 	a.commit.TouchPartition(s)
 }
 
+func exemptAsQueued(e *queue.Entry) bool {
+	return e.Flags&(queue.Seed|queue.Trusted|queue.Delayed) != 0 || e.Kind == model.KindTask || e.Kind == model.KindRobots
+}
+
+// Exempt reports whether no rule applies to a queued entry. A URL may have been given as a seed when it was already queued.
+func (a *Admission) Exempt(s *partition.State, e *queue.Entry) bool {
+	return exemptAsQueued(e) || a.Of(s).IsSeed(e.URL)
+}
+
 // JudgeQueued says whether the rules, as they are now, keep out a URL that has been queued.
 func (a *Admission) JudgeQueued(s *partition.State, e *queue.Entry) scope.Refusal {
-	if e.Flags&(queue.Seed|queue.Trusted|queue.Delayed) != 0 || e.Kind == model.KindTask || e.Kind == model.KindRobots {
+	if exemptAsQueued(e) {
 		return scope.None
 	}
 	p, u, why := a.Of(s), urls.Split(e.URL), scope.None
@@ -141,7 +150,7 @@ func (a *Admission) JudgeQueued(s *partition.State, e *queue.Entry) scope.Refusa
 	if why == scope.None {
 		why = a.rules.Bounds(e.URL, u, e.Kind, e.Depth)
 	}
-	if why != scope.None && p.IsSeed(e.URL) { // it was given when it was already queued
+	if why != scope.None && a.Exempt(s, e) {
 		return scope.None
 	}
 	return why

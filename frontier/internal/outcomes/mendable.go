@@ -20,7 +20,10 @@ import (
 // countRefusal adds a record to its host's Refusals, or with n = -1 takes it out.
 func (c *Recorder) countRefusal(h *partition.Host, r *history.Record, n int64) {
 	denied := r.Status == http.StatusUnauthorized || r.Status == http.StatusForbidden
-	if !denied && r.ErrorKind != model.ErrPrivate && r.ErrorKind != model.ErrRobots || r.Entry.Extra().Visits > 0 {
+	if !denied && r.ErrorKind != model.ErrPrivate && r.ErrorKind != model.ErrRobots {
+		return
+	}
+	if r.Entry.Extra().Visits > 0 && n > 0 { // a URL counts once, for its first visit
 		return
 	}
 	if h.Refusals == nil {
@@ -34,10 +37,19 @@ func (c *Recorder) countRefusal(h *partition.Host, r *history.Record, n int64) {
 		refusals.Robots = max(0, refusals.Robots+n)
 	case refusals.Denied == 0 && n > 0:
 		refusals.Denied, refusals.Credentials = n, c.credentials(h)
-	case n < 0 || refusals.Credentials == c.credentials(h): // else these credentials fail too, and a retry would not help
+	case n < 0 || !c.credentialsChanged(h): // else these credentials fail too, and a retry would not help
 		refusals.Denied = max(0, refusals.Denied+n)
 	}
 	c.countMendable(h, 1)
+}
+
+// limitDenied is called when a revisit has mended a failure, which may have been a 401 or 403.
+func (c *Recorder) limitDenied(h *partition.Host) {
+	if h.Refusals != nil && h.Refusals.Denied > h.Errors {
+		c.countMendable(h, -1)
+		h.Refusals.Denied = max(0, h.Errors)
+		c.countMendable(h, 1)
+	}
 }
 
 // CountMendable works out the Mendable counts of a partition that was just loaded, by this run's settings.
@@ -52,7 +64,7 @@ func (c *Recorder) CountMendable(s *partition.State) {
 
 func (c *Recorder) countMendable(h *partition.Host, sign int64) {
 	counts, refusals := &h.Partition.Counts.Mendable, h.Refusals
-	if refusals.Denied > 0 && c.credentials(h) != refusals.Credentials && c.credentials(h) != 0 {
+	if refusals.Denied > 0 && c.credentialsChanged(h) && c.credentials(h) != 0 {
 		counts.Credentials += sign * refusals.Denied
 	}
 	if c.Config.Fetch.AllowPrivate {
@@ -63,8 +75,21 @@ func (c *Recorder) countMendable(h *partition.Host, sign int64) {
 	}
 }
 
+// secretBits is the part of a digest of credentials that comes from SecretDigest.
+const secretBits = 1<<16 - 1
+
+// credentialsChanged reports whether h's answers of 401 or 403 came under other credentials.
+// A secret that cannot be read, as in a `troupe status` without its variable, counts as unchanged.
+func (c *Recorder) credentialsChanged(h *partition.Host) bool {
+	now, then := c.credentials(h), h.Refusals.Credentials
+	if now&secretBits == 0 || then&secretBits == 0 {
+		return now&^secretBits != then&^secretBits
+	}
+	return now != then
+}
+
 // credentials is a digest of how the settings let the crawler log in to h, or 0 if they
-// do not. It covers where each secret is kept, and never the secret.
+// do not. Apart from its secretBits, it covers only where each secret is kept.
 func (c *Recorder) credentials(h *partition.Host) uint64 {
 	own := cmp.Or(h.Settings, new(settings.Host))
 	text := own.Username + string(own.Password) + string(own.Token)
@@ -77,7 +102,11 @@ func (c *Recorder) credentials(h *partition.Host) uint64 {
 	if text == "" {
 		return 0
 	}
-	return urls.FingerprintString(text)
+	digest := urls.FingerprintString(text) &^ secretBits
+	if h.Settings != nil && c.SecretDigest != nil {
+		digest |= uint64(c.SecretDigest(h.Settings))
+	}
+	return digest
 }
 
 // ignoresRobotsNow reports whether r is of a URL that robots.txt forbade, on a host whose robots.txt no longer applies.

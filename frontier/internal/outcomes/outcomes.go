@@ -29,9 +29,12 @@ const (
 
 // Recorder gives URLs their outcomes. Its exported fields are set once, before use.
 type Recorder struct {
-	Node      string // this node's name
-	Config    *settings.Config
-	UserJars  map[string]*cookies.Jar // the user's cookies, by registrable domain
+	Node     string // this node's name
+	Config   *settings.Config
+	UserJars map[string]*cookies.Jar // the user's cookies, by registrable domain
+	// SecretDigest is as in frontier.Options.
+	SecretDigest func(*settings.Host) uint16
+
 	Clock     *clock.Clock
 	Scheduler *scheduler.Scheduler
 	Admission *admission.Admission
@@ -157,17 +160,27 @@ func (c *Recorder) count(h *partition.Host, e *queue.Entry, record *history.Reco
 		record.Count(counts, 1)
 		c.countRefusal(h, record, 1)
 	}
-	// A URL with revisits counts once in Errors, until one of those revisits succeeds.
-	switch counted := e.Flags&queue.CountedFailed != 0; {
-	case record.Failed() && !counted:
-		h.Errors++
-	case record.Failed():
-		h.Errors = max(h.Errors, 1) // a revisit may have succeeded while this retry waited
-	case counted && e.Flags&queue.ExtraVisit == 0:
-		h.Errors--
-	}
+	c.countFailure(h, e, record.Failed())
 	if e.Cost() > 0 && !record.Withheld() {
 		c.Scheduler.Spend(h, 1)
+	}
+}
+
+// countFailure keeps the host's Errors, in which a URL counts once for as long as its latest visit has failed.
+func (c *Recorder) countFailure(h *partition.Host, e *queue.Entry, failed bool) {
+	counted := e.Flags&queue.CountedFailed != 0
+	if p := c.Admission.Of(h.Partition); e.Extra().Visits > 0 || e.Flags&queue.ExtraVisit != 0 {
+		if sinceRetry, known := p.CountsAsFailed(e); known {
+			counted = sinceRetry
+			p.SetCountsAsFailed(e, failed)
+		}
+	}
+	switch {
+	case failed && !counted:
+		h.Errors++
+	case counted && !failed:
+		h.Errors--
+		c.limitDenied(h)
 	}
 }
 

@@ -60,12 +60,11 @@ func (c *Recorder) requeue(s *partition.State, r *history.Record) {
 	e.More = &queue.More{Priority: old.Priority, TaskID: old.TaskID, Payload: old.Payload}
 	r.Count(&s.Counts, -1)
 	c.countRefusal(h, r, -1)
-	if r.Failed() && r.Scheduled {
-		e.Flags |= queue.CountedFailed // the revisit that is queued takes it out of Errors
-	} else if r.Failed() {
-		h.Errors--
+	if r.Failed() {
+		h.Errors = max(0, h.Errors-1)
 	}
 	if r.Scheduled {
+		c.Admission.Of(s).SetCountsAsFailed(&e, false) // overrules the flag of the revisit that is queued
 		e.Flags |= queue.ExtraVisit
 	} else if !r.Withheld() {
 		c.Scheduler.Spend(h, -1)

@@ -35,6 +35,7 @@ type Host struct {
 	Errors        int64
 	Reserved      int64         // the sum of its open leases' Cost
 	DelayOverride time.Duration // the operator's delay; negative if there is none
+	ChangedAt     *ChangeTimes  // nil unless the operator has changed it
 	Variants      scope.Variants
 	Refusals      *Refusals // nil if it has none
 	InReview      bool      // a review is passing over its lanes, so it may not be served
@@ -47,6 +48,9 @@ type Host struct {
 	Schedule Schedule
 	Cache    Cache
 }
+
+// ChangeTimes say when the operator last set a host's Blocked and DelayOverride, in Unix nanoseconds.
+type ChangeTimes struct{ Blocked, Delay int64 }
 
 // Refusals counts a host's outcomes that other settings might have avoided.
 type Refusals struct {

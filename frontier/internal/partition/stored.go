@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -116,8 +117,12 @@ func (h *Host) append(b []byte) []byte {
 	for _, o := range h.Origins {
 		b = o.append(b)
 	}
-	if r := h.Refusals; r != nil {
+	if h.Refusals != nil || h.ChangedAt != nil {
+		r := cmp.Or(h.Refusals, new(Refusals))
 		b = pack.Int(pack.Int(pack.Int(pack.Int(b, r.Denied), int64(r.Credentials)), r.Private), r.Robots)
+	}
+	if at := h.ChangedAt; at != nil {
+		b = pack.Int(pack.Int(b, at.Blocked), at.Delay)
 	}
 	return b
 }
@@ -131,6 +136,9 @@ func (h *Host) read(r *pack.Reader) {
 	}
 	if len(r.Rest) > 0 {
 		h.Refusals = &Refusals{Denied: r.Int(), Credentials: uint64(r.Int()), Private: r.Int(), Robots: r.Int()}
+	}
+	if len(r.Rest) > 0 {
+		h.ChangedAt = &ChangeTimes{Blocked: r.Int(), Delay: r.Int()}
 	}
 }
 
@@ -203,6 +211,24 @@ func (s *State) EachQueued(store storage.Reader, visit func(*queue.Entry)) error
 		return damaged == nil
 	})
 	return errors.Join(err, damaged)
+}
+
+// EachWaiting visits exactly the entries that wait for their first visit or another try,
+// in a partition that has not changed since it was loaded.
+func (s *State) EachWaiting(store storage.Reader, visit func(*queue.Entry)) (err error) {
+	for _, h := range s.Hosts {
+		for _, o := range h.Origins {
+			for i := range o.Front {
+				visit(&o.Front[i])
+			}
+			for _, l := range o.Lanes {
+				if l.Rank > RankRevisit && l.Rank != RankRobots && err == nil {
+					err = l.Snapshot()(store, s.ID, LanePrefix(nil, o, l), visit)
+				}
+			}
+		}
+	}
+	return err
 }
 
 // LoadPass reads PassStart, which only a partition that has revisits can have.
