@@ -7,6 +7,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/frontier/internal/scope"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/storage"
@@ -36,32 +37,51 @@ type destination struct {
 // prefixOf cuts a link after the first folder in which it differs from its seed.
 func prefixOf(e *queue.Entry) string {
 	const longest = 200
-	url, end := e.URL[:min(len(e.URL), longest)], len(e.URL)
-	for i, slashes := 0, 0; i < len(url) && url[i] != '?'; i++ {
-		if url[i] != '/' {
-			continue
+	url := e.URL[:min(len(e.URL), longest)]
+	path, _, _ := strings.Cut(url, "?")
+	prefix := url
+	for slashes, end := 1, 0; ; slashes++ {
+		next := strings.IndexByte(path[end:], '/')
+		if next < 0 {
+			return prefix
 		}
-		slashes++
+		end += next + 1
 		if slashes >= 3 { // the third ends the origin
-			end = i + 1
+			prefix = url[:end]
 		}
-		if slashes > 3 && !strings.HasPrefix(e.Seed, url[:end]) {
-			break
+		if slashes > 3 && !strings.HasPrefix(e.Seed, prefix) {
+			return prefix
 		}
 	}
-	return url[:min(end, len(url))]
+}
+
+// folder is where one link leads. The zero value stands for a link that is not counted.
+type folder struct {
+	prefix string
+	hash   uint64
+}
+
+// folderOf takes an entry whose Verdict is set.
+func folderOf(e *queue.Entry) folder {
+	if e.Verdict&dequeued != 0 || refusalOf(e) == scope.None {
+		return folder{}
+	}
+	prefix := prefixOf(e)
+	return folder{prefix, urls.FingerprintString(prefix)}
 }
 
 func (ds *destinations) reset() { *ds = destinations{changed: true} }
 
-func (ds *destinations) count(e *queue.Entry) {
+func (ds *destinations) count(to folder) {
+	if to.prefix == "" {
+		return
+	}
 	ds.counted++
 	ds.changed = ds.changed || ds.counted >= ds.storeAt
-	prefix, least := prefixOf(e), 0
-	hash := urls.FingerprintString(prefix)
+	least := 0
 	for i := range ds.all {
 		d := &ds.all[i]
-		if d.hash == hash && d.prefix == prefix {
+		if d.hash == to.hash {
 			d.weight, d.links = d.weight+1, d.links+1
 			return
 		}
@@ -72,7 +92,7 @@ func (ds *destinations) count(e *queue.Entry) {
 	if len(ds.all) < countedDestinations {
 		least, ds.all = len(ds.all), append(ds.all, destination{})
 	}
-	ds.all[least] = destination{hash: hash, weight: ds.all[least].weight + 1, links: 1, prefix: prefix}
+	ds.all[least] = destination{hash: to.hash, weight: ds.all[least].weight + 1, links: 1, prefix: to.prefix}
 }
 
 func (ds *destinations) flush(ops storage.Ops) storage.Ops {

@@ -23,10 +23,8 @@ type turnedAway struct {
 }
 
 // push stores an entry, and returns the bytes that it took.
-func (t *turnedAway) push(e *queue.Entry) int {
-	if e.Verdict&dequeued == 0 && refusalOf(e) != scope.None {
-		t.destinations.count(e)
-	}
+func (t *turnedAway) push(e *queue.Entry, to folder) int {
+	t.destinations.count(to)
 	return t.lane.Push(e)
 }
 
@@ -80,7 +78,7 @@ func (a *Admission) turnAway(p *Partition, e *queue.Entry, n name, why scope.Ref
 func (a *Admission) keep(p *Partition, e *queue.Entry) {
 	a.countVerdict(p, e, 1)
 	if e.More != nil { // the buffer would share it with the caller
-		a.commit.Grow(p.state, p.turnedAway.push(e))
+		a.commit.Grow(p.state, p.turnedAway.push(e, folderOf(e)))
 		return
 	}
 	a.commit.Grow(p.state, len(e.URL)+len(e.Parent))
