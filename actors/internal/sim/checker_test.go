@@ -84,6 +84,7 @@ func (c *checker) groupCommitted(old, g *cluster.Group) {
 	}
 	if old != nil {
 		c.checkPromotions(old, g)
+		c.followPass(old, g)
 	}
 	c.checkPermits()
 	if g.State() == status.Finished {

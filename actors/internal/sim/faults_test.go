@@ -17,7 +17,7 @@ type faults struct {
 	diskLostAt time.Duration
 }
 
-// trigger backOffs a fault back until a kind of message is sent, since the moments that
+// trigger delays a fault until a kind of message is sent, since the moments that
 // matter are too short to be hit by chance.
 type trigger struct {
 	kind  reflect.Type
@@ -60,7 +60,7 @@ func (w *world) scheduleFaults(from time.Duration) {
 	}
 	w.faults.endAt = from + w.between(3*time.Second, 9*time.Second)
 	for range w.rng.IntN(9) {
-		w.after(w.between(0, w.faults.endAt-time.Second), func() {
+		w.after(w.between(0, w.faults.endAt-w.now-time.Second), func() {
 			if f := pick(w, kinds...); w.clustered() && w.chance(3) {
 				w.faults.trigger = &trigger{w.anyKind(), f}
 			} else if leader := w.raft.leader; leader != nil && w.chance(4) {
@@ -70,7 +70,7 @@ func (w *world) scheduleFaults(from time.Duration) {
 			}
 		})
 	}
-	w.after(w.faults.endAt, w.endFaults)
+	w.after(w.faults.endAt-w.now, w.endFaults)
 }
 
 func (w *world) inject(n *node, f fault) {

@@ -27,7 +27,7 @@ func TestSeedsWithALastingFault(t *testing.T) {
 		w := newWorld(seed, out)
 		w.lastingFault = []func(*world){(*world).breakLinks, (*world).restoreBackup}[seed%2]
 		if _, err := w.run(); err != nil {
-			t.Fatalf("seed %d: %v\nreplay: go test ./actors/internal/sim -run Lasting -first %[1]d -seeds 1 -trace", seed, err)
+			t.Fatalf("seed %d: %v\nreplay: go test ./actors/internal/sim -run Lasting -args -first %[1]d -seeds 1 -trace", seed, err)
 		}
 		maps.Copy(seen, w.seen)
 	}

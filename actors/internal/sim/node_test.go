@@ -116,6 +116,7 @@ func (n *node) start() {
 	folder := p.startGeneration(false)
 	p.options = heartbeat.Options{
 		Node: n.id, Incarnation: n.newIncarnation(), Start: n.clock(), Config: p.file, Crawl: folder.Crawl, Peers: p.peers,
+		Revisit: n.operator.revisit,
 	}
 	p.startHeartbeat()
 }

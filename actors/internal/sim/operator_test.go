@@ -15,6 +15,7 @@ import (
 type operator struct {
 	keepOpen   bool // a program may still add seeds, until the faults stop
 	remoteOnly bool // runners have no Workers of their own
+	revisit    bool // nodes start with --revisit
 	pausing    bool
 	excluded   excludes.List
 	calls      []*call

@@ -254,7 +254,7 @@ func TestRendering(t *testing.T) {
 		w.rendering = true
 		seen, err := w.run()
 		if err != nil {
-			t.Fatalf("seed %d: %v\nreplay: go test ./actors/internal/sim -run Rendering -first %d -seeds 1 -trace", seed, err, seed)
+			t.Fatalf("seed %d: %v\nreplay: go test ./actors/internal/sim -run Rendering -args -first %d -seeds 1 -trace", seed, err, seed)
 		}
 		for what := range seen {
 			total[what]++

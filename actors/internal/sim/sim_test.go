@@ -49,7 +49,7 @@ func TestSeeds(t *testing.T) {
 				}
 				if err != nil {
 					failed++
-					t.Errorf("seed %d: %v\nreplay: go test ./actors/internal/sim -run Seeds -first %d -seeds 1 -trace", seed, err, seed)
+					t.Errorf("seed %d: %v\nreplay: go test ./actors/internal/sim -run Seeds -args -first %d -seeds 1 -trace", seed, err, seed)
 				}
 			}
 		})

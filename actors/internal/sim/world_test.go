@@ -28,7 +28,7 @@ type world struct {
 	trace  io.Writer // may be nil
 	seen   coverage
 	done   bool
-	// lastingFault, if set, is the only fault of this world.
+	// lastingFault, if set, replaces the usual faults of this world.
 	lastingFault func(*world)
 	// restored is the node whose folder has been replaced with a backup, if any.
 	restored *node
