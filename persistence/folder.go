@@ -99,23 +99,33 @@ func nodeID(state string) (string, error) {
 	return id, nil
 }
 
-// checkFormat reads a file beside Badger, which a later format need not use.
-func checkFormat(state string) error {
+// checkFormat reads a file beside Badger, which a later format need not use. It reports whether the state has an older format.
+func checkFormat(state string) (older bool, _ error) {
 	path := filepath.Join(state, "format")
 	text, err := readOrCreate(path, strconv.Itoa(formatVersion))
 	if err != nil {
-		return err
+		return false, err
 	}
-	switch version, err := strconv.Atoi(text); {
+	version, err := strconv.Atoi(text)
+	switch {
 	case err != nil || version < 1:
-		return fmt.Errorf("%s is damaged; it must hold the state's format version, such as %d", path, formatVersion)
+		return false, fmt.Errorf("%s is damaged; it must hold the state's format version, such as %d", path, formatVersion)
 	case version > formatVersion:
-		return fmt.Errorf("%w: %s has format %d, and this troupe reads format %d; upgrade troupe, or use another folder (crawl.dir)",
+		return false, fmt.Errorf("%w: %s has format %d, and this troupe reads format %d; upgrade troupe, or use another folder (crawl.dir)",
 			errNewerFormat, state, version, formatVersion)
-	case version < formatVersion: // the frontier upgrades each partition as it loads it, so the older release must not open it again
-		return disk.Real().WriteFile(path, 0o600, []byte(strconv.Itoa(formatVersion)+"\n"))
 	}
-	return nil
+	return version < formatVersion, nil
+}
+
+// upgradeFormat closes a state of an older format to its release. It must precede the first write,
+// since the frontier upgrades each partition as it loads it.
+func (s *Store) upgradeFormat() error {
+	if !s.olderFormat {
+		return nil
+	}
+	err := disk.Real().WriteFile(filepath.Join(s.state, "format"), 0o600, []byte(strconv.Itoa(formatVersion)+"\n"))
+	s.olderFormat = err != nil
+	return err
 }
 
 // checkRoom fails unless minFree bytes would be left in dir after size more.

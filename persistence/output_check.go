@@ -40,7 +40,7 @@ func (o *output) checkFile(f *file) error {
 	if fault == "" {
 		return err
 	}
-	return storage.Fatal(fmt.Errorf("%[1]s was %[2]s while the crawl wrote to it, and only the files that the manifest names are finished; "+
+	return storage.Fatal(fmt.Errorf("%[1]s was %[2]s while the crawl wrote to it; "+
 		"put it back and run again, or, to go on without the pages that it held, create an empty file named %[1]s.lost", o.path(f), fault))
 }
 

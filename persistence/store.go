@@ -38,6 +38,8 @@ type Store struct {
 	// Invariant: once failed is set, no commit is tried. The output files may then
 	// have bytes beyond their committed lengths, which only Open cuts off.
 	failed error
+	// olderFormat is set until the first write, so that a command which only reads leaves the state open to its release.
+	olderFormat bool
 
 	mu sync.Mutex
 	// Invariant: copies and closed change only while both writing and mu are
@@ -69,6 +71,9 @@ func openOn(device disk.Disk, o Options) (*Store, error) {
 	}
 	kept, err := storage.ReadKept(s)
 	if err == nil {
+		err = s.upgradeFormat()
+	}
+	if err == nil {
 		s.output, err = openOutput(device, o, s.state, s.db, s.cleaner, newLostOutcomes(kept, copyPrefix(storage.Local, s.live(storage.Local))))
 	}
 	if err != nil {
@@ -93,7 +98,8 @@ func openState(device disk.Disk, o Options) (*Store, error) {
 	if err := checkRoom(state, s.minFree, 0); err != nil {
 		return nil, err
 	}
-	if err := checkFormat(state); err != nil {
+	s.olderFormat, err = checkFormat(state)
+	if err != nil {
 		return nil, err
 	}
 	log := cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
@@ -125,7 +131,7 @@ func (s *Store) load() error {
 // withRemedy adds the remedy to an error about damaged state or a full disk.
 func (s *Store) withRemedy(err error) error {
 	if errors.Is(err, storage.ErrDamaged) {
-		return fmt.Errorf("%s: %w; restore that folder from a copy, or start over with --fresh", s.state, err)
+		return fmt.Errorf("%s: %w; restore the crawl's folder from a backup, or start over with --fresh", s.state, err)
 	}
 	return storage.ExplainFullDisk(err)
 }
@@ -161,6 +167,9 @@ func (s *Store) commit(c storage.Commit) error {
 		return err
 	}
 	if err := s.checkRoom(c.Records, p.size); err != nil {
+		return err
+	}
+	if err := s.upgradeFormat(); err != nil {
 		return err
 	}
 	if len(c.Records) > 0 {

@@ -46,6 +46,20 @@ func TestAnOlderFormatOpensAndIsThenClosedToItsRelease(t *testing.T) {
 	}
 }
 
+func TestAnOlderFormatStaysUntilTheFirstCommit(t *testing.T) {
+	o := testOptions(t.TempDir())
+	ok(t, open(t, o).Close())
+	path := filepath.Join(o.Dir, "state", "format")
+	ok(t, os.WriteFile(path, []byte("2\n"), 0o600))
+	s := must(OpenState(o.Dir))
+	afterOpen := must(os.ReadFile(path))
+	ok(t, s.Commit(storage.Commit{Writes: round(0, false).Writes}))
+	ok(t, s.Close())
+	if afterCommit := must(os.ReadFile(path)); string(afterOpen) != "2\n" || string(afterCommit) != "3\n" {
+		t.Errorf("the format is %q once open, and %q after a commit", afterOpen, afterCommit)
+	}
+}
+
 func TestANewerFormatIsRefused(t *testing.T) {
 	o := testOptions(t.TempDir())
 	ok(t, open(t, o).Close())

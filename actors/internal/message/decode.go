@@ -16,7 +16,7 @@ func decode(store storage.Reader, read func(storage.Reader) error) error {
 	if err == nil || watched.failed || errors.Is(err, storage.ErrFatal) {
 		return err
 	}
-	return fmt.Errorf("%w: %w; restore state/ from a copy, or start over with --fresh", storage.ErrDamaged, err)
+	return fmt.Errorf("%w: %w; restore the crawl's folder from a backup, or start over with --fresh", storage.ErrDamaged, err)
 }
 
 // watchedReader notes whether the store itself has failed.
