@@ -47,7 +47,8 @@ func (g *Group) forgetNamed(name string) error {
 	case !slices.ContainsFunc(g.Seats, named):
 		return fmt.Errorf("%w: no node is called %q", api.ErrNotFound, name)
 	case i < 0:
-		return fmt.Errorf("%w: %s is alive; stop it first", api.ErrInvalid, name)
+		return fmt.Errorf("%w: %s is alive, or does not count as dead yet; stop it, and wait until `troupe status` shows it as dead or left, "+
+			"which takes a minute if the whole cluster has just started", api.ErrInvalid, name)
 	case len(g.runners()) == 0:
 		return fmt.Errorf("%w: no runner is alive to take the partitions of %s", api.ErrInvalid, name)
 	}

@@ -207,6 +207,9 @@ func (c *Controller) SaveFinalStatus(ctx context.Context, ended message.Ended) e
 	if view.Group != nil && view.Group.End == nil {
 		s.Notes = append(s.Notes, unansweredNotes(s.Nodes)...)
 	}
+	if view.Group == nil && c.clustered() {
+		s.Notes = append(s.Notes, "this node did not join its cluster in this run, so these figures are not those of the crawl")
+	}
 	if t, known := c.tally(view); known {
 		c.saveTally(t, true)
 	}

@@ -22,7 +22,7 @@ func TestALostDiskIsForgottenAndFetchedAgain(t *testing.T) {
 	backup.awaitStatus("itself stand by", func(s status.Status) bool { return member(s, backup.name).Role == status.PrimaryBackup })
 	lost := l.named(backup.host(l.site.origins[0]).Node)
 	printed, _ := l.try("forget", lost.name, "--dir", backup.name)
-	l.contains(printed, "is alive")
+	l.contains(printed, "is alive", "wait until `troupe status` shows it as dead")
 
 	destroy(lost)
 	left := append(without(runners, lost), backup)

@@ -30,6 +30,7 @@ func TestNodesSayWhatKeepsThemApart(t *testing.T) {
 	printed, _ := l.try("stop", "--dir", n1.name)
 	l.contains(printed, "only this node stops")
 	awaitExit(n1)
+	l.contains(n1.log(), "did not join its cluster")
 	terminate(n2)
 	clear(n1.keys)
 	clear(n2.keys)
