@@ -10,6 +10,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
 // Diagnose sets a live status's Trouble, and puts the note that explains it first. It
@@ -39,20 +40,21 @@ func worstTrouble(s *status.Status, permitted bool) (status.Trouble, string) {
 		return status.PartitionsLost, "no live node has a copy of " + count(int64(s.LostPartitions), "partition")
 	case s.LimitedBy == status.ByOutage:
 		return status.OwnOutage, "" // the frontier's own note gives the cause
-	case s.MissingOutcomes > 0:
-		return status.OutputMissing, "the output has lost " + count(s.MissingOutcomes, "outcome")
 	case down >= 0 && s.Nodes[down].Health == status.Dead:
 		return status.NodeDown, fmt.Sprintf("%[1]s is dead; start it again, or remove it with `troupe forget %[1]s`", s.Nodes[down].Name)
 	case down >= 0:
 		return status.NodeDown, s.Nodes[down].Name + " has stopped sending heartbeats"
 	case s.State == status.Paused:
-		return "", ""
+		// Hosts and slots are no trouble while nothing is fetched.
 	case s.Backlog.FailingHosts > 0 && 10*s.Backlog.Failing >= status.URLsLeft(s.Counts):
 		return status.HostsFailing, failingNote(s)
 	case onlyBlocked(s):
 		return status.HostsBlocked, blockedNote(s)
 	case s.LimitedBy == status.BySlots && s.PagesPerSecond == 0:
 		return status.SlotsFull, "every slot is waiting for a slow answer, while other hosts are due; raise workers.slots"
+	}
+	if s.MissingOutcomes > 0 { // last, because it can last for good and must not hide the others
+		return status.OutputMissing, "the output has lost " + count(s.MissingOutcomes, "outcome")
 	}
 	return "", ""
 }
@@ -80,9 +82,9 @@ func blockedNote(s *status.Status) string {
 		humanize.Comma(s.Backlog.Blocked), name)
 }
 
-// CheckNodeName is for a retry that found no outcome of a node. It fails unless the name is one of the crawl's nodes.
-func CheckNodeName(name string, nodes []string) error {
-	if slices.Contains(nodes, name) {
+// CheckNodeName is for a retry that queued nothing. It fails unless the name is one of the crawl's nodes, or has written outcomes.
+func CheckNodeName(name string, nodes []string, writers []*wire.Writer) error {
+	if slices.Contains(nodes, name) || slices.ContainsFunc(writers, func(w *wire.Writer) bool { return w.Name == name }) {
 		return nil
 	}
 	return fmt.Errorf("%w: no node named %q has written an outcome of this crawl; --node takes a name such as %s",

@@ -31,6 +31,10 @@ func TestAStatusNeverLooksWellWhenItIsNot(t *testing.T) {
 		{why: "a node is dead", trouble: status.NodeDown, note: "`troupe forget b`", change: func(s *status.Status) {
 			s.Nodes = []status.NodeStatus{{Name: "a", Health: status.Healthy}, {Name: "b", Health: status.Dead}}
 		}},
+		{why: "output is missing", trouble: status.OutputMissing, note: "2 outcomes", change: func(s *status.Status) { s.MissingOutcomes = 2 }},
+		{why: "missing output hides no other trouble", trouble: status.HostsBlocked, note: "--unblock", change: func(s *status.Status) {
+			s.MissingOutcomes, s.Backlog.Blocked = 2, 100
+		}},
 		{why: "the majority is lost", noPermit: true, trouble: status.NoMajority, note: "majority", change: func(*status.Status) {}},
 	} {
 		s := status.Status{State: status.Running, PagesPerSecond: 1, SecondsLeft: 100, Counts: status.Counts{Queued: 100}, Notes: []string{"another"}}

@@ -36,7 +36,9 @@ type Writer struct {
 	Written int64  `json:"written"`
 	// Lost is how many of them the node itself says that it no longer has.
 	Lost   int64  `json:"lost,omitempty"`
-	Folder Folder `json:"folder"`
+	Folder Folder `json:"folder,omitempty"`
+	// UnrepeatedTasks is how many tasks a retry of the name did not queue. An entry that has any has only a Name besides.
+	UnrepeatedTasks int64 `json:"unrepeated_tasks,omitempty"`
 }
 
 // Folder is what the crawl knows of a writer's folder.
@@ -54,6 +56,10 @@ func New(crawl string, cluster bool, writers []*wire.Writer, folderOf func(*wire
 	t := Tally{Crawl: crawl, Cluster: cluster, At: time.Now().UTC(), Writers: []Writer{}}
 	for _, w := range writers {
 		if w.Written <= 0 {
+			continue
+		}
+		if w.Node == wire.UnrepeatedTasks {
+			t.Writers = append(t.Writers, Writer{Name: w.Name, UnrepeatedTasks: w.Written})
 			continue
 		}
 		writer := Writer{ID: w.Node, Name: w.Name, Written: w.Written, Folder: Present}
@@ -74,7 +80,7 @@ func (t Tally) Missing() (n int64) {
 		if w.Folder == Replaced {
 			n += w.Written
 		} else {
-			n += w.Lost
+			n += w.Lost + w.UnrepeatedTasks
 		}
 	}
 	return n
@@ -85,6 +91,8 @@ func (t Tally) Notes() (notes []string) {
 	for _, w := range t.Writers {
 		remedy := Remedy(w.Name, t.Cluster)
 		switch {
+		case w.UnrepeatedTasks > 0:
+			notes = append(notes, UnrepeatedNote(w.UnrepeatedTasks, w.Name))
 		case w.Folder == Replaced:
 			notes = append(notes, fmt.Sprintf("%s missing, because %s came back with an empty folder; unless you have kept its old output, %s",
 				Outcomes(w.Written), w.Name, remedy))
@@ -97,6 +105,13 @@ func (t Tally) Notes() (notes []string) {
 		}
 	}
 	return notes
+}
+
+// UnrepeatedNote is the sentence about n tasks that a retry of the node with a name did not queue.
+// n is an upper bound: if the node lost only part of its output, the crawl cannot tell which part.
+func UnrepeatedNote(n int64, name string) string {
+	return fmt.Sprintf("up to %s still missing from what %s wrote, because a retry does not queue tasks that may not be sent twice; "+
+		"`troupe task ID` shows the result of each", Outcomes(n), name)
 }
 
 // Outcomes starts a sentence with a number of outcomes and its verb.

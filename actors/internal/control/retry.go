@@ -28,7 +28,7 @@ func (c *Controller) Retry(ctx context.Context, node string) (int64, error) {
 	for _, member := range c.members(nil, view) {
 		names = append(names, member.Name)
 	}
-	return 0, explain.CheckNodeName(node, names)
+	return 0, explain.CheckNodeName(node, names, view.Writers.GetAll())
 }
 
 // askOwners puts q to every owner. The owners are asked in turn, so a partition that

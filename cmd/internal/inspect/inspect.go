@@ -240,11 +240,12 @@ func (c *Crawl) Retry(ctx context.Context, node string) (int64, error) {
 			return 0, err
 		}
 		if n, done := c.frontier.Retried(); started && done {
-			if n == 0 && node != "" {
+			err := c.ownTally().Save(c.outputDir(), c.id)
+			if n == 0 && node != "" && err == nil {
 				machine, _ := os.Hostname()
-				return 0, explain.CheckNodeName(node, []string{cmp.Or(c.cfg.Cluster.Name, machine)})
+				err = explain.CheckNodeName(node, []string{cmp.Or(c.cfg.Cluster.Name, machine)}, c.frontier.Writers())
 			}
-			return n, c.ownTally().Save(c.outputDir(), c.id)
+			return n, err
 		}
 	}
 	return 0, ctx.Err()

@@ -27,6 +27,10 @@ func (c *Crawl) Missing() (sentences []string) {
 	byName := map[string]expectation{}
 	for _, t := range c.tallies {
 		for _, w := range t.Writers {
+			if w.UnrepeatedTasks > 0 {
+				sentences = append(sentences, tally.UnrepeatedNote(w.UnrepeatedTasks, Line(w.Name)))
+				continue
+			}
 			isOwn := func(path string) bool { return strings.Contains(filepath.Base(path), w.ID) }
 			e := byName[w.Name]
 			e.written, e.lost, e.cluster = e.written+w.Written, e.lost+w.Lost, t.Cluster

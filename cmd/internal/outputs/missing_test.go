@@ -35,6 +35,7 @@ func TestMissingComparesTheFoldersWithTheLatestTally(t *testing.T) {
 		{"a failover repeated an outcome", []string{whole, folder("bb", 1, 4)}, ""},
 		{"a folder is left out", []string{whole}, "3 outcomes are missing from what node-bb wrote; name every folder"},
 		{"a folder is from a backup, with its old tally", []string{folder("bb", 1, 2), whole}, "1 outcome is missing from what node-bb"},
+		{"a retry left out tasks", []string{folder("aa", 1, 2, a, tally.Writer{Name: "node-bb", UnrepeatedTasks: 2})}, "up to 2 outcomes are still missing from what node-bb"},
 		{"the lines are there, but a WARC file is lost", []string{folder("aa", 1, 2, lostWARC)}, "node-aa wrote; fetch them again with `troupe retry --node node-aa`"},
 	} {
 		crawl, err := Open(t.Context(), c.dirs)

@@ -12,7 +12,7 @@ import (
 )
 
 // Retry starts to queue finished URLs of the partitions again: the failed ones, or all
-// whose outcome the named node wrote. A task that may not be repeated is left alone.
+// whose outcome the named node wrote. A task that may not be repeated is not queued.
 // It reports false, and does nothing, while a scan of the history is running.
 func (c *Recorder) Retry(partitions *partition.Table, node string) bool {
 	if node == "" {
@@ -21,11 +21,21 @@ func (c *Recorder) Retry(partitions *partition.Table, node string) bool {
 	if c.History.Scanning() {
 		return false
 	}
-	wants := func(r *history.Record) bool { return r.Node == node && r.Entry.Flags&queue.Sent == 0 }
+	wants := func(r *history.Record) bool { return r.Node == node }
 	c.retried = 0
 	c.Tally.startRetry(node)
 	for s := range partitions.All {
-		c.History.Scan(s, history.Visitor{Wants: wants, Visit: c.requeue, Done: c.Tally.writeOff(s, node)})
+		var unrepeated int64
+		visit := func(s *partition.State, r *history.Record) {
+			if r.Entry.Flags&queue.Sent == 0 {
+				c.requeue(s, r)
+			} else {
+				unrepeated++
+			}
+		}
+		writers := slices.Clone(s.Writers) // outcomes that are written during the scan stay counted
+		done := func(s *partition.State) { c.Tally.finishRetry(s, writers, node, unrepeated) }
+		c.History.Scan(s, history.Visitor{Wants: wants, Visit: visit, Done: done})
 	}
 	return true
 }

@@ -50,17 +50,18 @@ func (t *Tally) startRetry(name string) {
 	}
 }
 
-// writeOff returns a function that takes the outcomes which a partition now has under a name out of its
-// counts. It runs once they are all queued again, so after a retry that was cut short they still count as missing.
-func (t *Tally) writeOff(s *partition.State, name string) func(*partition.State) {
-	writers := slices.Clone(s.Writers)
-	return func(s *partition.State) {
-		for _, w := range writers {
-			if w.Name == name {
-				s.CountOutcomes(w.ID, name, -w.Outcomes)
-				t.commit.TouchPartition(s)
-			}
+// finishRetry takes the outcomes that writers had under a name out of a partition's counts, and counts the tasks that
+// the retry did not queue instead. It runs once the rest are all queued, so after a retry that was cut short they still count as missing.
+func (t *Tally) finishRetry(s *partition.State, writers []partition.Writer, name string, unrepeated int64) {
+	for _, w := range writers {
+		if w.Name == name {
+			s.CountOutcomes(w.ID, name, -w.Outcomes)
+			t.commit.TouchPartition(s)
 		}
+	}
+	if unrepeated > 0 {
+		s.CountOutcomes(wire.UnrepeatedTasks, name, unrepeated)
+		t.commit.TouchPartition(s)
 	}
 }
 
