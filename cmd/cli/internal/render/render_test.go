@@ -99,3 +99,11 @@ func TestTextFromSitesCannotDriveTheTerminal(t *testing.T) {
 		}
 	}
 }
+
+func TestAPageWithAnErrorIsNotCalledASuccess(t *testing.T) {
+	s := status.Status{State: status.Finished, FailedURLs: 3}
+	s.Done, s.Outcomes = 6, status.OutcomeCounts{Success: 5, ClientError: 1}
+	if got, want := Summary(s, Run{}), "3 succeeded, 2 arrived but could not be used in full, 1 missing"; !strings.Contains(got, want) {
+		t.Errorf("the summary lacks %q:\n%s", want, got)
+	}
+}

@@ -125,12 +125,22 @@ func rendered(s status.Status) (lines []string) {
 	return lines
 }
 
+// unusableAnswers counts the URLs that have an error although their status is good, such as a damaged PDF.
+// It is 0 after a revisit, when the classes count visits and the failures count URLs, so the two cannot be compared.
+func unusableAnswers(s status.Status) int64 {
+	if s.RepeatVisits > 0 {
+		return 0
+	}
+	return min(max(s.FailedURLs-failures(s), 0), s.Outcomes.Success)
+}
+
 // counts adds the outcomes, and what was skipped with the key that would change it.
 func counts(p *page, s status.Status) {
 	o, k := s.Outcomes, s.Skipped
 	p.field("Last revisit", lastRevisit(s.LastRevisit)...)
+	unusable := unusableAnswers(s)
 	p.field("Outcomes", listed(
-		tally{o.Success, "succeeded"}, tally{o.Redirect, "redirected"}, tally{o.ClientError, "missing or refused (4xx)"},
+		tally{o.Success - unusable, "succeeded"}, tally{unusable, "arrived but could not be used in full"}, tally{o.Redirect, "redirected"}, tally{o.ClientError, "missing or refused (4xx)"},
 		tally{o.ServerError, "failed (5xx)"}, tally{o.NoAnswer, "without an answer"}))
 	p.field("Rendered", rendered(s)...)
 	p.field("Tasks", listed(
