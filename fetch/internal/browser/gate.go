@@ -81,7 +81,8 @@ func (g *gate) whyNotNeeded(r *request) string {
 		return "it is a beacon"
 	case r.kind == network.ResourceTypeEventSource || r.header.Get("Accept") == "text/event-stream":
 		return "it is a stream of events"
-	case r.kind == network.ResourceTypePrefetch || r.kind == network.ResourceTypeManifest || r.header.Get("Sec-Purpose") != "":
+	case r.kind == network.ResourceTypePrefetch || r.kind == network.ResourceTypeManifest || r.header.Get("Sec-Purpose") != "" ||
+		r.isImage() && r.kind == network.ResourceTypeOther:
 		return "the page does not need it"
 	case r.kind == network.ResourceTypeDocument && r.method != http.MethodGet:
 		return "it sends a form"

@@ -23,8 +23,8 @@ const (
 )
 
 // A page is laid out for a screen of screenWidth by screenHeight pixels. Only the corner that
-// fits the window is drawn, since nobody sees it.
-const screenWidth, screenHeight, windowSize = 1280, 800, 64
+// fits the window is drawn, since nobody sees it. The full browser's toolbar takes part of the window.
+const screenWidth, screenHeight, windowSize = 1280, 800, 200
 
 // process is one run of the browser. It is driven over a pipe, so it ends when this
 // program does, also after kill -9.

@@ -71,15 +71,28 @@ func (t *tab) prepare() error {
 		call(target.CommandSetDiscoverTargets, target.SetDiscoverTargetsParams{}),
 		// The network's events say when a page has read an answer. The browser need keep no body for that.
 		call(network.CommandEnable, network.EnableParams{MaxTotalBufferSize: new(int64(0)), MaxResourceBufferSize: new(int64(0)), MaxPostDataSize: new(int64(1))}),
-		call(emulation.CommandSetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{
-			Width: screenWidth, Height: screenHeight, DeviceScaleFactor: 1, DontSetVisibleSize: new(true),
-			ScreenWidth: screenWidth, ScreenHeight: screenHeight,
-		}),
+		t.setScreen(t.ctx, cornerOnly),
 		call(fetch.CommandEnable, fetch.EnableParams{}),
 		call(page.CommandAddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: helperScript}),
 		t.process.browser.Call(t.ctx, cdpbrowser.CommandSetDownloadBehavior,
 			cdpbrowser.SetDownloadBehaviorParams{Behavior: cdpbrowser.SetDownloadBehaviorBehaviorDeny, BrowserContextID: t.storage}, nil),
 	)
+}
+
+// drawing is how much of the screen a tab draws.
+type drawing int
+
+const (
+	cornerOnly drawing = iota
+	wholeScreen
+)
+
+func (t *tab) setScreen(ctx context.Context, d drawing) error {
+	_, err := cdp.Call(ctx, t.session, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{
+		Width: screenWidth, Height: screenHeight, ScreenWidth: screenWidth, ScreenHeight: screenHeight,
+		DeviceScaleFactor: 1, DontSetVisibleSize: new(d == cornerOnly),
+	})
+	return err
 }
 
 // onEvent gets the tab's events in order. It must not wait for the browser.

@@ -125,6 +125,9 @@ func (v *visit) capture(ctx context.Context, result *Result) error {
 	if err := v.tab.ask(ctx, "toTop", nil, nil); err != nil {
 		return err
 	}
+	if err := v.tab.setScreen(ctx, wholeScreen); err != nil { // the full browser takes no screenshot of what it does not draw
+		return err
+	}
 	shot, err := cdp.Call(ctx, v.tab.session, page.CaptureScreenshot, page.CaptureScreenshotParams{Format: page.CaptureScreenshotFormatPng})
 	result.Screenshot = shot.Data
 	return err
