@@ -28,8 +28,8 @@ func isCrawlersHeader(name string) bool {
 }
 
 // buildSubrequest is build for a request that a rendered page makes. The headers of the
-// [[host]] table win over the page's. Its secrets go only to the page's own site: else any
-// page could act as the user.
+// [[host]] table win over the page's. Its secrets, and its headers that look like one, go only to
+// the page's own site: else any page could act as the user.
 func (r *request) buildSubrequest(lease *wire.Lease, hosts *hosts) error {
 	sub, url := lease.Subrequest, &r.target.URL
 	r.method, r.body = cmp.Or(sub.Method, http.MethodGet), string(sub.Body)
@@ -44,12 +44,14 @@ func (r *request) buildSubrequest(lease *wire.Lease, hosts *hosts) error {
 			r.setFromSite(name, h.Value, looksSecret(name))
 		}
 	}
+	ownSite := urls.SameDomain(lease.Url, sub.Page)
 	for _, h := range r.host.headers {
-		if !slices.Contains(hosts.others.headers, h) { // a default, which the page may have replaced
+		isDefault := slices.Contains(hosts.others.headers, h) // the page may have replaced it
+		if !isDefault && (ownSite || !looksSecret(h.Name)) {
 			r.headers = set(r.headers, h)
 		}
 	}
-	if urls.SameDomain(lease.Url, sub.Page) {
+	if ownSite {
 		r.setAll(hosts.credentials(url, lease.SeedOrigin))
 	}
 	r.setFromSite("Cookie", lease.Cookie, true)

@@ -35,11 +35,11 @@ func TestSecretsGoOnlyWithSubrequestsOfTheirOwnSite(t *testing.T) {
 	t.Setenv("SITE_PASSWORD", "sesame")
 	s := serve(t, keeping(reply(200, "", "x")))
 	f := fetcher(t, func(o *Options) {
-		o.Config.Hosts = []settings.Host{{Match: "127.0.0.1", Username: "ann", Password: "env:SITE_PASSWORD"}}
+		o.Config.Hosts = []settings.Host{{Match: "127.0.0.1", Username: "ann", Password: "env:SITE_PASSWORD", Headers: map[string]string{"X-Api-Key": "1", "Accept-Language": "de"}}}
 	})
 	for page, want := range map[string]bool{s.url + "/": true, "http://other.test/": false} {
 		expect(t, f.Fetch(t.Context(), subrequestLease(s.url+"/api", page), nil), 200, "")
-		if strings.Contains(s.last(), "Authorization") != want {
+		if strings.Contains(s.last(), "Authorization") != want || strings.Contains(s.last(), "X-Api-Key") != want || !strings.Contains(s.last(), "Accept-Language") {
 			t.Errorf("for a page at %s, the site gets %q", page, s.last())
 		}
 	}

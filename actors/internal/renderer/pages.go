@@ -23,7 +23,6 @@ type page struct {
 	tab     uint64 // 0 while it waits for one
 	life    int    // of the browser, when the tab was opened
 	closing closing
-	cookies [][]byte // that its scripts have set, and that have not been sent to the jar
 }
 
 // closing says why a page's tab has been told to close.
@@ -80,7 +79,7 @@ func (ps *pages) openTabs(now time.Time) {
 			return
 		}
 		ps.lastTab++
-		p.tab, p.life, p.closing, p.cookies = ps.lastTab, ps.browser.life, notClosing, nil
+		p.tab, p.life, p.closing = ps.lastTab, ps.browser.life, notClosing
 		ps.queue, ps.open = slices.Delete(ps.queue, 0, 1), append(ps.open, p)
 		ps.out.Send(message.OpenTab{Tab: p.tab, Job: p.job})
 	}
@@ -131,7 +130,7 @@ func (ps *pages) tabClosed(now time.Time, closed message.TabClosed) {
 		if p.job.GiveUp == "" {
 			ps.browser.failures = 0
 		}
-		closed.Result.Lease, closed.Result.SetCookies = p.id(), append(p.cookies, closed.Result.SetCookies...)
+		closed.Result.Lease = p.id()
 		ps.out.SendTo(p.owner, message.Rendered{Result: closed.Result})
 	default:
 		if died {

@@ -95,25 +95,3 @@ func TestLostPOSTStartsItsPageAgain(t *testing.T) {
 	r.expect(answer(4, wire.SubrequestAnswer_PAGE_MUST_WAIT), "close tab 1, postpone 1")
 	r.expect(message.TabClosed{Tab: 1, Result: new(wire.Result)}, "")
 }
-
-func TestScriptsCookiesWaitForARequestToTheirOwnSite(t *testing.T) {
-	r := newRig(t)
-	r.renderer.pages.open[0].job.Lease.Url = "http://www.a.test/"
-	var got []string
-	for i, m := range []message.Message{
-		message.TabRequested{Tab: 1, Request: &wire.Subrequest{Url: "http://cdn.test/", ScriptCookies: [][]byte{[]byte("a=1")}}},
-		message.TabRequested{Tab: 1, Request: &wire.Subrequest{Url: "http://api.a.test/", ScriptCookies: [][]byte{[]byte("b=2")}}},
-		message.TabRequested{Tab: 1, Request: &wire.Subrequest{Url: "http://cdn.test/", ScriptCookies: [][]byte{[]byte("c=3")}}},
-		message.TabClosed{Tab: 1, Result: &wire.Result{SetCookies: [][]byte{[]byte("d=4")}}},
-	} {
-		switch sent := r.renderer.Step(r.now, m)[0].Message.(type) {
-		case message.Subrequest:
-			got = append(got, fmt.Sprintf("%d%s", i, sent.ScriptCookies))
-		case message.Rendered:
-			got = append(got, fmt.Sprintf("%d%s", i, sent.SetCookies))
-		}
-	}
-	if got := strings.Join(got, " "); got != "0[] 1[a=1 b=2] 2[] 3[c=3 d=4]" {
-		t.Error(got)
-	}
-}

@@ -31,11 +31,6 @@ type subrequests struct {
 }
 
 func (ss *subrequests) add(p *page, call uint64, request *wire.Subrequest) {
-	// Only a request to the page's own site reaches the jar that the page's cookies belong in.
-	p.cookies, request.ScriptCookies = append(p.cookies, request.ScriptCookies...), nil
-	if urls.SameDomain(request.Url, p.job.Lease.GetUrl()) {
-		request.ScriptCookies, p.cookies = p.cookies, nil
-	}
 	s := &subrequest{page: p, call: call, request: request}
 	ss.open = append(ss.open, s)
 	ss.send(s)

@@ -178,6 +178,36 @@ func TestBrowserCookiesAndStorage(t *testing.T) {
 	w.expectTitle(other, "[]")
 }
 
+func TestBrowserKeepsCookiesForARequestToTheirOwnSite(t *testing.T) {
+	w := startWeb(t, nil)
+	w.render(scripted("", `document.cookie = "a=1"; fetch("https://cdn.test/").catch(() => fetch("/api"))`))
+	if len(w.asked) != 2 || len(w.asked[0].ScriptCookies) != 0 || len(w.asked[1].ScriptCookies) != 1 {
+		t.Errorf("the page asked for %v", w.asked)
+	}
+}
+
+func TestBrowserKeepsAnotherSitesFrameFromThePagesSite(t *testing.T) {
+	w := startWeb(t, func(cfg *settings.Config) { cfg.Crawl.Requisites = true })
+	w.serve("https://ad.test/", fmt.Sprintf(`<iframe src="%[1]s/nested"></iframe><iframe srcdoc="<img src='%[1]s/image'>"></iframe><script>
+		fetch("%[1]s/delete", {method: "POST"}); fetch("/own"); fetch("/moved");
+		new Worker(URL.createObjectURL(new Blob(['fetch("%[1]s/from-worker").catch(() => postMessage(0))']))).onmessage = () => top.postMessage(0, "*")
+		</script>`, origin), "Content-Type", "text/html")
+	w.serve("https://ad.test/moved", "", "Location", origin+"/redirected").Response.Status = 302
+	w.serve("/frame", `<script>fetch("/from-frame").catch(() => top.document.title = "Done")</script>`, "Content-Type", "text/html")
+	page := scripted(`<link rel=icon href="data:,"><iframe src="https://ad.test/"></iframe><iframe id=own></iframe>`, `onmessage = () =>
+		new Worker(URL.createObjectURL(new Blob(['fetch(origin + "/api").catch(() => postMessage(0))']))).onmessage = () => own.src = "/frame"`)
+	page.Steps.WaitFor = "#own[src]"
+	w.expectTitle(page, "Done")
+	w.expectAsked("GET /api", "GET /frame", "GET /from-frame", "GET https://ad.test/", "GET https://ad.test/moved", "GET https://ad.test/own")
+}
+
+func TestBrowserSendsManyCallsToOneURL(t *testing.T) {
+	w := startWeb(t, nil)
+	w.serve("https://api.test/", "", "Access-Control-Allow-Origin", "*", "Access-Control-Allow-Headers", "*")
+	w.expectTitle(scripted("", `Promise.all(Array.from({length: 12}, (_, n) => fetch("https://api.test/", {method: "POST", body: n, headers: {"X-Key": "1"}})))
+		.then(() => document.title = "All")`), "All")
+}
+
 func TestBrowserSharesAndLimitsRequests(t *testing.T) {
 	w := startWeb(t, func(cfg *settings.Config) {
 		cfg.Render.MaxRequests, cfg.Render.Block, cfg.Render.Timeout = 3, []string{"/ads/"}, 3*time.Second

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"hash/maphash"
 	"net/http"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/network"
 
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -27,7 +29,17 @@ type request struct {
 	header      http.Header
 	body        []byte
 	kind        network.ResourceType
-	inFrame     bool // it loads the document of an <iframe>
+	frame       cdp.FrameID
+	inFrame     bool  // it loads the document of an <iframe>
+	urlError    error // why url is none that the crawl can request
+}
+
+// preflightFor returns the method that a preflight asks about, and "" for any other request.
+func (r *request) preflightFor() string {
+	if r.method != http.MethodOptions {
+		return ""
+	}
+	return r.header.Get("Access-Control-Request-Method")
 }
 
 // isImage also knows the browser's own request for a page's icon.
@@ -43,31 +55,34 @@ type gate struct {
 	left      int // of render.max_requests
 	seed      maphash.Seed
 	repeats   map[uint64]int
+	polled    map[uint64]bool // by the hash of a URL, whether the page has polled it
+	frames    frames
 }
 
-func newGate(cfg *settings.Config, block []*regexp.Regexp, pageURL string) *gate {
+func newGate(cfg *settings.Config, block []*regexp.Regexp, pageURL string, mainFrame cdp.FrameID) *gate {
 	return &gate{
 		origin: urls.Split(pageURL).Origin, block: block, withMedia: cfg.Crawl.Requisites || cfg.Render.Screenshot,
-		left: cfg.Render.MaxRequests, seed: maphash.MakeSeed(), repeats: map[uint64]int{},
+		left: cfg.Render.MaxRequests, seed: maphash.MakeSeed(), repeats: map[uint64]int{}, polled: map[uint64]bool{}, frames: newFrames(mainFrame),
 	}
 }
 
 // judge returns the fate of a request that is not to be made, and "" for one that is.
 func (g *gate) judge(r *request) (_ Fate, reason string) {
-	method := r.method
-	if intended := r.header.Get("Access-Control-Request-Method"); method == http.MethodOptions && intended != "" {
-		method = intended // a preflight shares the fate of its request
-	}
+	method := cmp.Or(r.preflightFor(), r.method) // a preflight shares the fate of its request
 	if reason := g.whyNotNeeded(r); reason != "" {
 		return Skipped, reason
 	}
-	switch {
-	case !strings.HasPrefix(r.url, "http://") && !strings.HasPrefix(r.url, "https://"):
-		return Refused, "it is not an http or https URL"
+	switch ownSite := urls.SameDomain(r.url, g.origin); {
+	case r.urlError != nil:
+		return Refused, r.urlError.Error()
 	case method != http.MethodGet && method != http.MethodHead && method != http.MethodPost:
 		return Refused, "a page may not send " + method
 	case len(r.body) > maxRequestBody:
 		return Refused, "its body is larger than 4 MiB"
+	case ownSite && g.frames.isForeign(r.frame): // it would get the user's cookies and secrets, as the page's own do
+		return Refused, "it comes from another site's frame"
+	case !ownSite && r.inFrame:
+		g.frames.foreign[r.frame] = true
 	}
 	return "", ""
 }
@@ -98,15 +113,27 @@ func (g *gate) whyNotNeeded(r *request) string {
 	return ""
 }
 
-// isPolling counts the request, and reports whether the page has made it too often.
+// isPolling counts the request, and reports whether the page has made it too often. The preflights of
+// different calls to one URL are all alike, so they count only once the page has polled that URL.
 func (g *gate) isPolling(now time.Time, r *request) bool {
-	key := maphash.String(g.seed, r.method+" "+withoutCacheBusters(now, r.url)+" "+string(r.body))
+	url := withoutCacheBusters(now, r.url)
+	urlKey, key := maphash.String(g.seed, url), maphash.String(g.seed, r.method+" "+url+" "+string(r.body))
+	if r.preflightFor() != "" && !g.polled[urlKey] {
+		return false
+	}
 	g.repeats[key]++
-	return g.repeats[key] > maxRepeats
+	if g.repeats[key] <= maxRepeats {
+		return false
+	}
+	g.polled[urlKey] = true
+	return true
 }
 
 // forgetRepeats lets the page make each request again, as a "more" button may.
-func (g *gate) forgetRepeats() { clear(g.repeats) }
+func (g *gate) forgetRepeats() {
+	clear(g.repeats)
+	clear(g.polled)
+}
 
 // spend takes one request from the page's limit, and reports whether there was one.
 func (g *gate) spend() bool {

@@ -21,11 +21,13 @@ import (
 
 func newRequest(e *fetch.EventRequestPaused, mainFrame cdp.FrameID) *request {
 	r := &request{
-		method: e.Request.Method, url: e.Request.URL, header: http.Header{}, kind: e.ResourceType,
+		method: e.Request.Method, url: e.Request.URL, header: http.Header{}, kind: e.ResourceType, frame: e.FrameID,
 		inFrame: e.ResourceType == network.ResourceTypeDocument && e.FrameID != mainFrame,
 	}
 	if url, err := urls.Parse(r.url); err == nil {
 		r.url = url
+	} else {
+		r.urlError = err
 	}
 	for name, value := range e.Request.Headers {
 		// The crawl has its own cookies and name. The client hints would name the browser.

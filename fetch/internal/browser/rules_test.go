@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/cdproto/network"
 
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -81,12 +82,40 @@ func TestPollingIsKnownThroughCacheBusters(t *testing.T) {
 	for pattern, want := range map[string]bool{
 		"/tick?_=%[1]d": true, "/tick?a=1&0.123456789012%[2]d": true, "/items?page=%[2]d": false, "/items?ean=400638133393%[2]d": false,
 	} {
-		g, polling := newGate(&cfg, nil, "https://site.test/"), false
+		g, polling := newGate(&cfg, nil, "https://site.test/", ""), false
 		for n := range int64(maxRepeats + 1) {
 			polling = g.isPolling(now, get(fmt.Sprintf(pattern, now.UnixMilli()+n, n)))
 		}
 		if polling != want {
 			t.Errorf("%s: polling is %v", pattern, polling)
+		}
+	}
+}
+
+func TestPreflightsArePollingOnlyWhenTheirCallsAre(t *testing.T) {
+	cfg := settings.Default()
+	g, preflight, call := newGate(&cfg, nil, "https://site.test/", ""), get("https://api.test/graphql"), get("https://api.test/graphql")
+	preflight.method, call.method = http.MethodOptions, http.MethodPost
+	preflight.header.Set("Access-Control-Request-Method", http.MethodPost)
+	for n := range 3 * maxRepeats {
+		call.body = fmt.Append(nil, n)
+		if g.isPolling(time.Now(), preflight) || g.isPolling(time.Now(), call) {
+			t.Fatalf("call %d is polling, though each has a body of its own", n)
+		}
+	}
+	for n := 0; !g.isPolling(time.Now(), preflight); n++ {
+		if g.isPolling(time.Now(), call); n > 2*maxRepeats {
+			t.Fatal("the preflights of a call that polls never end")
+		}
+	}
+}
+
+func TestURLThatTheCrawlCannotParseIsRefused(t *testing.T) {
+	cfg := settings.Default()
+	for _, url := range []string{"ftp://site.test/", "https://site.test:x@a b/"} {
+		r := newRequest(&fetch.EventRequestPaused{Request: &network.Request{Method: http.MethodGet, URL: url}}, "")
+		if fate, _ := newGate(&cfg, nil, "https://site.test/", "").judge(r); fate != Refused {
+			t.Errorf("%s is %q", url, fate)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
 
 	"github.com/troupe-crawler/troupe/internal/rendering"
 	"github.com/troupe-crawler/troupe/internal/urls"
@@ -197,26 +198,32 @@ func (t *traffic) awaitReading(id network.RequestID) {
 	}
 }
 
-// send makes the request through the crawl, with the cookies going both ways.
+// send makes the request through the crawl, with the cookies going both ways. Only a request to
+// the page's own site reaches the jar that the page's cookies belong in, so they wait for one.
 func (t *traffic) send(r *request) (*wire.SubrequestAnswer, error) {
 	subrequest := r.subrequest()
+	if !urls.SameDomain(t.page.URL, r.url) {
+		return t.request(t.ctx, subrequest)
+	}
 	changes, err := t.cookies.takeChanges(t.ctx)
 	if err != nil {
 		return nil, err
 	}
 	subrequest.ScriptCookies = changes
 	answer, err := t.request(t.ctx, subrequest)
-	if err == nil && answer.GetResponse() != nil && urls.SameDomain(t.page.URL, r.url) {
+	if err == nil && answer.GetResponse() != nil {
 		err = t.cookies.update(t.ctx, answer.Cookies)
 	}
 	return answer, err
 }
 
-// observe notes when the page starts a request, and when it has seen the request's end.
+// observe notes when the page adds a frame or starts a request, and when it has seen the request's end.
 func (t *traffic) observe(event any) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch e := event.(type) {
+	case *page.EventFrameAttached:
+		t.gate.frames.parents[e.FrameID] = e.ParentFrameID
 	case *network.EventRequestWillBeSent:
 		t.counts.started++
 		t.unread[e.RequestID] = false

@@ -36,7 +36,7 @@ type visit struct {
 
 func newVisit(b *Browser, t *tab, p Page, request rendering.Requester) *visit {
 	v := &visit{cfg: &b.cfg, tab: t, page: p, cookies: &cookies{tab: t, url: p.URL}}
-	v.traffic = newTraffic(t, p, newGate(&b.cfg, b.block, p.URL), b.cache, v.cookies, request)
+	v.traffic = newTraffic(t, p, newGate(&b.cfg, b.block, p.URL, t.mainFrame()), b.cache, v.cookies, request)
 	return v
 }
 
