@@ -125,7 +125,7 @@ func (x *exchange) fetch(permitted func() bool) error {
 	if bodyErr != nil && (ctx.Err() != nil || ownFault(bodyErr) != "") {
 		return bodyErr
 	}
-	if err := x.record(); err != nil {
+	if err := x.record(&policy); err != nil {
 		return err
 	}
 	if bodyErr != nil && !policy.headSuffices {
@@ -171,6 +171,7 @@ func (x *exchange) prepare() error {
 	if err != nil {
 		return err
 	}
+	x.request.unconditional = x.hasNewRenderMode()
 	return x.request.build(lease, task, f.hosts)
 }
 
@@ -242,11 +243,21 @@ func (x *exchange) documentOf(contentType string) (page.Document, error) {
 }
 
 // record compares the response with the URL's last visit, and archives it.
-func (x *exchange) record() error {
+func (x *exchange) record(policy *bodyPolicy) error {
 	if !x.job.visit {
 		return nil
 	}
 	x.result.Visit, x.result.Unchanged = compareVisit(&x.response, x.job.lease.Last, x.trip.start)
+	if x.result.Unchanged && x.hasNewRenderMode() {
+		needs, err := x.receivedNeedsBrowser(policy)
+		if err != nil {
+			return err
+		}
+		if needs { // its bytes are the same, but no browser has run them
+			x.result.Visit, x.result.Unchanged = compareVisit(&x.response, nil, x.trip.start)
+		}
+	}
+	x.result.Visit.RenderMode = x.renderMode()
 	if !x.job.archive {
 		return nil
 	}

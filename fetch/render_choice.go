@@ -71,6 +71,38 @@ func (x *exchange) needsBrowser(body []byte, policy *bodyPolicy) bool {
 	return false
 }
 
+// renderMode returns the mode that applies to the page, as [wire.Visit] stores it.
+func (x *exchange) renderMode() string {
+	rules := &x.fetcher.rendered
+	if !rules.on || x.job.kind != model.KindPage {
+		return ""
+	}
+	if mode := rules.find(x.job.lease.Url).mode; mode != settings.RenderOff {
+		return string(mode)
+	}
+	return ""
+}
+
+// hasNewRenderMode reports whether the page was last visited under another mode, and may be rendered now.
+func (x *exchange) hasNewRenderMode() bool {
+	last := x.job.lease.GetLast()
+	if last == nil {
+		return false
+	}
+	mode := x.renderMode()
+	return mode != "" && mode != last.RenderMode
+}
+
+// receivedNeedsBrowser is needsBrowser for a body that has not been decoded yet.
+func (x *exchange) receivedNeedsBrowser(policy *bodyPolicy) (bool, error) {
+	if !policy.parse {
+		return false, nil
+	}
+	body, problem, err := x.response.decode(x.job.ctx, policy.decoded.size)
+	defer x.response.decoded.Release()
+	return err == nil && problem == nil && x.needsBrowser(body, policy), err
+}
+
 // missesBrowser reports whether rendering is off, and the page, which has been parsed, looks as if it needs it.
 func (x *exchange) missesBrowser(body []byte, policy *bodyPolicy) bool {
 	links := 0

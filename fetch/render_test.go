@@ -1,11 +1,14 @@
 package fetch
 
 import (
+	"net"
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
 const shellResponse = "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n<title>Loading</title><div id=app></div><script src=/app.js></script>"
@@ -57,5 +60,42 @@ func TestADOMKeepsItsRoutes(t *testing.T) {
 	}
 	if got := r.Title + " " + strings.Join(links, " "); got != "ü /app /app#!/there?b=1 /other#/x /plain" {
 		t.Error("got", got)
+	}
+}
+
+func TestARevisitUnderANewModeLooksAtThePageAgain(t *testing.T) {
+	const shell = "<div id=app></div><script src=/app.js></script>"
+	pages := map[string]string{"/shell": shell, "/article": shell + strings.Repeat("word ", 300)}
+	s := serve(t, func(conn net.Conn, r *http.Request) bool {
+		if r.Header.Get("If-None-Match") != "" {
+			return say(conn, "HTTP/1.1 304 Not Modified\r\n\r\n")
+		}
+		return say(conn, chunked(htmlType+"ETag: \"1\"\r\n", pages[r.URL.Path], 500))
+	})
+	last := map[string]*wire.Visit{}
+	for i, c := range []struct {
+		mode    settings.RenderMode
+		path    string
+		status  uint32
+		record  string
+		renders bool
+	}{
+		{settings.RenderOff, "/shell", 200, "response", false},
+		{settings.RenderAuto, "/shell", 200, "response", true},
+		{settings.RenderOff, "/article", 200, "response", false},
+		{settings.RenderAuto, "/article", 200, "revisit", false},
+		{settings.RenderAuto, "/article", 304, "revisit", false},
+		{settings.RenderAlways, "/article", 200, "response", true},
+	} {
+		f := fetcher(t, func(o *Options) {
+			withWARC(o)
+			o.Config.Render.Mode, o.Config.Render.Browser, o.Config.Cluster.Listen = c.mode, "no-such-browser", "127.0.0.1:1"
+		})
+		r := f.Fetch(t.Context(), &wire.Lease{Url: s.url + c.path, Last: last[c.path]}, nil)
+		record, _ := records(t, r)
+		if kind := record.fields.Get("WARC-Type"); r.Status != c.status || kind != c.record || (r.Response != nil) != c.renders {
+			t.Errorf("visit %d: status %d, a %s record, left to a browser: %v", i, r.Status, kind, r.Response != nil)
+		}
+		last[c.path] = r.Visit
 	}
 }

@@ -54,7 +54,8 @@ type request struct {
 	method string
 	body   string
 
-	viaHTTPProxy bool // an HTTP proxy reads the request, and needs the whole URL in it
+	viaHTTPProxy  bool // an HTTP proxy reads the request, and needs the whole URL in it
+	unconditional bool // the body is wanted even if it has not changed, so no validators are sent
 
 	// These two keep their memory from one request to the next.
 	headers []header
@@ -86,7 +87,7 @@ func (r *request) build(lease *wire.Lease, task *model.Task, hosts *hosts) error
 	if task != nil {
 		r.method, r.body, r.target.Fresh = cmp.Or(task.Method, http.MethodGet), task.Body, model.SendOnce(task)
 	}
-	if last := lease.Last; last != nil && r.method == http.MethodGet {
+	if last := lease.Last; last != nil && r.method == http.MethodGet && !r.unconditional {
 		r.setFromSite("If-None-Match", last.Etag, false)
 		r.setFromSite("If-Modified-Since", last.LastModified, false)
 	}

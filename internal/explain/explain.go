@@ -60,10 +60,10 @@ func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 		note("links are missing, because another node sent batches of links that could not be read (%d); "+
 			"run the same version of troupe on every node, then `troupe retry --node NAME` finds that node's links again", n)
 	}
-	if n := s.Rendering.Missed; n > 0 && !settings.Renders(cfg.Render) {
-		note("%s had scripts and next to no content; to run such pages in a browser, crawl again with --render --fresh", count(n, "page"))
+	if text := whyNotRendered(s, cfg); text != "" {
+		note("%s", text)
 	}
-	if s.NoText > 0 {
+	if s.NoText > s.Rendering.Missed { // else the pages that missed a browser explain it
 		note("%s gave no text; %s", count(s.NoText, "page"), noTextRemedy(cfg))
 	}
 	if n := s.FailedURLs - s.Outcomes.ClientError - s.Outcomes.ServerError - s.Outcomes.NoAnswer; n > 0 && s.RepeatVisits == 0 {
@@ -80,9 +80,24 @@ func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 		note("%s has stopped answering%s, and its URLs stay queued: %s", s.Failing[i].Name, likeOthers(s.Hosts[status.HostParked]), s.Failing[i].LastError)
 	}
 	if few := s.Outcomes.Success <= 1 && s.Queued == 0 && s.Tasks.Done == 0; few && s.State == status.Finished {
-		note("%s", whyFew(s, cfg))
+		if text := whyFew(s, cfg); text != "" {
+			note("%s", text)
+		}
 	}
 	return notes
+}
+
+// whyNotRendered says that pages which need a browser were taken as served, or returns "".
+func whyNotRendered(s *status.Status, cfg settings.Config) string {
+	switch r, on := s.Rendering, settings.Renders(cfg.Render); {
+	case !on && r.Pages > 0 && s.RepeatVisits > 0:
+		return "earlier runs rendered pages, but rendering is off now, so a revisit finds those pages empty; run again with --render --revisit"
+	case !on && r.Missed > 0:
+		return count(r.Missed, "page") + " had scripts and next to no content; to run such pages in a browser, crawl again with --render --fresh"
+	case r.Missed > 0 && s.RepeatVisits == 0:
+		return count(r.Missed, "page") + " needed a browser while rendering was off; --revisit renders such pages"
+	}
+	return ""
 }
 
 // hostLimitRemedy names the key that limits the pages of a host, or returns "" if none is set.
@@ -136,6 +151,12 @@ func whyFew(s *status.Status, cfg settings.Config) string {
 		return "little was fetched, because the page's links lead outside the scope; " + widerScope(s, cfg)
 	case s.Outcomes.Success == 0:
 		return "no page was fetched; `troupe why URL` says what happened to a seed"
+	case s.Rendering.Missed > 0:
+		return "" // whyNotRendered has said it
+	case s.Rendering.Pages > 0:
+		return "one page was rendered, and it has no links; `troupe try URL --render` lists the requests that it made"
+	case settings.Renders(cfg.Render):
+		return `one page was fetched, and it has no links; it was not rendered, and render.mode = "always" renders every page`
 	}
-	return "one page was fetched, and it has no links; links that a script makes are not seen"
+	return "one page was fetched, and it has no links; links that a script makes are seen only with --render"
 }

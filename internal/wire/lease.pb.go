@@ -235,6 +235,7 @@ type Visit struct {
 	StoredAt      int64                  `protobuf:"varint,4,opt,name=stored_at,json=storedAt,proto3" json:"stored_at,omitempty"`               // Unix nanoseconds: the WARC-Date of the record that holds that payload
 	ContentDigest []byte                 `protobuf:"bytes,5,opt,name=content_digest,json=contentDigest,proto3" json:"content_digest,omitempty"` // of what was extracted; only with recrawl.compare = "content", or if rendered
 	Rendered      bool                   `protobuf:"varint,6,opt,name=rendered,proto3" json:"rendered,omitempty"`                               // the page went through a browser, so equal bytes do not mean equal content
+	RenderMode    string                 `protobuf:"bytes,7,opt,name=render_mode,json=renderMode,proto3" json:"render_mode,omitempty"`          // the render.mode that applied to the page; empty for off
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -309,6 +310,13 @@ func (x *Visit) GetRendered() bool {
 		return x.Rendered
 	}
 	return false
+}
+
+func (x *Visit) GetRenderMode() string {
+	if x != nil {
+		return x.RenderMode
+	}
+	return ""
 }
 
 // Result answers a Lease.
@@ -1270,14 +1278,16 @@ const file_lease_proto_rawDesc = "" +
 	"\x04slow\x182 \x01(\bR\x04slow\x122\n" +
 	"\n" +
 	"subrequest\x18< \x01(\v2\x12.troupe.SubrequestR\n" +
-	"subrequest\"\xb8\x01\n" +
+	"subrequest\"\xd9\x01\n" +
 	"\x05Visit\x12\x12\n" +
 	"\x04etag\x18\x01 \x01(\fR\x04etag\x12#\n" +
 	"\rlast_modified\x18\x02 \x01(\fR\flastModified\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\x12\x1b\n" +
 	"\tstored_at\x18\x04 \x01(\x03R\bstoredAt\x12%\n" +
 	"\x0econtent_digest\x18\x05 \x01(\fR\rcontentDigest\x12\x1a\n" +
-	"\brendered\x18\x06 \x01(\bR\brendered\"\xff\a\n" +
+	"\brendered\x18\x06 \x01(\bR\brendered\x12\x1f\n" +
+	"\vrender_mode\x18\a \x01(\tR\n" +
+	"renderMode\"\xff\a\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\x04R\x05lease\x12\x1c\n" +
 	"\tcancelled\x18\x02 \x01(\bR\tcancelled\x12\x16\n" +
