@@ -29,9 +29,9 @@ import (
 // its own copy of its argument, which is not touched again after an error.
 type Hooks struct {
 	// Before may change a request's method, headers, cookies, body, credentials and
-	// query, but not its origin or path. It is not called for robots.txt.
+	// query, but not its origin or path. It is not called for robots.txt, nor for a rendered page's subrequests.
 	Before func(ctx context.Context, request *model.Task) (send bool, err error)
-	// Process sees every final answer, but for robots.txt and unchanged pages.
+	// Process sees every final answer, but for robots.txt, subrequests and unchanged pages.
 	Process func(ctx context.Context, page *model.Page) (items []model.Data, requests []model.Task, err error)
 }
 

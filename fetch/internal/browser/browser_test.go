@@ -201,6 +201,19 @@ func TestBrowserKeepsAnotherSitesFrameFromThePagesSite(t *testing.T) {
 	w.expectAsked("GET /api", "GET /frame", "GET /from-frame", "GET https://ad.test/", "GET https://ad.test/moved", "GET https://ad.test/own")
 }
 
+func TestBrowserGivesCookiesToEachTabThatSharesARequest(t *testing.T) {
+	w := startWeb(t, nil)
+	w.serve("/token", "").Cookies = [][]byte{[]byte("token=1; Path=/")}
+	w.turn = 2 * time.Second // so that the second tab asks while the request is open
+	var both sync.WaitGroup
+	for range 2 {
+		both.Go(func() {
+			w.expectTitle(scripted("", `fetch("/token").then(() => document.title = document.cookie)`), "token=1")
+		})
+	}
+	both.Wait()
+}
+
 func TestBrowserSendsManyCallsToOneURL(t *testing.T) {
 	w := startWeb(t, nil)
 	w.serve("https://api.test/", "", "Access-Control-Allow-Origin", "*", "Access-Control-Allow-Headers", "*")
@@ -265,4 +278,13 @@ func TestBrowserOutlivesBadPages(t *testing.T) {
 	if _, err := os.Stat(w.browser.profile); err == nil {
 		t.Error("the profile is left")
 	}
+}
+
+func TestBrowserReusesATabAndThenReplacesIt(t *testing.T) {
+	w := startWeb(t, nil)
+	page := scripted("", `sessionStorage.visits = document.title = Number(sessionStorage.visits ?? 0) + 1`)
+	w.expectTitle(page, "1")
+	w.browser.idle[0].pages = pagesPerTab - 1
+	w.expectTitle(page, "2")
+	w.expectTitle(page, "1")
 }

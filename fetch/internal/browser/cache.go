@@ -47,6 +47,7 @@ type cacheEntry struct {
 type flight struct {
 	done     chan struct{}
 	response *wire.Response // nil if there was none
+	cookies  [][]byte       // those of the jar that came with it
 }
 
 func newCache(recrawl settings.Recrawl) *cache {
@@ -89,21 +90,22 @@ func (c *cache) do(ctx context.Context, key string, kind network.ResourceType, s
 			c.flights[key] = own
 			c.mu.Unlock()
 			answer, err := send()
-			own.response = answer.GetResponse()
+			own.response, own.cookies = answer.GetResponse(), answer.GetCookies()
 			c.finish(time.Now(), key, kind, own)
 			return answer, false, err
 		}
 		c.mu.Unlock()
+		var cookies [][]byte
 		if response == nil {
 			select {
 			case <-ctx.Done():
 				return nil, false, ctx.Err()
 			case <-other.done:
-				response = other.response // if there is none, perhaps only because the other page ended
+				response, cookies = other.response, other.cookies // if there is none, perhaps only because the other page ended
 			}
 		}
 		if response != nil {
-			return &wire.SubrequestAnswer{Response: response}, true, nil
+			return &wire.SubrequestAnswer{Response: response, Cookies: cookies}, true, nil
 		}
 	}
 }

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"strings"
 	"sync"
@@ -47,7 +48,18 @@ func (c *cookies) start(ctx context.Context, jar [][]byte) error {
 func (c *cookies) update(ctx context.Context, jar [][]byte) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	latest := map[cookieID]*http.Cookie{}
+	return c.replace(ctx, map[cookieID]*http.Cookie{}, jar)
+}
+
+// add is update for cookies that the jar gave to another page of the origin. It removes none, since that page may have another path.
+func (c *cookies) add(ctx context.Context, jar [][]byte) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.replace(ctx, maps.Clone(c.fromJar), jar)
+}
+
+// replace adds the jar's cookies to latest, and makes the tab have those. The caller holds mu.
+func (c *cookies) replace(ctx context.Context, latest map[cookieID]*http.Cookie, jar [][]byte) error {
 	for _, line := range jar {
 		if cookie := parseCookie(string(line)); cookie != nil {
 			latest[idOf(cookie)] = cookie

@@ -160,6 +160,9 @@ func (t *traffic) answer(e *fetch.EventRequestPaused, r *request, key string) {
 	t.stopwatch.beginWait(time.Now())
 	t.mu.Unlock()
 	answer, shared, err := t.cache.do(t.ctx, key, r.kind, func() (*wire.SubrequestAnswer, error) { return t.send(r) })
+	if shared && len(answer.Cookies) > 0 { // the answer may have set one that the page is about to read
+		err = t.cookies.add(t.ctx, answer.Cookies)
+	}
 	outcome := describe(r, answer, shared, err)
 
 	t.mu.Lock()
