@@ -187,18 +187,3 @@ func TestAChangedSettingSaysThatARetryWouldHelp(t *testing.T) {
 		t.Errorf("got %v", r.lines())
 	}
 }
-
-func TestMoreLinksThanOneBufferHoldsAreEachRememberedOnce(t *testing.T) {
-	const links = 5000
-	var outside []string
-	for i := range links {
-		outside = append(outside, fmt.Sprintf("h%d/%d", i%300, i))
-	}
-	r := newRig(t, web{"a/": page(append(outside, outside...)...)}, nil, "a/")
-	r.run()
-	r.expect("widened", r.rerun(func(c *settings.Crawl) { c.Scope, c.Include = settings.ScopeAny, []string{"/(0|2047|2048|4999)$"} }),
-		"h0/0, h199/4999, h247/2047, h248/2048")
-	if c := r.Totals().Skipped; c != (status.SkipCounts{Pattern: links - 4}) {
-		t.Errorf("skipped %+v", c)
-	}
-}

@@ -20,7 +20,6 @@ func (f *Frontier) CommitNumber() uint64 { return f.commit.Number() }
 // partition, and perhaps one for storage.Local. Outcomes, the links that they brought and the cursors that they moved
 // are always in the same commit.
 func (f *Frontier) Flush() (c storage.Commit, number uint64) {
-	f.admission.DrainBuffer()
 	c = f.commit.Flush(f.encoder.encode)
 	c.Writes = f.outcomes.Tally.Flush(c.Writes)
 	f.cache.Shrink()

@@ -39,7 +39,6 @@ type Admission struct {
 	remembered int64 // the sum of their turned-away links
 	unreviewed int   // those that need a review
 	effect     Effect
-	buffer     linkBuffer
 
 	prefetcher seen.Prefetcher
 	hashes     []uint64 // of the links of one page
@@ -82,7 +81,6 @@ func (a *Admission) Adopt(p *Partition) {
 
 // Release forgets a partition.
 func (a *Admission) Release(id model.Partition) {
-	a.DrainBuffer()
 	p := a.partitions[id]
 	a.remembered -= p.turnedAway.links
 	a.setNeed(p.state, partition.NoReview)

@@ -7,7 +7,6 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
-	"github.com/troupe-crawler/troupe/frontier/internal/scope"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/storage"
@@ -37,51 +36,32 @@ type destination struct {
 // prefixOf cuts a link after the first folder in which it differs from its seed.
 func prefixOf(e *queue.Entry) string {
 	const longest = 200
-	url := e.URL[:min(len(e.URL), longest)]
-	path, _, _ := strings.Cut(url, "?")
-	prefix := url
-	for slashes, end := 1, 0; ; slashes++ {
-		next := strings.IndexByte(path[end:], '/')
-		if next < 0 {
-			return prefix
+	url, end := e.URL[:min(len(e.URL), longest)], len(e.URL)
+	for i, slashes := 0, 0; i < len(url) && url[i] != '?'; i++ {
+		if url[i] != '/' {
+			continue
 		}
-		end += next + 1
+		slashes++
 		if slashes >= 3 { // the third ends the origin
-			prefix = url[:end]
+			end = i + 1
 		}
-		if slashes > 3 && !strings.HasPrefix(e.Seed, prefix) {
-			return prefix
+		if slashes > 3 && !strings.HasPrefix(e.Seed, url[:end]) {
+			break
 		}
 	}
-}
-
-// folder is where one link leads. The zero value stands for a link that is not counted.
-type folder struct {
-	prefix string
-	hash   uint64
-}
-
-// folderOf takes an entry whose Verdict is set.
-func folderOf(e *queue.Entry) folder {
-	if e.Verdict&dequeued != 0 || refusalOf(e) == scope.None {
-		return folder{}
-	}
-	prefix := prefixOf(e)
-	return folder{prefix, urls.FingerprintString(prefix)}
+	return url[:min(end, len(url))]
 }
 
 func (ds *destinations) reset() { *ds = destinations{changed: true} }
 
-func (ds *destinations) count(to folder) {
-	if to.prefix == "" {
-		return
-	}
+func (ds *destinations) count(e *queue.Entry) {
 	ds.counted++
 	ds.changed = ds.changed || ds.counted >= ds.storeAt
-	least := 0
+	prefix, least := prefixOf(e), 0
+	hash := urls.FingerprintString(prefix)
 	for i := range ds.all {
 		d := &ds.all[i]
-		if d.hash == to.hash {
+		if d.hash == hash && d.prefix == prefix {
 			d.weight, d.links = d.weight+1, d.links+1
 			return
 		}
@@ -92,7 +72,7 @@ func (ds *destinations) count(to folder) {
 	if len(ds.all) < countedDestinations {
 		least, ds.all = len(ds.all), append(ds.all, destination{})
 	}
-	ds.all[least] = destination{hash: to.hash, weight: ds.all[least].weight + 1, links: 1, prefix: to.prefix}
+	ds.all[least] = destination{hash: hash, weight: ds.all[least].weight + 1, links: 1, prefix: prefix}
 }
 
 func (ds *destinations) flush(ops storage.Ops) storage.Ops {
@@ -120,7 +100,6 @@ func (ds *destinations) load(store storage.Reader, p model.Partition) error {
 
 // Destinations returns the hosts and folders that most turned-away links lead to.
 func (a *Admission) Destinations() []status.Destination {
-	a.DrainBuffer()
 	var all []status.Destination
 	for s := range a.table.All {
 		for _, d := range a.Of(s).turnedAway.destinations.all {

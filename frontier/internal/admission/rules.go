@@ -36,7 +36,7 @@ func (a *Admission) Unreviewed() int { return a.unreviewed }
 
 // checkRules marks a partition for review if it was last judged by other rules.
 func (a *Admission) checkRules(s *partition.State) {
-	if s.Review.Rules != a.rules.Digest() && (len(s.Hosts) > 0 || a.Of(s).TurnedAwayLen() > 0) {
+	if s.Review.Rules != a.rules.Digest() && (len(s.Hosts) > 0 || a.Of(s).turnedAway.lane.Len() > 0) {
 		a.setNeed(s, partition.ReviewAll)
 	}
 	s.Review.Rules = a.rules.Digest()
@@ -44,7 +44,7 @@ func (a *Admission) checkRules(s *partition.State) {
 
 // noteStale is called when some of a partition's turned-away entries may no longer be kept out.
 func (a *Admission) noteStale(p *Partition) {
-	if p.TurnedAwayLen() == 0 {
+	if p.turnedAway.lane.Len() == 0 {
 		return
 	}
 	p.staleAgain = true
@@ -67,7 +67,6 @@ func (a *Admission) setNeed(s *partition.State, need partition.ReviewNeed) {
 // over all of them. Whoever takes one must give it to Reconsider.
 func (a *Admission) BeginReconsidering(s *partition.State) *queue.Lane {
 	p := a.Of(s)
-	a.DrainBuffer()
 	p.turnedAway.destinations.reset() // the pass counts them anew
 	p.staleAgain = false
 	return &p.turnedAway.lane

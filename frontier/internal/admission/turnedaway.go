@@ -18,14 +18,7 @@ import (
 type turnedAway struct {
 	lane         queue.Lane
 	links        int64 // the entries that were never queued; limits.remembered_links bounds them
-	buffered     int64 // the entries that are in the linkBuffer, and not yet in lane
 	destinations destinations
-}
-
-// push stores an entry, and returns the bytes that it took.
-func (t *turnedAway) push(e *queue.Entry, to folder) int {
-	t.destinations.count(to)
-	return t.lane.Push(e)
 }
 
 // An entry's Verdict is a scope.Refusal, and this bit if the entry had been queued.
@@ -76,15 +69,10 @@ func (a *Admission) turnAway(p *Partition, e *queue.Entry, n name, why scope.Ref
 
 // keep stores and counts an entry whose Verdict is set.
 func (a *Admission) keep(p *Partition, e *queue.Entry) {
+	a.commit.Grow(p.state, p.turnedAway.lane.Push(e))
 	a.countVerdict(p, e, 1)
-	if e.More != nil { // the buffer would share it with the caller
-		a.commit.Grow(p.state, p.turnedAway.push(e, folderOf(e)))
-		return
-	}
-	a.commit.Grow(p.state, len(e.URL)+len(e.Parent))
-	p.turnedAway.buffered++
-	if full := a.buffer.add(p.state.ID, e); full {
-		a.DrainBuffer()
+	if e.Verdict&dequeued == 0 && refusalOf(e) != scope.None {
+		p.turnedAway.destinations.count(e)
 	}
 }
 
@@ -169,7 +157,7 @@ func (a *Admission) Dequeue(s *partition.State, e *queue.Entry, why scope.Refusa
 }
 
 // TurnedAwayLen counts the partition's turned-away entries.
-func (p *Partition) TurnedAwayLen() int64 { return p.turnedAway.lane.Len() + p.turnedAway.buffered }
+func (p *Partition) TurnedAwayLen() int64 { return p.turnedAway.lane.Len() }
 
 // Reconsider queues an entry that was turned away if the rules now allow it, and else keeps it again.
 func (a *Admission) Reconsider(s *partition.State, e *queue.Entry) {
