@@ -1,10 +1,8 @@
 package sim
 
 import (
-	"io"
 	"maps"
 	"math"
-	"os"
 	"reflect"
 	"slices"
 	"testing"
@@ -18,13 +16,9 @@ import (
 // The faults in this file do not pass by themselves, so each has a world without other faults.
 
 func TestSeedsWithALastingFault(t *testing.T) {
-	var out io.Writer
-	if *trace {
-		out = os.Stdout
-	}
 	seen := coverage{}
 	for seed := *first; seed <= *first+*seeds/10; seed++ {
-		w := newWorld(seed, out)
+		w := newWorld(seed, traceOutput())
 		w.lastingFault = []func(*world){(*world).breakLinks, (*world).restoreBackup}[seed%2]
 		if _, err := w.run(); err != nil {
 			t.Fatalf("seed %d: %v\nreplay: go test ./actors/internal/sim -run Lasting -args -first %[1]d -seeds 1 -trace", seed, err)

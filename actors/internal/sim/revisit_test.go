@@ -1,8 +1,6 @@
 package sim
 
 import (
-	"io"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -13,13 +11,9 @@ import (
 // Each of these worlds crawls without faults, and then runs again with --revisit and the usual faults.
 // The checker then asks of the pass what it asks of a first crawl: one surviving outcome for each page.
 func TestSeedsWithARevisit(t *testing.T) {
-	var out io.Writer
-	if *trace {
-		out = os.Stdout
-	}
 	seen := coverage{}
 	for seed := *first; seed <= *first+*seeds/10; seed++ {
-		w := newWorld(seed, out)
+		w := newWorld(seed, traceOutput())
 		w.lastingFault = (*world).revisitAfterCrawl
 		if _, err := w.run(); err != nil {
 			t.Errorf("seed %d: %v\nreplay: go test ./actors/internal/sim -run Revisit -args -first %[1]d -seeds 1 -trace", seed, err)

@@ -22,6 +22,14 @@ var (
 	trace    = flag.Bool("trace", false, "print every event; for one seed")
 )
 
+// traceOutput is nil without -trace.
+func traceOutput() io.Writer {
+	if *trace {
+		return os.Stdout
+	}
+	return nil
+}
+
 func TestSeeds(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1600)) // a world is small, and all of it is garbage soon
 	var (
@@ -29,11 +37,7 @@ func TestSeeds(t *testing.T) {
 		running     sync.WaitGroup
 		ran, failed uint64
 		total       = coverage{}
-		out         io.Writer
 	)
-	if *trace {
-		out = os.Stdout
-	}
 	for range runtime.GOMAXPROCS(0) {
 		running.Go(func() {
 			mu.Lock()
@@ -42,7 +46,7 @@ func TestSeeds(t *testing.T) {
 				seed := *first + ran
 				ran++
 				mu.Unlock()
-				seen, err := simulate(seed, out)
+				seen, err := simulate(seed, traceOutput())
 				mu.Lock()
 				for what := range seen {
 					total[what]++
