@@ -153,6 +153,7 @@ type Outcome = model.Outcome
 //	Rendering.Refused int64
 //	Rendering.Failed int64
 //	Rendering.Missed int64
+//	Rendering.Unsettled int64
 //	SkippedByKey.Include int64
 //	SkippedByKey.Exclude int64
 //	SkippedByKey.QueryVariants int64

@@ -91,6 +91,7 @@ func (r *renderer) render(ctx context.Context, page *wire.RenderJob, request ren
 		}
 		body, result.Visit = rendered.DOM, new(wire.Visit) // for the digest of its content
 		x.job.dom, result.Rendering.Rendered, result.SetCookies, result.Truncated = true, true, rendered.Cookies, rendered.Unsettled
+		result.Rendering.Unsettled = rendered.Unsettled
 		if target := x.links.redirectTarget(urls.WithoutRoute(url), []byte(rendered.Redirect)); rendered.Redirect != "" && target != "" {
 			result.Location = urls.WithRoute(target, rendered.Redirect)
 		}

@@ -231,3 +231,14 @@ func TestSeedsKeepTheirRoutesOnlyForABrowser(t *testing.T) {
 		{why: "on", seeds: "a/#/one a/#/secret", web: w, change: rendersAll, outcomes: "a/#/one 200, a/#/secret 200"},
 	})
 }
+
+func TestPageTakenAtItsTimeoutIsCounted(t *testing.T) {
+	r := newRig(t, web{"a/": forBrowser(1)}, rendersAll, "a/")
+	job := r.nextJob()
+	r.Rendering().Finish(r.now, &wire.Result{Lease: job.Lease.Id, Rendering: &wire.Rendering{Rendered: true, Unsettled: true}})
+	r.commit()
+	r.crash()
+	if got := r.Totals().Rendering; got.Pages != 1 || got.Unsettled != 1 {
+		t.Errorf("got %+v", got)
+	}
+}

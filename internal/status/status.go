@@ -164,7 +164,8 @@ type RenderCounts struct {
 	Incomplete int64 `json:"incomplete"` // those of Pages with a subrequest that was refused or failed
 	Refused    int64 `json:"subrequests_refused"`
 	Failed     int64 `json:"subrequests_failed"`
-	Missed     int64 `json:"missed"` // pages that looked as if they needed a browser while rendering was off
+	Missed     int64 `json:"missed"`    // pages that looked as if they needed a browser while rendering was off
+	Unsettled  int64 `json:"unsettled"` // those of Pages that were taken as they were at render.timeout
 }
 
 // MendableCounts are the URLs that a retry would now fetch, by the setting that has changed since their outcome.

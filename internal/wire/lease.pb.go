@@ -861,6 +861,7 @@ type Rendering struct {
 	Failed        uint32                 `protobuf:"varint,3,opt,name=failed,proto3" json:"failed,omitempty"`                                // subrequests that got no answer, or a status of 400 or above
 	FirstProblem  string                 `protobuf:"bytes,4,opt,name=first_problem,json=firstProblem,proto3" json:"first_problem,omitempty"` // the first of those: its URL and the reason
 	Records       []*IndexedRecord       `protobuf:"bytes,5,rep,name=records,proto3" json:"records,omitempty"`                               // such as a screenshot
+	Unsettled     bool                   `protobuf:"varint,6,opt,name=unsettled,proto3" json:"unsettled,omitempty"`                          // the page was taken as it was at render.timeout
 	Subrequests   []*ListedSubrequest    `protobuf:"bytes,20,rep,name=subrequests,proto3" json:"subrequests,omitempty"`                      // only if the job asks for them
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -929,6 +930,13 @@ func (x *Rendering) GetRecords() []*IndexedRecord {
 		return x.Records
 	}
 	return nil
+}
+
+func (x *Rendering) GetUnsettled() bool {
+	if x != nil {
+		return x.Unsettled
+	}
+	return false
 }
 
 func (x *Rendering) GetSubrequests() []*ListedSubrequest {
@@ -1345,13 +1353,14 @@ const file_lease_proto_rawDesc = "" +
 	"fetched_at\x18\x04 \x01(\x03R\tfetchedAt\x12\x18\n" +
 	"\acookies\x18\x05 \x03(\fR\acookies\x12\x17\n" +
 	"\agive_up\x18\x06 \x01(\tR\x06giveUp\x12)\n" +
-	"\x10list_subrequests\x18\x14 \x01(\bR\x0flistSubrequests\"\xeb\x01\n" +
+	"\x10list_subrequests\x18\x14 \x01(\bR\x0flistSubrequests\"\x89\x02\n" +
 	"\tRendering\x12\x1a\n" +
 	"\brendered\x18\x01 \x01(\bR\brendered\x12\x18\n" +
 	"\arefused\x18\x02 \x01(\rR\arefused\x12\x16\n" +
 	"\x06failed\x18\x03 \x01(\rR\x06failed\x12#\n" +
 	"\rfirst_problem\x18\x04 \x01(\tR\ffirstProblem\x12/\n" +
-	"\arecords\x18\x05 \x03(\v2\x15.troupe.IndexedRecordR\arecords\x12:\n" +
+	"\arecords\x18\x05 \x03(\v2\x15.troupe.IndexedRecordR\arecords\x12\x1c\n" +
+	"\tunsettled\x18\x06 \x01(\bR\tunsettled\x12:\n" +
 	"\vsubrequests\x18\x14 \x03(\v2\x18.troupe.ListedSubrequestR\vsubrequests\"\x80\x01\n" +
 	"\x10ListedSubrequest\x12\x16\n" +
 	"\x06method\x18\x01 \x01(\tR\x06method\x12\x10\n" +

@@ -107,6 +107,9 @@ func printSubrequests(out *strings.Builder, page *wire.Result) {
 	if page.NeedsBrowser {
 		out.WriteString("\nThe page has scripts and next to no content. Add --render to run it in a browser.\n")
 	}
+	if page.Rendering.GetUnsettled() {
+		out.WriteString("\nThe page was not ready in time (render.timeout), and was taken as it was.\n")
+	}
 	for i, s := range page.Rendering.GetSubrequests() {
 		if i == 0 {
 			out.WriteString("\nSubrequests:\n")

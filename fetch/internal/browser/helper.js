@@ -34,7 +34,7 @@
     timers.delete(id);
     clearTimeout(id);
   };
-  const hasTimer = (test) => timers.values().some(test);
+  const hasTimer = (test) => [...timers.values()].some(test);
 
   // roots returns the document and all its open shadow roots.
   const roots = () => {

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -149,12 +150,20 @@ func (t *tab) ask(ctx context.Context, function string, argument, answer any) er
 	case err != nil:
 		return err
 	case result.ExceptionDetails != nil:
-		reason, _, _ := strings.Cut(result.Result.Description, "\n")
-		return &PageError{strings.TrimPrefix(reason, "Error: ")}
+		return &PageError{describeException(result.ExceptionDetails)}
 	case answer == nil:
 		return nil
 	}
 	return json.Unmarshal(result.Result.Value, answer)
+}
+
+// describeException returns the first line of what was thrown. It never returns "".
+func describeException(details *runtime.ExceptionDetails) string {
+	var reason string
+	if details.Exception != nil {
+		reason, _, _ = strings.Cut(details.Exception.Description, "\n")
+	}
+	return cmp.Or(strings.TrimPrefix(reason, "Error: "), "a script of the page kept the browser from reading it")
 }
 
 // empty stops the last page's scripts, so that they cost nothing while the tab is idle.

@@ -194,4 +194,7 @@ func countRendering(counts *status.RenderCounts, r *wire.Rendering) {
 	if r.Refused+r.Failed > 0 {
 		counts.Incomplete++
 	}
+	if r.Unsettled {
+		counts.Unsettled++
+	}
 }

@@ -52,7 +52,9 @@ func merge(served, rendered *wire.Result) *wire.Result {
 	r := served
 	r.Response, r.Rendering = nil, &wire.Rendering{}
 	if given := rendered.Rendering; given != nil { // without the records, since a redirect's result may be stored
-		r.Rendering = &wire.Rendering{Rendered: given.Rendered, Refused: given.Refused, Failed: given.Failed, FirstProblem: given.FirstProblem}
+		r.Rendering = &wire.Rendering{
+			Rendered: given.Rendered, Unsettled: given.Unsettled, Refused: given.Refused, Failed: given.Failed, FirstProblem: given.FirstProblem,
+		}
 	}
 	r.Title, r.Links, r.Nofollow, r.Forward = rendered.Title, rendered.Links, rendered.Nofollow, rendered.Forward
 	r.Extracted, r.Tasks, r.Location, r.Unchanged = rendered.Extracted, rendered.Tasks, rendered.Location, rendered.Unchanged

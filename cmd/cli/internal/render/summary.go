@@ -119,6 +119,9 @@ func rendered(s status.Status) (lines []string) {
 		lines = append(lines, fmt.Sprintf("%s may lack content; subrequests: %s (see subrequest_problem in the output)",
 			Count(r.Incomplete, unit), listed(tally{r.Refused, "refused"}, tally{r.Failed, "failed"})))
 	}
+	if r.Unsettled > 0 {
+		lines = append(lines, Count(r.Unsettled, unit)+" not ready in time (render.timeout), and taken unfinished (see truncated in the output)")
+	}
 	if r.Failed > 0 {
 		lines = append(lines, "--revisit renders every page again")
 	}
