@@ -14,7 +14,8 @@ func TestPagesWithoutTextAreCounted(t *testing.T) {
 	empty := func(status uint32) answer {
 		return func(*wire.Lease) *wire.Result { return &wire.Result{Status: status, NoText: true} }
 	}
-	r := newRig(t, web{"a/1": empty(200), "a/2": empty(200), "a/3": empty(404)}, nil, "a/", "a/1", "a/2", "a/3")
+	byScript := func(*wire.Lease) *wire.Result { return &wire.Result{Status: 200, NoText: true, Location: long("a/")} }
+	r := newRig(t, web{"a/1": empty(200), "a/2": empty(200), "a/3": empty(404), "a/4": byScript}, nil, "a/", "a/1", "a/2", "a/3", "a/4")
 	r.run()
 	r.crash()
 	s := r.Report(r.now)

@@ -122,7 +122,7 @@ func noTextRemedy(cfg settings.Config) string {
 	case cfg.Render.Mode == settings.RenderOff:
 		return `if scripts make a page's content, --render gets it`
 	}
-	return "`troupe try URL --text` shows what one page gives"
+	return "`troupe try URL --text --render` shows what one page gives, and the requests that it makes"
 }
 
 func whyFew(s *status.Status, cfg settings.Config) string {
@@ -151,8 +151,8 @@ func whyFew(s *status.Status, cfg settings.Config) string {
 		return "little was fetched, because the page's links lead outside the scope; " + widerScope(s, cfg)
 	case s.Outcomes.Success == 0:
 		return "no page was fetched; `troupe why URL` says what happened to a seed"
-	case s.Rendering.Missed > 0:
-		return "" // whyNotRendered has said it
+	case s.Rendering.Missed > 0 || s.FailedURLs > 0:
+		return "" // another note, or the list of errors, says why
 	case s.Rendering.Pages > 0:
 		return "one page was rendered, and it has no links; `troupe try URL --render` lists the requests that it made"
 	case settings.Renders(cfg.Render):

@@ -126,6 +126,19 @@ func problem(v *outputs.Visit) string {
 	return cmp.Or(v.Error, string(v.ErrorKind))
 }
 
+// whyIncomplete says what a page that answered may lack, or returns "".
+func whyIncomplete(v *outputs.Visit) string {
+	switch {
+	case v.ErrorKind != "":
+		return problem(v)
+	case v.SubrequestProblem != "":
+		return "rendered without " + v.SubrequestProblem
+	case v.Rendered && v.Truncated:
+		return "rendered, but cut short"
+	}
+	return ""
+}
+
 func isHTML(v *outputs.Visit) bool {
 	kind, _, _ := strings.Cut(strings.ToLower(v.ContentType), ";")
 	kind = strings.TrimSpace(kind)
@@ -139,8 +152,8 @@ func (a *audit) auditPage(v *outputs.Visit, row finding) error {
 	if v.Size >= a.large {
 		a.add(large, descending(v.Size), finding{URL: v.URL, Status: v.Status, Detail: humanize.Bytes(uint64(v.Size)), Bytes: v.Size})
 	}
-	if v.ErrorKind != "" {
-		a.add(incomplete, v.URL, finding{URL: v.URL, Status: v.Status, Detail: problem(v)})
+	if why := whyIncomplete(v); why != "" {
+		a.add(incomplete, v.URL, finding{URL: v.URL, Status: v.Status, Detail: why})
 	}
 	if v.Kind != "" || !isHTML(v) {
 		return nil

@@ -140,6 +140,8 @@ func TestWhatCountsAsWhat(t *testing.T) {
 		model.Outcome{URL: "http://a/sitemap.xml", Status: 404, Kind: "sitemap"},
 		model.Outcome{URL: "http://a/api", Status: 500, Kind: "task", Task: "t"},
 		model.Outcome{URL: "http://a/scan.pdf", Status: 200, ErrorKind: model.ErrExtract},
+		model.Outcome{URL: "http://a/app", Status: 200, Rendered: true, SubrequestProblem: "http://a/data: robots.txt forbids it"},
+		model.Outcome{URL: "http://a/late", Status: 200, Rendered: true, Truncated: true},
 		model.Outcome{URL: "http://a/slow", Status: 200, ElapsedMS: 1000},
 		model.Outcome{URL: "http://a/slower", Status: 200, ElapsedMS: 3000, Size: 5000},
 		model.Outcome{URL: "http://a/into", Status: 301, Location: "http://a/self"},
@@ -157,7 +159,8 @@ func TestWhatCountsAsWhat(t *testing.T) {
 	}
 	want := []string{
 		"broken http://c/", "redirect_loop http://a/n0", "redirect_loop http://a/self", "slow http://a/slower", "slow http://a/slow",
-		"large http://a/slower", "not_checked http://a/forbidden", "incomplete http://a/scan.pdf", "host a", "host b", "host c",
+		"large http://a/slower", "not_checked http://a/forbidden",
+		"incomplete http://a/app", "incomplete http://a/late", "incomplete http://a/scan.pdf", "host a", "host b", "host c",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)

@@ -56,7 +56,7 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 		ErrorKind: out.ErrorKind, Error: r.Error, Scheduled: extra || e.Extra().Visits > 0,
 	}
 	c.count(h, e, &record)
-	if r.NoText && r.Status/100 == 2 && e.Extra().Visits == 0 && !extra && !record.Failed() {
+	if r.NoText && r.Status/100 == 2 && r.Location == "" && e.Extra().Visits == 0 && !extra && !record.Failed() {
 		h.Partition.Counts.NoText++
 	}
 	if r.NeedsBrowser && e.Extra().Visits == 0 && !extra {

@@ -116,7 +116,7 @@ func rendered(s status.Status) (lines []string) {
 		lines[0] += "; " + now
 	}
 	if r.Incomplete > 0 {
-		lines = append(lines, fmt.Sprintf("%s may lack content; subrequests: %s (see subrequest_problem in the output)",
+		lines = append(lines, fmt.Sprintf("%s may lack content; subrequests: %s (`troupe report` lists the pages)",
 			Count(r.Incomplete, unit), listed(tally{r.Refused, "refused"}, tally{r.Failed, "failed"})))
 	}
 	if r.Unsettled > 0 {
