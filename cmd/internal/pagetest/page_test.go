@@ -102,7 +102,7 @@ func TestPageFollowsARealCrawl(t *testing.T) {
 	tellsTheTruth(b, web)
 
 	b.Press("#add-urls", web.url+"/busy "+web.url+"/\t\r")
-	b.Shows("#add-answer", "Added 1 URL. The crawl already has 1 of them")
+	b.Shows("#add-answer", "Added 1 URL. The crawl already has 1 other URL")
 	b.Shows("#state", "running: failing")
 	b.Shows("#failing", "503 Service Unavailable")
 	b.Until(`!$("#totals").innerText.includes("left")`)

@@ -3,7 +3,7 @@
 import { change, on, toggle } from "./actions.js";
 import { call } from "./api.js";
 import { byId, el, link, pill, sentence, show } from "./dom.js";
-import { clock, count, plural } from "./format.js";
+import { clock, plural } from "./format.js";
 import { hostButton } from "./host.js";
 
 export function connectControls() {
@@ -38,7 +38,7 @@ async function addURLs() {
   if (byId("add-urls").value === typed) byId("add-urls").value = "";
   const added = urls ? `Added ${plural(urls, "URL")}.` : "Nothing was added.";
   if (!known) return added;
-  return `${added} The crawl already has ${known === 1 && !urls ? "that URL" : `${count(known)} of them`}, and does not queue a URL twice.`;
+  return `${added} The crawl already has ${known === 1 && !urls ? "that URL" : plural(known, urls ? "other URL" : "URL")}, and does not queue a URL twice.`;
 }
 
 function explain(why) {
