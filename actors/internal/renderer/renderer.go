@@ -10,6 +10,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -40,6 +41,7 @@ type Renderer struct {
 type frontier struct {
 	node      string
 	lastOrder uint64
+	heard     bool // an order has come since the last Hello
 }
 
 // New returns a Renderer that announces itself once it knows the owners.
@@ -76,6 +78,7 @@ func (r *Renderer) Step(now time.Time, msg message.Message) []message.Effect {
 	}
 	r.pages.openTabs(now)
 	if !now.Before(r.helloAt) {
+		r.endOwnerless()
 		r.subrequests.sendUnsent()
 		r.sendHellos(now)
 	}
@@ -114,7 +117,7 @@ func (r *Renderer) takeOrder(o *wire.RenderOrder) {
 	if f == nil || o.Number <= f.lastOrder {
 		return
 	}
-	f.lastOrder = o.Number
+	f.lastOrder, f.heard = o.Number, true
 	r.pages.abandon(func(p *page) bool { return p.owner == o.Node && !slices.Contains(o.Keep, p.id()) })
 	for _, job := range o.Jobs {
 		r.pages.add(o.Node, job)
@@ -122,11 +125,28 @@ func (r *Renderer) takeOrder(o *wire.RenderOrder) {
 	r.pages.restart(r.subrequests.lose(func(s *subrequest) bool { return s.sentTo == o.Node && slices.Contains(o.Lost, s.request.Id) }))
 }
 
+// endOwnerless ends the subrequests that no working owner has had for too long, as an owner
+// would end those whose host is out of reach. It is called once before each round of Hellos.
+func (r *Renderer) endOwnerless() {
+	const reason = "no working node has owned its host for a minute"
+	overdue := r.subrequests.countOwnerless(r.opts.Interval, func(node string) bool { return r.frontier(node).heard })
+	for _, s := range overdue {
+		switch {
+		case s.page.closing != notClosing: // an earlier one has postponed the page
+		case urls.Split(s.request.Url).Host == urls.Split(s.page.job.Lease.GetUrl()).Host:
+			r.pages.postpone(s.page, reason)
+		default:
+			r.subrequests.answer(s, &wire.SubrequestAnswer{Fate: wire.SubrequestAnswer_FAILED, Reason: reason})
+		}
+	}
+}
+
 // sendHellos offers each Frontier all the tabs, so that one busy site can use them all.
 // The pages that then find no tab wait here.
 func (r *Renderer) sendHellos(now time.Time) {
 	r.helloAt = now.Add(r.opts.Interval)
 	for _, f := range r.frontiers {
+		f.heard = false
 		r.out.SendTo(f.node, message.RendererHello{RendererHello: &wire.RendererHello{
 			Node: r.opts.Node, Window: uint32(r.opts.Tabs), Order: f.lastOrder, Jobs: r.pages.jobsOf(f.node),
 			LastSubrequest: r.subrequests.lastID, Subrequests: r.subrequests.awaitedFrom(f.node),

@@ -2,6 +2,7 @@ package renderer
 
 import (
 	"slices"
+	"time"
 
 	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/cluster"
@@ -10,12 +11,17 @@ import (
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
+// maxOwnerless is how long a subrequest waits for its host to have a working owner. Its page holds a tab meanwhile.
+const maxOwnerless = time.Minute
+
 // subrequest is a call of a tab that has no answer yet.
 type subrequest struct {
 	page    *page
 	call    uint64
 	request *wire.Subrequest // as last sent
 	sentTo  string           // empty while no Frontier has it
+	// ownerless is for how long it has been unsent, sent back, or with a Frontier that is silent.
+	ownerless time.Duration
 }
 
 // subrequests takes the tabs' requests to the owners of their hosts, and the answers back.
@@ -59,6 +65,23 @@ func (ss *subrequests) sendUnsent() {
 	}
 }
 
+// countOwnerless adds an interval to the wait of each subrequest that no working Frontier has, and
+// returns those that have waited too long. It counts intervals, and does not read the clock,
+// so that a time in which this node itself stood still is not held against the owners.
+func (ss *subrequests) countOwnerless(interval time.Duration, works func(node string) bool) (overdue []*subrequest) {
+	for _, s := range ss.open {
+		if s.sentTo != "" && works(s.sentTo) {
+			s.ownerless = 0
+			continue
+		}
+		s.ownerless += interval
+		if s.ownerless >= maxOwnerless {
+			overdue = append(overdue, s)
+		}
+	}
+	return overdue
+}
+
 func (ss *subrequests) awaitedFrom(node string) (ids []uint64) {
 	for _, s := range ss.open {
 		if s.sentTo == node {
@@ -80,10 +103,14 @@ func (ss *subrequests) takeAnswer(a *wire.SubrequestAnswer) (postponed *page) {
 	case wire.SubrequestAnswer_PAGE_MUST_WAIT:
 		return s.page
 	default:
-		ss.out.Send(message.AnswerTab{Call: s.call, Answer: a})
-		ss.open = slices.Delete(ss.open, i, i+1)
+		ss.answer(s, a)
 	}
 	return nil
+}
+
+func (ss *subrequests) answer(s *subrequest, a *wire.SubrequestAnswer) {
+	ss.out.Send(message.AnswerTab{Call: s.call, Answer: a})
+	ss.drop(func(other *subrequest) bool { return other == s })
 }
 
 // lose notes that the sent subrequests that match will get no answer. Those that may be
