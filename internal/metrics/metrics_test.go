@@ -110,3 +110,21 @@ func TestFreeDiskSpaceIsKnownWithoutTheActors(t *testing.T) {
 		t.Errorf("%v bytes are free, and %v are needed: %v", free, least, err)
 	}
 }
+
+func TestRenderingIsMeasured(t *testing.T) {
+	s, _ := busyNode()
+	s.Own.Rendering = status.RenderCounts{Waiting: 1, Open: 2, Pages: 7, Incomplete: 3, Refused: 5, Failed: 6}
+	families, err := New(func() (Sample, error) { return s, nil }).Registry.Gather()
+	var got []string
+	for _, family := range families {
+		if name, ok := strings.CutPrefix(family.GetName(), "troupe_render_"); ok {
+			for _, m := range family.Metric {
+				got = append(got, fmt.Sprint(name, " ", m.Label[0].GetValue(), " ", m.GetGauge().GetValue()))
+			}
+		}
+	}
+	want := []string{"missed_subrequests failed 6", "missed_subrequests refused 5", "pages complete 4", "pages incomplete 3", "pages open 2", "pages waiting 1"}
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q and %v, want %q", got, err, want)
+	}
+}

@@ -107,3 +107,17 @@ func TestAPageWithAnErrorIsNotCalledASuccess(t *testing.T) {
 		t.Errorf("the summary lacks %q:\n%s", want, got)
 	}
 }
+
+func TestStatusShowsRendering(t *testing.T) {
+	s := status.Status{State: status.Running, LimitedBy: status.ByRendering}
+	s.Rendering = status.RenderCounts{Waiting: 1, Open: 2, Pages: 7, Incomplete: 3, Refused: 5, Failed: 6}
+	got := Status(s)
+	for _, want := range []string{
+		"rendering: fetched pages wait for a tab (render.tabs", "7 pages; 2 in a browser now, 1 waiting for a tab",
+		"3 pages may lack content; subrequests: 5 refused, 6 failed",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is not in:\n%s", want, got)
+		}
+	}
+}
