@@ -55,8 +55,10 @@ func (s *source) gridOf(table *html.Node) grid {
 	}
 	g.keepColumns(content.filled[:g.width])
 	role := attribute(table, "role")
+	// A single column is data only under a header cell that names it.
+	namedColumn := g.width == 1 && g.hasHeader && content.headerCells && len(g.rows) > 1 && !content.blocks && !content.listings
 	switch {
-	case g.width < 2 || role == "presentation" || role == "none":
+	case g.width < 2 && !namedColumn || role == "presentation" || role == "none":
 		g.kind = layoutGrid
 	case !content.headerCells && (content.blocks || content.listings || len(g.rows) == 1):
 		g.kind = layoutGrid
