@@ -258,10 +258,10 @@ func (w *markdownWriter) signature(n *html.Node) {
 		w.codeSpan(n)
 		w.paragraph.lineBreak = outer
 	}
-	switch role := roleOfTag(n.DataAtom); {
-	case role == roleHeading:
+	switch roleOfTag(n.DataAtom) {
+	case roleHeading:
 		w.heading(n, write)
-	case role == roleTerm:
+	case roleTerm:
 		w.item(n, func() { write(n) })
 	default:
 		write(n)
