@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -67,7 +69,7 @@ func openDatabase(dir string, device disk.Disk, log *slog.Logger, fail func(stor
 	if err != nil {
 		return nil, err
 	}
-	d.badger, err = badger.Open(o)
+	d.badger, err = openBadger(o)
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", dir, err)
 	}
@@ -82,6 +84,18 @@ func openDatabase(dir string, device disk.Disk, log *slog.Logger, fail func(stor
 		return nil, cmp.Or(err, d.close())
 	}
 	return d, nil
+}
+
+// openBadger waits a moment for Badger's own lock. A child process that is just being started,
+// such as a browser, shares every open file until it runs, and so keeps the lock past a Close.
+func openBadger(o badger.Options) (*badger.DB, error) {
+	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		db, err := badger.Open(o)
+		// Badger keeps only the text of the cause.
+		if err == nil || !strings.Contains(err.Error(), "Cannot acquire directory lock") || time.Since(start) >= lockWait {
+			return db, err
+		}
+	}
 }
 
 // close leaves Badger open where closing it would hang or kill the process: after a
