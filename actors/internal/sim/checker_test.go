@@ -64,6 +64,21 @@ func (c *checker) undone(s commitID) bool {
 	return false
 }
 
+// beingUndone is undone for the moment in which a node that has taken over already leases
+// URLs, and its first commit is not yet on its disk.
+func (c *checker) beingUndone(s commitID) bool {
+	epochs := c.epochs[s.partition]
+	if len(epochs) == 0 {
+		return false
+	}
+	latest := epochs[len(epochs)-1]
+	if !latest.failover || latest.opened || latest.epoch <= s.epoch {
+		return false
+	}
+	position := c.node(latest.owner).position(s.partition)
+	return position == nil || binary.BigEndian.Uint64(position[8:]) < s.number
+}
+
 func (c *checker) groupCommitted(old, g *cluster.Group) {
 	if c.trace != nil {
 		c.logf("** group v%d %s%s", g.Version, g.State(), describeMembers(g))

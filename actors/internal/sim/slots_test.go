@@ -153,7 +153,7 @@ func (b *web) checkPoliteness(r *request) {
 		}
 		remembered := master.process != nil && master.process.generation == h.generation && h.lease.Epoch == r.job.Lease.Epoch
 		// A restored node has lost commits that the checker counts as kept.
-		if remembered || h.commitID != nil && !b.checker.undone(*h.commitID) && b.restored == nil {
+		if remembered || h.commitID != nil && !b.checker.undone(*h.commitID) && !b.checker.beingUndone(*h.commitID) && b.restored == nil {
 			b.fail("polite", "%s asks for %s with %v of a Retry-After left", who, p.url, h.until.Sub(master.clock()))
 		}
 	}
