@@ -6,12 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/troupe-crawler/troupe/internal/disksort"
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -23,9 +22,9 @@ import (
 type fileState uint8
 
 const (
-	growing fileState = iota // takes records
-	full                     // takes no more records, and waits to be sealed
-	sealed                   // belongs to the user; the crawl never touches it again
+	growing    fileState = iota // takes records
+	full                        // takes no more records, and waits to be sealed
+	handedOver                  // is sealed: belongs to the user; the crawl never touches it again
 )
 
 // catalogEntry is the store's record of an output file.
@@ -38,8 +37,25 @@ type catalogEntry struct {
 	// emptied or edited is noticed. It is 0 in the entries of format 2.
 	Tail  uint32    `json:"tail,omitempty"`
 	State fileState `json:"stage"`
-	// Outcomes counts those that the file has, by the name of the node. It is needed only until the file is sealed.
+	// Outcomes counts those that the file has, by the name of the node.
 	Outcomes map[string]int64 `json:"outcomes,omitempty"`
+	// Hashing is the state of SHA-256 after Length bytes. With it, neither a restart nor sealing reads the file again.
+	Hashing []byte `json:"hashing,omitempty"`
+	// SHA256 and Index are set when the file is sealed. The entries of format 2 get them from [upkeep].
+	SHA256 string `json:"sha256,omitempty"`
+	Index  digest `json:"index,omitzero"` // of a WARC file's CDXJ file
+}
+
+func (l catalogEntry) hasDigests() bool { return l.SHA256 != "" }
+
+// timeInName is the layout of the time in a file's name.
+const timeInName = "20060102T150405Z"
+
+// begun returns when the file was created, to the second.
+func (l catalogEntry) begun() time.Time {
+	stamp, _, _ := strings.Cut(strings.TrimPrefix(l.Name, "troupe-"), "-")
+	t, _ := time.Parse(timeInName, stamp) // the store made the name
+	return t
 }
 
 func (l catalogEntry) key() []byte         { return numbered(filePrefix, l.Number) }
@@ -88,8 +104,8 @@ func (o *output) recover() error {
 			return err
 		}
 		o.last = l.Number
-		if l.State == sealed {
-			o.addToManifest(l)
+		if l.State == handedOver {
+			o.sealed = append(o.sealed, l)
 		} else {
 			unsealed = append(unsealed, l)
 		}
@@ -100,7 +116,7 @@ func (o *output) recover() error {
 	}
 	// Each file is tried, so that one message names all that are missing.
 	for _, l := range unsealed {
-		err = errors.Join(err, o.truncateToCommit(&file{catalogEntry: l, index: disksort.New(o.scratch, indexMemory)}))
+		err = errors.Join(err, o.truncateToCommit(&file{catalogEntry: l, created: l.begun(), index: disksort.New(o.scratch, indexMemory)}))
 	}
 	if err != nil {
 		return err
@@ -177,94 +193,4 @@ func (o *output) forgetLost(f *file, fault string) error {
 		b.add(o.lost.localPrefix, op)
 	}
 	return o.db.apply(b.ops)
-}
-
-// sealAll seals every file. The caller has committed all that was written.
-func (o *output) sealAll() error {
-	if err := o.checkFiles(); err != nil {
-		return err
-	}
-	for _, f := range o.files {
-		f.State = full
-	}
-	return o.sealFull()
-}
-
-// sealFull hands the full files over to the user. The manifest comes last, so that
-// it never names a file that a restart would look for.
-func (o *output) sealFull() error {
-	count := len(o.files)
-	for _, f := range o.files {
-		if f.State == full {
-			if err := o.seal(f); err != nil {
-				return err
-			}
-		}
-	}
-	o.files = slices.DeleteFunc(o.files, func(f *file) bool { return f.State == sealed })
-	if len(o.files) == count {
-		return nil
-	}
-	return o.writeManifest()
-}
-
-func (o *output) seal(f *file) error {
-	if err := f.close(); err != nil {
-		return err
-	}
-	var b batch
-	if f.Format == settings.WARC {
-		if err := o.writeIndex(f); err != nil {
-			return err
-		}
-		b.add(nil, storage.Op{Key: garbageKey(f.indexPrefix()), Value: []byte{}})
-	}
-	if err := o.fail(storage.StepSeal); err != nil {
-		return err
-	}
-	f.State, f.Outcomes = sealed, nil
-	b.add(nil, storage.Op{Key: f.key(), Value: f.encode()})
-	if err := o.db.apply(b.ops); err != nil {
-		return err
-	}
-	if f.Format == settings.WARC {
-		o.cleaner.discard(f.indexPrefix())
-	}
-	o.addToManifest(f.catalogEntry)
-	return nil
-}
-
-func (o *output) writeIndex(f *file) error {
-	defer f.index.Close()
-	if err := o.fail(storage.StepIndex); err != nil {
-		return err
-	}
-	return o.disk.Replace(filepath.Join(o.dir, f.indexName()), 0o666, func(w io.Writer) error {
-		return f.index.Each(func(line []byte) error {
-			_, err := w.Write(line)
-			return err
-		})
-	})
-}
-
-func (o *output) addToManifest(l catalogEntry) {
-	o.sealed = append(o.sealed, l.Name)
-	if l.Format == settings.WARC {
-		o.sealed = append(o.sealed, l.indexName())
-	}
-}
-
-func (o *output) writeManifest() error {
-	if len(o.sealed) == 0 {
-		return nil
-	}
-	slices.Sort(o.sealed)
-	path, text := filepath.Join(o.dir, "manifest-"+o.node+".txt"), strings.Join(o.sealed, "\n")+"\n"
-	if old, err := os.ReadFile(path); err == nil && string(old) == text {
-		return nil
-	}
-	if err := o.fail(storage.StepManifest); err != nil {
-		return err
-	}
-	return o.disk.WriteFile(path, 0o666, []byte(text))
 }

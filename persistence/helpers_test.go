@@ -2,6 +2,7 @@ package persistence
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/sealed"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/storage"
 )
@@ -205,6 +207,16 @@ func checkOutput(t testing.TB, dir string, n int) {
 	}
 	if listed := manifest(dir); !slices.Equal(listed, names) {
 		t.Fatalf("the manifest has %q, want %q", listed, names)
+	}
+	list := must(sealed.Load(os.DirFS(filepath.Join(dir, "output"))))
+	if len(list) != len(names) {
+		t.Fatalf("the list has %v, want %q", list, names)
+	}
+	for _, f := range list {
+		content := must(os.ReadFile(filepath.Join(dir, "output", f.Name)))
+		if f.Size != int64(len(content)) || f.SHA256 != fmt.Sprintf("%x", sha256.Sum256(content)) {
+			t.Fatalf("the list has %+v for a file of %d bytes with SHA-256 %x", f, len(content), sha256.Sum256(content))
+		}
 	}
 }
 

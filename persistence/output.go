@@ -36,9 +36,9 @@ type output struct {
 	cleaner  *cleaner
 	fail     func(storage.Step) error
 
-	last   uint64   // the newest file's number
-	files  []*file  // unsealed, oldest first
-	sealed []string // the names in the manifest
+	last   uint64  // the newest file's number
+	files  []*file // unsealed, oldest first
+	sealed []catalogEntry
 	lost   lostOutcomes
 	lines  lineEncoder
 	ops    storage.Ops // for the commit under way
@@ -52,9 +52,11 @@ type output struct {
 // length in its stored entry. Bytes beyond that length belong to no commit.
 type file struct {
 	catalogEntry
-	handle *os.File // nil once it is full
-	w      *bufio.Writer
-	synced int64 // the length at the last sync
+	handle   *os.File // nil once it is full
+	w        *bufio.Writer
+	synced   int64 // the length at the last sync
+	created  time.Time
+	digester *digester // takes the bytes as they leave w
 
 	// A WARC file's CDXJ lines are committed to the store, from which a restart
 	// reads them again, and sorted as they come, so that sealing only merges.
@@ -199,7 +201,7 @@ func (o *output) sync(f *file) error {
 	if err := cmp.Or(o.checkFile(f), err); err != nil {
 		return err
 	}
-	f.synced, f.Tail = f.Length, tail
+	f.synced, f.Tail, f.Hashing = f.Length, tail, f.digester.state()
 	o.ops = o.ops.Put(f.key(), f.encode())
 	o.storeIndex(f)
 	return nil
@@ -224,12 +226,12 @@ func (o *output) current(format settings.Format) (*file, error) {
 }
 
 func (o *output) create(format settings.Format, now time.Time) (*file, error) {
-	f := &file{catalogEntry: catalogEntry{Format: format}, index: disksort.New(o.scratch, indexMemory)}
+	f := &file{catalogEntry: catalogEntry{Format: format}, created: now, index: disksort.New(o.scratch, indexMemory)}
 	// A name that is taken must not enter the catalog: the next start would truncate that file.
 	for taken := true; taken; {
 		o.last++
 		f.Number = o.last
-		f.Name = fmt.Sprintf("troupe-%s-%s-%06d%s", now.Format("20060102T150405Z"), o.node, f.Number, extension(format))
+		f.Name = fmt.Sprintf("troupe-%s-%s-%06d%s", now.Format(timeInName), o.node, f.Number, extension(format))
 		_, err := os.Lstat(o.path(f))
 		taken = err == nil
 		if !taken && !errors.Is(err, fs.ErrNotExist) {
@@ -263,7 +265,11 @@ func (o *output) openFile(f *file, flags int) (err error) {
 		return err
 	}
 	o.files = append(o.files, f)
-	f.w, f.synced = bufio.NewWriterSize(f.handle, writeBuffer), f.Length
+	f.digester, err = resumeDigester(f.Hashing, f.handle, f.Length)
+	if err != nil {
+		return err
+	}
+	f.w, f.synced = bufio.NewWriterSize(io.MultiWriter(f.handle, f.digester), writeBuffer), f.Length
 	_, err = f.handle.Seek(f.Length, io.SeekStart)
 	return err
 }

@@ -35,6 +35,9 @@ type Store struct {
 
 	writing sync.Mutex // locked during Commit and Close
 	output  *output    // nil after OpenState
+	upkeep  *upkeep    // nil after OpenState
+	// upkeepErr is what made the upkeep set failed. Close returns it, since there may be no commit that would.
+	upkeepErr error
 	// Invariant: once failed is set, no commit is tried. The output files may then
 	// have bytes beyond their committed lengths, which only Open cuts off.
 	failed error
@@ -80,7 +83,18 @@ func openOn(device disk.Disk, o Options) (*Store, error) {
 		_ = s.Close() // the first error is the cause
 		return nil, s.withRemedy(err)
 	}
+	s.upkeep = startUpkeep(s.output, s.changeOutput)
 	return s, nil
+}
+
+// changeOutput runs change between two commits. An error fails the store, as that of a commit does.
+func (s *Store) changeOutput(change func(*output) error) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if !s.closed && s.failed == nil {
+		s.upkeepErr = s.withRemedy(change(s.output))
+		s.failed = s.upkeepErr
+	}
 }
 
 // OpenState opens the state alone, in a folder that [Identity] has locked. It
@@ -288,6 +302,9 @@ func removeSpools(records []storage.Record) {
 // Close seals the open output files, unless a commit failed or the disk is nearly
 // full: then the next Open recovers them. Closing twice is harmless.
 func (s *Store) Close() error {
+	if s.upkeep != nil {
+		s.upkeep.stop()
+	}
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	if s.closed {
@@ -308,5 +325,5 @@ func (s *Store) Close() error {
 		}
 		s.output.release()
 	}
-	return s.withRemedy(cmp.Or(s.db.close(), err))
+	return cmp.Or(s.withRemedy(cmp.Or(s.db.close(), err)), s.upkeepErr)
 }

@@ -200,6 +200,9 @@ func (k *checker) output(o settings.Output) {
 		}
 	}
 	atLeast(k, "output.rotate_size", o.RotateSize, 1)
+	if o.RotateAfter != 0 && o.RotateAfter < time.Second {
+		k.fail("output.rotate_after", fmt.Sprintf("is %v", o.RotateAfter), `use a second or more, such as "1h", or "0s" to seal by size alone`)
+	}
 	atLeast(k, "output.min_free", o.MinFree, 0)
 }
 

@@ -64,6 +64,7 @@ import "github.com/troupe-crawler/troupe/internal/settings"
 //	Workers.MailboxDepth int
 //	Output.Formats []Format
 //	Output.RotateSize Size
+//	Output.RotateAfter time.Duration
 //	Output.MinFree Size
 //	Output.Operator string
 //	Output.Contact string

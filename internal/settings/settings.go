@@ -115,12 +115,13 @@ func Window(w Workers) int {
 
 // Output says what is written.
 type Output struct {
-	Formats     []Format `toml:"formats" doc:"The formats to write: jsonl, warc or both."`
-	RotateSize  Size     `toml:"rotate_size" doc:"Seal an output file at this size, and start a new one."`
-	MinFree     Size     `toml:"min_free" local:"true" doc:"Stop cleanly when the disk has less free space than this."`
-	Operator    string   `toml:"operator" doc:"Who runs the crawl, for the warcinfo record."`
-	Contact     string   `toml:"contact" doc:"How to reach the operator, for the warcinfo record."`
-	Description string   `toml:"description" doc:"What the crawl is for, for the warcinfo record."`
+	Formats     []Format      `toml:"formats" doc:"The formats to write: jsonl, warc or both."`
+	RotateSize  Size          `toml:"rotate_size" doc:"Seal an output file at this size, and start a new one."`
+	RotateAfter time.Duration `toml:"rotate_after" doc:"Also seal an output file at this age, such as 1h. 0 seals by size alone."`
+	MinFree     Size          `toml:"min_free" local:"true" doc:"Stop cleanly when the disk has less free space than this."`
+	Operator    string        `toml:"operator" doc:"Who runs the crawl, for the warcinfo record."`
+	Contact     string        `toml:"contact" doc:"How to reach the operator, for the warcinfo record."`
+	Description string        `toml:"description" doc:"What the crawl is for, for the warcinfo record."`
 }
 
 // Recrawl says whether and when pages are visited again.
