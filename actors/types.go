@@ -59,6 +59,7 @@ type Page = model.Page
 //	Seed string
 //	Node string
 //	Kind string
+//	Requisite string
 //	Error string
 //	ErrorKind ErrorKind
 //	Truncated bool

@@ -189,7 +189,7 @@ func (x *exchange) describeHead() {
 func (x *exchange) readBody() (policy bodyPolicy, err error) {
 	response, rules := &x.response, &x.fetcher.rules
 	facts := bodyFacts{
-		kind: x.job.kind, seed: x.job.lease.Seed, method: x.request.method,
+		kind: x.job.kind, requisite: model.RequisiteType(x.job.lease.Requisite), seed: x.job.lease.Seed, method: x.request.method,
 		status: response.head.Status, contentType: x.result.ContentType, redirect: x.result.Location != "",
 		archive: x.job.archive, process: x.job.process && isFinalStatus(response.head.Status),
 	}

@@ -24,6 +24,12 @@ func (x *exchange) interpret(policy *bodyPolicy) error {
 	if err != nil {
 		return err
 	}
+	if policy.search {
+		x.findRequisites(body)
+	}
+	if policy.searchOnly {
+		return nil
+	}
 	x.result.Size = int64(len(body))
 	if x.job.kind == model.KindRobots {
 		if x.result.Truncated { // half a rule could allow more than the whole
@@ -43,6 +49,14 @@ func (x *exchange) interpret(policy *bodyPolicy) error {
 	err = x.readContent(body, policy)
 	x.result.NeedsBrowser = x.missesBrowser(body, policy)
 	return err
+}
+
+// findRequisites puts the requisites of a script, a manifest or a frame into the result.
+func (x *exchange) findRequisites(body []byte) {
+	links, truncated := x.fetcher.parser.Requisites(page.Input{
+		URL: x.request.url, ContentType: x.result.ContentType, Charset: x.request.host.Charset, Refresh: string(x.response.head.Refresh), Body: body,
+	})
+	x.result.Links, x.result.Truncated = links, x.result.Truncated || truncated
 }
 
 // readContent puts the title, links and content of a decoded body into the result.
@@ -107,6 +121,7 @@ const contentDigestSize = 12
 func (x *exchange) decode(policy *bodyPolicy) ([]byte, error) {
 	body, problem, err := x.response.decode(x.job.ctx, policy.decoded.size)
 	switch {
+	case policy.searchOnly:
 	case errors.Is(problem, coding.ErrTooLarge):
 		x.result.noteOverLimit(policy.decoded, x.job.kind)
 	case problem != nil && x.response.cut == "" && !policy.headSuffices:

@@ -90,6 +90,7 @@ func isFinalStatus(status int) bool {
 // bodyFacts is what is known about a body before it is read.
 type bodyFacts struct {
 	kind        model.Kind
+	requisite   model.RequisiteType
 	seed        bool
 	method      string
 	status      int
@@ -109,7 +110,9 @@ type bodyPolicy struct {
 	parse        bool // parse it for links and content
 	quote        bool // put its text into the task's outcome
 	process      bool // show it to the Process hook
-	decode       bool // undo its content codings: for any of the four above, or for robots.txt
+	search       bool // it is no page, but may name requisites
+	searchOnly   bool // nothing else reads it, so it is a download, and one that cannot be decoded is no error
+	decode       bool // undo its content codings: for any of the above, or for robots.txt
 	discard      bool // nothing reads it later, so it is not buffered
 	headSuffices bool // a broken body is no error
 	maybeSitemap bool // it is a seed's: a sitemap if it is small enough, and otherwise a download
@@ -160,6 +163,9 @@ func (r *bodyRules) policyFor(body *bodyFacts) bodyPolicy {
 			p.received = lower(p.decoded, r.limits.forDownload(media))
 		default:
 			p.received = r.limits.forDownload(media)
+		}
+		if success && !p.parse && p.document == page.NoDocument && r.parser.HasRequisites(body.kind, body.requisite, body.contentType) {
+			p.search, p.searchOnly, p.decode = true, !p.decode, true
 		}
 	}
 	p.discard = !p.decode && !body.archive

@@ -83,6 +83,9 @@ func (r *request) build(lease *wire.Lease, task *model.Task, hosts *hosts) error
 		r.setAll(r.host.headers)
 		r.setAll(hosts.credentials(url, lease.SeedOrigin))
 	}
+	if lease.Referrer != "" && !r.has("Referer") {
+		r.setFromSite("Referer", []byte(referer(lease.Referrer, url)), false)
+	}
 	r.setFromSite("Cookie", lease.Cookie, true)
 	if task != nil {
 		r.method, r.body, r.target.Fresh = cmp.Or(task.Method, http.MethodGet), task.Body, model.SendOnce(task)
@@ -97,9 +100,13 @@ func (r *request) build(lease *wire.Lease, task *model.Task, hosts *hosts) error
 	return nil
 }
 
+func (r *request) has(name string) bool {
+	return slices.ContainsFunc(r.headers, func(h header) bool { return strings.EqualFold(h.Name, name) })
+}
+
 // proxyRefusal explains a 407 from the request's HTTP proxy.
 func (r *request) proxyRefusal() error {
-	if slices.ContainsFunc(r.headers, func(h header) bool { return strings.EqualFold(h.Name, "Proxy-Authorization") }) {
+	if r.has("Proxy-Authorization") {
 		return errors.New("the proxy refuses the credentials (status 407); correct the user:password@ in its URL")
 	}
 	return errors.New("the proxy wants credentials (status 407); put user:password@ in its URL")
@@ -149,7 +156,7 @@ func (r *request) applyTask(task *model.Task) error {
 		if json.Valid([]byte(task.Body)) {
 			guess = "application/json"
 		}
-		if !slices.ContainsFunc(r.headers, func(h header) bool { return strings.EqualFold(h.Name, "Content-Type") }) {
+		if !r.has("Content-Type") {
 			own = append(own, header{Name: "Content-Type", Value: guess})
 		}
 	}

@@ -106,7 +106,7 @@ func New(now time.Time, o Options) (_ *Frontier, err error) {
 	}
 	renderQueue := renderqueue.New(f.scheduler, f.commit)
 	f.results = &results.Handler{
-		Retries: cfg.Fetch.Retries, Redirects: cfg.Limits.Redirects,
+		Retries: cfg.Fetch.Retries, Redirects: cfg.Limits.Redirects, Requisites: cfg.Crawl.Requisites,
 		Clock: f.clock, Scheduler: f.scheduler, Cache: f.cache, Admission: f.admission, Robots: f.robots, Outcomes: f.outcomes,
 		Commit: f.commit, RenderQueue: renderQueue,
 	}
@@ -115,8 +115,8 @@ func New(now time.Time, o Options) (_ *Frontier, err error) {
 		Clock:   f.clock, Partitions: f.table, Scheduler: f.scheduler, Cache: f.cache, Admission: f.admission, Results: f.results, Commit: f.commit,
 	}
 	f.dispatcher = &dispatch.Dispatcher{
-		MaxCrawlDelay: cfg.Politeness.MaxCrawlDelay,
-		Clock:         f.clock, Scheduler: f.scheduler, Cache: f.cache, Admission: f.admission, Robots: f.robots, Outcomes: f.outcomes,
+		Requisites: cfg.Crawl.Requisites, MaxCrawlDelay: cfg.Politeness.MaxCrawlDelay,
+		Clock: f.clock, Scheduler: f.scheduler, Cache: f.cache, Admission: f.admission, Robots: f.robots, Outcomes: f.outcomes,
 		Commit: f.commit, Reads: f.reads, RenderQueue: renderQueue, Subrequests: subrequestTable,
 	}
 	f.rendering = &secondstage.Stage{Clock: f.clock, Pages: renderQueue, Subrequests: subrequestTable, Dispatcher: f.dispatcher, Results: f.results}

@@ -31,6 +31,7 @@ type Link struct {
 	Fingerprint uint64 // urls.Fingerprint of URL
 	Partition   Partition
 	Kind        Kind
+	Requisite   RequisiteType
 	// SeedSitemap is the seed that lists the link as a sitemap or feed, if any. It is only for
 	// asking what a crawl would do with the link, and Links does not keep it.
 	SeedSitemap string
@@ -43,7 +44,7 @@ const linkHead = 1 + 1 + 8 + 4
 
 // Append adds a link.
 func (l Links) Append(link Link) Links {
-	l = append(l, byte(link.Kind), byte(link.Partition))
+	l = append(l, byte(link.Kind)|byte(link.Requisite)<<4, byte(link.Partition))
 	l = binary.LittleEndian.AppendUint64(l, link.Fingerprint)
 	l = binary.LittleEndian.AppendUint32(l, uint32(len(link.URL)))
 	return append(l, link.URL...)
@@ -54,7 +55,7 @@ func (l Links) All() iter.Seq[Link] {
 	return func(yield func(Link) bool) {
 		for len(l) >= linkHead {
 			end := linkHead + int(binary.LittleEndian.Uint32(l[10:]))
-			if end > len(l) || !yield(Link{l[linkHead:end], binary.LittleEndian.Uint64(l[2:]), Partition(l[1]), Kind(l[0]), ""}) {
+			if end > len(l) || !yield(Link{l[linkHead:end], binary.LittleEndian.Uint64(l[2:]), Partition(l[1]), Kind(l[0] & 15), RequisiteType(l[0] >> 4), ""}) {
 				return
 			}
 			l = l[end:]

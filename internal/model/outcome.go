@@ -10,7 +10,8 @@ type Outcome struct {
 	Depth       int       `json:"depth"`
 	Seed        string    `json:"seed"`
 	Node        string    `json:"node"`
-	Kind        string    `json:"kind,omitempty"` // Kind's name; left out for a page
+	Kind        string    `json:"kind,omitempty"`      // Kind's name; left out for a page
+	Requisite   string    `json:"requisite,omitempty"` // the name of an optional RequisiteType
 	Error       string    `json:"error,omitempty"`
 	ErrorKind   ErrorKind `json:"error_kind,omitempty"`
 	Truncated   bool      `json:"truncated,omitempty"`

@@ -92,6 +92,8 @@ type Lease struct {
 	Task          []byte                 `protobuf:"bytes,10,opt,name=task,proto3" json:"task,omitempty"`                               // model.Task as JSON; its url and query are already in url
 	Last          *Visit                 `protobuf:"bytes,11,opt,name=last,proto3" json:"last,omitempty"`                               // set for a revisit
 	Seed          bool                   `protobuf:"varint,12,opt,name=seed,proto3" json:"seed,omitempty"`                              // the URL is a seed, so it may turn out to be a sitemap or feed
+	Requisite     uint32                 `protobuf:"varint,70,opt,name=requisite,proto3" json:"requisite,omitempty"`                    // model.RequisiteType
+	Referrer      string                 `protobuf:"bytes,71,opt,name=referrer,proto3" json:"referrer,omitempty"`                       // the page that led here; only with crawl.requisites
 	Slow          bool                   `protobuf:"varint,50,opt,name=slow,proto3" json:"slow,omitempty"`                              // the host's last request was slow
 	Subrequest    *Subrequest            `protobuf:"bytes,60,opt,name=subrequest,proto3" json:"subrequest,omitempty"`                   // set for model.KindSubrequest; its answer comes in Result.response
 	unknownFields protoimpl.UnknownFields
@@ -210,6 +212,20 @@ func (x *Lease) GetSeed() bool {
 		return x.Seed
 	}
 	return false
+}
+
+func (x *Lease) GetRequisite() uint32 {
+	if x != nil {
+		return x.Requisite
+	}
+	return 0
+}
+
+func (x *Lease) GetReferrer() string {
+	if x != nil {
+		return x.Referrer
+	}
+	return ""
 }
 
 func (x *Lease) GetSlow() bool {
@@ -1267,7 +1283,7 @@ var File_lease_proto protoreflect.FileDescriptor
 
 const file_lease_proto_rawDesc = "" +
 	"\n" +
-	"\vlease.proto\x12\x06troupe\"\xf8\x02\n" +
+	"\vlease.proto\x12\x06troupe\"\xb2\x03\n" +
 	"\x05Lease\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\rR\tpartition\x12\x14\n" +
@@ -1282,7 +1298,9 @@ const file_lease_proto_rawDesc = "" +
 	"\x04task\x18\n" +
 	" \x01(\fR\x04task\x12!\n" +
 	"\x04last\x18\v \x01(\v2\r.troupe.VisitR\x04last\x12\x12\n" +
-	"\x04seed\x18\f \x01(\bR\x04seed\x12\x12\n" +
+	"\x04seed\x18\f \x01(\bR\x04seed\x12\x1c\n" +
+	"\trequisite\x18F \x01(\rR\trequisite\x12\x1a\n" +
+	"\breferrer\x18G \x01(\tR\breferrer\x12\x12\n" +
 	"\x04slow\x182 \x01(\bR\x04slow\x122\n" +
 	"\n" +
 	"subrequest\x18< \x01(\v2\x12.troupe.SubrequestR\n" +

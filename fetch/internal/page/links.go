@@ -29,7 +29,8 @@ type links struct {
 	seen      set
 	url       []byte
 	packed    model.Links
-	forward   string // the first URL given to addForward, other than the document's own
+	optional  model.Links // the optional requisites; see take
+	forward   string      // the first URL given to addForward, other than the document's own
 }
 
 // maxResolved bounds the bytes of a document's resolved links, repeats included. Each
@@ -42,7 +43,7 @@ func (l *links) reset(url string, query encoding.Encoding, limit int) {
 	l.base.Reset(url, query)
 	l.self, l.origin, l.partition = urls.Fingerprint(l.url), urls.Split(url).Origin, l.partitions.of(l.url)
 	l.rebased, l.linksLeft, l.bytesLeft, l.truncated, l.packed = false, limit, maxResolved, false, l.packed[:0]
-	l.forward, l.routes = "", false
+	l.forward, l.routes, l.optional = "", false, l.optional[:0]
 	l.seen.empty(setSize)
 }
 
@@ -51,7 +52,13 @@ func (l *links) rebase(href []byte) {
 	l.rebased = true
 }
 
-func (l *links) add(href []byte, kind model.Kind) {
+func (l *links) add(href []byte, kind model.Kind) { l.addAs(href, kind, model.PlainRequisite) }
+
+func (l *links) addRequisite(href []byte, requisite model.RequisiteType) {
+	l.addAs(href, model.KindRequisite, requisite)
+}
+
+func (l *links) addAs(href []byte, kind model.Kind, requisite model.RequisiteType) {
 	if l.truncated {
 		return
 	}
@@ -76,19 +83,25 @@ func (l *links) add(href []byte, kind model.Kind) {
 	fingerprint := urls.Fingerprint(url)
 	// A URL is kept once for each kind, since the scope may reject it as a link and
 	// accept it as a requisite.
-	if fingerprint == l.self || !l.seen.add(fingerprint+uint64(kind)) {
+	if fingerprint == l.self || !l.seen.add(fingerprint+uint64(kind)+uint64(requisite)<<4) {
 		return
 	}
-	if l.linksLeft == 0 {
-		l.truncated = true
-		return
+	if requisite != model.GuessedFavicon { // the page does not have that link
+		if l.linksLeft == 0 {
+			l.truncated = true
+			return
+		}
+		l.linksLeft--
 	}
-	l.linksLeft--
 	partition := l.partition
 	if n := len(l.origin); len(url) <= n || url[n] != '/' || string(url[:n]) != l.origin {
 		partition = l.partitions.of(url)
 	}
-	l.packed = l.packed.Append(model.Link{URL: url, Fingerprint: fingerprint, Partition: partition, Kind: kind})
+	list := &l.packed
+	if requisite.Optional() {
+		list = &l.optional
+	}
+	*list = list.Append(model.Link{URL: url, Fingerprint: fingerprint, Partition: partition, Kind: kind, Requisite: requisite})
 }
 
 // addForward adds the target of a refresh that forwards the visitor.
@@ -104,8 +117,12 @@ func (l *links) addForward(href []byte) {
 	}
 }
 
-// take returns a copy of the links.
+// take returns a copy of the links. The optional requisites come last, so that a URL which the
+// page also names in an ordinary way is queued as that.
 func (l *links) take() model.Links {
+	if len(l.optional) > 0 {
+		return slices.Concat(l.packed, l.optional)
+	}
 	if len(l.packed) == 0 {
 		return nil
 	}

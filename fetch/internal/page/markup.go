@@ -6,6 +6,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
+
 	"github.com/troupe-crawler/troupe/fetch/internal/extract"
 	"github.com/troupe-crawler/troupe/fetch/internal/page/scan"
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -34,17 +36,9 @@ func (p *Parser) markup(ctx context.Context, s *scratch, in *Input, media media,
 	}
 	r.nofollow = r.obey && forbidsFollowing(r.directives)
 	read := func() {
-		for r.rescan = true; r.rescan; {
-			r.rescan = false
-			s.links.reset(in.URL, codec.query, p.maxLinks)
-			s.links.routes = in.DOM
-			if target, role, ok := scan.RefreshTarget([]byte(in.Refresh)); ok {
-				r.Found(role, target)
-			}
-			if r.hasBase {
-				s.links.rebase(r.base)
-			}
-			s.scanner.HTML(body, options, r)
+		p.scanMarkup(s, in, body, codec.query, options)
+		if p.requisites && !r.hasIcon && media != mediaSVG {
+			s.links.addRequisite([]byte(s.links.origin+"/favicon.ico"), model.GuessedFavicon)
 		}
 	}
 	read()
@@ -68,6 +62,23 @@ func (p *Parser) markup(ctx context.Context, s *scratch, in *Input, media media,
 	}
 }
 
+// scanMarkup scans body into s.collector, as often as that asks for.
+func (p *Parser) scanMarkup(s *scratch, in *Input, body []byte, query encoding.Encoding, options scan.Options) {
+	r := &s.collector
+	for r.rescan = true; r.rescan; {
+		r.rescan, r.importMap = false, nil
+		s.links.reset(in.URL, query, p.maxLinks)
+		s.links.routes = in.DOM
+		if target, role, ok := scan.RefreshTarget([]byte(in.Refresh)); ok {
+			r.Found(role, target)
+		}
+		if r.hasBase {
+			s.links.rebase(r.base)
+		}
+		s.scanner.HTML(body, options, r)
+	}
+}
+
 // collector receives what the scanner finds in one document. A base or a nofollow also
 // applies to the links before it, so the collector then asks for the scan to start again.
 // That happens at most twice, and usually within the head.
@@ -83,6 +94,10 @@ type collector struct {
 	base       []byte
 	hasTitle   bool
 	title      []byte
+
+	requisitesOnly bool // the document is a frame from outside the scope, whose links are not followed
+	hasIcon        bool
+	importMap      importMap
 }
 
 // Found implements scan.Sink.
@@ -91,15 +106,19 @@ func (r *collector) Found(role scan.Role, value []byte) bool {
 	case scan.Link:
 		if r.nofollow {
 			r.withheld = true
-		} else if !r.narrowed {
+		} else if !r.narrowed && !r.requisitesOnly {
 			r.links.add(value, model.KindPage)
 		}
 	case scan.Refresh: // a redirect, which nofollow does not stop
-		r.links.add(value, model.KindPage)
+		if !r.requisitesOnly {
+			r.links.add(value, model.KindPage)
+		}
 	case scan.Forward:
-		r.links.addForward(value)
-	case scan.Requisite:
-		r.links.add(value, model.KindRequisite)
+		if r.requisitesOnly {
+			r.links.addRequisite(value, model.Frame)
+		} else {
+			r.links.addForward(value)
+		}
 	case scan.Base:
 		if !r.hasBase {
 			r.hasBase, r.base, r.rescan = true, append(r.base, value...), true
@@ -113,6 +132,8 @@ func (r *collector) Found(role scan.Role, value []byte) bool {
 		if r.obey && !r.nofollow && forbidsFollowing(r.directives) {
 			r.nofollow, r.rescan = true, true
 		}
+	default:
+		r.foundRequisite(role, value)
 	}
 	return !r.rescan
 }

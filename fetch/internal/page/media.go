@@ -14,6 +14,8 @@ const (
 	mediaXHTML
 	mediaSVG
 	mediaCSS
+	mediaScript
+	mediaManifest
 	mediaText
 	mediaMarkdown
 	mediaPDF
@@ -38,6 +40,10 @@ func mediaOf(contentType string) media {
 		return mediaSVG
 	case "text/css":
 		return mediaCSS
+	case "text/javascript", "application/javascript", "application/x-javascript", "application/ecmascript", "text/ecmascript":
+		return mediaScript
+	case "application/manifest+json":
+		return mediaManifest
 	case "text/plain":
 		return mediaText
 	case "text/markdown", "text/x-markdown":

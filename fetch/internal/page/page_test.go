@@ -40,6 +40,9 @@ func listed(t *testing.T, out Output) string {
 	t.Helper()
 	var list []string
 	for link := range out.Links.All() {
+		if link.Requisite == model.GuessedFavicon {
+			continue
+		}
 		url := string(link.URL)
 		if link.Fingerprint != urls.FingerprintString(url) || link.Partition != urls.PartitionOf(urls.Split(url).Host) {
 			t.Errorf("%s has the wrong hashes", url)

@@ -132,6 +132,9 @@ func (a *Admission) admit(p *Partition, e *queue.Entry, n name) bool {
 	}
 	found := *e
 	why := a.Judge(s, e, u)
+	if why != scope.None && e.Requisite == model.GuessedFavicon {
+		return false // no page has this link, so it is not counted as skipped
+	}
 	if why != scope.None || e.Kind == model.KindCheck {
 		a.turnAway(p, &found, n, why) // a link check too: a wider scope would crawl it in full
 	} else if p.wasTurnedAway(n, model.KindPage) || e.Kind != model.KindPage && p.wasTurnedAway(n, e.Kind) {
@@ -247,6 +250,6 @@ func (a *Admission) covers(p *Partition, e *queue.Entry, u urls.Parts) scope.Ref
 // MayBePage reports whether a requisite is read as a page. A link to it may be found
 // before or after its one request, so the answer goes by the scope alone.
 func (a *Admission) MayBePage(s *partition.State, e *queue.Entry) bool {
-	return e.Kind == model.KindRequisite && e.Flags&queue.Nested == 0 &&
+	return e.Kind == model.KindRequisite && e.Flags&queue.Nested == 0 && e.Requisite != model.GuessedFavicon &&
 		a.rules.Covers(&a.Of(s).facts, e.URL, urls.Split(e.URL)) == scope.None
 }

@@ -21,6 +21,7 @@ const (
 	markChecked  mark = 8  // this URL was queued as a link check; it can still be crawled if the scope grows
 	markReturned mark = 9  // a redirect from another host has led back to this URL
 	markSitemap  mark = 12 // this URL was named as a sitemap when it was already queued
+	markGuessed  mark = 21 // this URL was queued as a guessed favicon; a page that names it still queues it in full
 
 	// markFailureChange+n: this URL has begun or ceased to count as failed more than n times. See retried.go.
 	markFailureChange mark = 1 << 32
@@ -92,6 +93,10 @@ func markOf(e *queue.Entry) mark {
 		return markTask
 	case model.KindCheck:
 		return markChecked
+	case model.KindRequisite:
+		if e.Requisite == model.GuessedFavicon {
+			return markGuessed
+		}
 	}
 	return markURL
 }

@@ -31,15 +31,19 @@ func (a *Admission) Follow(from *partition.State, e *queue.Entry, r *wire.Result
 		if to != nil && link.Kind != model.KindSitemap && a.Of(to).seen.has(markURL, n) {
 			continue
 		}
-		next := queue.Entry{URL: string(link.URL), Seed: e.Seed, Parent: e.URL, Depth: e.Depth + 1, Kind: link.Kind}
+		next := queue.Entry{URL: string(link.URL), Seed: e.Seed, Parent: e.URL, Depth: e.Depth + 1, Kind: link.Kind, Requisite: link.Requisite}
 		if nested && link.Kind == model.KindRequisite {
 			next.Flags = queue.Nested
+		}
+		if link.Requisite.Optional() && !nestRequisite(e, &next) {
+			from.Counts.Skipped.Depth++
+			continue
 		}
 		if isSeedSitemap && (link.Kind == model.KindSitemap || scope.SameSite(next.URL, e.URL) || scope.SameSite(next.URL, e.Seed)) {
 			next.Flags = queue.SeedListed
 		}
 		if link.Kind == model.KindSitemap {
-			level := e.SitemapNesting() + 1
+			level := e.Nesting() + 1
 			if level > MaxSitemapNesting {
 				from.Counts.Skipped.Depth++
 				continue

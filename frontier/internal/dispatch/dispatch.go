@@ -34,6 +34,7 @@ const maxReads = 256
 // Dispatcher gives out leases. Its exported fields are set once, before use.
 type Dispatcher struct {
 	MaxCrawlDelay time.Duration
+	Requisites    bool // crawl.requisites
 	Clock         *clock.Clock
 	Scheduler     *scheduler.Scheduler
 	Cache         *cache.Cache
@@ -143,7 +144,7 @@ func (d *Dispatcher) serveFront(h *partition.Host, o *partition.Origin) *partiti
 		o.Robots.Used = true
 		d.Admission.FollowSitemaps(h.Partition, o, &e)
 	}
-	if e.Kind == model.KindCheck && e.More == nil && d.Admission.Of(h.Partition).SeenPage(e.URL) {
+	if (e.Kind == model.KindCheck || e.Requisite == model.GuessedFavicon) && e.More == nil && d.Admission.Of(h.Partition).SeenPage(e.URL) {
 		h.Partition.Counts.Queued-- // the URL has since been queued in full, which checks it too
 		return nil
 	}
@@ -245,6 +246,9 @@ func (d *Dispatcher) Message(l *partition.Lease) *wire.Lease {
 	}
 	if d.Admission.MayBePage(s, e) {
 		m.Kind = uint32(model.KindPage)
+	}
+	if d.Requisites {
+		m.Requisite, m.Referrer = uint32(e.Requisite), e.ReferringPage()
 	}
 	if jar := l.Host.Domain.Jar; jar != nil {
 		m.Cookie = jar.Header(d.Clock.Time(d.Clock.Now()), e.URL)

@@ -47,6 +47,9 @@ type Recorder struct {
 
 // Conclude gives e its outcome, and the hops that waited for it theirs.
 func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
+	if e.Requisite == model.GuessedFavicon && c.dropGuess(h, e, r) {
+		return
+	}
 	for e.More != nil && len(e.Hops) > 0 {
 		c.ConcludeHop(h, e)
 	}
@@ -125,7 +128,7 @@ func (c *Recorder) outcome(e *queue.Entry, r *wire.Result) model.Outcome {
 		out.SubrequestsRefused, out.SubrequestsFailed = int(given.Refused), int(given.Failed)
 	}
 	if e.Kind != model.KindPage {
-		out.Kind = e.Kind.String()
+		out.Kind, out.Requisite = e.Kind.String(), e.Requisite.String()
 	}
 	if r.Visit != nil || c.compares() {
 		out.Digest, out.Visit = r.Visit.GetDigest(), e.Extra().Visits+1

@@ -67,7 +67,7 @@ func (c *Recorder) requeue(s *partition.State, r *history.Record) {
 	e, old, u := r.Entry, r.Entry.Extra(), urls.Split(r.Entry.URL)
 	h := c.Scheduler.Host(s, u.Host)
 	e.Flags = queue.Requeued | e.Flags&(queue.Seed|queue.SeedHop|queue.SeedListed|queue.Asked)
-	e.More = &queue.More{Priority: old.Priority, TaskID: old.TaskID, Payload: old.Payload}
+	e.More = &queue.More{Priority: old.Priority, TaskID: old.TaskID, Payload: old.Payload, Referrer: old.Referrer}
 	r.Count(&s.Counts, -1)
 	c.countRefusal(h, r, -1)
 	if r.Failed() {

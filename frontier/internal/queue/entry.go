@@ -13,12 +13,13 @@ import (
 
 // Entry is a URL that waits to be fetched.
 type Entry struct {
-	URL    string
-	Seed   string
-	Parent string // for robots.txt: the origin that waits for it
-	Depth  int
-	Kind   model.Kind
-	Flags  Flags
+	URL       string
+	Seed      string
+	Parent    string // for robots.txt: the origin that waits for it
+	Depth     int
+	Kind      model.Kind
+	Requisite model.RequisiteType
+	Flags     Flags
 	// Verdict says why the rules keep it out. It is 0 except among the turned-away entries of package admission.
 	Verdict uint8
 	*More   // nil for a plain link, which most are
@@ -58,9 +59,10 @@ type More struct {
 	Chain    []uint64 // fingerprints of the URLs that redirected to it, in order
 	CookieAt int      // the length of Chain when a cookie last changed
 	Hops     [][]byte // redirects of Chain whose outcomes wait for its end, from EncodeHop
+	Referrer string   // the page that led to the first of those redirects; only with crawl.requisites
 
 	Visits int    // finished so far
-	Level  int    // of its recrawl interval; before a first visit, how deep a sitemap or robots.txt hop lies
+	Level  int    // of its recrawl interval; before a first visit, how deep a sitemap, a frame, a module or a robots.txt hop lies
 	Status int    // of the last visit
 	Last   []byte // the last visit's wire.Visit
 }
@@ -104,8 +106,19 @@ func (e *Entry) Cost() int64 {
 	return 1 + int64(len(e.Hops))
 }
 
-// SitemapNesting is the number of sitemap indexes above e.
-func (e *Entry) SitemapNesting() int {
+// ReferringPage is the page that led to e, or "" if none did.
+func (e *Entry) ReferringPage() string {
+	switch {
+	case e.More != nil && e.Referrer != "":
+		return e.Referrer
+	case e.Flags&(Seed|SeedHop|Redirected) != 0 || e.Kind == model.KindSitemap || e.Kind == model.KindRobots || e.Kind == model.KindTask:
+		return ""
+	}
+	return e.Parent
+}
+
+// Nesting is the number of sitemap indexes above a sitemap, or the level of a frame or a module.
+func (e *Entry) Nesting() int {
 	if e.More == nil || e.Visits > 0 {
 		return 0
 	}
@@ -122,16 +135,21 @@ type Codec struct {
 const (
 	hasContext = 1 << iota
 	hasMore
-	kindShift    = iota
-	flagShift    = kindShift + 3
-	verdictShift = flagShift + 16
+	kindShift      = iota
+	flagShift      = kindShift + 3
+	verdictShift   = flagShift + 16
+	requisiteShift = verdictShift + 8
+	hasReferrer    = 1 << (requisiteShift + 4)
 )
 
 // Append adds e to b.
 func (c *Codec) Append(b []byte, e *Entry) []byte {
-	head := int64(e.Verdict)<<verdictShift | int64(e.Flags)<<flagShift | int64(e.Kind)<<kindShift
+	head := int64(e.Requisite)<<requisiteShift | int64(e.Verdict)<<verdictShift | int64(e.Flags)<<flagShift | int64(e.Kind)<<kindShift
 	if e.More != nil {
 		head |= hasMore
+		if e.Referrer != "" {
+			head |= hasReferrer
+		}
 	}
 	if context := (Codec{e.Seed, e.Parent, e.Depth}); context == *c {
 		b = pack.Int(b, head)
@@ -142,6 +160,9 @@ func (c *Codec) Append(b []byte, e *Entry) []byte {
 	b = pack.Text(b, e.URL)
 	if e.More != nil {
 		b = e.append(b)
+	}
+	if head&hasReferrer != 0 {
+		b = pack.Text(b, e.Referrer)
 	}
 	return b
 }
@@ -158,9 +179,13 @@ func (c *Codec) Read(r *pack.Reader) Entry {
 	e := Entry{
 		URL: r.Text(), Seed: c.seed, Parent: c.parent, Depth: c.depth,
 		Kind: model.Kind(head >> kindShift & 7), Flags: Flags(head >> flagShift), Verdict: uint8(head >> verdictShift),
+		Requisite: model.RequisiteType(head >> requisiteShift & 15),
 	}
 	if head&hasMore != 0 {
 		e.More = readMore(r)
+		if head&hasReferrer != 0 {
+			e.Referrer = r.Text()
+		}
 	}
 	return e
 }

@@ -25,6 +25,9 @@ func (x *Handler) redirect(h *partition.Host, e *queue.Entry, r *wire.Result, co
 		return
 	}
 	next, known := target(e, r.Location, cookieChanged), x.Admission.Of(s)
+	if x.Requisites {
+		next.Referrer = e.ReferringPage() // as in a browser, a redirect does not change it
+	}
 	if known.LeadsFromSeed(e) {
 		next.Flags |= queue.SeedHop
 	}
@@ -75,9 +78,10 @@ func (x *Handler) forward(s *partition.State, e *queue.Entry, location string) {
 func target(e *queue.Entry, location string, cookieChanged bool) queue.Entry {
 	before := e.Extra()
 	next := queue.Entry{
-		URL: location, Seed: e.Seed, Parent: e.URL, Depth: e.Depth, Kind: e.Kind, Flags: queue.Redirected | e.Flags&(queue.Asked|queue.Nested),
+		URL: location, Seed: e.Seed, Parent: e.URL, Depth: e.Depth, Kind: e.Kind, Requisite: e.Requisite,
+		Flags: queue.Redirected | e.Flags&(queue.Asked|queue.Nested),
 		More: &queue.More{
-			Priority: before.Priority, CookieAt: before.CookieAt, Level: e.SitemapNesting(),
+			Priority: before.Priority, CookieAt: before.CookieAt, Level: e.Nesting(),
 			Chain: append(slices.Clone(before.Chain), urls.FingerprintString(e.URL)),
 		},
 	}

@@ -21,8 +21,9 @@ import (
 
 // Handler takes results. It has no state of its own.
 type Handler struct {
-	Retries     int // fetch.retries
-	Redirects   int // limits.redirects
+	Retries     int  // fetch.retries
+	Redirects   int  // limits.redirects
+	Requisites  bool // crawl.requisites
 	Clock       *clock.Clock
 	Scheduler   *scheduler.Scheduler
 	Cache       *cache.Cache

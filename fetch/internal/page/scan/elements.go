@@ -11,9 +11,6 @@ func (s *Scanner) open(el element, b []byte, i int) int {
 	if s.charsetsOnly {
 		return s.openForCharset(el, b, i)
 	}
-	if s.Requisites {
-		s.requisites(el)
-	}
 	switch el {
 	case elA:
 		s.report(Link, s.href())
@@ -47,7 +44,11 @@ func (s *Scanner) content(el element, b []byte, i int) int {
 			s.inert++
 		}
 	case elScript:
-		return scriptEnd(b, i)
+		end := scriptEnd(b, i)
+		if s.Requisites {
+			s.inlineScript(b[i:end])
+		}
+		return end
 	case elPlaintext:
 		return len(b)
 	case elIframe, elNoembed, elNoframes, elTextarea, elXmp:
@@ -97,7 +98,7 @@ func (s *Scanner) requisites(el element) {
 	switch el {
 	case elImg, elSource:
 		s.report(Requisite, attrSrc)
-		s.srcset(s.value(attrSrcset))
+		s.srcset(Requisite, s.value(attrSrcset))
 	case elVideo:
 		s.report(Requisite, attrSrc)
 		s.report(Requisite, attrPoster)
@@ -115,9 +116,9 @@ func (s *Scanner) requisites(el element) {
 	case elObject:
 		s.report(Requisite, attrData)
 	case elLink:
-		if isRequisiteRel(s.value(attrRel)) {
-			s.report(Requisite, attrHref)
-			s.srcset(s.value(attrImageSrcset))
+		if role, ok := requisiteRel(s.value(attrRel)); ok {
+			s.report(role, attrHref)
+			s.srcset(Requisite, s.value(attrImageSrcset))
 		}
 	}
 	s.report(Requisite, attrBackground)
@@ -136,16 +137,19 @@ func hasWord(list []byte, lower string) bool {
 	return false
 }
 
-// isRequisiteRel reports whether a browser fetches a link element with this rel.
-func isRequisiteRel(rel []byte) bool {
+// requisiteRel returns the role of a link element with this rel, if a browser fetches it.
+func requisiteRel(rel []byte) (role Role, ok bool) {
 	for word := range bytes.FieldsSeq(rel) {
-		for _, name := range [...]string{"stylesheet", "icon", "apple-touch-icon", "mask-icon", "preload", "modulepreload", "manifest"} {
-			if equalFold(word, name) {
-				return true
-			}
+		switch {
+		case equalFold(word, "icon"):
+			return Icon, true
+		case equalFold(word, "manifest"):
+			return Manifest, true
+		case isOneOf(word, "stylesheet", "apple-touch-icon", "mask-icon", "preload", "modulepreload"):
+			return Requisite, true
 		}
 	}
-	return false
+	return Requisite, false
 }
 
 // href prefers href to the older xlink:href, which only SVG knows.

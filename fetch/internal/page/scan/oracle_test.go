@@ -119,7 +119,8 @@ func compare(t *testing.T, name string, page []byte) int {
 		t.Fatalf("%.300q:\n got %.100q\nwant %.100q", name, got, want)
 	}
 	all := slices.DeleteFunc(scanHTML(page, Options{Requisites: true}), func(e string) bool {
-		return isRefresh(e) || strings.HasPrefix(e, "requisite ")
+		role, _, _ := strings.Cut(e, " ")
+		return !slices.Contains([]string{"link", "base", "title", "robots"}, role)
 	})
 	if !slices.Equal(all, got) {
 		t.Fatalf("%.300q: asking for requisites turned %.100q into %.100q", name, got, all)

@@ -28,6 +28,16 @@ const (
 	Robots                // the content of a robots meta element
 	Forward               // where a meta refresh with a short delay leads
 	Charset               // the charset label of a meta element; only from [Scanner.Charset]
+
+	// The rest are requisites of particular types.
+	Icon
+	Manifest
+	LazyImage
+	Frame // reported as a Link too, unless it is loaded lazily
+	PreviewImage
+	Feed
+	Import    // the specifier of a static import
+	ImportMap // the text of an import map
 )
 
 // A Sink takes values in document order, as UTF-8 with entities decoded. A value
@@ -147,11 +157,15 @@ func (s *Scanner) tags(b []byte) {
 			}
 			continue
 		}
-		var whole bool
-		if i, whole = s.readTag(b, i); !whole {
+		end, whole := s.readTag(b, i)
+		if !whole {
 			return
 		}
-		if i = s.open(el, b, i); s.stopped {
+		if s.Requisites {
+			s.requisites(el)
+			s.optionalRequisites(el, b[i:end])
+		}
+		if i = s.open(el, b, end); s.stopped {
 			return
 		}
 	}

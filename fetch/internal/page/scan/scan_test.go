@@ -12,7 +12,10 @@ import (
 )
 
 func entry(role Role, value string) string {
-	return [...]string{"link", "refresh", "requisite", "base", "title", "robots", "forward", "charset"}[role] + " " + value
+	return [...]string{
+		"link", "refresh", "requisite", "base", "title", "robots", "forward", "charset",
+		"requisite", "requisite", "lazy", "frame", "preview", "feed", "import", "importmap",
+	}[role] + " " + value
 }
 
 type record []string
@@ -175,7 +178,7 @@ func FuzzSrcsetAndRefresh(f *testing.F) {
 		if target, _, ok := RefreshTarget(text); ok != (len(target) > 0) || !bytes.Contains(text, target) {
 			t.Fatalf("refresh %q gave %q, %v", text, target, ok)
 		}
-		for _, a := range addresses(func(s *Scanner, r *record) { s.sink = r; s.srcset(text) }) {
+		for _, a := range addresses(func(s *Scanner, r *record) { s.sink = r; s.srcset(Requisite, text) }) {
 			if a == "" || strings.ContainsAny(a, " \t\n\f\r") || strings.Trim(a, ",") != a || !bytes.Contains(text, []byte(a)) {
 				t.Fatalf("srcset %q gave %q", text, a)
 			}

@@ -126,7 +126,7 @@ func RefreshTarget(b []byte) (target []byte, role Role, ok bool) {
 
 // srcset reports each candidate's address, which ends only at white space and so
 // may hold commas.
-func (s *Scanner) srcset(b []byte) {
+func (s *Scanner) srcset(role Role, b []byte) {
 	for i := 0; i < len(b); {
 		if b[i] == ',' || class[b[i]]&space != 0 {
 			i++
@@ -134,7 +134,7 @@ func (s *Scanner) srcset(b []byte) {
 		}
 		start := i
 		i = until(b, i, space)
-		s.emit(Requisite, bytes.TrimRight(b[start:i], ","))
+		s.emit(role, bytes.TrimRight(b[start:i], ","))
 		if b[i-1] == ',' {
 			continue
 		}
