@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/buffer"
-	"github.com/troupe-crawler/troupe/fetch/internal/http1"
 	"github.com/troupe-crawler/troupe/fetch/internal/transport"
+	"github.com/troupe-crawler/troupe/internal/http1"
 	"github.com/troupe-crawler/troupe/internal/model"
 )
 

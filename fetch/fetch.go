@@ -15,9 +15,9 @@ import (
 	"sync"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/buffer"
-	"github.com/troupe-crawler/troupe/fetch/internal/coding"
 	"github.com/troupe-crawler/troupe/fetch/internal/page"
 	"github.com/troupe-crawler/troupe/fetch/internal/transport"
+	"github.com/troupe-crawler/troupe/internal/coding"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/rendering"
 	"github.com/troupe-crawler/troupe/internal/settings"

@@ -10,7 +10,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/troupe-crawler/troupe/fetch/internal/http1"
+	"github.com/troupe-crawler/troupe/internal/http1"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/seeds"
 	"github.com/troupe-crawler/troupe/internal/urls"

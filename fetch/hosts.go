@@ -5,8 +5,8 @@ import (
 	"net"
 	"slices"
 
-	"github.com/troupe-crawler/troupe/fetch/internal/coding"
 	"github.com/troupe-crawler/troupe/fetch/internal/transport"
+	"github.com/troupe-crawler/troupe/internal/coding"
 	"github.com/troupe-crawler/troupe/internal/secrets"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"

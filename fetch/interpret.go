@@ -9,8 +9,8 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/troupe-crawler/troupe/fetch/internal/coding"
 	"github.com/troupe-crawler/troupe/fetch/internal/page"
+	"github.com/troupe-crawler/troupe/internal/coding"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 )

@@ -10,7 +10,7 @@ import (
 
 	socks "golang.org/x/net/proxy"
 
-	"github.com/troupe-crawler/troupe/fetch/internal/http1"
+	"github.com/troupe-crawler/troupe/internal/http1"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/secrets"
 	"github.com/troupe-crawler/troupe/internal/urls"

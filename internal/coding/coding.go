@@ -63,8 +63,8 @@ func Parse(list []Coding, values [][]byte) []Coding {
 // Decoder reuses codecs, and runs only a few at a time, since each may hold a
 // window of megabytes. It is safe for concurrent use.
 type Decoder struct {
-	turns  chan struct{}
-	stacks sync.Pool
+	turns   chan struct{}
+	readers sync.Pool
 }
 
 // NewDecoder returns a Decoder.
@@ -72,31 +72,24 @@ func NewDecoder() *Decoder {
 	return &Decoder{turns: make(chan struct{}, runtime.GOMAXPROCS(0)+1)}
 }
 
-type stack [maxLayers]layer
-
 // Decode fills dst from src and returns the decoded size. That may exceed len(dst):
 // the rest is only counted. Beyond limit it stops, with ErrTooLarge. With any
 // error, what was decoded until then is good. Reading src must not wait for a peer.
 func (d *Decoder) Decode(dst []byte, src io.Reader, codings []Coding, limit int64) (int64, error) {
-	if len(codings) > maxLayers {
-		return 0, errLayers
-	}
 	if len(codings) == 0 {
 		return drain(dst, src, limit)
 	}
 	d.turns <- struct{}{}
 	defer func() { <-d.turns }()
-	layers, ok := d.stacks.Get().(*stack)
+	reader, ok := d.readers.Get().(*Reader)
 	if !ok {
-		layers = new(stack)
+		reader = new(Reader)
 	}
-	defer d.stacks.Put(layers)
-	for i := range codings {
-		// An inner layer could be a bomb of empty blocks, of which the last would show nothing.
-		if err := layers[i].open(codings[len(codings)-1-i], src, 2*limit+1<<20); err != nil {
-			return 0, err
-		}
-		src = &layers[i]
+	defer d.readers.Put(reader)
+	// An inner layer could be a bomb of empty blocks, of which the last would show nothing.
+	src, err := reader.Open(src, codings, 2*limit+1<<20)
+	if err != nil {
+		return 0, err
 	}
 	return drain(dst, src, limit)
 }
