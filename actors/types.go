@@ -128,6 +128,7 @@ type Outcome = model.Outcome
 //	Skipped.Subdomains int64
 //	Skipped.Pipeline int64
 //	Skipped.Dequeued int64
+//	Skipped.Actions int64
 //	Tasks.Queued int64
 //	Tasks.Processing int64
 //	Tasks.Done int64
@@ -262,6 +263,7 @@ const (
 	ErrorKindSkipped    = model.ErrSkipped    // "skipped": the pipeline chose not to send it
 	ErrorKindPanic      = model.ErrPanic      // "panic"
 	ErrorKindAnswerLost = model.ErrAnswerLost // "answer_lost": a task that may not be repeated was sent, or may have been
+	ErrorKindLogin      = model.ErrLogin      // "login": the site answered it only as it does a visitor who is logged out
 )
 
 // Change says how a page compares with its last visit, in a recrawl.

@@ -140,6 +140,8 @@ func countSubrequests(subrequests []browser.Subrequest, list bool) *wire.Renderi
 			counts.Refused++
 		case browser.Failed:
 			counts.Failed++
+		case browser.Avoided:
+			counts.Actions++
 		}
 		if counts.FirstProblem == "" && counts.Refused+counts.Failed > 0 {
 			counts.FirstProblem = tidy(s.URL) + ": " + tidy(s.Reason)

@@ -40,6 +40,7 @@ func check(c Config) *Error {
 	oneOf(&k, "log.level", c.Log.Level, settings.LogDebug, settings.LogInfo, settings.LogWarn, settings.LogError)
 	k.cluster(c.Cluster)
 	k.hosts(c.Hosts)
+	k.logins(c.Logins, c.Fetch.Cookies)
 	k.tasks(c.Tasks)
 	if c.Crawl.SeedsFile == "-" && c.Crawl.TasksFile == "-" {
 		k.fail("crawl.tasks_file", "is standard input, and so is crawl.seeds_file", "name a file for one of them")

@@ -82,10 +82,6 @@ func (k *checker) credentials(key string, host Host) {
 	if host.Token != "" {
 		k.secret(key+".token", host.Token)
 	}
-	sendsSecrets := host.Username != "" || host.Token != "" || len(host.SecretHeaders) > 0
-	for name := range host.Headers {
-		sendsSecrets = sendsSecrets || strings.EqualFold(name, "Authorization") || strings.EqualFold(name, "Cookie")
-	}
 	switch {
 	case host.Password != "" && host.Username == "":
 		k.fail(key+".username", "is missing", "give the user whose password it is")
@@ -93,7 +89,7 @@ func (k *checker) credentials(key string, host Host) {
 		k.fail(key+".username", "holds a colon", "give the user alone, and the password under password")
 	case host.Username != "" && host.Token != "":
 		k.fail(key+".token", "is set together with username", "remove token, or remove username and password")
-	case sendsSecrets && host.Match == "*":
+	case settings.SendsCredentials(host) && host.Match == "*":
 		k.fail(key+".match", `is "*", which would send its credentials to every site`, "name the host that they are for")
 	}
 }

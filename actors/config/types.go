@@ -26,6 +26,7 @@ import "github.com/troupe-crawler/troupe/internal/settings"
 //	Crawl.Sitemaps bool
 //	Crawl.ProbeSitemap bool
 //	Crawl.CheckLinks bool
+//	Crawl.FollowActions bool
 //	Crawl.DropParams []string
 //	Politeness.Delay time.Duration
 //	Politeness.LatencyFactor float64
@@ -113,6 +114,7 @@ import "github.com/troupe-crawler/troupe/internal/settings"
 //	Cluster.Heartbeat time.Duration
 //	Cluster.Permit time.Duration
 //	Hosts []Host
+//	Logins []Login
 //	Tasks []Task
 type Config = settings.Config
 
@@ -135,6 +137,16 @@ type (
 	//	Password Secret
 	//	Token Secret
 	Host = settings.Host
+	// Login is one [[login]] table: a form that is filled in before a site's pages are fetched.
+	//
+	// Its fields are:
+	//
+	//	URL string
+	//	Form string
+	//	Fields map[string]string
+	//	SecretFields map[string]Secret
+	//	LoggedIn string
+	Login = settings.Login
 	// Rule is one [[extract.rule]] table: the extraction settings for the URLs that it matches.
 	//
 	// Its fields are:

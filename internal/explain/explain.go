@@ -145,6 +145,8 @@ func whyFew(s *status.Status, cfg settings.Config) string {
 		return "little was fetched, because a rule keeps the queued URLs out; `troupe why URL` names it"
 	case skipped.Pattern > 0:
 		return "little was fetched, because a pattern keeps the page's links out; `troupe why URL` names it"
+	case skipped.Actions > 0 && skipped.Depth+skipped.Scope == 0:
+		return "little was fetched, because the page's links would log out or add to a cart; crawl.follow_actions = true requests them"
 	case skipped.Depth > 0:
 		return "little was fetched, because the links are too deep; raise crawl.max_depth (--max-depth)"
 	case skipped.Scope > 0:

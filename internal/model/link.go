@@ -18,10 +18,11 @@ const (
 	KindRobots // robots.txt, or a hop on the way to it
 	// KindSubrequest is a request that a page makes while it is rendered. It is never stored, and has no outcome.
 	KindSubrequest
+	KindLogin // a request that makes or checks a login; it has no outcome either
 )
 
 func (k Kind) String() string {
-	return [...]string{"page", "requisite", "sitemap", "check", "task", "robots", "subrequest"}[k]
+	return [...]string{"page", "requisite", "sitemap", "check", "task", "robots", "subrequest", "login"}[k]
 }
 
 // Link is a URL found on a page. Its hashes are taken by the Worker, since

@@ -95,6 +95,7 @@ const (
 	ErrSkipped    ErrorKind = "skipped" // the pipeline chose not to send it
 	ErrPanic      ErrorKind = "panic"
 	ErrAnswerLost ErrorKind = "answer_lost" // a task that may not be repeated was sent, or may have been
+	ErrLogin      ErrorKind = "login"       // the site answered it only as it does a visitor who is logged out
 )
 
 // Retryable reports whether another try may end differently.

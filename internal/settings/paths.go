@@ -34,6 +34,11 @@ func ResolvePaths(c *Config, dir string) {
 		}
 		return s
 	}
+	for _, login := range c.Logins {
+		for name, secret := range login.SecretFields {
+			login.SecretFields[name] = resolveSecret(secret)
+		}
+	}
 	for i := range c.Hosts {
 		host := &c.Hosts[i]
 		host.Password, host.Token = resolveSecret(host.Password), resolveSecret(host.Token)

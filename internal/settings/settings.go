@@ -28,6 +28,7 @@ type Config struct {
 	Log        Log          `toml:"log" local:"true"`
 	Cluster    Cluster      `toml:"cluster" local:"true"`
 	Hosts      []Host       `toml:"host"`
+	Logins     []Login      `toml:"login"`
 	Tasks      []model.Task `toml:"task" local:"true"`
 }
 
@@ -51,6 +52,7 @@ type Crawl struct {
 	Sitemaps        bool          `toml:"sitemaps" doc:"Read the sitemaps that robots.txt names."`
 	ProbeSitemap    bool          `toml:"probe_sitemap" doc:"Try /sitemap.xml if robots.txt names no sitemap."`
 	CheckLinks      bool          `toml:"check_links" doc:"Request the links that leave the scope, but do not follow the links on those pages."`
+	FollowActions   bool          `toml:"follow_actions" doc:"Also request the links that log out, or add to a cart or a wish list."`
 	DropParams      []string      `toml:"drop_params" doc:"Query and path parameters to remove from links, such as \"utm_*\"."`
 }
 

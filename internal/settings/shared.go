@@ -33,6 +33,7 @@ func Share(cfg Config) Shared {
 	for i := range cfg.Hosts {
 		copySecrets(&cfg.Hosts[i], Host{})
 	}
+	cfg.Logins = withSecretsOf(cfg.Logins, nil)
 	shared := Shared{}
 	sharedKeys(reflect.ValueOf(cfg), "", func(key string, field reflect.Value) {
 		if kind := field.Kind(); (kind == reflect.Slice || kind == reflect.Map) && field.Len() == 0 {
@@ -66,6 +67,7 @@ func (s Shared) Apply(own Config) (cfg Config, err error) {
 			copySecrets(&cfg.Hosts[i], own.Hosts[j])
 		}
 	}
+	cfg.Logins = withSecretsOf(cfg.Logins, own.Logins)
 	return cfg, err
 }
 

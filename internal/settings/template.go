@@ -84,6 +84,10 @@ func exampleOf(key string) string {
 		"host.delay":                  `"5s"`,
 		"host.headers":                `{ Accept-Language = "en" }`,
 		"host.secret_headers":         `{ X-Api-Key = "env:API_KEY" }`,
+		"login.url":                   `"https://example.org/login"`,
+		"login.fields":                `{ user = "ann" }`,
+		"login.secret_fields":         `{ password = "env:SITE_PASSWORD" }`,
+		"login.logged_in":             `"a.logout"`,
 		"task.url":                    `"https://example.org/api/search"`,
 		"task.data":                   `{ row = 1 }`,
 	}[key]

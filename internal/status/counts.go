@@ -1,7 +1,7 @@
 package status
 
 // Numbers lists the totals in the order in which they are stored.
-func Numbers(c *Counts) [52]*int64 {
+func Numbers(c *Counts) [53]*int64 {
 	v, r, k := &c.LastRevisit, &c.Rendering, &c.SkippedByKey
 	o, s, t := &c.Outcomes, &c.Skipped, &c.Tasks
 	return [...]*int64{
@@ -16,6 +16,7 @@ func Numbers(c *Counts) [52]*int64 {
 		&r.Waiting, &r.Open, &r.Pages, &r.Incomplete, &r.Refused, &r.Failed, &r.Missed,
 		&k.Include, &k.Exclude, &k.QueryVariants, &k.FilterVariants,
 		&r.Unsettled,
+		&s.Actions,
 	}
 }
 

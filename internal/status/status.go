@@ -210,6 +210,8 @@ type SkipCounts struct {
 	Pipeline       int64 `json:"pipeline"`
 	// Dequeued are URLs that were queued, and that a rule now keeps out.
 	Dequeued int64 `json:"dequeued"`
+	// Actions are links that log out or add to a cart, and such requests of rendered pages.
+	Actions int64 `json:"actions"`
 }
 
 // TaskCounts sorts tasks by state.

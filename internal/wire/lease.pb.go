@@ -74,7 +74,7 @@ func (x SubrequestAnswer_Fate) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use SubrequestAnswer_Fate.Descriptor instead.
 func (SubrequestAnswer_Fate) EnumDescriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{10, 0}
+	return file_lease_proto_rawDescGZIP(), []int{14, 0}
 }
 
 // Lease gives one Worker one host's next URL.
@@ -96,6 +96,7 @@ type Lease struct {
 	Referrer      string                 `protobuf:"bytes,71,opt,name=referrer,proto3" json:"referrer,omitempty"`                       // the page that led here; only with crawl.requisites
 	Slow          bool                   `protobuf:"varint,50,opt,name=slow,proto3" json:"slow,omitempty"`                              // the host's last request was slow
 	Subrequest    *Subrequest            `protobuf:"bytes,60,opt,name=subrequest,proto3" json:"subrequest,omitempty"`                   // set for model.KindSubrequest; its answer comes in Result.response
+	Login         *LoginRequest          `protobuf:"bytes,80,opt,name=login,proto3" json:"login,omitempty"`                             // set for every URL of a site that has a [[login]]
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -242,6 +243,13 @@ func (x *Lease) GetSubrequest() *Subrequest {
 	return nil
 }
 
+func (x *Lease) GetLogin() *LoginRequest {
+	if x != nil {
+		return x.Login
+	}
+	return nil
+}
+
 // Visit is what one visit leaves for the next.
 type Visit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -373,9 +381,10 @@ type Result struct {
 	NoText         bool                   `protobuf:"varint,42,opt,name=no_text,json=noText,proto3" json:"no_text,omitempty"`      // the settings ask for the page's text or Markdown, and it gave none
 	// response is a subrequest's answer. For a page, it is set only if the page needs a browser.
 	// Title, links and content are then left to the Renderer.
-	Response      *Response  `protobuf:"bytes,60,opt,name=response,proto3" json:"response,omitempty"`
-	Rendering     *Rendering `protobuf:"bytes,61,opt,name=rendering,proto3" json:"rendering,omitempty"`                            // set in a Renderer's result
-	NeedsBrowser  bool       `protobuf:"varint,62,opt,name=needs_browser,json=needsBrowser,proto3" json:"needs_browser,omitempty"` // rendering is off, and the page has scripts and next to no content
+	Response      *Response    `protobuf:"bytes,60,opt,name=response,proto3" json:"response,omitempty"`
+	Rendering     *Rendering   `protobuf:"bytes,61,opt,name=rendering,proto3" json:"rendering,omitempty"`                            // set in a Renderer's result
+	NeedsBrowser  bool         `protobuf:"varint,62,opt,name=needs_browser,json=needsBrowser,proto3" json:"needs_browser,omitempty"` // rendering is off, and the page has scripts and next to no content
+	Login         *LoginAnswer `protobuf:"bytes,80,opt,name=login,proto3" json:"login,omitempty"`                                    // answers Lease.login, if the body is HTML
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -662,6 +671,282 @@ func (x *Result) GetNeedsBrowser() bool {
 	return false
 }
 
+func (x *Result) GetLogin() *LoginAnswer {
+	if x != nil {
+		return x.Login
+	}
+	return nil
+}
+
+// LoginRequest is a lease's part in a [[login]]. No secret is in it: a Worker reads its own node's.
+type LoginRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Url   string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"` // of the [[login]] table, as it is written there
+	// The rest is for model.KindLogin only.
+	Referer       string     `protobuf:"bytes,2,opt,name=referer,proto3" json:"referer,omitempty"`
+	FindForm      bool       `protobuf:"varint,3,opt,name=find_form,json=findForm,proto3" json:"find_form,omitempty"`
+	Submit        *LoginForm `protobuf:"bytes,4,opt,name=submit,proto3" json:"submit,omitempty"` // to send to the lease's URL, with the secrets filled in
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LoginRequest) Reset() {
+	*x = LoginRequest{}
+	mi := &file_lease_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LoginRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LoginRequest) ProtoMessage() {}
+
+func (x *LoginRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lease_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LoginRequest.ProtoReflect.Descriptor instead.
+func (*LoginRequest) Descriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *LoginRequest) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *LoginRequest) GetReferer() string {
+	if x != nil {
+		return x.Referer
+	}
+	return ""
+}
+
+func (x *LoginRequest) GetFindForm() bool {
+	if x != nil {
+		return x.FindForm
+	}
+	return false
+}
+
+func (x *LoginRequest) GetSubmit() *LoginForm {
+	if x != nil {
+		return x.Submit
+	}
+	return nil
+}
+
+// LoginAnswer is what a page shows of a login.
+type LoginAnswer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	LoggedIn      bool                   `protobuf:"varint,1,opt,name=logged_in,json=loggedIn,proto3" json:"logged_in,omitempty"`         // the selector logged_in matches
+	Form          *LoginForm             `protobuf:"bytes,2,opt,name=form,proto3" json:"form,omitempty"`                                  // only after find_form
+	FormProblem   string                 `protobuf:"bytes,3,opt,name=form_problem,json=formProblem,proto3" json:"form_problem,omitempty"` // why there is no form
+	Says          string                 `protobuf:"bytes,4,opt,name=says,proto3" json:"says,omitempty"`                                  // the page's own error message, or else its title; only for model.KindLogin
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LoginAnswer) Reset() {
+	*x = LoginAnswer{}
+	mi := &file_lease_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LoginAnswer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LoginAnswer) ProtoMessage() {}
+
+func (x *LoginAnswer) ProtoReflect() protoreflect.Message {
+	mi := &file_lease_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LoginAnswer.ProtoReflect.Descriptor instead.
+func (*LoginAnswer) Descriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *LoginAnswer) GetLoggedIn() bool {
+	if x != nil {
+		return x.LoggedIn
+	}
+	return false
+}
+
+func (x *LoginAnswer) GetForm() *LoginForm {
+	if x != nil {
+		return x.Form
+	}
+	return nil
+}
+
+func (x *LoginAnswer) GetFormProblem() string {
+	if x != nil {
+		return x.FormProblem
+	}
+	return ""
+}
+
+func (x *LoginAnswer) GetSays() string {
+	if x != nil {
+		return x.Says
+	}
+	return ""
+}
+
+// LoginForm is a form as a browser would submit it.
+type LoginForm struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Action        string                 `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
+	Post          bool                   `protobuf:"varint,2,opt,name=post,proto3" json:"post,omitempty"`
+	Enctype       string                 `protobuf:"bytes,3,opt,name=enctype,proto3" json:"enctype,omitempty"`
+	Charset       string                 `protobuf:"bytes,4,opt,name=charset,proto3" json:"charset,omitempty"`
+	Fields        []*LoginField          `protobuf:"bytes,5,rep,name=fields,proto3" json:"fields,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LoginForm) Reset() {
+	*x = LoginForm{}
+	mi := &file_lease_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LoginForm) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LoginForm) ProtoMessage() {}
+
+func (x *LoginForm) ProtoReflect() protoreflect.Message {
+	mi := &file_lease_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LoginForm.ProtoReflect.Descriptor instead.
+func (*LoginForm) Descriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *LoginForm) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+func (x *LoginForm) GetPost() bool {
+	if x != nil {
+		return x.Post
+	}
+	return false
+}
+
+func (x *LoginForm) GetEnctype() string {
+	if x != nil {
+		return x.Enctype
+	}
+	return ""
+}
+
+func (x *LoginForm) GetCharset() string {
+	if x != nil {
+		return x.Charset
+	}
+	return ""
+}
+
+func (x *LoginForm) GetFields() []*LoginField {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
+// LoginField is one entry of a LoginForm.
+type LoginField struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Value         string                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"` // empty for one of secret_fields
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LoginField) Reset() {
+	*x = LoginField{}
+	mi := &file_lease_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LoginField) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LoginField) ProtoMessage() {}
+
+func (x *LoginField) ProtoReflect() protoreflect.Message {
+	mi := &file_lease_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LoginField.ProtoReflect.Descriptor instead.
+func (*LoginField) Descriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *LoginField) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *LoginField) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
 // Response is an HTTP response as a browser takes it.
 type Response struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -674,7 +959,7 @@ type Response struct {
 
 func (x *Response) Reset() {
 	*x = Response{}
-	mi := &file_lease_proto_msgTypes[3]
+	mi := &file_lease_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -686,7 +971,7 @@ func (x *Response) String() string {
 func (*Response) ProtoMessage() {}
 
 func (x *Response) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[3]
+	mi := &file_lease_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -699,7 +984,7 @@ func (x *Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Response.ProtoReflect.Descriptor instead.
 func (*Response) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{3}
+	return file_lease_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Response) GetStatus() uint32 {
@@ -734,7 +1019,7 @@ type Header struct {
 
 func (x *Header) Reset() {
 	*x = Header{}
-	mi := &file_lease_proto_msgTypes[4]
+	mi := &file_lease_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -746,7 +1031,7 @@ func (x *Header) String() string {
 func (*Header) ProtoMessage() {}
 
 func (x *Header) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[4]
+	mi := &file_lease_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -759,7 +1044,7 @@ func (x *Header) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Header.ProtoReflect.Descriptor instead.
 func (*Header) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{4}
+	return file_lease_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Header) GetName() []byte {
@@ -792,7 +1077,7 @@ type RenderJob struct {
 
 func (x *RenderJob) Reset() {
 	*x = RenderJob{}
-	mi := &file_lease_proto_msgTypes[5]
+	mi := &file_lease_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -804,7 +1089,7 @@ func (x *RenderJob) String() string {
 func (*RenderJob) ProtoMessage() {}
 
 func (x *RenderJob) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[5]
+	mi := &file_lease_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -817,7 +1102,7 @@ func (x *RenderJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenderJob.ProtoReflect.Descriptor instead.
 func (*RenderJob) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{5}
+	return file_lease_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RenderJob) GetLease() *Lease {
@@ -878,6 +1163,7 @@ type Rendering struct {
 	FirstProblem  string                 `protobuf:"bytes,4,opt,name=first_problem,json=firstProblem,proto3" json:"first_problem,omitempty"` // the first of those: its URL and the reason
 	Records       []*IndexedRecord       `protobuf:"bytes,5,rep,name=records,proto3" json:"records,omitempty"`                               // such as a screenshot
 	Unsettled     bool                   `protobuf:"varint,6,opt,name=unsettled,proto3" json:"unsettled,omitempty"`                          // the page was taken as it was at render.timeout
+	Actions       uint32                 `protobuf:"varint,80,opt,name=actions,proto3" json:"actions,omitempty"`                             // subrequests that were skipped because they log out or add to a cart
 	Subrequests   []*ListedSubrequest    `protobuf:"bytes,20,rep,name=subrequests,proto3" json:"subrequests,omitempty"`                      // only if the job asks for them
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -885,7 +1171,7 @@ type Rendering struct {
 
 func (x *Rendering) Reset() {
 	*x = Rendering{}
-	mi := &file_lease_proto_msgTypes[6]
+	mi := &file_lease_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -897,7 +1183,7 @@ func (x *Rendering) String() string {
 func (*Rendering) ProtoMessage() {}
 
 func (x *Rendering) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[6]
+	mi := &file_lease_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -910,7 +1196,7 @@ func (x *Rendering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rendering.ProtoReflect.Descriptor instead.
 func (*Rendering) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{6}
+	return file_lease_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Rendering) GetRendered() bool {
@@ -955,6 +1241,13 @@ func (x *Rendering) GetUnsettled() bool {
 	return false
 }
 
+func (x *Rendering) GetActions() uint32 {
+	if x != nil {
+		return x.Actions
+	}
+	return 0
+}
+
 func (x *Rendering) GetSubrequests() []*ListedSubrequest {
 	if x != nil {
 		return x.Subrequests
@@ -967,7 +1260,7 @@ type ListedSubrequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Method        string                 `protobuf:"bytes,1,opt,name=method,proto3" json:"method,omitempty"`
 	Url           string                 `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
-	Fate          string                 `protobuf:"bytes,3,opt,name=fate,proto3" json:"fate,omitempty"` // fetched, cached, skipped, refused or failed
+	Fate          string                 `protobuf:"bytes,3,opt,name=fate,proto3" json:"fate,omitempty"` // fetched, cached, skipped, avoided, refused or failed
 	Status        uint32                 `protobuf:"varint,4,opt,name=status,proto3" json:"status,omitempty"`
 	Reason        string                 `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -976,7 +1269,7 @@ type ListedSubrequest struct {
 
 func (x *ListedSubrequest) Reset() {
 	*x = ListedSubrequest{}
-	mi := &file_lease_proto_msgTypes[7]
+	mi := &file_lease_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -988,7 +1281,7 @@ func (x *ListedSubrequest) String() string {
 func (*ListedSubrequest) ProtoMessage() {}
 
 func (x *ListedSubrequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[7]
+	mi := &file_lease_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1001,7 +1294,7 @@ func (x *ListedSubrequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListedSubrequest.ProtoReflect.Descriptor instead.
 func (*ListedSubrequest) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{7}
+	return file_lease_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListedSubrequest) GetMethod() string {
@@ -1050,7 +1343,7 @@ type IndexedRecord struct {
 
 func (x *IndexedRecord) Reset() {
 	*x = IndexedRecord{}
-	mi := &file_lease_proto_msgTypes[8]
+	mi := &file_lease_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1062,7 +1355,7 @@ func (x *IndexedRecord) String() string {
 func (*IndexedRecord) ProtoMessage() {}
 
 func (x *IndexedRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[8]
+	mi := &file_lease_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1075,7 +1368,7 @@ func (x *IndexedRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexedRecord.ProtoReflect.Descriptor instead.
 func (*IndexedRecord) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{8}
+	return file_lease_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *IndexedRecord) GetWarc() []byte {
@@ -1110,7 +1403,7 @@ type Subrequest struct {
 
 func (x *Subrequest) Reset() {
 	*x = Subrequest{}
-	mi := &file_lease_proto_msgTypes[9]
+	mi := &file_lease_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1122,7 +1415,7 @@ func (x *Subrequest) String() string {
 func (*Subrequest) ProtoMessage() {}
 
 func (x *Subrequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[9]
+	mi := &file_lease_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1135,7 +1428,7 @@ func (x *Subrequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Subrequest.ProtoReflect.Descriptor instead.
 func (*Subrequest) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{9}
+	return file_lease_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Subrequest) GetUrl() string {
@@ -1209,7 +1502,7 @@ type SubrequestAnswer struct {
 
 func (x *SubrequestAnswer) Reset() {
 	*x = SubrequestAnswer{}
-	mi := &file_lease_proto_msgTypes[10]
+	mi := &file_lease_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1221,7 +1514,7 @@ func (x *SubrequestAnswer) String() string {
 func (*SubrequestAnswer) ProtoMessage() {}
 
 func (x *SubrequestAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[10]
+	mi := &file_lease_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1234,7 +1527,7 @@ func (x *SubrequestAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubrequestAnswer.ProtoReflect.Descriptor instead.
 func (*SubrequestAnswer) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{10}
+	return file_lease_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SubrequestAnswer) GetId() uint64 {
@@ -1283,7 +1576,7 @@ var File_lease_proto protoreflect.FileDescriptor
 
 const file_lease_proto_rawDesc = "" +
 	"\n" +
-	"\vlease.proto\x12\x06troupe\"\xb2\x03\n" +
+	"\vlease.proto\x12\x06troupe\"\xde\x03\n" +
 	"\x05Lease\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\rR\tpartition\x12\x14\n" +
@@ -1304,7 +1597,8 @@ const file_lease_proto_rawDesc = "" +
 	"\x04slow\x182 \x01(\bR\x04slow\x122\n" +
 	"\n" +
 	"subrequest\x18< \x01(\v2\x12.troupe.SubrequestR\n" +
-	"subrequest\"\xd9\x01\n" +
+	"subrequest\x12*\n" +
+	"\x05login\x18P \x01(\v2\x14.troupe.LoginRequestR\x05login\"\xd9\x01\n" +
 	"\x05Visit\x12\x12\n" +
 	"\x04etag\x18\x01 \x01(\fR\x04etag\x12#\n" +
 	"\rlast_modified\x18\x02 \x01(\fR\flastModified\x12\x16\n" +
@@ -1313,7 +1607,7 @@ const file_lease_proto_rawDesc = "" +
 	"\x0econtent_digest\x18\x05 \x01(\fR\rcontentDigest\x12\x1a\n" +
 	"\brendered\x18\x06 \x01(\bR\brendered\x12\x1f\n" +
 	"\vrender_mode\x18\a \x01(\tR\n" +
-	"renderMode\"\xff\a\n" +
+	"renderMode\"\xaa\b\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\x04R\x05lease\x12\x1c\n" +
 	"\tcancelled\x18\x02 \x01(\bR\tcancelled\x12\x16\n" +
@@ -1355,7 +1649,28 @@ const file_lease_proto_rawDesc = "" +
 	"\ano_text\x18* \x01(\bR\x06noText\x12,\n" +
 	"\bresponse\x18< \x01(\v2\x10.troupe.ResponseR\bresponse\x12/\n" +
 	"\trendering\x18= \x01(\v2\x11.troupe.RenderingR\trendering\x12#\n" +
-	"\rneeds_browser\x18> \x01(\bR\fneedsBrowser\"`\n" +
+	"\rneeds_browser\x18> \x01(\bR\fneedsBrowser\x12)\n" +
+	"\x05login\x18P \x01(\v2\x13.troupe.LoginAnswerR\x05login\"\x82\x01\n" +
+	"\fLoginRequest\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12\x18\n" +
+	"\areferer\x18\x02 \x01(\tR\areferer\x12\x1b\n" +
+	"\tfind_form\x18\x03 \x01(\bR\bfindForm\x12)\n" +
+	"\x06submit\x18\x04 \x01(\v2\x11.troupe.LoginFormR\x06submit\"\x88\x01\n" +
+	"\vLoginAnswer\x12\x1b\n" +
+	"\tlogged_in\x18\x01 \x01(\bR\bloggedIn\x12%\n" +
+	"\x04form\x18\x02 \x01(\v2\x11.troupe.LoginFormR\x04form\x12!\n" +
+	"\fform_problem\x18\x03 \x01(\tR\vformProblem\x12\x12\n" +
+	"\x04says\x18\x04 \x01(\tR\x04says\"\x97\x01\n" +
+	"\tLoginForm\x12\x16\n" +
+	"\x06action\x18\x01 \x01(\tR\x06action\x12\x12\n" +
+	"\x04post\x18\x02 \x01(\bR\x04post\x12\x18\n" +
+	"\aenctype\x18\x03 \x01(\tR\aenctype\x12\x18\n" +
+	"\acharset\x18\x04 \x01(\tR\acharset\x12*\n" +
+	"\x06fields\x18\x05 \x03(\v2\x12.troupe.LoginFieldR\x06fields\"6\n" +
+	"\n" +
+	"LoginField\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"`\n" +
 	"\bResponse\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\rR\x06status\x12(\n" +
 	"\aheaders\x18\x02 \x03(\v2\x0e.troupe.HeaderR\aheaders\x12\x12\n" +
@@ -1371,14 +1686,15 @@ const file_lease_proto_rawDesc = "" +
 	"fetched_at\x18\x04 \x01(\x03R\tfetchedAt\x12\x18\n" +
 	"\acookies\x18\x05 \x03(\fR\acookies\x12\x17\n" +
 	"\agive_up\x18\x06 \x01(\tR\x06giveUp\x12)\n" +
-	"\x10list_subrequests\x18\x14 \x01(\bR\x0flistSubrequests\"\x89\x02\n" +
+	"\x10list_subrequests\x18\x14 \x01(\bR\x0flistSubrequests\"\xa3\x02\n" +
 	"\tRendering\x12\x1a\n" +
 	"\brendered\x18\x01 \x01(\bR\brendered\x12\x18\n" +
 	"\arefused\x18\x02 \x01(\rR\arefused\x12\x16\n" +
 	"\x06failed\x18\x03 \x01(\rR\x06failed\x12#\n" +
 	"\rfirst_problem\x18\x04 \x01(\tR\ffirstProblem\x12/\n" +
 	"\arecords\x18\x05 \x03(\v2\x15.troupe.IndexedRecordR\arecords\x12\x1c\n" +
-	"\tunsettled\x18\x06 \x01(\bR\tunsettled\x12:\n" +
+	"\tunsettled\x18\x06 \x01(\bR\tunsettled\x12\x18\n" +
+	"\aactions\x18P \x01(\rR\aactions\x12:\n" +
 	"\vsubrequests\x18\x14 \x03(\v2\x18.troupe.ListedSubrequestR\vsubrequests\"\x80\x01\n" +
 	"\x10ListedSubrequest\x12\x16\n" +
 	"\x06method\x18\x01 \x01(\tR\x06method\x12\x10\n" +
@@ -1427,40 +1743,49 @@ func file_lease_proto_rawDescGZIP() []byte {
 }
 
 var file_lease_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_lease_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_lease_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_lease_proto_goTypes = []any{
 	(SubrequestAnswer_Fate)(0), // 0: troupe.SubrequestAnswer.Fate
 	(*Lease)(nil),              // 1: troupe.Lease
 	(*Visit)(nil),              // 2: troupe.Visit
 	(*Result)(nil),             // 3: troupe.Result
-	(*Response)(nil),           // 4: troupe.Response
-	(*Header)(nil),             // 5: troupe.Header
-	(*RenderJob)(nil),          // 6: troupe.RenderJob
-	(*Rendering)(nil),          // 7: troupe.Rendering
-	(*ListedSubrequest)(nil),   // 8: troupe.ListedSubrequest
-	(*IndexedRecord)(nil),      // 9: troupe.IndexedRecord
-	(*Subrequest)(nil),         // 10: troupe.Subrequest
-	(*SubrequestAnswer)(nil),   // 11: troupe.SubrequestAnswer
+	(*LoginRequest)(nil),       // 4: troupe.LoginRequest
+	(*LoginAnswer)(nil),        // 5: troupe.LoginAnswer
+	(*LoginForm)(nil),          // 6: troupe.LoginForm
+	(*LoginField)(nil),         // 7: troupe.LoginField
+	(*Response)(nil),           // 8: troupe.Response
+	(*Header)(nil),             // 9: troupe.Header
+	(*RenderJob)(nil),          // 10: troupe.RenderJob
+	(*Rendering)(nil),          // 11: troupe.Rendering
+	(*ListedSubrequest)(nil),   // 12: troupe.ListedSubrequest
+	(*IndexedRecord)(nil),      // 13: troupe.IndexedRecord
+	(*Subrequest)(nil),         // 14: troupe.Subrequest
+	(*SubrequestAnswer)(nil),   // 15: troupe.SubrequestAnswer
 }
 var file_lease_proto_depIdxs = []int32{
 	2,  // 0: troupe.Lease.last:type_name -> troupe.Visit
-	10, // 1: troupe.Lease.subrequest:type_name -> troupe.Subrequest
-	2,  // 2: troupe.Result.visit:type_name -> troupe.Visit
-	4,  // 3: troupe.Result.response:type_name -> troupe.Response
-	7,  // 4: troupe.Result.rendering:type_name -> troupe.Rendering
-	5,  // 5: troupe.Response.headers:type_name -> troupe.Header
-	1,  // 6: troupe.RenderJob.lease:type_name -> troupe.Lease
-	4,  // 7: troupe.RenderJob.response:type_name -> troupe.Response
-	9,  // 8: troupe.Rendering.records:type_name -> troupe.IndexedRecord
-	8,  // 9: troupe.Rendering.subrequests:type_name -> troupe.ListedSubrequest
-	5,  // 10: troupe.Subrequest.headers:type_name -> troupe.Header
-	0,  // 11: troupe.SubrequestAnswer.fate:type_name -> troupe.SubrequestAnswer.Fate
-	4,  // 12: troupe.SubrequestAnswer.response:type_name -> troupe.Response
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	14, // 1: troupe.Lease.subrequest:type_name -> troupe.Subrequest
+	4,  // 2: troupe.Lease.login:type_name -> troupe.LoginRequest
+	2,  // 3: troupe.Result.visit:type_name -> troupe.Visit
+	8,  // 4: troupe.Result.response:type_name -> troupe.Response
+	11, // 5: troupe.Result.rendering:type_name -> troupe.Rendering
+	5,  // 6: troupe.Result.login:type_name -> troupe.LoginAnswer
+	6,  // 7: troupe.LoginRequest.submit:type_name -> troupe.LoginForm
+	6,  // 8: troupe.LoginAnswer.form:type_name -> troupe.LoginForm
+	7,  // 9: troupe.LoginForm.fields:type_name -> troupe.LoginField
+	9,  // 10: troupe.Response.headers:type_name -> troupe.Header
+	1,  // 11: troupe.RenderJob.lease:type_name -> troupe.Lease
+	8,  // 12: troupe.RenderJob.response:type_name -> troupe.Response
+	13, // 13: troupe.Rendering.records:type_name -> troupe.IndexedRecord
+	12, // 14: troupe.Rendering.subrequests:type_name -> troupe.ListedSubrequest
+	9,  // 15: troupe.Subrequest.headers:type_name -> troupe.Header
+	0,  // 16: troupe.SubrequestAnswer.fate:type_name -> troupe.SubrequestAnswer.Fate
+	8,  // 17: troupe.SubrequestAnswer.response:type_name -> troupe.Response
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_lease_proto_init() }
@@ -1474,7 +1799,7 @@ func file_lease_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lease_proto_rawDesc), len(file_lease_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -13,6 +13,7 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/network"
 
+	"github.com/troupe-crawler/troupe/internal/actions"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
@@ -51,6 +52,7 @@ func (r *request) isImage() bool {
 type gate struct {
 	origin    string
 	block     []*regexp.Regexp
+	actions   actions.Filter
 	withMedia bool
 	left      int // of render.max_requests
 	seed      maphash.Seed
@@ -61,7 +63,7 @@ type gate struct {
 
 func newGate(cfg *settings.Config, block []*regexp.Regexp, pageURL string, mainFrame cdp.FrameID) *gate {
 	return &gate{
-		origin: urls.Split(pageURL).Origin, block: block, withMedia: cfg.Crawl.Requisites || cfg.Render.Screenshot,
+		origin: urls.Split(pageURL).Origin, block: block, actions: actions.NewFilter(cfg), withMedia: cfg.Crawl.Requisites || cfg.Render.Screenshot,
 		left: cfg.Render.MaxRequests, seed: maphash.MakeSeed(), repeats: map[uint64]int{}, polled: map[uint64]bool{}, frames: newFrames(mainFrame),
 	}
 }
@@ -71,6 +73,9 @@ func (g *gate) judge(r *request) (_ Fate, reason string) {
 	method := cmp.Or(r.preflightFor(), r.method) // a preflight shares the fate of its request
 	if reason := g.whyNotNeeded(r); reason != "" {
 		return Skipped, reason
+	}
+	if action := g.actions.Of(urls.Split(r.url).Target); action != actions.None {
+		return Avoided, action.Explain()
 	}
 	switch ownSite := urls.SameDomain(r.url, g.origin); {
 	case r.urlError != nil:

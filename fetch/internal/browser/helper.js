@@ -89,10 +89,12 @@
   // click clicks the first match whose last click, if any, brought more. It reports whether there was one.
   const fruitless = new WeakSet();
   let lastClick = null;
-  const click = (selector) => {
+  const click = (selector, neverClick) => {
+    const acts = (element) => neverClick !== "" &&
+      [element.textContent, element.ariaLabel, element.value].some((label) => new RegExp(neverClick, "i").test(label ?? ""));
     if (lastClick && size() <= lastClick.size) fruitless.add(lastClick.element);
     const element = select(selector, "render.click").find((match) =>
-      !fruitless.has(match) && !match.disabled && match.ariaExpanded !== "true" && match.checkVisibility());
+      !fruitless.has(match) && !match.disabled && match.ariaExpanded !== "true" && match.checkVisibility() && !acts(match));
     if (!element) return false;
     lastClick = { element, size: size() };
     element.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true, composed: true, view: window }));
@@ -133,7 +135,7 @@
     // more scrolls and clicks once, as the steps say. It reports whether it clicked.
     async more(steps) {
       if (steps.scroll) await scroll();
-      return steps.click !== "" && click(steps.click);
+      return steps.click !== "" && click(steps.click, steps.neverClick);
     },
 
     toTop() {

@@ -16,6 +16,8 @@ type Steps struct {
 	WaitFor string `json:"waitFor"`
 	Scroll  bool   `json:"scroll"`
 	Click   string `json:"click"`
+	// NeverClick is a pattern for the labels of what Click must leave alone. The browser sets it.
+	NeverClick string `json:"neverClick"`
 }
 
 // Result is a rendered page.
@@ -44,6 +46,7 @@ const (
 	Fetched Fate = "fetched"
 	Cached  Fate = "cached"  // or shared with another request for the same URL
 	Skipped Fate = "skipped" // not needed: an image, a beacon, polling, or a match of render.block
+	Avoided Fate = "avoided" // it would log out, or add to a cart
 	Refused Fate = "refused" // a rule or a limit forbids it
 	Failed  Fate = "failed"  // no answer, or a status of 400 or above
 )

@@ -9,6 +9,7 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
 
+	"github.com/troupe-crawler/troupe/internal/actions"
 	"github.com/troupe-crawler/troupe/internal/rendering"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/units"
@@ -35,6 +36,7 @@ type visit struct {
 }
 
 func newVisit(b *Browser, t *tab, p Page, request rendering.Requester) *visit {
+	p.Steps.NeverClick = actions.NewFilter(&b.cfg).Labels()
 	v := &visit{cfg: &b.cfg, tab: t, page: p, cookies: &cookies{tab: t, url: p.URL}}
 	v.traffic = newTraffic(t, p, newGate(&b.cfg, b.block, p.URL, t.mainFrame()), b.cache, v.cookies, request)
 	return v

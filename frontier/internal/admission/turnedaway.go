@@ -111,6 +111,8 @@ func (a *Admission) count(s *partition.State, why scope.Refusal, n int64) {
 		byKey.FilterVariants += n
 	case scope.Subdomains:
 		c.Subdomains += n
+	case scope.LogsOut, scope.AddsToCart:
+		c.Actions += n
 	}
 	a.commit.TouchPartition(s)
 }

@@ -65,6 +65,7 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 	if r.NeedsBrowser && e.Extra().Visits == 0 && !extra {
 		h.Partition.Counts.Rendering.Missed++
 	}
+	h.Partition.Counts.Skipped.Actions += int64(r.Rendering.GetActions())
 	countRendering(&h.Partition.Counts.Rendering, r.Rendering)
 	c.Tally.count(h.Partition, c.Node)
 	if c.compares() && !extra && record.Revisitable() {

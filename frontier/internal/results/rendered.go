@@ -54,6 +54,7 @@ func merge(served, rendered *wire.Result) *wire.Result {
 	if given := rendered.Rendering; given != nil { // without the records, since a redirect's result may be stored
 		r.Rendering = &wire.Rendering{
 			Rendered: given.Rendered, Unsettled: given.Unsettled, Refused: given.Refused, Failed: given.Failed, FirstProblem: given.FirstProblem,
+			Actions: given.Actions,
 		}
 	}
 	r.Title, r.Links, r.Nofollow, r.Forward = rendered.Title, rendered.Links, rendered.Nofollow, rendered.Forward

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/facts"
+	"github.com/troupe-crawler/troupe/internal/actions"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"
@@ -59,6 +60,8 @@ const (
 	Subdomains
 	Known
 	FilterVariants
+	LogsOut
+	AddsToCart
 )
 
 // requisiteDepth lets a page at the greatest depth have its style sheets, and those their imports.
@@ -71,13 +74,14 @@ type Rules struct {
 	include  []*regexp.Regexp
 	exclude  []*regexp.Regexp    // those of crawl.exclude, then the operator's
 	prefixes map[string][]string // of crawl.extra_scope: for each site, how a path and query may begin
+	actions  actions.Filter
 	digest   uint64
 }
 
 // New compiles the rules.
 func New(cfg settings.Config, excludes []string) (*Rules, error) {
 	c, l := cfg.Crawl, cfg.Limits
-	r := &Rules{crawl: c, limits: l, prefixes: map[string][]string{}}
+	r := &Rules{crawl: c, limits: l, actions: actions.NewFilter(&cfg), prefixes: map[string][]string{}}
 	var err error
 	r.include, err = compile(c.Include)
 	if err != nil {
@@ -96,6 +100,11 @@ func New(cfg settings.Config, excludes []string) (*Rules, error) {
 	}
 	r.digest = urls.FingerprintString(fmt.Sprintf("%q %q %q %q %q %v", c.Scope, c.ExtraScope, c.Include, c.Exclude, excludes,
 		[]any{c.MaxDepth, c.CheckLinks, l.URLLength, l.SegmentRepeats, l.QueryVariants, l.FilterVariants, l.Subdomains}))
+	// Credentials are left out, since they differ between nodes, and `troupe why` may not have them.
+	// A URL that was queued before they were set is judged again just before its request.
+	if c.FollowActions {
+		r.digest++
+	}
 	return r, nil
 }
 
@@ -128,8 +137,10 @@ func (r *Rules) Bounds(url string, u urls.Parts, kind model.Kind, depth int) Ref
 		return TooDeep
 	case repeats(u.Path, r.limits.SegmentRepeats):
 		return Repeats
+	case kind == model.KindTask: // the user has spelt this request out
+		return None
 	}
-	return None
+	return [...]Refusal{actions.None: None, actions.LogOut: LogsOut, actions.AddToCart: AddsToCart}[r.actions.Of(u.Target)]
 }
 
 // TooDeep applies crawl.max_depth.
@@ -250,6 +261,10 @@ func (r *Rules) Explain(why Refusal, url string) string {
 		return fmt.Sprintf("its path has reached limits.query_variants (%d)", r.limits.QueryVariants)
 	case FilterVariants:
 		return fmt.Sprintf("it combines filters, and its path has reached limits.filter_variants (%d)", r.limits.FilterVariants)
+	case LogsOut:
+		return actions.LogOut.Explain()
+	case AddsToCart:
+		return actions.AddToCart.Explain()
 	case Subdomains:
 		return fmt.Sprintf("its domain has reached limits.subdomains (%d)", r.limits.Subdomains)
 	}

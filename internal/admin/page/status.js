@@ -86,6 +86,7 @@ function showBreakdowns(s) {
     segment_repeats: ["Path repeats itself", "warn"],
     query_variants: ["Too many queries", "warn"],
     subdomains: ["Too many subdomains", "warn"],
+    actions: ["Would log out or add to a cart", "warn"],
     pipeline: ["Skipped by the program", "teal"],
   });
   breakdown("hosts", s.hosts, "No host yet.", {

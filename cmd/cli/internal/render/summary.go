@@ -171,6 +171,7 @@ func counts(p *page, s status.Status) {
 		{byKey.FilterVariants, "link", "to too many combinations of filters (limits.filter_variants)"},
 		{k.QueryVariants - byKey.QueryVariants - byKey.FilterVariants, "link", "to paths with too many queries"},
 		{k.Subdomains, "link", "to domains with too many hosts (limits.subdomains)"},
+		{k.Actions, "link", "that would log out, or add to a cart or a wish list (crawl.follow_actions)"},
 		{k.Pipeline, "URL", "by the program's pipeline"},
 	} {
 		if skip.n > 0 {
