@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -156,35 +157,35 @@ func (t Tally) Save(dir, node string) error {
 }
 
 // Load returns the latest Tally of each crawl that has one in the output folders.
-func Load(dirs []string) (latest []Tally, _ error) {
-	index := map[string]int{} // by crawl
+func Load(dirs []string) (latest []Tally, err error) {
 	for _, dir := range dirs {
-		names, err := fs.Glob(os.DirFS(dir), filePrefix+"*"+fileSuffix)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range names {
-			t, err := read(filepath.Join(dir, name))
-			if err != nil {
-				return nil, err
-			}
-			if i, seen := index[t.Crawl]; !seen {
-				index[t.Crawl], latest = len(latest), append(latest, t)
-			} else if t.At.After(latest[i].At) {
-				latest[i] = t
-			}
+		if latest, err = Merge(latest, os.DirFS(dir)); err != nil {
+			return nil, fmt.Errorf("in %s: %w", dir, err)
 		}
 	}
 	return latest, nil
 }
 
-func read(path string) (t Tally, _ error) {
-	text, err := os.ReadFile(path)
+// Merge adds the tallies in an output folder to latest, which keeps the latest Tally of each crawl.
+func Merge(latest []Tally, folder fs.FS) ([]Tally, error) {
+	names, err := fs.Glob(folder, filePrefix+"*"+fileSuffix)
 	if err != nil {
-		return t, err
+		return nil, err
 	}
-	if err := json.Unmarshal(text, &t); err != nil {
-		return t, fmt.Errorf("%s is damaged: %w; delete it, and the crawl's next run writes it again", path, err)
+	for _, name := range names {
+		text, err := fs.ReadFile(folder, name)
+		if err != nil {
+			return nil, err
+		}
+		var t Tally
+		if err := json.Unmarshal(text, &t); err != nil {
+			return nil, fmt.Errorf("%s is damaged: %w; delete it, and the crawl's next run writes it again", name, err)
+		}
+		if i := slices.IndexFunc(latest, func(other Tally) bool { return other.Crawl == t.Crawl }); i < 0 {
+			latest = append(latest, t)
+		} else if t.At.After(latest[i].At) {
+			latest[i] = t
+		}
 	}
-	return t, nil
+	return latest, nil
 }

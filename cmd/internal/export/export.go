@@ -174,7 +174,7 @@ func extraction(o Options, crawl *outputs.Crawl) (cfg settings.Config, reparse b
 // that what older settings extracted is not taken for the result of the new ones.
 func extract(crawl *outputs.Crawl, parser *outputs.Parser, v *outputs.Visit) error {
 	if !crawl.Archived(v) {
-		if v.Response.File != "" {
+		if v.Response.File != "" && !crawl.Listing().IsAbsent(v.Response.File) { // Run has warned of a sealed one
 			return fmt.Errorf("%s, which holds %s, is in none of the folders; name the folder that it was moved to as well",
 				outputs.Line(v.Response.File), outputs.Line(v.URL))
 		}

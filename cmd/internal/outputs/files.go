@@ -10,61 +10,10 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 )
 
-const (
-	jsonlSuffix = ".jsonl"
-	warcSuffix  = ".warc.gz"
-	bufferSize  = 64 << 10
-)
-
-// find lists the output files in dirs, each once, and the folders that they are in.
-func find(dirs []string) (paths, folders []string, _ error) {
-	var seen []fs.FileInfo
-	for _, dir := range dirs {
-		if info, err := os.Stat(filepath.Join(dir, "output")); err == nil && info.IsDir() {
-			dir = filepath.Join(dir, "output")
-		}
-		info, err := os.Stat(dir)
-		if err != nil || !info.IsDir() {
-			return nil, nil, fmt.Errorf("there is no folder %s; name a crawl's folder (crawl.dir) or its output folder", dir)
-		}
-		if slices.ContainsFunc(seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
-			continue
-		}
-		seen, folders = append(seen, info), append(folders, dir)
-		entries, err := os.ReadDir(dir)
-		if err != nil {
-			return nil, nil, err
-		}
-		for _, entry := range entries {
-			name := entry.Name()
-			// macOS leaves a hidden "._name" beside each file that it copies.
-			if !entry.IsDir() && name[0] != '.' && (strings.HasSuffix(name, jsonlSuffix) || strings.HasSuffix(name, warcSuffix)) {
-				paths = append(paths, filepath.Join(dir, name))
-			}
-		}
-	}
-	// A node that stands by writes nothing, so only all of them together must have output.
-	if len(paths) == 0 {
-		return nil, nil, fmt.Errorf("there is no *.jsonl or *.warc.gz file in %s; name the folder of a crawl that has fetched something",
-			strings.Join(dirs, " or "))
-	}
-	return paths, folders, nil
-}
-
-// damaged explains a fault that is more than a torn tail.
-func damaged(path, where string, err error) error {
-	return fmt.Errorf("%s is damaged at %s: %w; if the crawl crashed, running it again repairs its open files; else move this one away",
-		path, where, err)
-}
+const bufferSize = 64 << 10
 
 // line is one line of a file, valid only while it is being visited.
 type line struct {
@@ -99,29 +48,5 @@ func eachLine(f io.Reader, visit func(line) error) error {
 		if err != nil {
 			return nil
 		}
-	}
-}
-
-// openFiles keeps a few files open for reading at random.
-type openFiles map[string]*os.File
-
-func (h openFiles) open(path string) (*os.File, error) {
-	if f := h[path]; f != nil {
-		return f, nil
-	}
-	if len(h) >= 64 {
-		h.close()
-	}
-	f, err := os.Open(path)
-	if err == nil {
-		h[path] = f
-	}
-	return f, err
-}
-
-func (h openFiles) close() {
-	for path, f := range h {
-		_ = f.Close()
-		delete(h, path)
 	}
 }

@@ -1,13 +1,16 @@
 package outputs
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
-	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,7 +20,6 @@ import (
 	"github.com/troupe-crawler/troupe/internal/disksort"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/rendering"
-	"github.com/troupe-crawler/troupe/internal/tally"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
@@ -30,10 +32,10 @@ type Crawl struct {
 	// Has says what at least one JSONL line has.
 	Has struct{ Text, Markdown, Links bool }
 
-	paths     []string
-	tallies   []tally.Tally
+	listing   *Listing
+	files     []*File // the JSONL and WARC files
 	found     found
-	warcs     map[string]string // path by file name
+	warcs     map[string]*File // by name
 	index     *disksort.Sorter
 	openFiles openFiles
 	warc      warcReader
@@ -62,16 +64,17 @@ func hashOf(digest string) uint64 {
 // Open indexes dirs, each a crawl's folder or its output folder. The visits are
 // the JSONL lines, and the responses in WARC files to which no line refers.
 func Open(ctx context.Context, dirs []string) (*Crawl, error) {
-	paths, folders, err := find(dirs)
+	listing, err := List(dirs)
 	if err != nil {
 		return nil, err
 	}
-	tallies, err := tally.Load(folders)
-	if err != nil {
-		return nil, err
+	c := &Crawl{listing: listing, warcs: map[string]*File{}, found: found{map[string]int64{}, map[*File]bool{}}, openFiles: openFiles{}}
+	c.files = slices.DeleteFunc(slices.Clone(listing.Files), func(f *File) bool { return !f.IsJSONL() && !f.IsWARC() })
+	// A node that stands by writes nothing, so only all of them together must have output.
+	if len(c.files) == 0 {
+		return nil, fmt.Errorf("%w in %s; name the folder of a crawl that has fetched something", ErrNoOutput, strings.Join(dirs, " or "))
 	}
-	c := &Crawl{paths: paths, warcs: map[string]string{}, index: disksort.New("", SortMemory), openFiles: openFiles{}}
-	c.tallies, c.found = tallies, found{map[string]int64{}, map[string]bool{}}
+	c.index = disksort.New("", SortMemory)
 	if err := c.build(ctx); err != nil {
 		c.Close()
 		return nil, err
@@ -79,18 +82,29 @@ func Open(ctx context.Context, dirs []string) (*Crawl, error) {
 	return c, nil
 }
 
+// ErrNoOutput means that the folders have no file with visits.
+var ErrNoOutput = errors.New("there is no *.jsonl or *.warc.gz file")
+
+// Listing returns the files that the crawl is read from.
+func (c *Crawl) Listing() *Listing { return c.listing }
+
 func (c *Crawl) build(ctx context.Context) error {
-	referred := map[string]bool{}
-	for file, path := range c.paths {
-		if strings.HasSuffix(path, warcSuffix) {
-			c.warcs[filepath.Base(path)] = path
-		} else if err := c.indexLines(ctx, file, referred); err != nil {
+	for _, f := range c.files {
+		if err := c.checkLength(f); err != nil {
 			return err
 		}
 	}
-	for file, path := range c.paths {
-		if strings.HasSuffix(path, warcSuffix) && !referred[filepath.Base(path)] {
-			if err := c.indexRecords(ctx, file); err != nil {
+	referred := map[string]bool{}
+	for number, f := range c.files {
+		if f.IsWARC() {
+			c.warcs[f.Name] = f
+		} else if err := c.indexLines(ctx, number, referred); err != nil {
+			return err
+		}
+	}
+	for number, f := range c.files {
+		if f.IsWARC() && !referred[f.Name] {
+			if err := c.indexRecords(ctx, number); err != nil {
 				return err
 			}
 		}
@@ -99,21 +113,22 @@ func (c *Crawl) build(ctx context.Context) error {
 }
 
 func (c *Crawl) indexLines(ctx context.Context, file int, referred map[string]bool) error {
-	f, err := c.openFiles.open(c.paths[file])
+	f, err := c.openFiles.open(c.files[file])
 	if err != nil {
 		return err
 	}
-	return eachLine(f, func(l line) error {
+	sum := sha256.New()
+	err = eachLine(io.TeeReader(f.Reader(), sum), func(l line) error {
 		var o model.Outcome
 		err := json.Unmarshal(l.text, &o)
 		switch {
-		case err != nil && !l.ended:
+		case err != nil && !l.ended && f.File.Sealed == nil:
 			return nil
 		case err == nil && (o.URL == "" || strings.ContainsRune(o.URL, 0)):
 			err = errors.New("it has no url")
 			fallthrough
 		case err != nil:
-			return damaged(f.Name(), fmt.Sprint("line ", l.number), err)
+			return damaged(f.File, fmt.Sprint("line ", l.number), err)
 		}
 		referred[o.WARCFile] = true
 		c.found.lines[o.Node]++
@@ -126,11 +141,12 @@ func (c *Crawl) indexLines(ctx context.Context, file int, referred map[string]bo
 		}
 		return c.add(ctx, o.URL, o.Task, entry{unixNanos(o.FetchedAt), uint32(file), l.offset, int64(len(l.text)), found, hashOf(o.Digest), false})
 	})
+	return cmp.Or(err, f.File.CheckSHA256(sum))
 }
 
 // indexRecords indexes a response once its request record follows, which shows that both are whole.
 func (c *Crawl) indexRecords(ctx context.Context, file int) error {
-	f, err := c.openFiles.open(c.paths[file])
+	f, err := c.openFiles.open(c.files[file])
 	if err != nil {
 		return err
 	}
@@ -158,7 +174,7 @@ func (c *Crawl) indexRecords(ctx context.Context, file int) error {
 			!strings.Contains(last.url(), "://") || urls.Split(last.url()).Target == "/robots.txt" {
 			return nil
 		}
-		c.found.withoutLines[c.paths[file]] = true
+		c.found.withoutLines[c.files[file]] = true
 		var task string // a WARC file has no task ids, but different requests are different tasks
 		if !strings.HasPrefix(r.prefix, http.MethodGet+" ") {
 			task = r.header.Get("WARC-Block-Digest")

@@ -3,10 +3,10 @@ package outputs
 import (
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/troupe-crawler/troupe/internal/sealed"
 	"github.com/troupe-crawler/troupe/internal/tally"
 )
 
@@ -15,7 +15,7 @@ type found struct {
 	lines map[string]int64 // by the name of the node that wrote them
 	// withoutLines are the WARC files whose visits have no line. Their outcomes cannot be
 	// counted, since a URL that got no answer has no record.
-	withoutLines map[string]bool
+	withoutLines map[*File]bool
 }
 
 // Missing has a sentence, with the remedy, for each node whose outcomes are not all in the folders.
@@ -25,19 +25,19 @@ func (c *Crawl) Missing() (sentences []string) {
 		uncountable, cluster  bool
 	}
 	byName := map[string]expectation{}
-	for _, t := range c.tallies {
+	for _, t := range c.listing.tallies {
 		for _, w := range t.Writers {
 			if w.UnrepeatedTasks > 0 {
 				sentences = append(sentences, tally.UnrepeatedNote(w.UnrepeatedTasks, Line(w.Name)))
 				continue
 			}
-			isOwn := func(path string) bool { return strings.Contains(filepath.Base(path), w.ID) }
+			isOwn := func(f *File) bool { return strings.Contains(f.Name, w.ID) }
 			e := byName[w.Name]
 			e.written, e.lost, e.cluster = e.written+w.Written, e.lost+w.Lost, t.Cluster
-			if !slices.ContainsFunc(c.paths, isOwn) {
+			if !slices.ContainsFunc(c.files, isOwn) {
 				e.unseen += w.Written - w.Lost
 			}
-			e.uncountable = e.uncountable || slices.ContainsFunc(c.paths, func(path string) bool { return c.found.withoutLines[path] && isOwn(path) })
+			e.uncountable = e.uncountable || slices.ContainsFunc(c.files, func(f *File) bool { return c.found.withoutLines[f] && isOwn(f) })
 			byName[w.Name] = e
 		}
 	}
@@ -58,11 +58,27 @@ func (c *Crawl) Missing() (sentences []string) {
 	return sentences
 }
 
-// Warn passes each sentence of Missing to warn, which may be nil.
+// namedAbsent is how many of the absent files a warning names.
+const namedAbsent = 10
+
+// Warn tells warn, which may be nil, of the sealed files that were moved away, and passes it each sentence of Missing.
 func (c *Crawl) Warn(warn func(string)) {
-	if warn != nil {
-		for _, sentence := range c.Missing() {
-			warn(sentence)
+	if warn == nil {
+		return
+	}
+	absent := slices.DeleteFunc(slices.Clone(c.listing.Absent), func(f sealed.File) bool { return strings.HasSuffix(f.Name, indexSuffix) })
+	for i, f := range absent {
+		switch {
+		case i == namedAbsent:
+			warn(fmt.Sprintf("%d more of the sealed files are in none of the folders; `troupe verify` names them all", len(absent)-i))
+		case i > namedAbsent:
+		case f.Uploaded != "":
+			warn(fmt.Sprintf("the sealed file %s is left out, because it is only at %s", Line(f.Name), Line(f.Uploaded)))
+		default:
+			warn(fmt.Sprintf("the sealed file %s is missing, and is left out; if it was moved, name that folder as well", Line(f.Name)))
 		}
+	}
+	for _, sentence := range c.Missing() {
+		warn(sentence)
 	}
 }

@@ -90,11 +90,11 @@ func threePages(t testing.TB, format settings.Format) (name string, data []byte)
 	for _, path := range []string{"/1", "/2", "/3"} {
 		c.Visit(path, outputstest.Page{Body: "<title>T</title>"})
 	}
-	paths, _, err := find([]string{c.Dir})
+	listing, err := List([]string{c.Dir})
 	ok(t, err)
-	data, err = os.ReadFile(paths[0])
+	data, err = os.ReadFile(listing.Files[0].Path)
 	ok(t, err)
-	return filepath.Base(paths[0]), data
+	return listing.Files[0].Name, data
 }
 
 func TestATornTailIsLeftOutAndOtherDamageIsNamed(t *testing.T) {

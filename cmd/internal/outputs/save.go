@@ -60,8 +60,8 @@ func (c *Crawl) reads(path string) bool {
 	if err != nil {
 		return false
 	}
-	for _, path := range c.paths {
-		if info, err := os.Stat(path); err == nil && os.SameFile(info, target) {
+	for _, f := range c.files {
+		if info, err := os.Stat(f.Path); err == nil && os.SameFile(info, target) {
 			return true
 		}
 	}

@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/troupe-crawler/troupe/fetch"
@@ -136,11 +134,11 @@ func (v *Visit) inherit(earlier *Visit) {
 }
 
 func (c *Crawl) load(p *Parser, url string, e entry) (*Visit, error) {
-	path := c.paths[e.File]
-	if strings.HasSuffix(path, warcSuffix) {
-		return c.loadRecord(p, url, path, Place{filepath.Base(path), e.Offset, e.Length}, e.HasDOM)
+	file := c.files[e.File]
+	if file.IsWARC() {
+		return c.loadRecord(p, url, file, Place{file.Name, e.Offset, e.Length}, e.HasDOM)
 	}
-	f, err := c.openFiles.open(path)
+	f, err := c.openFiles.open(file)
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +148,7 @@ func (c *Crawl) load(p *Parser, url string, e entry) (*Visit, error) {
 	}
 	v := &Visit{}
 	if json.Unmarshal(c.scratch, &v.Outcome) != nil || v.URL != url {
-		return nil, fmt.Errorf("%s changed while it was being read, as it does when its crawl restarts; try again", path)
+		return nil, fmt.Errorf("%s changed while it was being read, as it does when its crawl restarts; try again", file.Path)
 	}
 	v.Response = Place{v.WARCFile, v.WARCOffset, v.WARCLength}
 	return v, nil
@@ -158,10 +156,10 @@ func (c *Crawl) load(p *Parser, url string, e entry) (*Visit, error) {
 
 // loadRecord makes the outcome that a response's JSONL line would have had, as far
 // as the record tells.
-func (c *Crawl) loadRecord(p *Parser, url, path string, at Place, hasDOM bool) (*Visit, error) {
+func (c *Crawl) loadRecord(p *Parser, url string, file *File, at Place, hasDOM bool) (*Visit, error) {
 	v := &Visit{Response: at}
 	var result *wire.Result
-	err := c.read(path, url, at, func(r warcRecord) error {
+	err := c.read(file, url, at, func(r warcRecord) error {
 		v.Outcome = model.Outcome{
 			URL: url, FetchedAt: r.date(), Digest: r.header.Get("WARC-Payload-Digest"),
 			WARCFile: at.File, WARCOffset: at.Offset, WARCLength: at.Length,
@@ -179,7 +177,7 @@ func (c *Crawl) loadRecord(p *Parser, url, path string, at Place, hasDOM bool) (
 	if err = cmp.Or(err, ownFaultOf(result)); err != nil || !hasDOM {
 		return v, err
 	}
-	rendered, err := c.parseDOM(p, path, url, at)
+	rendered, err := c.parseDOM(p, file, url, at)
 	if err != nil {
 		return v, err
 	}
@@ -204,7 +202,7 @@ func (v *Visit) SetParsed(result *wire.Result) error {
 }
 
 // Archived reports whether the folders hold the WARC file of the visit's content.
-func (c *Crawl) Archived(v *Visit) bool { return c.warcs[v.Response.File] != "" }
+func (c *Crawl) Archived(v *Visit) bool { return c.warcs[v.Response.File] != nil }
 
 // Parse parses the stored response of a visit that is archived, or its stored DOM if it was rendered.
 func (c *Crawl) Parse(p *Parser, v *Visit) (result *wire.Result, err error) {
@@ -233,12 +231,12 @@ func ownFaultOf(result *wire.Result) error {
 var ErrTorn = errors.New("the file ends before this record does")
 
 // parseDOM parses the DOM that follows a response and its request record. It returns nil if none does.
-func (c *Crawl) parseDOM(p *Parser, path, url string, response Place) (result *wire.Result, err error) {
+func (c *Crawl) parseDOM(p *Parser, file *File, url string, response Place) (result *wire.Result, err error) {
 	const restOfFile = 1 << 60
-	if err := c.read(path, url, Place{Offset: response.Offset + response.Length, Length: restOfFile}, func(warcRecord) error { return nil }); err != nil {
+	if err := c.read(file, url, Place{Offset: response.Offset + response.Length, Length: restOfFile}, func(warcRecord) error { return nil }); err != nil {
 		return nil, err
 	}
-	err = c.read(path, url, Place{Offset: c.warc.offset(), Length: restOfFile}, func(r warcRecord) error {
+	err = c.read(file, url, Place{Offset: c.warc.offset(), Length: restOfFile}, func(r warcRecord) error {
 		if r.url() != rendering.DOMPrefix+url {
 			return errOtherRecord
 		}
@@ -254,12 +252,13 @@ func (c *Crawl) parseDOM(p *Parser, path, url string, response Place) (result *w
 // errOtherRecord ends the reading of a record that is not the one wanted.
 var errOtherRecord = errors.New("another record")
 
-func (c *Crawl) read(path, url string, at Place, use func(warcRecord) error) error {
-	f, err := c.openFiles.open(path)
+func (c *Crawl) read(file *File, url string, at Place, use func(warcRecord) error) error {
+	f, err := c.openFiles.open(file)
 	if err != nil {
 		return err
 	}
-	c.warc.seek(f, at.Offset, at.Length)
+	source := &failedRead{ReaderAt: f}
+	c.warc.seek(source, at.Offset, at.Length)
 	record, err := c.warc.next()
 	if err == nil {
 		if err = use(record); errors.Is(err, errOtherRecord) {
@@ -267,11 +266,17 @@ func (c *Crawl) read(path, url string, at Place, use func(warcRecord) error) err
 		}
 		err = errors.Join(err, c.warc.finish())
 	}
+	if source.err != nil {
+		return fmt.Errorf("reading %s: %w", file.Path, source.err)
+	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = ErrTorn
+		if file.Sealed != nil {
+			err = errCut
+		}
 	}
 	if err != nil {
-		return damaged(path, fmt.Sprintf("byte %d (%s)", at.Offset, Line(url)), err)
+		return damaged(file, fmt.Sprintf("byte %d (%s)", at.Offset, Line(url)), err)
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/textproto"
-	"os"
 	"strconv"
 	"strings"
 
@@ -80,36 +79,65 @@ type scanned struct {
 }
 
 // scan visits a file's records, up to a torn tail.
-func (w *warcReader) scan(f *os.File, visit func(scanned) error) error {
-	info, err := f.Stat()
-	if err != nil {
-		return err
-	}
-	for w.seek(f, 0, info.Size()); ; {
-		offset := w.offset()
-		record, err := w.next()
+func (w *warcReader) scan(f *Content, visit func(scanned) error) error {
+	var s scanned
+	_, err := w.walk(f, 0, func(r Record) {
 		var prefix [32]byte
-		var n int
-		if err == nil {
-			n, _ = io.ReadFull(record.block, prefix[:]) // finish meets the same error
-			err = w.finish()
-		}
-		switch {
-		case err == nil:
-		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), endsInZeros(f, info.Size()):
-			return nil
-		default:
-			return damaged(f.Name(), fmt.Sprint("byte ", offset), err)
-		}
-		if err := visit(scanned{record, string(prefix[:n]), offset, w.offset() - offset}); err != nil {
-			return err
-		}
-	}
+		n, _ := io.ReadFull(r.Block, prefix[:])
+		s.warcRecord, s.prefix = warcRecord{header: r.Header}, string(prefix[:n])
+	}, func(at Place) error {
+		s.offset, s.length = at.Offset, at.Length
+		return visit(s)
+	})
+	return err
 }
 
+// Record is a WARC record that is being read.
+type Record struct {
+	Header textproto.MIMEHeader
+	Block  io.Reader
+}
+
+// EachRecord calls read with each record of a WARC file, and then whole, once the record has proved to
+// be whole. So read need not report that reading the block failed. It returns where the last whole record ends.
+func (c *Content) EachRecord(read func(Record), whole func(Place) error) (end int64, _ error) {
+	return new(warcReader).walk(c, 0, read, whole)
+}
+
+// walk is EachRecord from an offset on.
+func (w *warcReader) walk(f *Content, offset int64, read func(Record), whole func(Place) error) (end int64, _ error) {
+	source := &failedRead{ReaderAt: f}
+	for w.seek(source, offset, f.Size-offset); offset < f.Size; offset = w.offset() {
+		record, err := w.next()
+		if err == nil {
+			read(Record{record.header, record.block})
+			err = w.finish()
+		}
+		isCut := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		switch {
+		case err == nil:
+		case source.err != nil:
+			return offset, fmt.Errorf("reading %s: %w", f.File.Path, source.err)
+		case f.File.Sealed == nil && (isCut || endsInZeros(f)):
+			return offset, nil
+		case isCut:
+			return offset, damaged(f.File, fmt.Sprint("byte ", offset), errCut)
+		default:
+			return offset, damaged(f.File, fmt.Sprint("byte ", offset), err)
+		}
+		if err := whole(Place{f.File.Name, offset, w.offset() - offset}); err != nil {
+			return offset, err
+		}
+	}
+	return offset, nil
+}
+
+// errCut is to a sealed file what [ErrTorn] is to an open one.
+var errCut = errors.New("the file ends in the middle of a record")
+
 // endsInZeros recognises a file whose length survived a power cut, but not its last bytes.
-func endsInZeros(f *os.File, size int64) bool {
+func endsInZeros(f *Content) bool {
 	var tail, zeros [16]byte
-	_, err := f.ReadAt(tail[:], size-int64(len(tail)))
-	return err == nil && bytes.Equal(tail[:], zeros[:])
+	_, err := f.ReadAt(tail[:], f.Size-int64(len(tail)))
+	return (err == nil || errors.Is(err, io.EOF)) && bytes.Equal(tail[:], zeros[:])
 }

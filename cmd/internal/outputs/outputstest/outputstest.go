@@ -5,6 +5,7 @@ package outputstest
 import (
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -127,6 +128,24 @@ func (c *Crawl) commit(records ...storage.Record) {
 	if err := c.store.Commit(storage.Commit{Records: records}); err != nil {
 		c.t.Fatal(err)
 	}
+}
+
+// Seal ends the crawl, which seals its files.
+func (c *Crawl) Seal() {
+	c.t.Helper()
+	if err := c.store.Close(); err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+// File returns the path of the first output file whose name matches pattern.
+func (c *Crawl) File(pattern string) string {
+	c.t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(c.Dir, "output", pattern))
+	if len(paths) == 0 {
+		c.t.Fatalf("there is no output file %s", pattern)
+	}
+	return paths[0]
 }
 
 // Paths shortens the site's URLs in text to their paths.
