@@ -16,20 +16,36 @@ import (
 )
 
 // SetHost applies an operator's change to a host of an owned partition, known yet or not.
+// If the host is dormant, the change follows a read and only the name is returned: see [Frontier.WithHost].
 func (f *Frontier) SetHost(now time.Time, name string, change api.HostChange) status.HostInfo {
 	f.clock.Set(now)
-	h := f.scheduler.Host(f.table.Of(name), name)
-	f.changeHost(h, change, now)
-	return f.hostReport.Describe(h)
+	info := status.HostInfo{Name: name}
+	f.toChangeHost(name, func(h *partition.Host) {
+		f.changeHost(h, change, now)
+		info = f.hostReport.Describe(h)
+	})
+	return info
+}
+
+// toChangeHost passes a host to change once it is in memory, unless its partition is being given up by then.
+func (f *Frontier) toChangeHost(name string, change func(*partition.Host)) {
+	s := f.table.Of(name)
+	f.residency.WithHost(s, name, func() {
+		if !s.Released && !s.Gate.Frozen {
+			change(f.scheduler.Host(s, name))
+		}
+	})
 }
 
 // ReplayHostChange is SetHost for a change that was made earlier, on a stopped node. It does
 // nothing if the host has had that change or a later one, so it may be repeated.
 func (f *Frontier) ReplayHostChange(c hostchanges.Change) {
-	h := f.scheduler.Host(f.table.Of(c.Host), c.Host)
-	if last, at := h.ChangedAt, c.At.UnixNano(); last == nil || c.Blocked != nil && at > last.Blocked || c.DelayMS != nil && at > last.Delay {
-		f.changeHost(h, c.HostChange, c.At)
-	}
+	f.toChangeHost(c.Host, func(h *partition.Host) {
+		h.Residence.Replayed = true
+		if last, at := h.ChangedAt, c.At.UnixNano(); last == nil || c.Blocked != nil && at > last.Blocked || c.DelayMS != nil && at > last.Delay {
+			f.changeHost(h, c.HostChange, c.At)
+		}
+	})
 }
 
 func (f *Frontier) changeHost(h *partition.Host, change api.HostChange, at time.Time) {

@@ -25,7 +25,7 @@
 //  7. commit has collected all those changes, and [Frontier.Flush] takes them as one.
 //
 // Admission remembers the links that it turns away. When the rules change, review judges
-// those and the queues again.
+// those and the queues again. When there are too many hosts, residency moves some out of memory.
 //
 // The package serves package actors, which is the API for other programs.
 package frontier

@@ -18,6 +18,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/reads"
 	"github.com/troupe-crawler/troupe/frontier/internal/renderqueue"
 	"github.com/troupe-crawler/troupe/frontier/internal/report"
+	"github.com/troupe-crawler/troupe/frontier/internal/residency"
 	"github.com/troupe-crawler/troupe/frontier/internal/results"
 	"github.com/troupe-crawler/troupe/frontier/internal/review"
 	"github.com/troupe-crawler/troupe/frontier/internal/robotstxt"
@@ -51,6 +52,8 @@ type Options struct {
 	SecretDigest func(*settings.Host) uint16
 	// Random gives each new partition the key of its fingerprints. Nil is crypto/rand; a simulation gives a seeded source.
 	Random io.Reader
+	// ResidentHosts is the number of hosts in memory above which some become dormant; 0 is the default. A simulation gives very few.
+	ResidentHosts int
 }
 
 // Frontier holds the partitions that a node owns.
@@ -74,6 +77,7 @@ type Frontier struct {
 	results    *results.Handler
 	rendering  *secondstage.Stage
 	reviewer   *review.Reviewer
+	residency  *residency.Manager
 	hostReport *report.Hosts
 	urlReport  *report.URLs
 }
@@ -128,6 +132,12 @@ func New(now time.Time, o Options) (_ *Frontier, err error) {
 		RobotsToken: token,
 		Table:       f.table, Scheduler: f.scheduler, Admission: f.admission, History: f.history, Hosts: f.hostReport,
 	}
+	f.residency = residency.New(cmp.Or(o.ResidentHosts, residency.DefaultLimit), residency.Parts{
+		Clock: f.clock, Table: f.table, Commit: f.commit, Reads: f.reads, Scheduler: f.scheduler, Cache: f.cache,
+		Admission: f.admission, Robots: f.robots, Outcomes: f.outcomes, Report: f.hostReport,
+	})
+	// The exception: three earlier parts ask it for dormant hosts.
+	f.history.InstallHosts, f.reviewer.InstallHosts, subrequestTable.WithHost = f.residency.Install, f.residency.Install, f.residency.WithHost
 	return f, nil
 }
 
@@ -146,7 +156,7 @@ func (f *Frontier) Adopt(now time.Time, loaded *Shard, epoch uint64) {
 	f.clock.Set(now)
 	s := loaded.state
 	s.Epoch = epoch
-	if len(s.Hosts) > 0 || epoch > 1 || f.resumed {
+	if s.HasHosts() || epoch > 1 || f.resumed {
 		s.AdoptedAt = f.clock.Now()
 	}
 	f.table[s.ID], f.encoder.partitions[s.ID] = s, loaded
@@ -154,6 +164,7 @@ func (f *Frontier) Adopt(now time.Time, loaded *Shard, epoch uint64) {
 	f.outbox.Adopt(loaded.outbox)
 	f.history.Adopt(loaded.history)
 	f.scheduler.Adopt(s)
+	f.residency.Adopt(s)
 	f.outcomes.CountMendable(s)
 	if s.Unscheduled && f.outcomes.Config.Recrawl.Enabled {
 		f.outcomes.ScheduleRevisits(s)
@@ -170,6 +181,7 @@ func (f *Frontier) Release(p model.Partition) {
 	s.Released = true
 	f.table[p], f.encoder.partitions[p] = nil, nil
 	f.reviewer.Release(p)
+	f.residency.Release(p)
 	f.admission.Release(p)
 	f.outbox.Release(p)
 	f.history.Release(p)
@@ -200,5 +212,5 @@ func (f *Frontier) SetGate(p model.Partition, g Gate) {
 // Parked hosts, exhausted budgets and revisits that are not yet due do not count.
 func (f *Frontier) Busy() bool {
 	return f.scheduler.Active() > 0 || f.scheduler.Leased() > 0 || !f.rendering.Idle() ||
-		f.reads.Open() > 0 || f.history.Scanning() || f.reviewer.Pending() || f.outbox.Len() > 0
+		f.reads.Open() > 0 || f.history.Scanning() || f.reviewer.Pending() || f.outbox.Len() > 0 || f.residency.Busy()
 }

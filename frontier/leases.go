@@ -3,6 +3,7 @@ package frontier
 import (
 	"time"
 
+	"github.com/troupe-crawler/troupe/frontier/internal/clock"
 	"github.com/troupe-crawler/troupe/frontier/internal/secondstage"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -15,7 +16,13 @@ func (f *Frontier) Next(now time.Time) *wire.Lease {
 }
 
 // WakeAt is when Next may next have a lease, or the zero time if only an event can bring one.
-func (f *Frontier) WakeAt() time.Time { return f.dispatcher.WakeAt() }
+func (f *Frontier) WakeAt() time.Time {
+	at := f.dispatcher.WakeAt()
+	if sweep := f.residency.WakeAt(); sweep != clock.Never && (at.IsZero() || f.clock.Time(sweep).Before(at)) {
+		return f.clock.Time(sweep)
+	}
+	return at
+}
 
 // Finish takes a lease's result, and reports whether the lease was known. If not,
 // the result's spool file stays the caller's.
@@ -54,10 +61,10 @@ func (f *Frontier) Allow(limit int64) { f.scheduler.Allow(limit) }
 func (f *Frontier) BudgetExhausted() bool { return f.scheduler.BudgetExhausted() }
 
 // ParkedURLs counts the URLs that wait for hosts that have stopped answering, or for the end of
-// an outage that has outlasted the run's wait. It also says whether GiveUp would end any. It walks every host.
+// an outage that has outlasted the run's wait. It also says whether GiveUp would end any. It walks every host in memory.
 func (f *Frontier) ParkedURLs() (n int64, canGiveUp bool) { return f.scheduler.ParkedURLs() }
 
-// BlockedURLs counts the URLs that wait only for their hosts to be unblocked. It walks every host.
+// BlockedURLs counts the URLs that wait only for their hosts to be unblocked. It walks every host in memory.
 func (f *Frontier) BlockedURLs() int64 { return f.scheduler.BlockedURLs() }
 
 // GiveUp ends the URLs of parked hosts that have never served a page. It is for
@@ -65,4 +72,5 @@ func (f *Frontier) BlockedURLs() int64 { return f.scheduler.BlockedURLs() }
 func (f *Frontier) GiveUp(now time.Time) {
 	f.clock.Set(now)
 	f.scheduler.GiveUp()
+	f.residency.GiveUp()
 }

@@ -131,6 +131,7 @@ func (e *encoder) encode(s *partition.State) storage.Ops {
 	ops = p.history.Flush(ops)
 	ops = p.outbox.Flush(ops)
 	ops = s.FlushWriters(ops)
+	ops = s.Dormancy.Arrivals.Flush(ops)
 	e.buffer = p.appendMeta(e.buffer[:0])
 	return ops.Put([]byte{partition.KeyMeta}, e.buffer)
 }

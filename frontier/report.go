@@ -30,6 +30,7 @@ func (f *Frontier) Totals() Totals {
 		status.AddCounts(&t.Counts, &s.Counts)
 		t.Pages += s.Pages
 	}
+	f.residency.AddMendable(&t.Mendable)
 	t.RepeatVisits = max(0, t.Done-t.Pages)
 	t.Rendering.Waiting = int64(f.rendering.Waiting())
 	t.Rendering.Open = int64(f.rendering.Pages.Len()) - t.Rendering.Waiting
@@ -61,7 +62,7 @@ func (f *Frontier) Report(now time.Time) status.Status {
 // TurnedAway returns the hosts and folders that most of the links which the rules keep out lead to.
 func (f *Frontier) TurnedAway() []status.Destination { return f.admission.Destinations() }
 
-// Host describes a host of an owned partition.
+// Host describes a host of an owned partition. See [Frontier.WithHost].
 func (f *Frontier) Host(now time.Time, name string) (status.HostInfo, error) {
 	f.clock.Set(now)
 	h := f.table.Of(name).Host(name)

@@ -139,6 +139,8 @@ type rig struct {
 	starts   uint64
 	outboxes bool     // links cross partitions as they do in a cluster
 	requests []string // as "2s a/x"
+
+	residentHosts int
 }
 
 func newRig(t testing.TB, w web, change func(*settings.Config), seeds ...string) *rig {
@@ -161,7 +163,7 @@ func (r *rig) must(err error) {
 
 func (r *rig) crash() {
 	r.starts++
-	f, err := New(r.now, Options{Config: r.cfg, Node: "n1", FirstLease: r.starts << 32, Cookies: r.jars, SecretDigest: secrets.NewDigester()})
+	f, err := New(r.now, Options{Config: r.cfg, Node: "n1", FirstLease: r.starts << 32, Cookies: r.jars, SecretDigest: secrets.NewDigester(), ResidentHosts: r.residentHosts})
 	r.must(err)
 	r.Frontier = f
 	for p := range model.Partition(model.Partitions) {

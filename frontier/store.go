@@ -47,6 +47,7 @@ func (r sealedRead) inner() reads.Read             { return r.read }
 func (f *Frontier) Reads() (wanted []Read) {
 	f.history.AdvanceScans()
 	f.reviewer.Advance()
+	f.residency.Advance()
 	for _, r := range f.reads.Take() {
 		wanted = append(wanted, sealedRead{r})
 	}

@@ -30,7 +30,28 @@ func (q *questions) ready() bool {
 	return len(q.committer.waiters) <= maxWaiters && q.partitions.allLoaded
 }
 
+// answer waits for the host that a question is about, if that is dormant.
 func (q *questions) answer(now time.Time, ask *wire.Ask) {
+	var host string
+	switch ask.Verb {
+	case wire.Ask_WHY:
+		host = urls.Split(ask.Subject).Host
+	case wire.Ask_HOST, wire.Ask_SET_HOST:
+		host = ask.Subject
+	default:
+		q.answerNow(now, ask)
+		return
+	}
+	q.frontier.WithHost(now, host, func(now time.Time, owned bool) {
+		if owned {
+			q.answerNow(now, ask)
+		} else {
+			q.out.Add(message.Refuse(ask, message.ErrElsewhere))
+		}
+	})
+}
+
+func (q *questions) answerNow(now time.Time, ask *wire.Ask) {
 	switch verb := ask.Verb; {
 	case verb == wire.Ask_WHY && q.partitions.answersFor(urls.Split(ask.Subject).Host):
 		q.lookUps.start(lookUpJob(ask, q.frontier.Why(now, ask.Subject)))

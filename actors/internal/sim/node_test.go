@@ -134,7 +134,7 @@ func (p *process) startGeneration(restarted bool) frontieractor.Folder {
 	p.must(err)
 	machine, err := frontieractor.New(p.clock(), frontieractor.Options{
 		Node: p.id, Incarnation: p.newIncarnation(), Folder: folder, Seeds: p.seeds, Restarted: restarted, MaxLag: p.maxLag,
-		Frontier: frontier.Options{Config: p.running, Node: p.id, Random: rand.NewChaCha8([32]byte{byte(p.rng.Uint32())})}, KeepOpen: func() bool { return p.operator.keepOpen },
+		Frontier: frontier.Options{Config: p.running, Node: p.id, ResidentHosts: p.residentHosts, Random: rand.NewChaCha8([32]byte{byte(p.rng.Uint32())})}, KeepOpen: func() bool { return p.operator.keepOpen },
 	})
 	p.must(err)
 	gen := &generation{process: p, pending: map[pendingReceipt][]byte{}, workers: make([]*actor, p.file.Workers.Count)}

@@ -35,6 +35,8 @@ type world struct {
 
 	rendering bool // most pages need a browser
 	offline   bool // no node ever reaches a site
+	// residentHosts is so low in most worlds that hosts become dormant and return all the time.
+	residentHosts int
 
 	cfg      settings.Config // what every node's file starts from
 	maxLag   int64
@@ -126,6 +128,7 @@ func (w *world) create() {
 		cfg.Crawl.MaxPages = 3 + w.rng.Int64N(15)
 	}
 	w.maxLag = pick[int64](w, 0, 0, 3000)
+	w.residentHosts = pick(w, 0, 1, 1, 2)
 	w.web = newWeb(w)
 	if w.rendering {
 		w.web.addScripts()

@@ -14,7 +14,7 @@ import (
 // The host is nil if the folder is a cluster's, and has no copy of its partition.
 func (c *Crawl) SetHost(name string, change api.HostChange) (*status.HostInfo, error) {
 	p := urls.PartitionOf(name)
-	if err := c.load(p); err != nil {
+	if err := c.readHost(name); err != nil {
 		return nil, err
 	}
 	host := c.frontier.SetHost(time.Now(), name, change)
@@ -34,12 +34,17 @@ func (c *Crawl) SetHost(name string, change api.HostChange) (*status.HostInfo, e
 }
 
 // replayHostChanges makes the answers show the changes that wait for the cluster's next run.
-func (c *Crawl) replayHostChanges(p model.Partition) {
+func (c *Crawl) replayHostChanges(p model.Partition) error {
 	for _, change := range c.hostChanges {
-		if urls.PartitionOf(change.Host) == p && c.hasCopy(p) {
-			c.frontier.ReplayHostChange(change)
+		if urls.PartitionOf(change.Host) != p || !c.hasCopy(p) {
+			continue
 		}
+		if err := c.frontier.ReadHost(c.store, change.Host); err != nil {
+			return err
+		}
+		c.frontier.ReplayHostChange(change)
 	}
+	return nil
 }
 
 func (c *Crawl) writeLocal(ops storage.Ops) error {

@@ -135,7 +135,7 @@ func (c *Crawl) load(p model.Partition) error {
 	if err == nil {
 		c.loaded[p] = true
 		c.frontier.Adopt(time.Now(), state, 1)
-		c.replayHostChanges(p)
+		err = c.replayHostChanges(p)
 	}
 	return err
 }
@@ -171,12 +171,23 @@ func (c *Crawl) loadHost(name string) error {
 	if !c.hasCopy(p) {
 		return fmt.Errorf("%w: this node has no copy of the partition of %s; ask another node, or start the cluster", api.ErrNotFound, name)
 	}
-	return c.load(p)
+	return c.readHost(name)
+}
+
+// readHost loads a host's partition, and the host too if it is dormant.
+func (c *Crawl) readHost(name string) error {
+	if err := c.load(urls.PartitionOf(name)); err != nil {
+		return err
+	}
+	return c.frontier.ReadHost(c.store, name)
 }
 
 // Status implements api.Inspector.
 func (c *Crawl) Status(context.Context) (status.Status, error) {
 	if err := c.loadAll(); err != nil {
+		return status.Status{}, err
+	}
+	if err := c.frontier.CountDormantHosts(c.store); err != nil {
 		return status.Status{}, err
 	}
 	s := c.frontier.Report(time.Now())

@@ -148,11 +148,7 @@ func (a *Admission) enqueue(p *Partition, e *queue.Entry, n name, u urls.Parts) 
 	if !p.seen.add(markOf(e), n) && e.Kind == model.KindCheck {
 		return false
 	}
-	h := a.scheduler.Host(p.state, u.Host)
-	if u.Query != "" {
-		h.Variants.Count(&p.seen, u, foundOn(e))
-	}
-	a.scheduler.Enqueue(h, h.Origin(u.Origin), e)
+	a.queueNew(p, e, u)
 	return true
 }
 
@@ -222,17 +218,7 @@ func (a *Admission) Judge(s *partition.State, e *queue.Entry, u urls.Parts) scop
 	if why := a.rules.Bounds(e.URL, u, e.Kind, e.Depth); why != scope.None {
 		return why
 	}
-	switch h := s.Host(u.Host); {
-	case h == nil:
-		if n := s.HostsInDomain(urls.Domain(u.Host)); n > 0 && n >= a.cfg.Limits.Subdomains {
-			return scope.Subdomains
-		}
-	case len(h.Origins) >= maxOrigins && h.FindOrigin(u.Origin) == nil:
-		return scope.Subdomains
-	case u.Query != "" && e.Flags&queue.Asked == 0:
-		return a.rules.JudgeVariant(&p.seen, h.Variants, u, foundOn(e))
-	}
-	return scope.None
+	return a.judgeByHost(p, e, u)
 }
 
 // covers applies the scope and crawl.include to a page, unless the way that it was found exempts it.

@@ -36,7 +36,7 @@ func (a *Admission) Unreviewed() int { return a.unreviewed }
 
 // checkRules marks a partition for review if it was last judged by other rules.
 func (a *Admission) checkRules(s *partition.State) {
-	if s.Review.Rules != a.rules.Digest() && (len(s.Hosts) > 0 || a.Of(s).turnedAway.lane.Len() > 0) {
+	if s.Review.Rules != a.rules.Digest() && (s.HasHosts() || a.Of(s).turnedAway.lane.Len() > 0) {
 		a.setNeed(s, partition.ReviewAll)
 	}
 	s.Review.Rules = a.rules.Digest()

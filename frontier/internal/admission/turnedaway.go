@@ -77,7 +77,7 @@ func (a *Admission) keep(p *Partition, e *queue.Entry) {
 }
 
 func (a *Admission) countVerdict(p *Partition, e *queue.Entry, n int64) {
-	if e.Verdict&dequeued != 0 {
+	if e.Verdict&dequeued != 0 && !isHostLimit(refusalOf(e)) { // those limits take out only arrivals, which count as links
 		p.state.Counts.Skipped.Dequeued += n
 		return
 	}
@@ -163,34 +163,15 @@ func (p *Partition) TurnedAwayLen() int64 { return p.turnedAway.lane.Len() }
 
 // Reconsider queues an entry that was turned away if the rules now allow it, and else keeps it again.
 func (a *Admission) Reconsider(s *partition.State, e *queue.Entry) {
-	p, wasQueued := a.Of(s), e.Verdict&dequeued != 0
+	p, wasQueued, byHostLimit := a.Of(s), e.Verdict&dequeued != 0, isHostLimit(refusalOf(e))
 	a.countVerdict(p, e, -1)
 	a.commit.TouchPartition(s)
 	e.Verdict = 0
-	if wasQueued {
-		a.reconsiderURL(p, e)
-	} else {
+	if !wasQueued {
 		a.reconsiderLink(p, e)
+	} else if a.queueOrKeep(p, e, byHostLimit) {
+		a.effect.Queued++
 	}
-}
-
-func (a *Admission) reconsiderURL(p *Partition, e *queue.Entry) {
-	if why := a.JudgeQueued(p.state, e); why != scope.None {
-		e.Verdict = uint8(why) | dequeued
-		a.keep(p, e)
-		return
-	}
-	u := urls.Split(e.URL)
-	h := a.scheduler.Host(p.state, u.Host)
-	a.effect.Queued++
-	if e.Extra().Visits > 0 {
-		a.scheduler.RestoreRevisit(h, h.Origin(u.Origin), e)
-		return
-	}
-	if e.More != nil {
-		e.At = 0 // it may have waited for a retry, and now joins a lane without a wait
-	}
-	a.scheduler.Enqueue(h, h.Origin(u.Origin), e)
 }
 
 func (a *Admission) reconsiderLink(p *Partition, e *queue.Entry) {

@@ -94,7 +94,7 @@ func (c *Cache) Account(h *partition.Host) {
 	}
 	switch {
 	case size == 0:
-		c.remove(h)
+		c.Forget(h)
 		return
 	case h.Cache.Element == nil:
 		h.Cache.Element = c.hosts.PushBack(h)
@@ -128,10 +128,11 @@ func (c *Cache) Evict(h *partition.Host) {
 			l.Evict()
 		}
 	}
-	c.remove(h)
+	c.Forget(h)
 }
 
-func (c *Cache) remove(h *partition.Host) {
+// Forget stops counting what h has in memory.
+func (c *Cache) Forget(h *partition.Host) {
 	if h.Cache.Element != nil {
 		c.hosts.Remove(h.Cache.Element)
 	}

@@ -64,6 +64,13 @@ func (b *Builder) Delete(s *partition.State, key []byte) {
 	b.TouchPartition(s)
 }
 
+// Append lets add append operations to those of a partition.
+func (b *Builder) Append(s *partition.State, add func(storage.Ops) storage.Ops) {
+	before := len(s.Unflushed.Ops)
+	s.Unflushed.Ops = add(s.Unflushed.Ops)
+	b.Grow(s, len(s.Unflushed.Ops)-before)
+}
+
 // Output adds a record for the output files.
 func (b *Builder) Output(r storage.Record) {
 	const line = 400

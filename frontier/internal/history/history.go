@@ -42,6 +42,9 @@ func (p *Partition) AppendCursor(b []byte) []byte { return p.log.AppendCursor(b)
 
 // History holds the records of the owned partitions.
 type History struct {
+	// InstallHosts brings dormant hosts into memory for a scan. It is set once, before use.
+	InstallHosts func(*partition.Lookup)
+
 	commit *commit.Builder
 	reads  *reads.Queue
 

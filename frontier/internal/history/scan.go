@@ -8,6 +8,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/recordlog"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 type Visitor struct {
 	// Wants may run on any goroutine.
 	Wants func(*Record) bool
-	// Visit is given the latest record of each wanted URL, once.
+	// Visit is given the latest record of each wanted URL, once. The URL's host is in memory then.
 	Visit func(*partition.State, *Record)
 	// Done, if set, runs when the scan has reached its end.
 	Done func(*partition.State)
@@ -82,7 +83,11 @@ func (h *History) AdvanceScans() {
 			continue
 		}
 		p.scan.reading = true
-		h.reads.Add(&scanRead{history: h, partition: p, step: step{partition: p.state.ID, wants: p.scan.visitor.Wants, position: p.scan.position}})
+		r := &scanRead{history: h, partition: p, step: step{partition: p.state.ID, wants: p.scan.visitor.Wants, position: p.scan.position}}
+		if p.state.Dormancy.On {
+			r.hosts = &partition.Lookup{State: p.state}
+		}
+		h.reads.Add(r)
 	}
 }
 
@@ -152,6 +157,17 @@ type scanRead struct {
 	step
 	history   *History
 	partition *Partition
+	hosts     *partition.Lookup // of the records found; nil if none can be dormant
+}
+
+func (r *scanRead) Do(store storage.Reader) error {
+	if err := r.step.Do(store); err != nil || r.hosts == nil {
+		return err
+	}
+	for i := range r.found {
+		r.hosts.Names = append(r.hosts.Names, urls.Split(r.found[i].Entry.URL).Host)
+	}
+	return r.hosts.Do(store)
 }
 
 func (r *scanRead) Apply() {
@@ -162,6 +178,9 @@ func (r *scanRead) Apply() {
 	running.reading = false
 	if s.Gate.Frozen {
 		return // the step is read again if the partition stays here
+	}
+	if r.hosts != nil {
+		r.history.InstallHosts(r.hosts)
 	}
 	for i := range r.found {
 		running.visitor.Visit(s, &r.found[i])

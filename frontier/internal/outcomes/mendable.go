@@ -56,23 +56,37 @@ func (c *Recorder) limitDenied(h *partition.Host) {
 func (c *Recorder) CountMendable(s *partition.State) {
 	s.Counts.Mendable = status.MendableCounts{}
 	for _, h := range s.Hosts {
-		if h.Refusals != nil {
-			c.countMendable(h, 1)
-		}
+		c.countMendable(h, 1)
 	}
 }
 
 func (c *Recorder) countMendable(h *partition.Host, sign int64) {
-	counts, refusals := &h.Partition.Counts.Mendable, h.Refusals
+	AddMendable(&h.Partition.Counts.Mendable, c.Mendable(h), sign)
+}
+
+// AddMendable adds counts to sum, or with sign -1 takes them out.
+func AddMendable(sum *status.MendableCounts, counts status.MendableCounts, sign int64) {
+	sum.Credentials += sign * counts.Credentials
+	sum.AllowPrivate += sign * counts.AllowPrivate
+	sum.IgnoreRobots += sign * counts.IgnoreRobots
+}
+
+// Mendable counts the URLs of h that a retry would fetch under this run's settings.
+func (c *Recorder) Mendable(h *partition.Host) (counts status.MendableCounts) {
+	refusals := h.Refusals
+	if refusals == nil {
+		return counts
+	}
 	if refusals.Denied > 0 && c.credentialsChanged(h) && c.credentials(h) != 0 {
-		counts.Credentials += sign * refusals.Denied
+		counts.Credentials = refusals.Denied
 	}
 	if c.Config.Fetch.AllowPrivate {
-		counts.AllowPrivate += sign * refusals.Private
+		counts.AllowPrivate = refusals.Private
 	}
 	if !h.ObeysRobots() {
-		counts.IgnoreRobots += sign * refusals.Robots
+		counts.IgnoreRobots = refusals.Robots
 	}
+	return counts
 }
 
 // secretBits is the part of a digest of credentials that comes from SecretDigest.
@@ -96,7 +110,7 @@ func (c *Recorder) credentials(h *partition.Host) uint64 {
 	if len(own.Headers)+len(own.SecretHeaders) > 0 {
 		text += fmt.Sprint(own.Headers, own.SecretHeaders) // fmt sorts maps
 	}
-	if jar := c.UserJars[h.Domain.Name]; jar != nil {
+	if jar := c.UserJars[urls.Domain(h.Name)]; jar != nil {
 		text += string(jar.Canonical())
 	}
 	if text == "" {

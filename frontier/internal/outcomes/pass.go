@@ -21,11 +21,8 @@ func (c *Recorder) JoinPass(s *partition.State) {
 		s.PassStart, s.Counts.LastRevisit = start, status.RevisitCounts{Left: s.Counts.Revisits}
 		c.Commit.Put(s, []byte{partition.KeyPass}, pack.Int(nil, int64(start)))
 		for _, h := range s.Hosts {
-			for _, o := range h.Origins {
-				if o.Health.Failure != nil || o.Health.ProbeAt != 0 { // the user wants it tried now
-					o.Health.Failure, o.Health.ProbeAt = nil, 0
-					c.Commit.Touch(h)
-				}
+			if h.TryNow() { // scheduler.Prepare does that for a dormant host
+				c.Commit.Touch(h)
 			}
 			c.Scheduler.Update(h)
 		}

@@ -44,9 +44,19 @@ type Host struct {
 	NoRoom        uint8 // leases in a row that came back because its address, or the slots for slow hosts, had no room
 	Unflushed     bool  // it is in its partition's Unflushed.Hosts
 
-	Render   RenderState
-	Schedule Schedule
-	Cache    Cache
+	Faults    *FaultRun  // nil unless its last result, cancellations aside, was an own fault
+	Transient *Transient // nil but between a read of a dormant host and scheduler.Prepare
+
+	Render    RenderState
+	Schedule  Schedule
+	Cache     Cache
+	Residence Residence
+}
+
+// FaultRun is a series of own faults with no other result in between.
+type FaultRun struct {
+	First, Last clock.Instant
+	NextTry     clock.Instant // the earliest time of the next request
 }
 
 // ChangeTimes say when the operator last set a host's Blocked and DelayOverride, in Unix nanoseconds.
@@ -86,8 +96,10 @@ const (
 
 // Domain is what the hosts of one registrable domain share.
 type Domain struct {
-	Name  string
-	hosts int
+	Name     string
+	hosts    int  // with the dormant ones
+	resident int  // its hosts in memory; the domain leaves with the last
+	recorded bool // its record in the store is up to date
 
 	Jar       *cookies.Jar // nil until it is needed
 	JarSource uint64       // the fingerprint of the user's cookies that the jar started from
@@ -135,6 +147,15 @@ func (h *Host) Queued() (n int64) {
 		n += o.Queued()
 	}
 	return n
+}
+
+// TryNow ends the waits of the host's parked and failed origins, and reports whether there were any.
+func (h *Host) TryNow() (changed bool) {
+	for _, o := range h.Origins {
+		changed = changed || o.Health.Failure != nil || o.Health.ProbeAt != 0
+		o.Health.Failure, o.Health.ProbeAt = nil, 0
+	}
+	return changed
 }
 
 // Lease is an entry that a Worker has.

@@ -4,6 +4,7 @@
 package partition
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/clock"
@@ -28,7 +29,7 @@ type State struct {
 	// have fetched for it; else 0. Each host's first delay counts from then.
 	AdoptedAt clock.Instant
 
-	Hosts   []*Host // in the order in which they became known
+	Hosts   []*Host // those in memory, in the order in which they came
 	byName  map[string]*Host
 	domains map[string]*Domain
 	Leased  int // the sum of its hosts' Leased
@@ -41,6 +42,7 @@ type State struct {
 
 	Writers []Writer
 
+	Dormancy  Dormancy
 	Review    Review
 	Unflushed Unflushed
 }
@@ -77,34 +79,56 @@ func New(id model.Partition) *State {
 	return &State{ID: id, byName: map[string]*Host{}, domains: map[string]*Domain{}}
 }
 
-// Host returns the named host, or nil.
+// Host returns the named host, or nil if it is not in memory. See [State.Knows].
 func (s *State) Host(name string) *Host { return s.byName[name] }
 
-// HasFailures reports whether the named host has failed URLs, or any host if name is empty.
+// HasHosts reports whether the partition has any host, in memory or dormant.
+func (s *State) HasHosts() bool { return len(s.Hosts) > 0 || s.Dormancy.On }
+
+// HasFailures reports whether the named host may have failed URLs, or any host if name is empty.
 func (s *State) HasFailures(name string) bool {
+	if s.Dormancy.On && (name == "" || urls.PartitionOf(name) == s.ID && !s.Knows(name)) {
+		return true
+	}
 	return slices.ContainsFunc(s.Hosts, func(h *Host) bool { return h.Errors > 0 && (name == "" || name == h.Name) })
 }
 
-// HostsInDomain counts the known hosts of a registrable domain.
-func (s *State) HostsInDomain(name string) int {
-	if d := s.domains[name]; d != nil {
+// HostsInDomainOf counts the hosts in the registrable domain of a host that the partition does not have. It is 0 unless s.Knows(host).
+func (s *State) HostsInDomainOf(host string) int {
+	if d := cmp.Or(s.domains[urls.Domain(host)], s.Dormancy.absent[host]); d != nil && s.Knows(host) {
 		return d.hosts
 	}
 	return 0
 }
 
-// AddHost adds a host that the partition does not have. It keeps name.
+// AddHost adds a host that the partition is known not to have. It keeps name.
 func (s *State) AddHost(name string) *Host {
-	domainName := urls.Domain(name)
-	d := s.domains[domainName]
-	if d == nil {
-		d = &Domain{Name: domainName}
-		s.domains[domainName] = d
+	if !s.Knows(name) {
+		panic("partition: " + name + " may be dormant, and a new host would overwrite its record")
 	}
-	d.hosts++
-	h := &Host{Name: name, Partition: s, Domain: d, DelayOverride: -1, Schedule: Schedule{Index: -1}}
-	s.byName[name], s.Hosts = h, append(s.Hosts, h)
+	h := s.newHost(name)
+	h.Residence.Partial = true
+	s.insert(h, s.Dormancy.absent[name])
+	delete(s.Dormancy.absent, name)
+	h.Domain.hosts++
+	h.Domain.recorded = false
 	return h
+}
+
+func (s *State) newHost(name string) *Host {
+	return &Host{Name: name, Partition: s, DelayOverride: -1, Schedule: Schedule{Index: -1}}
+}
+
+// insert puts h into memory. stored is its domain as the store has it, or nil; one that is in memory is newer.
+func (s *State) insert(h *Host, stored *Domain) {
+	domainName := urls.Domain(h.Name)
+	h.Domain = s.domains[domainName]
+	if h.Domain == nil {
+		h.Domain = cmp.Or(stored, &Domain{Name: domainName})
+		s.domains[h.Domain.Name] = h.Domain
+	}
+	h.Domain.resident++
+	s.byName[h.Name], s.Hosts = h, append(s.Hosts, h)
 }
 
 // Table holds the partitions that a node owns, by number. The others are nil.
@@ -122,7 +146,15 @@ func (t *Table) All(yield func(*State) bool) {
 	}
 }
 
-// Hosts yields the hosts of all owned partitions.
+// CountHosts counts the hosts in memory.
+func (t *Table) CountHosts() (n int) {
+	for s := range t.All {
+		n += len(s.Hosts)
+	}
+	return n
+}
+
+// Hosts yields the hosts in memory of all owned partitions.
 func (t *Table) Hosts(yield func(*Host) bool) {
 	for s := range t.All {
 		for _, h := range s.Hosts {

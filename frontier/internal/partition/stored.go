@@ -21,6 +21,8 @@ import (
 // The first byte of each key in a partition. Package recordlog has i, l and p, and
 // replication has the upper-case letters.
 const (
+	KeyArrivals     = 'a' // + chunk number
+	KeyDomain       = 'b' // + domain; alone, it says that hosts may be dormant
 	KeyCookies      = 'c' // + domain
 	KeyRecord       = 'd' // + fingerprint
 	KeyLatest       = 'e' // + slot: one of the latest failures
@@ -72,11 +74,19 @@ func mustGet(store storage.Reader, p model.Partition, key []byte) ([]byte, error
 }
 
 // LoadHosts reads the hosts' records. Queues, rules and cookies stay in the store until they are needed.
+// If hosts may be dormant, they all start so.
 func (s *State) LoadHosts(store storage.Reader) error {
+	dormancy, err := store.Get(s.ID, []byte{KeyDomain})
+	if dormancy != nil || err != nil {
+		s.Dormancy.On = true
+		return errors.Join(err, s.Dormancy.Arrivals.load(store, s.ID))
+	}
 	var r pack.Reader
-	err := store.Scan(s.ID, []byte{KeyHost}, nil, func(key, value []byte) bool {
+	err = store.Scan(s.ID, []byte{KeyHost}, nil, func(key, value []byte) bool {
 		r = pack.Reader{Rest: value}
-		s.AddHost(string(key[1:])).read(&r)
+		h := s.AddHost(string(key[1:]))
+		h.read(&r)
+		h.Residence.Partial = false
 		return r.Err == nil
 	})
 	return errors.Join(err, r.Err, store.Scan(s.ID, []byte{KeyCookies}, nil, func(key, _ []byte) bool {
@@ -103,9 +113,13 @@ func (h *Host) Flush(ops storage.Ops, keep int, buffer *[]byte) storage.Ops {
 	if d := h.Domain; d.JarUnflushed {
 		value := append(binary.BigEndian.AppendUint64(nil, d.JarSource), d.Jar.Encode()...)
 		ops = ops.Put(append(append(key, KeyCookies), d.Name...), value)
-		d.JarUnflushed, d.JarStored = false, true
+		d.JarUnflushed, d.JarStored, d.recorded = false, true, d.recorded && d.JarStored
 	}
-	h.Unflushed = false
+	mayLeave := h.Partition.Dormancy.On
+	if mayLeave {
+		ops = h.Domain.flushRecord(ops)
+	}
+	h.Unflushed, h.Residence.Leaving, h.Residence.Partial = false, false, !mayLeave
 	return ops
 }
 
@@ -117,14 +131,29 @@ func (h *Host) append(b []byte) []byte {
 	for _, o := range h.Origins {
 		b = o.append(b)
 	}
-	if h.Refusals != nil || h.ChangedAt != nil {
+	// Each of the parts that follow is there if a later one is.
+	hasTransient := h.Partition.Dormancy.On
+	if h.Refusals != nil || h.ChangedAt != nil || hasTransient {
 		r := cmp.Or(h.Refusals, new(Refusals))
 		b = pack.Int(pack.Int(pack.Int(pack.Int(b, r.Denied), int64(r.Credentials)), r.Private), r.Robots)
 	}
-	if at := h.ChangedAt; at != nil {
+	if h.ChangedAt != nil || hasTransient {
+		at := cmp.Or(h.ChangedAt, new(ChangeTimes))
 		b = pack.Int(pack.Int(b, at.Blocked), at.Delay)
 	}
+	if hasTransient {
+		b = h.appendTransient(b)
+	}
 	return b
+}
+
+// unlessZero returns a pointer to a copy of v, or nil for the zero value.
+func unlessZero[T comparable](v T) *T {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return new(v)
 }
 
 func (h *Host) read(r *pack.Reader) {
@@ -135,10 +164,13 @@ func (h *Host) read(r *pack.Reader) {
 		h.Origins = append(h.Origins, readOrigin(r))
 	}
 	if len(r.Rest) > 0 {
-		h.Refusals = &Refusals{Denied: r.Int(), Credentials: uint64(r.Int()), Private: r.Int(), Robots: r.Int()}
+		h.Refusals = unlessZero(Refusals{Denied: r.Int(), Credentials: uint64(r.Int()), Private: r.Int(), Robots: r.Int()})
 	}
 	if len(r.Rest) > 0 {
-		h.ChangedAt = &ChangeTimes{Blocked: r.Int(), Delay: r.Int()}
+		h.ChangedAt = unlessZero(ChangeTimes{Blocked: r.Int(), Delay: r.Int()})
+	}
+	if len(r.Rest) > 0 {
+		h.readTransient(r)
 	}
 }
 
@@ -215,8 +247,27 @@ func (s *State) EachQueued(store storage.Reader, visit func(*queue.Entry)) error
 
 // EachWaiting visits exactly the entries that wait for their first visit or another try,
 // in a partition that has not changed since it was loaded.
-func (s *State) EachWaiting(store storage.Reader, visit func(*queue.Entry)) (err error) {
-	for _, h := range s.Hosts {
+func (s *State) EachWaiting(store storage.Reader, visit func(*queue.Entry)) error {
+	const hostsAtOnce = 1000
+	for after, more := "", true; more; {
+		run, err := s.ReadHosts(store, after, hostsAtOnce)
+		if err = errors.Join(err, s.eachWaitingOf(run.Hosts, store, visit)); err != nil {
+			return err
+		}
+		more = run.More
+		if more {
+			after = run.Last()
+		}
+	}
+	return s.Dormancy.Arrivals.each(store, s.ID, func(e *queue.Entry) {
+		if e.Kind != model.KindRobots && e.Extra().Visits == 0 {
+			visit(e)
+		}
+	})
+}
+
+func (s *State) eachWaitingOf(hosts []*Host, store storage.Reader, visit func(*queue.Entry)) (err error) {
+	for _, h := range hosts {
 		for _, o := range h.Origins {
 			for i := range o.Front {
 				visit(&o.Front[i])

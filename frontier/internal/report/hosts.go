@@ -11,6 +11,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/clock"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/scheduler"
+	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/status"
 )
 
@@ -21,7 +22,8 @@ type Hosts struct {
 	Table     *partition.Table
 	Scheduler *scheduler.Scheduler
 
-	survey survey
+	survey  survey
+	dormant [model.Partitions]*dormantHosts
 }
 
 // survey is what takes a walk over every host to find out.
@@ -50,31 +52,64 @@ func (r *Hosts) Invalidate() { r.survey = survey{} }
 
 func (r *Hosts) walk() survey {
 	s := survey{expires: r.Clock.Now(), counts: status.HostCounts{}}
-	var busiest, slowest, failing ranking
+	var resident [rankingKinds]ranking
 	for h := range r.Table.Hosts {
 		// The more hosts, the longer a survey is kept, so that walking takes a fixed small share of the time.
 		s.expires = s.expires.Add(100 * time.Microsecond)
-		state, queued := r.state(h), r.Scheduler.URLsLeft(h)
-		s.counts[state]++
+		s.counts[r.state(h)]++
 		s.failedURLs += h.Errors
-		busiest.offer(h, queued)
-		slowest.offer(h, int64(h.Latency))
-		inARow, waiting := failuresInARow(h), queued+int64(h.Leased)
-		failing.offer(h, status.FailingRank(inARow, waiting, h.Errors))
-		switch {
-		case h.Blocked:
-			s.backlog.Blocked += queued
-		case waiting > 0 && (inARow > 1 || inARow == 1 && h.BackOffUntil > r.Clock.Now()): // one bad page is no outage
-			s.backlog.FailingHosts++
-			s.backlog.Failing += waiting
-		}
-		if h.Schedule.Active {
-			each := (r.Scheduler.Delay(h) + h.Latency) / time.Duration(h.Concurrency())
-			s.timeLeft = max(s.timeLeft, each*time.Duration(max(0, min(queued, r.Scheduler.PagesLeft(h)))))
+		queued, inARow := r.Scheduler.URLsLeft(h), failuresInARow(h)
+		addToBacklog(&s.backlog, h, queued, inARow > 1 || inARow == 1 && h.BackOffUntil > r.Clock.Now(), 1) // one bad page is no outage
+		scores := r.scores(h, queued, h.Schedule.Active)
+		s.timeLeft = max(s.timeLeft, time.Duration(scores[longest]))
+		for kind := range longest {
+			resident[kind].offer(h, scores[kind])
 		}
 	}
-	s.busiest, s.slowest, s.failing = r.describeAll(busiest), r.describeAll(slowest), r.describeAll(failing)
+	var all [rankingKinds]describedRanking
+	for kind, top := range resident {
+		for _, e := range top {
+			all[kind] = append(all[kind], described{r.Describe(e.host), e.score})
+		}
+	}
+	for _, d := range &r.dormant {
+		if d != nil {
+			d.addTo(&s, &all, r.Scheduler.BudgetState())
+		}
+	}
+	s.busiest, s.slowest, s.failing = all[busiest].infos(), all[slowest].infos(), all[failing].infos()
 	return s
+}
+
+// The kinds of ranking.
+const (
+	busiest = iota
+	slowest
+	failing
+	longest // by the time that its queue will take
+	rankingKinds
+)
+
+// scores gives h's score in each kind of ranking.
+func (r *Hosts) scores(h *partition.Host, queued int64, active bool) (scores [rankingKinds]int64) {
+	scores[busiest], scores[slowest] = queued, int64(h.Latency)
+	scores[failing] = status.FailingRank(failuresInARow(h), queued+int64(h.Leased), h.Errors)
+	if active {
+		each := (r.Scheduler.Delay(h) + h.Latency) / time.Duration(h.Concurrency())
+		scores[longest] = int64(each) * max(0, min(queued, r.Scheduler.PagesLeft(h)))
+	}
+	return scores
+}
+
+// addToBacklog adds a host that has that many URLs queued, or with sign -1 takes it out.
+func addToBacklog(b *status.Backlog, h *partition.Host, queued int64, isFailing bool, sign int64) {
+	switch waiting := queued + int64(h.Leased); {
+	case h.Blocked:
+		b.Blocked += sign * queued
+	case waiting > 0 && isFailing:
+		b.FailingHosts += sign
+		b.Failing += sign * waiting
+	}
 }
 
 // failuresInARow is the longest run of failed tries among the host's origins.
@@ -108,13 +143,6 @@ func (r *ranking) offer(h *partition.Host, score int64) {
 	*r = (*r)[:min(len(*r), status.TopHosts)]
 }
 
-func (r *Hosts) describeAll(top ranking) (infos []status.HostInfo) {
-	for _, e := range top {
-		infos = append(infos, r.Describe(e.host))
-	}
-	return infos
-}
-
 func (r *Hosts) state(h *partition.Host) status.HostState {
 	switch {
 	case h.Blocked:
@@ -125,9 +153,16 @@ func (r *Hosts) state(h *partition.Host) status.HostState {
 		return status.HostReady
 	case h.Schedule.Active:
 		return status.HostWaiting
+	}
+	return inactiveState(h, r.Scheduler.PagesLeft(h) > 0)
+}
+
+// inactiveState is the state of a host that does not keep the run going, and is not blocked.
+func inactiveState(h *partition.Host, hasBudget bool) status.HostState {
+	switch {
 	case h.Queued() == 0:
 		return status.HostIdle
-	case r.Scheduler.PagesLeft(h) <= 0:
+	case !hasBudget:
 		return status.HostSpent
 	case slices.ContainsFunc(h.Origins, func(o *partition.Origin) bool { return o.Health.Parked() }):
 		return status.HostParked
@@ -137,12 +172,16 @@ func (r *Hosts) state(h *partition.Host) status.HostState {
 
 // Describe describes one host.
 func (r *Hosts) Describe(h *partition.Host) status.HostInfo {
+	return r.describe(h, r.state(h), h.Schedule.WakeAt)
+}
+
+func (r *Hosts) describe(h *partition.Host, state status.HostState, wakeAt clock.Instant) status.HostInfo {
 	info := status.HostInfo{
-		Name: h.Name, State: r.state(h), Node: r.Node, Queued: r.Scheduler.URLsLeft(h), Pages: h.Pages, Errors: h.Errors,
+		Name: h.Name, State: state, Node: r.Node, Queued: r.Scheduler.URLsLeft(h), Pages: h.Pages, Errors: h.Errors,
 		DelayMS: r.Scheduler.Delay(h).Milliseconds(), LatencyMS: h.Latency.Milliseconds(),
 	}
-	if at := h.Schedule.WakeAt; at != clock.Never && at > r.Clock.Now() {
-		info.NextAt = r.Clock.Time(at).UTC()
+	if wakeAt != clock.Never && wakeAt > r.Clock.Now() {
+		info.NextAt = r.Clock.Time(wakeAt).UTC()
 	}
 	info.FailuresInARow = failuresInARow(h)
 	if delay := r.Scheduler.Delay(h); delay.Milliseconds() > r.Scheduler.ChosenDelay(h).Milliseconds() {

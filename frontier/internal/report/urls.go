@@ -103,6 +103,10 @@ func (r *URLs) unfinished(s *partition.State, e queue.Entry, seen bool) api.Why 
 		why.Reason = "it is queued; " + r.waitsFor(h, why.Host)
 		return why
 	}
+	if seen && s.Dormancy.On { // it is among the arrivals
+		why.Reason = "it is queued"
+		return why
+	}
 	refusal := r.Admission.Judge(s, &e, u)
 	why.Fate, why.Reason = api.FateExcluded, r.Admission.Rules().Explain(refusal, e.URL)
 	if refusal == scope.None {

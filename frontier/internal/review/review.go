@@ -43,6 +43,8 @@ type Reviewer struct {
 	Outcomes  *outcomes.Recorder
 	Commit    *commit.Builder
 	Reads     *reads.Queue
+	// InstallHosts brings dormant hosts into memory.
+	InstallHosts func(*partition.Lookup)
 
 	running  [model.Partitions]*review
 	started  int // how many of running are set
@@ -59,9 +61,9 @@ type review struct {
 	stage    stage
 	reading  bool
 
-	nextHost int             // in state.Hosts
-	host     *partition.Host // whose lanes are being passed over; it is not served meanwhile
-	lanes    []pass          // what is left of that host's lanes, or of the turned-away lane
+	hosts hostList        // whose lanes are yet to be passed over
+	host  *partition.Host // whose lanes are being passed over; it is not served meanwhile
+	lanes []pass          // what is left of that host's lanes, or of the turned-away lane
 }
 
 type stage uint8
@@ -92,6 +94,7 @@ func (r *Reviewer) Restart() {
 func (r *Reviewer) Release(id model.Partition) {
 	if v := r.running[id]; v != nil {
 		v.resumeHost()
+		v.hosts.clear()
 		r.running[id] = nil
 		r.started--
 	}
@@ -118,7 +121,7 @@ func (r *Reviewer) Advance() {
 			continue
 		}
 		if r.running[s.ID] == nil && r.due(s) {
-			r.running[s.ID] = &review{reviewer: r, state: s}
+			r.running[s.ID] = &review{reviewer: r, state: s, hosts: newHostList(s)}
 			r.started++
 		}
 		if v := r.running[s.ID]; v != nil && !v.reading {
@@ -138,6 +141,10 @@ func (r *Reviewer) idle() bool { return r.Scheduler.Active() == 0 && r.Scheduler
 func (v *review) work() {
 	for budget := stepEntries; budget > 0 && !v.reviewer.Commit.Full(); budget-- {
 		if len(v.lanes) == 0 {
+			v.resumeHost()
+			if v.hosts.needsRead() {
+				return
+			}
 			if !v.nextLanes() {
 				v.reviewer.Admission.EndReview(v.state)
 				v.reviewer.Release(v.state.ID)
@@ -159,13 +166,11 @@ func (v *review) work() {
 
 // nextLanes moves on to the next host, or to the turned-away lane, and reports whether there was one.
 func (v *review) nextLanes() bool {
-	v.resumeHost()
 	switch {
 	case v.stage == stageTurnedAway:
 		return false
-	case v.state.Review.Need == partition.ReviewAll && v.nextHost < len(v.state.Hosts):
-		v.beginHost(v.state.Hosts[v.nextHost])
-		v.nextHost++
+	case len(v.hosts.pinned) > 0:
+		v.beginHost(v.hosts.take())
 	default:
 		lane := v.reviewer.Admission.BeginReconsidering(v.state)
 		v.stage, v.lanes = stageTurnedAway, []pass{{lane: lane, prefix: []byte{partition.KeyTurnedAway}, left: lane.Len()}}
@@ -197,6 +202,7 @@ func (v *review) beginHost(h *partition.Host) {
 func (v *review) resumeHost() {
 	if h := v.host; h != nil {
 		v.host, h.InReview = nil, false
+		h.Residence.Pins--
 		v.reviewer.Scheduler.Update(h)
 	}
 }
@@ -216,6 +222,8 @@ func (v *review) read() {
 	if len(v.lanes) > 0 && v.lanes[0].left > 0 && !v.lanes[0].lane.Loaded() {
 		r.lane, r.prefix = v.lanes[0].lane, v.lanes[0].prefix
 		r.span, _ = r.lane.Missing()
+	} else if v.hosts.needsRead() {
+		r.hosts = v.hosts.nextRead(v.state)
 	}
 	v.reading = true
 	v.reviewer.reading++
@@ -228,9 +236,13 @@ type chunkRead struct {
 	prefix []byte
 	span   queue.Span
 	chunks [][]byte
+	hosts  *hostsRead // nil unless the review needs more hosts
 }
 
 func (r *chunkRead) Do(store storage.Reader) (err error) {
+	if r.hosts != nil {
+		return r.hosts.do(store)
+	}
 	if r.lane != nil {
 		r.chunks, err = r.span.Read(store, r.review.state.ID, r.prefix, stepBytes)
 	}
@@ -246,6 +258,10 @@ func (r *chunkRead) Apply() {
 	}
 	if r.lane != nil {
 		r.lane.Fill(r.span, r.chunks)
+	}
+	if r.hosts != nil {
+		v.reviewer.InstallHosts(&r.hosts.lookup)
+		v.hosts.add(r.hosts)
 	}
 	v.work()
 }

@@ -114,6 +114,10 @@ func (q *Requests) send(from *partition.State, e *queue.Entry) {
 // Receive takes a hop, or an answer, in the partition of its URL.
 func (q *Requests) Receive(s *partition.State, e *queue.Entry) {
 	u := urls.Split(e.URL)
+	if !s.Knows(u.Host) {
+		q.Scheduler.AwaitHost(s, e)
+		return
+	}
 	h := q.Scheduler.Host(s, u.Host)
 	o := h.Origin(u.Origin)
 	if e.Flags&queue.Answer == 0 {

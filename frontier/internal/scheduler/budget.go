@@ -1,6 +1,10 @@
 package scheduler
 
-import "github.com/troupe-crawler/troupe/frontier/internal/partition"
+import (
+	"math"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
+)
 
 // budget is the node's share of max_pages.
 //
@@ -40,6 +44,14 @@ func (s *Scheduler) Spent() int64 { return s.budget.spent }
 // BudgetExhausted reports that the allowance is used up.
 func (s *Scheduler) BudgetExhausted() bool { return s.budget.exhausted }
 
+// BudgetState is BudgetExhausted as an index.
+func (s *Scheduler) BudgetState() partition.BudgetState {
+	if s.budget.exhausted {
+		return partition.BudgetExhausted
+	}
+	return partition.BudgetLeft
+}
+
 // CheckBudget reschedules every host if the node's budget has run out or come back.
 func (s *Scheduler) CheckBudget() {
 	exhausted := s.budget.left() <= 0
@@ -54,14 +66,18 @@ func (s *Scheduler) CheckBudget() {
 
 // PagesLeft is the number of pages that may still be leased from h, by its own budget and the node's.
 func (s *Scheduler) PagesLeft(h *partition.Host) int64 {
-	left, limit := s.budget.left(), s.cfg.Crawl.MaxPagesPerHost
+	return min(s.budget.left(), s.ownPagesLeft(h))
+}
+
+func (s *Scheduler) ownPagesLeft(h *partition.Host) int64 {
+	limit := s.cfg.Crawl.MaxPagesPerHost
 	if h.Settings != nil && h.Settings.MaxPages > 0 {
 		limit = h.Settings.MaxPages
 	}
-	if limit > 0 {
-		left = min(left, limit-h.Pages-h.Reserved)
+	if limit <= 0 {
+		return math.MaxInt64
 	}
-	return left
+	return limit - h.Pages - h.Reserved
 }
 
 // LimitKey names the key whose limit h has reached, given that it has no pages left.

@@ -1,6 +1,36 @@
 package scheduler
 
-import "github.com/troupe-crawler/troupe/frontier/internal/partition"
+import (
+	"container/heap"
+
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
+)
+
+// timetable orders the hosts by their next turns. It alone writes their Schedule.
+type timetable struct {
+	hosts  hostHeap
+	active int // hosts whose Schedule.Active is set
+}
+
+// place notes h's next turn. Only a host that is servable is in the heap.
+func (tt *timetable) place(h *partition.Host, t Turn, servable bool) {
+	place := &h.Schedule
+	switch {
+	case t.active && !place.Active:
+		tt.active++
+	case !t.active && place.Active:
+		tt.active--
+	}
+	place.Active, place.WakeAt = t.active, t.At
+	switch inHeap := place.Index >= 0; {
+	case servable && inHeap:
+		heap.Fix(&tt.hosts, int(place.Index))
+	case servable:
+		heap.Push(&tt.hosts, h)
+	case inHeap:
+		heap.Remove(&tt.hosts, int(place.Index))
+	}
+}
 
 // hostHeap implements heap.Interface, with the earliest host first.
 type hostHeap []*partition.Host

@@ -23,8 +23,8 @@ const (
 // queued but no longer keep the run going. That happens to one host when all its results
 // have been own faults for so long, and to every host when all of the node's have.
 type outage struct {
-	// hosts has the hosts whose last result, cancellations aside, was an own fault.
-	hosts map[*partition.Host]faultRun
+	// hosts has the hosts in memory that have Faults.
+	hosts map[*partition.Host]bool
 	// node is zero if the last result of any host, cancellations aside, was no own fault.
 	node faultRun
 	// resumeAt is when leases go out again, once node is over the limit. The pause lets the node become idle.
@@ -32,25 +32,29 @@ type outage struct {
 	cause    string // of the last own fault
 }
 
-// faultRun is a series of own faults with no other result in between.
-type faultRun struct {
-	first, last clock.Instant
-	nextTry     clock.Instant // the earliest time of the next request; last, for the whole node
+func (o *outage) add(h *partition.Host) {
+	if o.hosts == nil {
+		o.hosts = map[*partition.Host]bool{}
+	}
+	o.hosts[h] = true
 }
 
-func (r faultRun) length() time.Duration { return time.Duration(r.last - r.first) }
+// faultRun is a host's run of faults, or the whole node's, whose NextTry is its Last.
+type faultRun partition.FaultRun
+
+func (r faultRun) length() time.Duration { return time.Duration(r.Last - r.First) }
 func (r faultRun) overLimit() bool       { return r.length() >= model.OutageLimit }
 
 // endedBy reports whether a fault at now is the start of a new outage.
 func (r faultRun) endedBy(now clock.Instant) bool {
-	return !r.overLimit() && now > r.nextTry.Add(outageGap)
+	return !r.overLimit() && now > r.NextTry.Add(outageGap)
 }
 
 func (r faultRun) extend(now clock.Instant) faultRun {
-	if r.first == 0 {
+	if r.First == 0 {
 		return faultRun{now, now, now}
 	}
-	return faultRun{r.first, now, now}
+	return faultRun{r.First, now, now}
 }
 
 // noteOwnFault takes every result, and makes its host wait if it is an own fault.
@@ -58,7 +62,7 @@ func (s *Scheduler) noteOwnFault(h *partition.Host, r *wire.Result) {
 	o, now := &s.outage, s.clock.Now()
 	if r.OwnFault == "" {
 		if !r.Cancelled {
-			o.node, o.resumeAt = faultRun{}, 0
+			o.node, o.resumeAt, h.Faults = faultRun{}, 0, nil
 			delete(o.hosts, h)
 		}
 		return
@@ -70,16 +74,16 @@ func (s *Scheduler) noteOwnFault(h *partition.Host, r *wire.Result) {
 	if o.node.overLimit() {
 		o.resumeAt = now.Add(unsentProbeWait)
 	}
-	if o.hosts == nil {
-		o.hosts = map[*partition.Host]faultRun{}
+	var run faultRun
+	// After a request that was sent, the gap may be one long download.
+	if h.Faults != nil && (!r.Unsent || !faultRun(*h.Faults).endedBy(now)) {
+		run = faultRun(*h.Faults)
 	}
-	if r.Unsent && o.hosts[h].endedBy(now) { // after a request that was sent, the gap may be one long download
-		delete(o.hosts, h)
-	}
-	run := o.hosts[h].extend(now)
+	run = run.extend(now)
 	h.ReadyAt = max(h.ReadyAt, now.Add(run.wait(r.Unsent)))
-	run.nextTry = h.ReadyAt
-	o.hosts[h] = run
+	run.NextTry = h.ReadyAt
+	h.Faults = new(partition.FaultRun(run))
+	o.add(h)
 }
 
 // wait is how long a host waits after the last fault of r. One try falls on the limit itself.
@@ -96,17 +100,17 @@ func (r faultRun) wait(unsent bool) time.Duration {
 	return min(max(2*r.length(), 5*time.Second), left)
 }
 
-// setsAside reports whether own faults have lasted so long that h no longer keeps the run going.
-func (o *outage) setsAside(h *partition.Host) bool { return len(o.hosts) > 0 && o.hosts[h].overLimit() }
+// setAside reports whether own faults have lasted so long that h no longer keeps the run going.
+func setAside(h *partition.Host) bool { return h.Faults != nil && faultRun(*h.Faults).overLimit() }
 
 // InLongOutage reports whether own faults have lasted so long that h's URLs, or all, no longer keep the run going.
 func (s *Scheduler) InLongOutage(h *partition.Host) bool {
-	return s.outage.node.overLimit() || s.outage.setsAside(h)
+	return s.outage.node.overLimit() || setAside(h)
 }
 
 // Outage describes the last own fault, or returns "" if no host is waiting because of one.
 func (s *Scheduler) Outage() string {
-	if s.outage.node.overLimit() {
+	if s.outage.node.overLimit() || s.outage.cause != "" && s.dormantWork().FaultyHosts > 0 {
 		return s.outage.cause
 	}
 	for h := range s.outage.hosts {
@@ -118,4 +122,4 @@ func (s *Scheduler) Outage() string {
 }
 
 // InOutage reports whether the node's last result was an own fault, and the host of such a result still waits.
-func (s *Scheduler) InOutage() bool { return s.outage.node.first != 0 && s.Outage() != "" }
+func (s *Scheduler) InOutage() bool { return s.outage.node.First != 0 && s.Outage() != "" }

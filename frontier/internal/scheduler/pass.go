@@ -35,6 +35,17 @@ func (s *Scheduler) InPass(p *partition.State) bool {
 	return s.passStart != 0 && p.PassStart == s.passStart && !p.Unscheduled
 }
 
+// PassRules is all that the turns of a partition's hosts depend on of a pass. It can be compared.
+type PassRules struct {
+	start, joined clock.Instant
+	only, inPass  bool
+}
+
+// PassRules returns those of p.
+func (s *Scheduler) PassRules(p *partition.State) PassRules {
+	return PassRules{start: s.passStart, joined: p.PassStart, only: s.passOnly, inPass: s.InPass(p)}
+}
+
 // DropRevisit takes out of the counts a revisit that was due, and that the rules now keep out.
 func (s *Scheduler) DropRevisit(p *partition.State) {
 	p.Counts.Revisits--
@@ -66,6 +77,9 @@ func (s *Scheduler) leftInPass(h *partition.Host, o *partition.Origin) (n int64)
 		if s.dueInPass(l) {
 			n += l.Len()
 		}
+	}
+	if h.Residence.Dormant {
+		return n // what a dormant host counts for must not change
 	}
 	// The partition's count includes the pages that are being retried, which o.Queued has too.
 	counts := &h.Partition.Counts

@@ -115,52 +115,22 @@ func (s *Scheduler) FailOrigin(o *partition.Origin, kind model.ErrorKind, text s
 	o.Health.Reset()
 }
 
-// GiveUp fails the parked origins that have never served a page.
+// GiveUp fails the parked origins that have never served a page, among the hosts in memory.
 func (s *Scheduler) GiveUp() {
 	for h := range s.partitions.Hosts {
-		for _, o := range h.Origins {
-			if o.Health.NeverAnswered() && !h.Partition.Gate.Frozen {
-				s.giveUp(o)
-				s.commit.Touch(h)
-				s.Update(h)
-			}
-		}
+		s.GiveUpHost(h)
 	}
 }
 
-// ParkedURLs counts the URLs that wait for parked origins or for the end of a long outage, and says whether GiveUp would end any.
-func (s *Scheduler) ParkedURLs() (n int64, canGiveUp bool) {
-	longOutage := s.outage.node.overLimit()
-	for h := range s.partitions.Hosts {
-		setAside := longOutage && h.Schedule.Active || s.outage.setsAside(h)
-		for _, o := range h.Origins {
-			if (setAside || o.Health.Parked() || o.Robots.Awaited()) && !h.Blocked {
-				n += s.withinBudget(h, o)
-				canGiveUp = canGiveUp || o.Health.NeverAnswered() && s.PagesLeft(h) > 0
-			}
+// GiveUpHost is GiveUp for one host.
+func (s *Scheduler) GiveUpHost(h *partition.Host) {
+	for _, o := range h.Origins {
+		if o.Health.NeverAnswered() && !h.Partition.Gate.Frozen {
+			s.giveUp(o)
+			s.commit.Touch(h)
+			s.Update(h)
 		}
 	}
-	return n, canGiveUp && !longOutage
-}
-
-// BlockedURLs counts the URLs that would be fetched if their hosts were not blocked.
-func (s *Scheduler) BlockedURLs() (n int64) {
-	for h := range s.partitions.Hosts {
-		if h.Blocked {
-			for _, o := range h.Origins {
-				n += s.withinBudget(h, o)
-			}
-		}
-	}
-	return n
-}
-
-// withinBudget counts the URLs of o that no page limit holds back. A revisit needs no budget.
-func (s *Scheduler) withinBudget(h *partition.Host, o *partition.Origin) int64 {
-	if s.PagesLeft(h) <= 0 {
-		return s.leftInPass(h, o)
-	}
-	return o.Queued() + s.leftInPass(h, o)
 }
 
 // Retryable reports whether another try at a request to o may end differently than r.

@@ -4,7 +4,6 @@
 package scheduler
 
 import (
-	"container/heap"
 	"math"
 	"strings"
 
@@ -28,8 +27,7 @@ type Scheduler struct {
 
 	// Invariant: due holds exactly the hosts that could be served if their time had
 	// come. So every change to a host is followed by Update, or the host may stall.
-	due    hostHeap
-	active int // hosts whose Schedule.Active is set
+	due timetable
 
 	budget budget
 	leases leases
@@ -54,10 +52,9 @@ func New(o Options, c *clock.Clock, partitions *partition.Table, next *commit.Bu
 
 // Adopt schedules the hosts of a partition that was just loaded.
 func (s *Scheduler) Adopt(p *partition.State) {
+	p.Dormancy.Tenure = int64(s.clock.Now()) + int64(s.leases.lastID+p.Epoch)
 	for _, h := range p.Hosts {
-		s.configure(h)
-		// The last owner may have sent the host a request a moment ago.
-		h.ReadyAt = max(h.BackOffUntil, s.clock.Now().Add(s.Delay(h)))
+		s.Prepare(h)
 		s.Update(h)
 	}
 }
@@ -77,7 +74,7 @@ func (s *Scheduler) Release(p *partition.State) {
 	s.CheckBudget()
 }
 
-// Host returns the named host of a partition, which it adds if need be.
+// Host returns the named host of a partition, which it adds if need be. p.Knows(name) must hold.
 func (s *Scheduler) Host(p *partition.State, name string) *partition.Host {
 	h := p.Host(name)
 	if h == nil {
@@ -99,48 +96,33 @@ func (s *Scheduler) configure(h *partition.Host) {
 
 // Update puts h where it belongs in the heap. It must follow every change to h.
 func (s *Scheduler) Update(h *partition.Host) {
-	t, place := s.Turn(h), &h.Schedule
-	switch {
-	case t.active && !place.Active:
-		s.active++
-	case !t.active && place.Active:
-		s.active--
-	}
-	place.Active, place.WakeAt = t.active, t.At
+	t := s.Turn(h)
 	waits := t.At == clock.Never || h.Cache.Read == partition.Stalled || h.InReview || h.Leased >= h.Concurrency() || !h.Partition.Gate.Fetch
-	switch inHeap := place.Index >= 0; {
-	case waits && inHeap:
-		heap.Remove(&s.due, int(place.Index))
-	case waits:
-	case inHeap:
-		heap.Fix(&s.due, int(place.Index))
-	default:
-		heap.Push(&s.due, h)
-	}
+	s.due.place(h, t, !waits)
 }
 
 // Due returns the host whose turn has come, or nil.
 func (s *Scheduler) Due() *partition.Host {
-	if len(s.due) == 0 || s.due[0].Schedule.WakeAt > s.clock.Now() || s.outage.resumeAt > s.clock.Now() {
+	if len(s.due.hosts) == 0 || s.due.hosts[0].Schedule.WakeAt > s.clock.Now() || s.outage.resumeAt > s.clock.Now() {
 		return nil
 	}
-	return s.due[0]
+	return s.due.hosts[0]
 }
 
 // WakeAt is when the next host is due, or clock.Never.
 func (s *Scheduler) WakeAt() clock.Instant {
-	if len(s.due) == 0 {
+	if len(s.due.hosts) == 0 {
 		return clock.Never
 	}
-	return max(s.due[0].Schedule.WakeAt, s.clock.Now(), s.outage.resumeAt)
+	return max(s.due.hosts[0].Schedule.WakeAt, s.clock.Now(), s.outage.resumeAt)
 }
 
-// Active counts the hosts with work that keeps the run going.
+// Active counts the hosts in memory with work that keeps the run going.
 func (s *Scheduler) Active() int {
 	if s.outage.node.overLimit() {
 		return 0
 	}
-	return s.active
+	return s.due.active
 }
 
 // Enqueue adds a URL that needs an outcome, and counts it as queued.

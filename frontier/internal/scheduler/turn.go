@@ -22,7 +22,9 @@ type Turn struct {
 }
 
 // Turn returns the earliest turn of h's origins.
-func (s *Scheduler) Turn(h *partition.Host) Turn {
+func (s *Scheduler) Turn(h *partition.Host) Turn { return s.turn(h, s.PagesLeft(h) > 0) }
+
+func (s *Scheduler) turn(h *partition.Host, hasBudget bool) Turn {
 	best := Turn{At: clock.Never}
 	if h.Partition.Released || s.passStart != 0 && !s.InPass(h.Partition) {
 		return best
@@ -35,7 +37,7 @@ func (s *Scheduler) Turn(h *partition.Host) Turn {
 		}
 		return best
 	}
-	hasBudget, active := s.PagesLeft(h) > 0, false
+	active := false
 	for _, o := range h.Origins {
 		t := s.originTurn(h, o, hasBudget)
 		sendsRequest := !o.Health.Failed(s.clock.Now()) || t.Lane != nil && t.Lane.Rank == partition.RankRobots
@@ -47,7 +49,7 @@ func (s *Scheduler) Turn(h *partition.Host) Turn {
 			best = t
 		}
 	}
-	best.active = active && !s.outage.setsAside(h)
+	best.active = active && !setAside(h)
 	return best
 }
 

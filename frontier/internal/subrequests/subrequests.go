@@ -35,7 +35,10 @@ type Table struct {
 	Admission  *admission.Admission
 	Results    *results.Handler
 	Commit     *commit.Builder
+	// WithHost is residency.Manager.WithHost.
+	WithHost func(s *partition.State, name string, then func())
 
+	loading []*wire.Subrequest      // their hosts are being looked up in the store
 	open    []*partition.Subrequest // waiting or leased; the Renderers' tabs bound them
 	answers []Answer
 }
@@ -61,6 +64,10 @@ func (t *Table) Receive(request *wire.Subrequest) {
 		t.answer(sub, &wire.SubrequestAnswer{Fate: wire.SubrequestAnswer_ELSEWHERE})
 		return
 	}
+	if !s.Knows(u.Host) {
+		t.receiveLater(s, u.Host, request)
+		return
+	}
 	sub.SameSite = urls.SameDomain(request.Url, request.Page)
 	t.takeScriptCookies(s, sub)
 	if reason := t.forbidden(sub); reason != "" {
@@ -73,6 +80,16 @@ func (t *Table) Receive(request *wire.Subrequest) {
 	waiting.Subrequests, t.open = append(waiting.Subrequests, sub), append(t.open, sub)
 	t.endIfStuck(sub)
 	t.Scheduler.Update(sub.Host)
+}
+
+func (t *Table) receiveLater(s *partition.State, host string, request *wire.Subrequest) {
+	t.loading = append(t.loading, request)
+	t.WithHost(s, host, func() {
+		if i := slices.Index(t.loading, request); i >= 0 {
+			t.loading = slices.Delete(t.loading, i, i+1)
+			t.Receive(request)
+		}
+	})
 }
 
 // takeScriptCookies keeps the cookies that come with a subrequest to the page's own site, whatever
@@ -126,6 +143,12 @@ func (t *Table) endIfStuck(sub *partition.Subrequest) {
 // Review ends a node's subrequests that are stuck or newly excluded, and forgets those that
 // its Renderer no longer wants. It returns the ids of the rest.
 func (t *Table) Review(node string, wanted func(id uint64) bool) (ids []uint64) {
+	t.loading = slices.DeleteFunc(t.loading, func(r *wire.Subrequest) bool { return r.Node == node && !wanted(r.Id) })
+	for _, r := range t.loading {
+		if r.Node == node {
+			ids = append(ids, r.Id)
+		}
+	}
 	for _, sub := range slices.Clone(t.open) {
 		if sub.Node != node {
 			continue
