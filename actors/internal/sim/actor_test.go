@@ -198,3 +198,10 @@ func (s watched) Commit(c storage.Commit) error {
 	s.disk.generation.checker.committed(s.disk, c)
 	return s.Store.Commit(c)
 }
+
+func (s watched) Scan(p model.Partition, prefix, from []byte, visit func(key, value []byte) bool) error {
+	if string(prefix) == "h" && from != nil { // a load reads the hosts' records from the start
+		s.disk.generation.seen["sweep of dormant hosts"]++
+	}
+	return s.Store.Scan(p, prefix, from, visit)
+}
