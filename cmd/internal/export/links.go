@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/troupe-crawler/troupe/cmd/internal/export/filename"
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
@@ -58,7 +59,7 @@ func (l *localLinks) rewrite(markdown, pageURL, name string) string {
 		case strings.HasPrefix(fragment, "/") || strings.HasPrefix(fragment, "!/"): // a route, in which docsify names a heading as ?id=
 			_, fragment, hasFragment = strings.Cut(fragment, "?id=")
 		}
-		local := (&url.URL{Path: relativePath(path.Dir(name), file)}).EscapedPath()
+		local := (&url.URL{Path: filename.Relative(path.Dir(name), file)}).EscapedPath()
 		if hasFragment {
 			local += "#" + fragment
 		}
@@ -79,15 +80,6 @@ func (l *localLinks) fileOf(url string) (name string, ok bool) {
 		}
 	}
 	return "", false
-}
-
-// relativePath returns the path of file as seen from dir. Both are relative to the export's folder.
-func relativePath(dir, file string) string {
-	up := ""
-	for dir != "." && !strings.HasPrefix(file, dir+"/") {
-		dir, up = path.Dir(dir), up+"../"
-	}
-	return up + strings.TrimPrefix(file, dir+"/")
 }
 
 var escapeOrReference = regexp.MustCompile(`\\[[:punct:]]|&#?\w+;`)

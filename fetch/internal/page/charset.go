@@ -10,8 +10,8 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 
-	"github.com/troupe-crawler/troupe/fetch/internal/contenttype"
 	"github.com/troupe-crawler/troupe/fetch/internal/page/scan"
+	"github.com/troupe-crawler/troupe/internal/contenttype"
 )
 
 const bom = "\uFEFF"

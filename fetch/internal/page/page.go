@@ -13,12 +13,12 @@ import (
 	"math"
 	"sync"
 
-	"github.com/troupe-crawler/troupe/fetch/internal/contenttype"
 	"github.com/troupe-crawler/troupe/fetch/internal/extract"
 	"github.com/troupe-crawler/troupe/fetch/internal/extract/budget"
 	"github.com/troupe-crawler/troupe/fetch/internal/page/pdf"
 	"github.com/troupe-crawler/troupe/fetch/internal/page/scan"
 	"github.com/troupe-crawler/troupe/fetch/internal/page/sitemap"
+	"github.com/troupe-crawler/troupe/internal/contenttype"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/robots"
 	"github.com/troupe-crawler/troupe/internal/settings"
