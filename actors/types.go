@@ -77,6 +77,7 @@ type Page = model.Page
 //	WARCFile string
 //	WARCOffset int64
 //	WARCLength int64
+//	DuplicateOf string
 //	Rendered bool
 //	SubrequestsRefused int
 //	SubrequestsFailed int

@@ -32,6 +32,8 @@ type exchange struct {
 	response response
 	links    linkResolver
 	result   result
+
+	resumption resumption
 }
 
 // job is what the caller asked for. It does not change during the exchange.
@@ -73,6 +75,7 @@ func (x *exchange) end() {
 	if x.result.FetchedAt == 0 {
 		x.result.FetchedAt = time.Now().UnixNano()
 	}
+	x.returnPartial()
 	x.trip.reset()
 	x.response.reset()
 	if cause == nil && cap(x.request.encoded) <= maxPooledBytes && cap(x.response.head.Raw) <= maxPooledBytes {
@@ -88,6 +91,7 @@ func (x *exchange) fetch(permitted func() bool) error {
 	if err := x.prepare(); err != nil {
 		return err
 	}
+	x.askForRest()
 	if err := x.trip.connect(ctx, &x.request, permitted); err != nil {
 		return err
 	}
@@ -115,14 +119,14 @@ func (x *exchange) fetch(permitted func() bool) error {
 	if x.job.kind == model.KindSubrequest && mediaType(x.result.ContentType) == "text/event-stream" {
 		return failure{model.ErrSkipped, errors.New("a stream of events never ends, and would hold its host")}
 	}
-	policy, bodyErr := x.readBody()
+	policy, bodyErr := x.readAnswer()
 	x.result.Elapsed = int64(time.Since(x.trip.start))
 	bodyErr = x.trip.explain(ctx, bodyErr)
 	if response.leftConnectionClean() {
 		x.trip.release(transport.Keep)
 	}
 	x.trip.release(transport.Close)
-	if bodyErr != nil && (ctx.Err() != nil || ownFault(bodyErr) != "") {
+	if bodyErr != nil && (x.suspend(&policy, bodyErr) || ctx.Err() != nil || ownFault(bodyErr) != "" || errors.Is(bodyErr, errBadRange)) {
 		return bodyErr
 	}
 	if err := x.record(&policy); err != nil {
@@ -206,24 +210,35 @@ func (x *exchange) readBody() (policy bodyPolicy, err error) {
 	}
 	policy = rules.policyFor(&facts)
 	if err == nil {
+		policy.started = true
+		x.allowMinRate(&policy)
 		err = response.readBody(&policy)
 	}
 	if policy.hasFallback() && errors.Is(err, errOverLimit) {
 		tooLarge := policy
 		facts.seed, facts.document = false, page.NoDocument
 		policy = rules.policyFor(&facts)
-		err = response.readBody(&policy)
-		if err == nil && tooLarge.document != page.NoDocument {
-			x.result.note(model.ErrExtract, "no text is taken from a file larger than "+tooLarge.received.String())
+		policy.started = true
+		if tooLarge.document != page.NoDocument {
+			policy.documentLimit = tooLarge.received
 		}
+		err = response.readBody(&policy)
 	}
-	x.result.Size = response.size
-	response.endBody(err)
-	if errors.Is(err, errOverLimit) {
+	return policy, x.endBody(&policy, err)
+}
+
+// endBody notes in the result how the reading of the body ended. It returns err, unless that is a limit.
+func (x *exchange) endBody(policy *bodyPolicy, err error) error {
+	x.result.Size = x.response.size
+	x.response.endBody(err)
+	switch {
+	case errors.Is(err, errOverLimit):
 		x.result.noteOverLimit(policy.received, x.job.kind)
-		return policy, nil
+		return nil
+	case err == nil && policy.documentLimit.name != "":
+		x.result.note(model.ErrExtract, "no text is taken from a file larger than "+policy.documentLimit.String())
 	}
-	return policy, err
+	return err
 }
 
 // documentOf returns how the body gives text, if it is not HTML. It reads the start of a body whose type says nothing.
@@ -261,8 +276,15 @@ func (x *exchange) record(policy *bodyPolicy) error {
 	if !x.job.archive {
 		return nil
 	}
+	if x.resumption.asked && x.response.head.Status == http.StatusOK { // the record has the whole body
+		x.request.remove("Range", "If-Range")
+	}
 	x.request.encode(redacted)
-	return x.fetcher.archiver.write(x.job.ctx, &x.request, &x.trip, &x.response, x.result.Result)
+	err := x.fetcher.archiver.write(x.job.ctx, &x.request, &x.trip, &x.response, x.result.Result)
+	if x.job.kind == model.KindCheck && x.response.cut != "" && x.response.head.Status/100 == 2 {
+		x.result.Cdxj = nil // nobody wanted this body, and its start must not replay as the whole
+	}
+	return err
 }
 
 // report puts the error that ended the exchange, if any, into the result.

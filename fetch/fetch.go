@@ -49,6 +49,7 @@ type Fetcher struct {
 	hooks      Hooks
 	log        *slog.Logger
 	writesWARC bool
+	minRate    float64 // bytes per second; see settings.MinRate
 
 	hosts      *hosts
 	rules      bodyRules
@@ -58,6 +59,7 @@ type Fetcher struct {
 	decoder    *coding.Decoder
 	parser     *page.Parser
 	archiver   *archiver
+	partials   partials
 	rendered   renderRules
 	browser    *renderer // nil while rendering is off, and on a node without a browser
 	// running bounds the requests, so that their files leave some for the store. It is nil if the Workers' slots do that already.
@@ -102,9 +104,10 @@ func newFetcher(o Options, lookup transport.Lookup) (*Fetcher, error) {
 		running: running, rendered: rendered,
 		cfg: cfg, hooks: o.Hooks, log: log,
 		writesWARC: slices.Contains(cfg.Output.Formats, settings.WARC),
+		minRate:    float64(settings.MinRate(cfg.Fetch)),
 		dropParams: urls.NewParamFilter(cfg.Crawl.DropParams),
 		hosts:      hosts, rules: bodyRules{newLimits(cfg.Limits), parser}, transport: connections,
-		budget: budget, decoder: coding.NewDecoder(), parser: parser, archiver: newArchiver(budget),
+		budget: budget, decoder: coding.NewDecoder(), parser: parser, archiver: newArchiver(budget, cfg.Output.Deduplicate),
 	}
 	f.browser, err = newRenderer(f, o.SpoolDir)
 	if err != nil {
@@ -162,6 +165,7 @@ func (f *Fetcher) Close() {
 	if f.browser != nil {
 		f.browser.browser.Close()
 	}
+	f.partials.drop(func(string, *partial) bool { return true })
 	f.transport.Close()
 	f.parser.Close()
 }

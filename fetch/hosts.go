@@ -44,6 +44,9 @@ func newHosts(cfg settings.Config) (*hosts, error) {
 	if err != nil {
 		return nil, err
 	}
+	if slices.Contains(cfg.Output.Formats, settings.WARC) {
+		defaults = set(defaults, header{Name: "Accept-Encoding", Value: coding.Replayable})
+	}
 	hs := &hosts{patterns: cfg.Hosts, others: host{headers: defaults}}
 	for _, given := range cfg.Hosts {
 		headers, err := secrets.HostHeaders(given)

@@ -116,6 +116,9 @@ type bodyPolicy struct {
 	discard      bool // nothing reads it later, so it is not buffered
 	headSuffices bool // a broken body is no error
 	maybeSitemap bool // it is a seed's: a sitemap if it is small enough, and otherwise a download
+
+	started       bool  // the body's type is known, and its reading under this policy has begun
+	documentLimit limit // if it has a name, the body is read as a download because it is too large a document
 }
 
 // hasFallback reports whether a body that is too large for this policy is read on as a download.

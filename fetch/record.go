@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha1"
+	"crypto/sha256"
 	"errors"
 	"io"
 	"net/http"
@@ -13,7 +14,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/buffer"
-	"github.com/troupe-crawler/troupe/fetch/internal/warc"
+	"github.com/troupe-crawler/troupe/internal/warc"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -29,7 +30,7 @@ func compareVisit(r *response, last *wire.Visit, at time.Time) (visit *wire.Visi
 		(status == http.StatusNotModified || status == http.StatusOK && r.cut == "" && visit.Digest == last.Digest)
 	if unchanged {
 		visit.Digest, visit.StoredAt, visit.Etag, visit.LastModified = last.Digest, last.StoredAt, last.Etag, last.LastModified
-		visit.ContentDigest = last.ContentDigest
+		visit.ContentDigest, visit.Framing = last.ContentDigest, last.Framing
 	} else if status/100 != 2 || r.cut != "" && r.cut != warc.CutLength {
 		return visit, false // with its validators, a later 304 would confirm an error page, or half a page
 	}
@@ -46,14 +47,15 @@ func validator(given, earlier []byte) []byte {
 
 // archiver makes WARC records. It is safe for concurrent use.
 type archiver struct {
-	writer warc.Writer
-	budget *buffer.Budget
+	writer      warc.Writer
+	budget      *buffer.Budget
+	deduplicate bool // output.deduplicate
 	// spooling bounds how many large bodies are compressed at once: each occupies a compressor for long.
 	spooling chan struct{}
 }
 
-func newArchiver(budget *buffer.Budget) *archiver {
-	return &archiver{budget: budget, spooling: make(chan struct{}, runtime.GOMAXPROCS(0)+1)}
+func newArchiver(budget *buffer.Budget, deduplicate bool) *archiver {
+	return &archiver{budget: budget, deduplicate: deduplicate, spooling: make(chan struct{}, runtime.GOMAXPROCS(0)+1)}
 }
 
 // write puts the records and the index line into r, whose Visit is set. The request must be encoded without its secrets.
@@ -62,13 +64,17 @@ func (a *archiver) write(ctx context.Context, sent *request, trip *roundTrip, re
 	capture := warc.Capture{
 		URL: sent.url, Date: trip.start, Addr: trip.addr, Request: sent.encoded, Status: head.Status,
 		MediaType: mediaType(r.ContentType), Head: head.Raw, Body: &received.body, Chunked: head.Chunked,
-		Cut: received.cut, Digest: r.Visit.Digest,
+		Cut: received.cut, Digest: r.Visit.Digest, PayloadSize: received.size, Method: sent.method,
 	}
-	if r.Unchanged {
-		capture.Original = time.Unix(0, r.Visit.StoredAt)
+	capture.Compressed = len(received.codings) > 0 || isCompressed(capture.MediaType)
+	if sent.body != "" {
+		capture.Query = warc.RequestQuery(sent.method, sent.value("Content-Type"), sent.body)
 	}
-	var err error
-	if _, inMemory := received.body.Bytes(); inMemory || r.Unchanged {
+	err := a.relate(ctx, &capture, received, r)
+	if err != nil {
+		return err
+	}
+	if _, inMemory := received.body.Bytes(); inMemory || capture.Original != nil {
 		r.Warc, r.ResponseLength, err = a.writer.Bytes(&capture)
 	} else if err = a.spool(ctx, &capture, r); err != nil {
 		err = buffer.FileError{Err: err}
@@ -77,6 +83,50 @@ func (a *archiver) write(ctx context.Context, sent *request, trip *roundTrip, re
 		r.Cdxj = warc.Index(&capture)
 	}
 	return err
+}
+
+// relate makes the capture a revisit if the URL's last visit stored its payload. Otherwise it notes
+// in r what the next visit, and with output.deduplicate the store, must know of the capture.
+func (a *archiver) relate(ctx context.Context, c *warc.Capture, received *response, r *wire.Result) error {
+	visit, notModified := r.Visit, r.Unchanged && c.Status == http.StatusNotModified
+	known := r.Unchanged && visit.Framing != wire.Framing_FRAMING_UNKNOWN
+	if known || notModified {
+		c.Original = &warc.Original{URL: c.URL, Date: time.Unix(0, visit.StoredAt), Chunked: visit.Framing == wire.Framing_FRAMING_CHUNKED}
+	} else {
+		visit.StoredAt = c.Date.UnixNano()
+	}
+	switch whole := c.Status == http.StatusOK && c.Cut == "" && c.PayloadSize > 0; {
+	case known:
+	case a.deduplicate && c.Method == http.MethodGet && (whole || notModified):
+		// The framing stays unknown, since only the store learns whether this record becomes a revisit.
+		r.Capture = &wire.Capture{
+			Url: c.URL, Date: c.Date.UnixNano(), Addr: c.Addr.AsSlice(), Request: bytes.Clone(c.Request), Status: uint32(c.Status),
+			Head: bytes.Clone(c.Head), Chunked: c.Chunked, PayloadSize: c.PayloadSize, Digest: c.Digest, Unchanged: r.Unchanged,
+		}
+		if whole {
+			sum := sha256.New()
+			if _, err := io.Copy(sum, contextReader{ctx, received.openPayload()}); err != nil {
+				return err
+			}
+			r.Capture.Sha256 = sum.Sum(nil)
+		}
+	case notModified:
+	case c.Chunked:
+		visit.Framing = wire.Framing_FRAMING_CHUNKED
+	default:
+		visit.Framing = wire.Framing_FRAMING_PLAIN
+	}
+	return nil
+}
+
+// isCompressed reports whether files of a media type are compressed by their format.
+func isCompressed(media string) bool {
+	switch media {
+	case "image/jpeg", "image/png", "image/gif", "image/webp", "image/avif", "font/woff", "font/woff2", "audio/mpeg", "audio/mp4", "audio/ogg",
+		"video/mp4", "video/webm", "application/zip", "application/gzip", "application/x-gzip", "application/x-xz", "application/zstd":
+		return true
+	}
+	return false
 }
 
 // spool writes the records of a large body to a file.

@@ -182,7 +182,12 @@ func TestRevisits(t *testing.T) {
 				t.Errorf("%s is %q, want %q", name, got, want)
 			}
 		}
-		if expectText(t, string(r.Cdxj), `"mime":"warc/revisit"`); !strings.HasSuffix(revisit.block, "\r\n\r\n") || strings.Contains(revisit.block, "<") {
+		if indexed := strings.Contains(string(r.Cdxj), `"mime":"warc/revisit"`); indexed != (r.Status == http.StatusOK) || indexed != (r.Cdxj != nil) {
+			t.Errorf("%s has the index line %q", c.profile, r.Cdxj)
+		} else if indexed {
+			expectText(t, revisit.block, "\r\nX-Crawler-Transfer-Encoding: chunked\r\n", "\r\nContent-Length: ")
+		}
+		if !strings.HasSuffix(revisit.block, "\r\n\r\n") || strings.Contains(revisit.block, "<") {
 			t.Errorf("the revisit holds %q", revisit.block)
 		}
 	}

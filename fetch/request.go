@@ -100,8 +100,26 @@ func (r *request) build(lease *wire.Lease, task *model.Task, hosts *hosts) error
 	return nil
 }
 
-func (r *request) has(name string) bool {
-	return slices.ContainsFunc(r.headers, func(h header) bool { return strings.EqualFold(h.Name, name) })
+func (r *request) has(name string) bool { return r.find(name) >= 0 }
+
+func (r *request) find(name string) int {
+	return slices.IndexFunc(r.headers, func(h header) bool { return strings.EqualFold(h.Name, name) })
+}
+
+// value returns a header's value, or "" if the request has none.
+func (r *request) value(name string) string {
+	if i := r.find(name); i >= 0 {
+		return r.headers[i].Value
+	}
+	return ""
+}
+
+func (r *request) remove(names ...string) {
+	for _, name := range names {
+		if i := r.find(name); i >= 0 {
+			r.headers = slices.Delete(r.headers, i, i+1)
+		}
+	}
 }
 
 // proxyRefusal explains a 407 from the request's HTTP proxy.

@@ -14,12 +14,12 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/buffer"
-	"github.com/troupe-crawler/troupe/fetch/internal/warc"
 	"github.com/troupe-crawler/troupe/internal/coding"
 	"github.com/troupe-crawler/troupe/internal/contenttype"
 	"github.com/troupe-crawler/troupe/internal/http1"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/progress"
+	"github.com/troupe-crawler/troupe/internal/warc"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 

@@ -22,7 +22,7 @@ func (r result) discardContent() {
 	if r.Spool != "" {
 		os.Remove(r.Spool)
 	}
-	*r.Result = wire.Result{Lease: r.Lease, Unsent: r.Unsent, FetchedAt: r.FetchedAt, Elapsed: r.Elapsed}
+	*r.Result = wire.Result{Lease: r.Lease, Unsent: r.Unsent, FetchedAt: r.FetchedAt, Elapsed: r.Elapsed, Partial: r.Partial}
 }
 
 // cancel gives the lease back without an outcome, which costs the URL no try.

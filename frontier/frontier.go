@@ -119,7 +119,7 @@ func New(now time.Time, o Options) (_ *Frontier, err error) {
 		Clock:   f.clock, Partitions: f.table, Scheduler: f.scheduler, Cache: f.cache, Admission: f.admission, Results: f.results, Commit: f.commit,
 	}
 	f.dispatcher = &dispatch.Dispatcher{
-		Requisites: cfg.Crawl.Requisites, MaxCrawlDelay: cfg.Politeness.MaxCrawlDelay,
+		Retries: cfg.Fetch.Retries, Requisites: cfg.Crawl.Requisites, MaxCrawlDelay: cfg.Politeness.MaxCrawlDelay,
 		Clock: f.clock, Scheduler: f.scheduler, Cache: f.cache, Admission: f.admission, Robots: f.robots, Outcomes: f.outcomes,
 		Commit: f.commit, Reads: f.reads, RenderQueue: renderQueue, Subrequests: subrequestTable,
 	}

@@ -18,6 +18,7 @@ const (
 	prefixLen = 6
 
 	copiesPrefix  = "\xffc" // + partition: its copy numbers
+	payloadPrefix = "\xffd" // + payload digest: the record that holds the payload
 	filePrefix    = "\xfff" // + file number: a catalog entry
 	garbagePrefix = "\xffg" // + a prefix whose keys are to be deleted
 	indexPrefix   = "\xffi" // + file number + offset: CDXJ lines of an unsealed WARC file

@@ -16,6 +16,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/disksort"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/warc"
 	"github.com/troupe-crawler/troupe/persistence/internal/disk"
 )
 
@@ -36,12 +37,14 @@ type output struct {
 	cleaner  *cleaner
 	fail     func(storage.Step) error
 
-	last   uint64  // the newest file's number
-	files  []*file // unsealed, oldest first
-	sealed []catalogEntry
-	lost   lostOutcomes
-	lines  lineEncoder
-	ops    storage.Ops // for the commit under way
+	last       uint64  // the newest file's number
+	files      []*file // unsealed, oldest first
+	sealed     []catalogEntry
+	lost       lostOutcomes
+	lines      lineEncoder
+	revisits   warc.Writer
+	duplicates deduplicator // for the commit under way
+	ops        storage.Ops  // for the commit under way
 	// uncommitted is true while the files may have bytes that no commit covers. They must not be sealed then.
 	uncommitted bool
 }
@@ -75,11 +78,12 @@ func (o *output) append(records []storage.Record) (storage.Ops, error) {
 		return nil, err
 	}
 	o.ops, o.uncommitted = nil, true
-	warc := slices.Contains(o.settings.Formats, settings.WARC)
+	o.duplicates = deduplicator{db: o.db, writer: &o.revisits, hasFile: o.hasFile}
+	archives := slices.Contains(o.settings.Formats, settings.WARC)
 	jsonl := slices.Contains(o.settings.Formats, settings.JSONL)
 	for i := range records {
 		r := &records[i]
-		if warc && (len(r.WARC) > 0 || r.Spool != "") {
+		if archives && (len(r.WARC) > 0 || r.Spool != "") {
 			if err := o.appendWARC(r); err != nil {
 				return nil, err
 			}
@@ -120,6 +124,12 @@ func (o *output) appendWARC(r *storage.Record) error {
 	f, err := o.current(settings.WARC)
 	if err != nil {
 		return err
+	}
+	if r.Capture != nil {
+		o.ops, err = o.duplicates.take(r, f, o.ops)
+		if err != nil {
+			return err
+		}
 	}
 	r.Outcome.WARCFile, r.Outcome.WARCOffset, r.Outcome.WARCLength = f.Name, f.Length, r.ResponseLength
 	if r.Spool != "" {

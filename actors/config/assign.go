@@ -22,6 +22,9 @@ func assign(to reflect.Value, value any, key string) *Error {
 	case *time.Duration:
 		return assignDuration(to, value, key)
 	case *Size:
+		if text, ok := value.(string); ok && key == "fetch.min_rate" {
+			value = strings.TrimSuffix(strings.TrimSpace(text), "/s")
+		}
 		return assignSize(to, value, key)
 	case toml.Unmarshaler:
 		if err := to.UnmarshalTOML(value); err != nil {

@@ -36,6 +36,7 @@ import "github.com/troupe-crawler/troupe/internal/settings"
 //	Politeness.RobotsTTL time.Duration
 //	Fetch.UserAgent string
 //	Fetch.Timeout time.Duration
+//	Fetch.MinRate *Size
 //	Fetch.IdleTimeout time.Duration
 //	Fetch.Retries int
 //	Fetch.RetryWait time.Duration
@@ -66,6 +67,7 @@ import "github.com/troupe-crawler/troupe/internal/settings"
 //	Output.Formats []Format
 //	Output.RotateSize Size
 //	Output.RotateAfter time.Duration
+//	Output.Deduplicate bool
 //	Output.MinFree Size
 //	Output.Operator string
 //	Output.Contact string

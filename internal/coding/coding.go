@@ -18,6 +18,9 @@ import (
 // Accepted is the Accept-Encoding that names what this package can undo.
 const Accepted = "gzip, deflate, br, zstd"
 
+// Replayable is Accepted without zstd, which the tools that replay WARC files cannot undo.
+const Replayable = "gzip, deflate, br"
+
 const (
 	maxLayers  = 4
 	zstdWindow = 8 << 20 // the most that RFC 9659 lets a server use

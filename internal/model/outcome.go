@@ -29,6 +29,7 @@ type Outcome struct {
 	WARCFile    string    `json:"warc_file,omitempty"`
 	WARCOffset  int64     `json:"warc_offset,omitempty"`
 	WARCLength  int64     `json:"warc_length,omitempty"`
+	DuplicateOf string    `json:"duplicate_of,omitempty"` // the URL whose record holds the payload, with output.deduplicate
 	// Rendered says that the title, the links and the content are those of the DOM in a browser.
 	Rendered           bool   `json:"rendered,omitempty"`
 	SubrequestsRefused int    `json:"subrequests_refused,omitempty"`

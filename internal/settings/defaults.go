@@ -13,6 +13,20 @@ const (
 	gb      = 1000 * mb
 )
 
+const defaultTimeout = 5 * time.Minute
+
+// MinRate returns the bytes per second at which a download may outlast fetch.timeout, or 0 if none may.
+// A timeout that the user has chosen holds, unless the user has also chosen a rate.
+func MinRate(f Fetch) Size {
+	switch {
+	case f.MinRate != nil:
+		return *f.MinRate
+	case f.Timeout != defaultTimeout:
+		return 0
+	}
+	return 50 * kb
+}
+
 // Default returns the settings of a run without a file.
 func Default() Config {
 	const admin = "127.0.0.1:9464"
@@ -23,7 +37,7 @@ func Default() Config {
 			MaxRetryAfter: time.Hour, PerAddress: 4, RobotsTTL: 24 * time.Hour,
 		},
 		Fetch: Fetch{
-			UserAgent: "troupe/" + version.Number, Timeout: 5 * time.Minute, IdleTimeout: 30 * time.Second,
+			UserAgent: "troupe/" + version.Number, Timeout: defaultTimeout, IdleTimeout: 30 * time.Second,
 			Retries: 3, RetryWait: 2 * time.Second, Cookies: true,
 		},
 		Limits: Limits{

@@ -70,6 +70,7 @@ type Politeness struct {
 type Fetch struct {
 	UserAgent      string        `toml:"user_agent" doc:"The User-Agent header. Its first word, or the crawler that it names after Mozilla, is the name in robots.txt."`
 	Timeout        time.Duration `toml:"timeout" doc:"The time limit for one request, to the end of its answer."`
+	MinRate        *Size         `toml:"min_rate" doc:"A download that declares its length may outlast the timeout while it averages this many bytes a second; 0 never lets it. The default is 50kB, or 0 if you change the timeout."`
 	IdleTimeout    time.Duration `toml:"idle_timeout" doc:"The longest wait without receiving any data."`
 	Retries        int           `toml:"retries" doc:"How many times to retry after 408, 429, 5xx or a network error."`
 	RetryWait      time.Duration `toml:"retry_wait" doc:"The wait after a failure. It doubles with each failure in a row."`
@@ -120,6 +121,7 @@ type Output struct {
 	Formats     []Format      `toml:"formats" doc:"The formats to write: jsonl, warc or both."`
 	RotateSize  Size          `toml:"rotate_size" doc:"Seal an output file at this size, and start a new one."`
 	RotateAfter time.Duration `toml:"rotate_after" doc:"Also seal an output file at this age, such as 1h. 0 seals by size alone."`
+	Deduplicate bool          `toml:"deduplicate" doc:"Store each payload once in the WARC files, whatever its URL, with revisit records for the rest."`
 	MinFree     Size          `toml:"min_free" local:"true" doc:"Stop cleanly when the disk has less free space than this."`
 	Operator    string        `toml:"operator" doc:"Who runs the crawl, for the warcinfo record."`
 	Contact     string        `toml:"contact" doc:"How to reach the operator, for the warcinfo record."`

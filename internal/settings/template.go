@@ -70,6 +70,7 @@ func mark(comment bool) string {
 // exampleOf gives a value for the keys whose default does not show how to write them.
 func exampleOf(key string) string {
 	return map[string]string{
+		"fetch.min_rate":              `"50kB"`,
 		"limits.by_type":              `{ "video/*" = 0, "application/pdf" = "50MB" }`,
 		"extract.fields":              `heading = "h1"`,
 		"extract.items.selector":      `".product"`,

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
 // Format is the version of the stored state. Partitions are copied between nodes as they
@@ -67,6 +68,8 @@ type Record struct {
 	// CDXJ is the record's index line up to, and without, the members length,
 	// offset and filename and the closing brace: `surt timestamp {"url":"…","digest":"…"`.
 	CDXJ []byte
+	// Capture is set if the store may write a revisit in place of these records, when it has their payload.
+	Capture *wire.Capture
 }
 
 // Write changes one partition.

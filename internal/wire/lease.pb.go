@@ -21,6 +21,56 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Framing says how a response record holds its body. A revisit's head must declare the same.
+type Framing int32
+
+const (
+	Framing_FRAMING_UNKNOWN Framing = 0 // the record is from an older release, may be a revisit itself, or does not exist
+	Framing_FRAMING_PLAIN   Framing = 1
+	Framing_FRAMING_CHUNKED Framing = 2
+)
+
+// Enum value maps for Framing.
+var (
+	Framing_name = map[int32]string{
+		0: "FRAMING_UNKNOWN",
+		1: "FRAMING_PLAIN",
+		2: "FRAMING_CHUNKED",
+	}
+	Framing_value = map[string]int32{
+		"FRAMING_UNKNOWN": 0,
+		"FRAMING_PLAIN":   1,
+		"FRAMING_CHUNKED": 2,
+	}
+)
+
+func (x Framing) Enum() *Framing {
+	p := new(Framing)
+	*p = x
+	return p
+}
+
+func (x Framing) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Framing) Descriptor() protoreflect.EnumDescriptor {
+	return file_lease_proto_enumTypes[0].Descriptor()
+}
+
+func (Framing) Type() protoreflect.EnumType {
+	return &file_lease_proto_enumTypes[0]
+}
+
+func (x Framing) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Framing.Descriptor instead.
+func (Framing) EnumDescriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{0}
+}
+
 type SubrequestAnswer_Fate int32
 
 const (
@@ -61,11 +111,11 @@ func (x SubrequestAnswer_Fate) String() string {
 }
 
 func (SubrequestAnswer_Fate) Descriptor() protoreflect.EnumDescriptor {
-	return file_lease_proto_enumTypes[0].Descriptor()
+	return file_lease_proto_enumTypes[1].Descriptor()
 }
 
 func (SubrequestAnswer_Fate) Type() protoreflect.EnumType {
-	return &file_lease_proto_enumTypes[0]
+	return &file_lease_proto_enumTypes[1]
 }
 
 func (x SubrequestAnswer_Fate) Number() protoreflect.EnumNumber {
@@ -74,7 +124,7 @@ func (x SubrequestAnswer_Fate) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use SubrequestAnswer_Fate.Descriptor instead.
 func (SubrequestAnswer_Fate) EnumDescriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{14, 0}
+	return file_lease_proto_rawDescGZIP(), []int{15, 0}
 }
 
 // Lease gives one Worker one host's next URL.
@@ -94,6 +144,7 @@ type Lease struct {
 	Seed          bool                   `protobuf:"varint,12,opt,name=seed,proto3" json:"seed,omitempty"`                              // the URL is a seed, so it may turn out to be a sitemap or feed
 	Requisite     uint32                 `protobuf:"varint,70,opt,name=requisite,proto3" json:"requisite,omitempty"`                    // model.RequisiteType
 	Referrer      string                 `protobuf:"bytes,71,opt,name=referrer,proto3" json:"referrer,omitempty"`                       // the page that led here; only with crawl.requisites
+	LastTry       bool                   `protobuf:"varint,72,opt,name=last_try,json=lastTry,proto3" json:"last_try,omitempty"`         // if it fails, the URL gets its outcome
 	Slow          bool                   `protobuf:"varint,50,opt,name=slow,proto3" json:"slow,omitempty"`                              // the host's last request was slow
 	Subrequest    *Subrequest            `protobuf:"bytes,60,opt,name=subrequest,proto3" json:"subrequest,omitempty"`                   // set for model.KindSubrequest; its answer comes in Result.response
 	Login         *LoginRequest          `protobuf:"bytes,80,opt,name=login,proto3" json:"login,omitempty"`                             // set for every URL of a site that has a [[login]]
@@ -229,6 +280,13 @@ func (x *Lease) GetReferrer() string {
 	return ""
 }
 
+func (x *Lease) GetLastTry() bool {
+	if x != nil {
+		return x.LastTry
+	}
+	return false
+}
+
 func (x *Lease) GetSlow() bool {
 	if x != nil {
 		return x.Slow
@@ -260,6 +318,7 @@ type Visit struct {
 	ContentDigest []byte                 `protobuf:"bytes,5,opt,name=content_digest,json=contentDigest,proto3" json:"content_digest,omitempty"` // of what was extracted; only with recrawl.compare = "content", or if rendered
 	Rendered      bool                   `protobuf:"varint,6,opt,name=rendered,proto3" json:"rendered,omitempty"`                               // the page went through a browser, so equal bytes do not mean equal content
 	RenderMode    string                 `protobuf:"bytes,7,opt,name=render_mode,json=renderMode,proto3" json:"render_mode,omitempty"`          // the render.mode that applied to the page; empty for off
+	Framing       Framing                `protobuf:"varint,70,opt,name=framing,proto3,enum=troupe.Framing" json:"framing,omitempty"`            // of the record at stored_at
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -343,6 +402,146 @@ func (x *Visit) GetRenderMode() string {
 	return ""
 }
 
+func (x *Visit) GetFraming() Framing {
+	if x != nil {
+		return x.Framing
+	}
+	return Framing_FRAMING_UNKNOWN
+}
+
+// Capture is what the store needs to write a revisit record in place of a response. See warc.Capture.
+type Capture struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	Date          int64                  `protobuf:"varint,2,opt,name=date,proto3" json:"date,omitempty"` // Unix nanoseconds
+	Addr          []byte                 `protobuf:"bytes,3,opt,name=addr,proto3" json:"addr,omitempty"`  // a netip.Addr
+	Request       []byte                 `protobuf:"bytes,4,opt,name=request,proto3" json:"request,omitempty"`
+	Status        uint32                 `protobuf:"varint,5,opt,name=status,proto3" json:"status,omitempty"`
+	Head          []byte                 `protobuf:"bytes,6,opt,name=head,proto3" json:"head,omitempty"`
+	Chunked       bool                   `protobuf:"varint,7,opt,name=chunked,proto3" json:"chunked,omitempty"`
+	PayloadSize   int64                  `protobuf:"varint,8,opt,name=payload_size,json=payloadSize,proto3" json:"payload_size,omitempty"`
+	Digest        string                 `protobuf:"bytes,9,opt,name=digest,proto3" json:"digest,omitempty"`
+	Sha256        []byte                 `protobuf:"bytes,10,opt,name=sha256,proto3" json:"sha256,omitempty"`        // of the payload; empty for a 304
+	Unchanged     bool                   `protobuf:"varint,12,opt,name=unchanged,proto3" json:"unchanged,omitempty"` // the URL's last visit had this payload
+	Following     int64                  `protobuf:"varint,11,opt,name=following,proto3" json:"following,omitempty"` // the bytes of other records, such as a DOM, that follow the two in Result.warc
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Capture) Reset() {
+	*x = Capture{}
+	mi := &file_lease_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Capture) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Capture) ProtoMessage() {}
+
+func (x *Capture) ProtoReflect() protoreflect.Message {
+	mi := &file_lease_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Capture.ProtoReflect.Descriptor instead.
+func (*Capture) Descriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Capture) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *Capture) GetDate() int64 {
+	if x != nil {
+		return x.Date
+	}
+	return 0
+}
+
+func (x *Capture) GetAddr() []byte {
+	if x != nil {
+		return x.Addr
+	}
+	return nil
+}
+
+func (x *Capture) GetRequest() []byte {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+func (x *Capture) GetStatus() uint32 {
+	if x != nil {
+		return x.Status
+	}
+	return 0
+}
+
+func (x *Capture) GetHead() []byte {
+	if x != nil {
+		return x.Head
+	}
+	return nil
+}
+
+func (x *Capture) GetChunked() bool {
+	if x != nil {
+		return x.Chunked
+	}
+	return false
+}
+
+func (x *Capture) GetPayloadSize() int64 {
+	if x != nil {
+		return x.PayloadSize
+	}
+	return 0
+}
+
+func (x *Capture) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *Capture) GetSha256() []byte {
+	if x != nil {
+		return x.Sha256
+	}
+	return nil
+}
+
+func (x *Capture) GetUnchanged() bool {
+	if x != nil {
+		return x.Unchanged
+	}
+	return false
+}
+
+func (x *Capture) GetFollowing() int64 {
+	if x != nil {
+		return x.Following
+	}
+	return 0
+}
+
 // Result answers a Lease.
 type Result struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -374,6 +573,9 @@ type Result struct {
 	Spool          string                 `protobuf:"bytes,25,opt,name=spool,proto3" json:"spool,omitempty"`
 	ResponseLength int64                  `protobuf:"varint,26,opt,name=response_length,json=responseLength,proto3" json:"response_length,omitempty"`
 	Cdxj           []byte                 `protobuf:"bytes,27,opt,name=cdxj,proto3" json:"cdxj,omitempty"`
+	Capture        *Capture               `protobuf:"bytes,95,opt,name=capture,proto3" json:"capture,omitempty"`                   // only with output.deduplicate
+	Partial        string                 `protobuf:"bytes,96,opt,name=partial,proto3" json:"partial,omitempty"`                   // the lease's URL, if the Worker's node keeps the start of its body for the next lease
+	Progressed     bool                   `protobuf:"varint,97,opt,name=progressed,proto3" json:"progressed,omitempty"`            // that start has grown, so this try costs no retry
 	Stale          bool                   `protobuf:"varint,28,opt,name=stale,proto3" json:"stale,omitempty"`                      // a kept-alive connection closed before any byte of an answer
 	OwnFault       string                 `protobuf:"bytes,29,opt,name=own_fault,json=ownFault,proto3" json:"own_fault,omitempty"` // model.OwnFault; then cancelled is set too, and error has the details
 	Sitemap        bool                   `protobuf:"varint,40,opt,name=sitemap,proto3" json:"sitemap,omitempty"`                  // the body was read as a sitemap or feed
@@ -391,7 +593,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_lease_proto_msgTypes[2]
+	mi := &file_lease_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -403,7 +605,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[2]
+	mi := &file_lease_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -416,7 +618,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{2}
+	return file_lease_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Result) GetLease() uint64 {
@@ -615,6 +817,27 @@ func (x *Result) GetCdxj() []byte {
 	return nil
 }
 
+func (x *Result) GetCapture() *Capture {
+	if x != nil {
+		return x.Capture
+	}
+	return nil
+}
+
+func (x *Result) GetPartial() string {
+	if x != nil {
+		return x.Partial
+	}
+	return ""
+}
+
+func (x *Result) GetProgressed() bool {
+	if x != nil {
+		return x.Progressed
+	}
+	return false
+}
+
 func (x *Result) GetStale() bool {
 	if x != nil {
 		return x.Stale
@@ -692,7 +915,7 @@ type LoginRequest struct {
 
 func (x *LoginRequest) Reset() {
 	*x = LoginRequest{}
-	mi := &file_lease_proto_msgTypes[3]
+	mi := &file_lease_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -704,7 +927,7 @@ func (x *LoginRequest) String() string {
 func (*LoginRequest) ProtoMessage() {}
 
 func (x *LoginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[3]
+	mi := &file_lease_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -717,7 +940,7 @@ func (x *LoginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoginRequest.ProtoReflect.Descriptor instead.
 func (*LoginRequest) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{3}
+	return file_lease_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *LoginRequest) GetUrl() string {
@@ -761,7 +984,7 @@ type LoginAnswer struct {
 
 func (x *LoginAnswer) Reset() {
 	*x = LoginAnswer{}
-	mi := &file_lease_proto_msgTypes[4]
+	mi := &file_lease_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -773,7 +996,7 @@ func (x *LoginAnswer) String() string {
 func (*LoginAnswer) ProtoMessage() {}
 
 func (x *LoginAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[4]
+	mi := &file_lease_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -786,7 +1009,7 @@ func (x *LoginAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoginAnswer.ProtoReflect.Descriptor instead.
 func (*LoginAnswer) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{4}
+	return file_lease_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *LoginAnswer) GetLoggedIn() bool {
@@ -831,7 +1054,7 @@ type LoginForm struct {
 
 func (x *LoginForm) Reset() {
 	*x = LoginForm{}
-	mi := &file_lease_proto_msgTypes[5]
+	mi := &file_lease_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -843,7 +1066,7 @@ func (x *LoginForm) String() string {
 func (*LoginForm) ProtoMessage() {}
 
 func (x *LoginForm) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[5]
+	mi := &file_lease_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -856,7 +1079,7 @@ func (x *LoginForm) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoginForm.ProtoReflect.Descriptor instead.
 func (*LoginForm) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{5}
+	return file_lease_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *LoginForm) GetAction() string {
@@ -905,7 +1128,7 @@ type LoginField struct {
 
 func (x *LoginField) Reset() {
 	*x = LoginField{}
-	mi := &file_lease_proto_msgTypes[6]
+	mi := &file_lease_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -917,7 +1140,7 @@ func (x *LoginField) String() string {
 func (*LoginField) ProtoMessage() {}
 
 func (x *LoginField) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[6]
+	mi := &file_lease_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -930,7 +1153,7 @@ func (x *LoginField) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoginField.ProtoReflect.Descriptor instead.
 func (*LoginField) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{6}
+	return file_lease_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *LoginField) GetName() string {
@@ -959,7 +1182,7 @@ type Response struct {
 
 func (x *Response) Reset() {
 	*x = Response{}
-	mi := &file_lease_proto_msgTypes[7]
+	mi := &file_lease_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -971,7 +1194,7 @@ func (x *Response) String() string {
 func (*Response) ProtoMessage() {}
 
 func (x *Response) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[7]
+	mi := &file_lease_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -984,7 +1207,7 @@ func (x *Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Response.ProtoReflect.Descriptor instead.
 func (*Response) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{7}
+	return file_lease_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Response) GetStatus() uint32 {
@@ -1019,7 +1242,7 @@ type Header struct {
 
 func (x *Header) Reset() {
 	*x = Header{}
-	mi := &file_lease_proto_msgTypes[8]
+	mi := &file_lease_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1031,7 +1254,7 @@ func (x *Header) String() string {
 func (*Header) ProtoMessage() {}
 
 func (x *Header) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[8]
+	mi := &file_lease_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1044,7 +1267,7 @@ func (x *Header) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Header.ProtoReflect.Descriptor instead.
 func (*Header) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{8}
+	return file_lease_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Header) GetName() []byte {
@@ -1077,7 +1300,7 @@ type RenderJob struct {
 
 func (x *RenderJob) Reset() {
 	*x = RenderJob{}
-	mi := &file_lease_proto_msgTypes[9]
+	mi := &file_lease_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1089,7 +1312,7 @@ func (x *RenderJob) String() string {
 func (*RenderJob) ProtoMessage() {}
 
 func (x *RenderJob) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[9]
+	mi := &file_lease_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1102,7 +1325,7 @@ func (x *RenderJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenderJob.ProtoReflect.Descriptor instead.
 func (*RenderJob) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{9}
+	return file_lease_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RenderJob) GetLease() *Lease {
@@ -1171,7 +1394,7 @@ type Rendering struct {
 
 func (x *Rendering) Reset() {
 	*x = Rendering{}
-	mi := &file_lease_proto_msgTypes[10]
+	mi := &file_lease_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1183,7 +1406,7 @@ func (x *Rendering) String() string {
 func (*Rendering) ProtoMessage() {}
 
 func (x *Rendering) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[10]
+	mi := &file_lease_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1196,7 +1419,7 @@ func (x *Rendering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rendering.ProtoReflect.Descriptor instead.
 func (*Rendering) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{10}
+	return file_lease_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Rendering) GetRendered() bool {
@@ -1269,7 +1492,7 @@ type ListedSubrequest struct {
 
 func (x *ListedSubrequest) Reset() {
 	*x = ListedSubrequest{}
-	mi := &file_lease_proto_msgTypes[11]
+	mi := &file_lease_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1281,7 +1504,7 @@ func (x *ListedSubrequest) String() string {
 func (*ListedSubrequest) ProtoMessage() {}
 
 func (x *ListedSubrequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[11]
+	mi := &file_lease_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1294,7 +1517,7 @@ func (x *ListedSubrequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListedSubrequest.ProtoReflect.Descriptor instead.
 func (*ListedSubrequest) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{11}
+	return file_lease_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListedSubrequest) GetMethod() string {
@@ -1343,7 +1566,7 @@ type IndexedRecord struct {
 
 func (x *IndexedRecord) Reset() {
 	*x = IndexedRecord{}
-	mi := &file_lease_proto_msgTypes[12]
+	mi := &file_lease_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1355,7 +1578,7 @@ func (x *IndexedRecord) String() string {
 func (*IndexedRecord) ProtoMessage() {}
 
 func (x *IndexedRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[12]
+	mi := &file_lease_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1368,7 +1591,7 @@ func (x *IndexedRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexedRecord.ProtoReflect.Descriptor instead.
 func (*IndexedRecord) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{12}
+	return file_lease_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *IndexedRecord) GetWarc() []byte {
@@ -1403,7 +1626,7 @@ type Subrequest struct {
 
 func (x *Subrequest) Reset() {
 	*x = Subrequest{}
-	mi := &file_lease_proto_msgTypes[13]
+	mi := &file_lease_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1415,7 +1638,7 @@ func (x *Subrequest) String() string {
 func (*Subrequest) ProtoMessage() {}
 
 func (x *Subrequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[13]
+	mi := &file_lease_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1428,7 +1651,7 @@ func (x *Subrequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Subrequest.ProtoReflect.Descriptor instead.
 func (*Subrequest) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{13}
+	return file_lease_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Subrequest) GetUrl() string {
@@ -1502,7 +1725,7 @@ type SubrequestAnswer struct {
 
 func (x *SubrequestAnswer) Reset() {
 	*x = SubrequestAnswer{}
-	mi := &file_lease_proto_msgTypes[14]
+	mi := &file_lease_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1514,7 +1737,7 @@ func (x *SubrequestAnswer) String() string {
 func (*SubrequestAnswer) ProtoMessage() {}
 
 func (x *SubrequestAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[14]
+	mi := &file_lease_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1527,7 +1750,7 @@ func (x *SubrequestAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubrequestAnswer.ProtoReflect.Descriptor instead.
 func (*SubrequestAnswer) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{14}
+	return file_lease_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SubrequestAnswer) GetId() uint64 {
@@ -1576,7 +1799,7 @@ var File_lease_proto protoreflect.FileDescriptor
 
 const file_lease_proto_rawDesc = "" +
 	"\n" +
-	"\vlease.proto\x12\x06troupe\"\xde\x03\n" +
+	"\vlease.proto\x12\x06troupe\"\xf9\x03\n" +
 	"\x05Lease\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\rR\tpartition\x12\x14\n" +
@@ -1593,12 +1816,13 @@ const file_lease_proto_rawDesc = "" +
 	"\x04last\x18\v \x01(\v2\r.troupe.VisitR\x04last\x12\x12\n" +
 	"\x04seed\x18\f \x01(\bR\x04seed\x12\x1c\n" +
 	"\trequisite\x18F \x01(\rR\trequisite\x12\x1a\n" +
-	"\breferrer\x18G \x01(\tR\breferrer\x12\x12\n" +
+	"\breferrer\x18G \x01(\tR\breferrer\x12\x19\n" +
+	"\blast_try\x18H \x01(\bR\alastTry\x12\x12\n" +
 	"\x04slow\x182 \x01(\bR\x04slow\x122\n" +
 	"\n" +
 	"subrequest\x18< \x01(\v2\x12.troupe.SubrequestR\n" +
 	"subrequest\x12*\n" +
-	"\x05login\x18P \x01(\v2\x14.troupe.LoginRequestR\x05login\"\xd9\x01\n" +
+	"\x05login\x18P \x01(\v2\x14.troupe.LoginRequestR\x05login\"\x84\x02\n" +
 	"\x05Visit\x12\x12\n" +
 	"\x04etag\x18\x01 \x01(\fR\x04etag\x12#\n" +
 	"\rlast_modified\x18\x02 \x01(\fR\flastModified\x12\x16\n" +
@@ -1607,7 +1831,22 @@ const file_lease_proto_rawDesc = "" +
 	"\x0econtent_digest\x18\x05 \x01(\fR\rcontentDigest\x12\x1a\n" +
 	"\brendered\x18\x06 \x01(\bR\brendered\x12\x1f\n" +
 	"\vrender_mode\x18\a \x01(\tR\n" +
-	"renderMode\"\xaa\b\n" +
+	"renderMode\x12)\n" +
+	"\aframing\x18F \x01(\x0e2\x0f.troupe.FramingR\aframing\"\xb2\x02\n" +
+	"\aCapture\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12\x12\n" +
+	"\x04date\x18\x02 \x01(\x03R\x04date\x12\x12\n" +
+	"\x04addr\x18\x03 \x01(\fR\x04addr\x12\x18\n" +
+	"\arequest\x18\x04 \x01(\fR\arequest\x12\x16\n" +
+	"\x06status\x18\x05 \x01(\rR\x06status\x12\x12\n" +
+	"\x04head\x18\x06 \x01(\fR\x04head\x12\x18\n" +
+	"\achunked\x18\a \x01(\bR\achunked\x12!\n" +
+	"\fpayload_size\x18\b \x01(\x03R\vpayloadSize\x12\x16\n" +
+	"\x06digest\x18\t \x01(\tR\x06digest\x12\x16\n" +
+	"\x06sha256\x18\n" +
+	" \x01(\fR\x06sha256\x12\x1c\n" +
+	"\tunchanged\x18\f \x01(\bR\tunchanged\x12\x1c\n" +
+	"\tfollowing\x18\v \x01(\x03R\tfollowing\"\x8f\t\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\x04R\x05lease\x12\x1c\n" +
 	"\tcancelled\x18\x02 \x01(\bR\tcancelled\x12\x16\n" +
@@ -1641,7 +1880,12 @@ const file_lease_proto_rawDesc = "" +
 	"\x04warc\x18\x18 \x01(\fR\x04warc\x12\x14\n" +
 	"\x05spool\x18\x19 \x01(\tR\x05spool\x12'\n" +
 	"\x0fresponse_length\x18\x1a \x01(\x03R\x0eresponseLength\x12\x12\n" +
-	"\x04cdxj\x18\x1b \x01(\fR\x04cdxj\x12\x14\n" +
+	"\x04cdxj\x18\x1b \x01(\fR\x04cdxj\x12)\n" +
+	"\acapture\x18_ \x01(\v2\x0f.troupe.CaptureR\acapture\x12\x18\n" +
+	"\apartial\x18` \x01(\tR\apartial\x12\x1e\n" +
+	"\n" +
+	"progressed\x18a \x01(\bR\n" +
+	"progressed\x12\x14\n" +
 	"\x05stale\x18\x1c \x01(\bR\x05stale\x12\x1b\n" +
 	"\town_fault\x18\x1d \x01(\tR\bownFault\x12\x18\n" +
 	"\asitemap\x18( \x01(\bR\asitemap\x12\x18\n" +
@@ -1728,7 +1972,11 @@ const file_lease_proto_rawDesc = "" +
 	"\n" +
 	"\x06FAILED\x10\x02\x12\r\n" +
 	"\tELSEWHERE\x10\x03\x12\x12\n" +
-	"\x0ePAGE_MUST_WAIT\x10\x04B0Z.github.com/troupe-crawler/troupe/internal/wireb\x06proto3"
+	"\x0ePAGE_MUST_WAIT\x10\x04*F\n" +
+	"\aFraming\x12\x13\n" +
+	"\x0fFRAMING_UNKNOWN\x10\x00\x12\x11\n" +
+	"\rFRAMING_PLAIN\x10\x01\x12\x13\n" +
+	"\x0fFRAMING_CHUNKED\x10\x02B0Z.github.com/troupe-crawler/troupe/internal/wireb\x06proto3"
 
 var (
 	file_lease_proto_rawDescOnce sync.Once
@@ -1742,50 +1990,54 @@ func file_lease_proto_rawDescGZIP() []byte {
 	return file_lease_proto_rawDescData
 }
 
-var file_lease_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_lease_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_lease_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_lease_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_lease_proto_goTypes = []any{
-	(SubrequestAnswer_Fate)(0), // 0: troupe.SubrequestAnswer.Fate
-	(*Lease)(nil),              // 1: troupe.Lease
-	(*Visit)(nil),              // 2: troupe.Visit
-	(*Result)(nil),             // 3: troupe.Result
-	(*LoginRequest)(nil),       // 4: troupe.LoginRequest
-	(*LoginAnswer)(nil),        // 5: troupe.LoginAnswer
-	(*LoginForm)(nil),          // 6: troupe.LoginForm
-	(*LoginField)(nil),         // 7: troupe.LoginField
-	(*Response)(nil),           // 8: troupe.Response
-	(*Header)(nil),             // 9: troupe.Header
-	(*RenderJob)(nil),          // 10: troupe.RenderJob
-	(*Rendering)(nil),          // 11: troupe.Rendering
-	(*ListedSubrequest)(nil),   // 12: troupe.ListedSubrequest
-	(*IndexedRecord)(nil),      // 13: troupe.IndexedRecord
-	(*Subrequest)(nil),         // 14: troupe.Subrequest
-	(*SubrequestAnswer)(nil),   // 15: troupe.SubrequestAnswer
+	(Framing)(0),               // 0: troupe.Framing
+	(SubrequestAnswer_Fate)(0), // 1: troupe.SubrequestAnswer.Fate
+	(*Lease)(nil),              // 2: troupe.Lease
+	(*Visit)(nil),              // 3: troupe.Visit
+	(*Capture)(nil),            // 4: troupe.Capture
+	(*Result)(nil),             // 5: troupe.Result
+	(*LoginRequest)(nil),       // 6: troupe.LoginRequest
+	(*LoginAnswer)(nil),        // 7: troupe.LoginAnswer
+	(*LoginForm)(nil),          // 8: troupe.LoginForm
+	(*LoginField)(nil),         // 9: troupe.LoginField
+	(*Response)(nil),           // 10: troupe.Response
+	(*Header)(nil),             // 11: troupe.Header
+	(*RenderJob)(nil),          // 12: troupe.RenderJob
+	(*Rendering)(nil),          // 13: troupe.Rendering
+	(*ListedSubrequest)(nil),   // 14: troupe.ListedSubrequest
+	(*IndexedRecord)(nil),      // 15: troupe.IndexedRecord
+	(*Subrequest)(nil),         // 16: troupe.Subrequest
+	(*SubrequestAnswer)(nil),   // 17: troupe.SubrequestAnswer
 }
 var file_lease_proto_depIdxs = []int32{
-	2,  // 0: troupe.Lease.last:type_name -> troupe.Visit
-	14, // 1: troupe.Lease.subrequest:type_name -> troupe.Subrequest
-	4,  // 2: troupe.Lease.login:type_name -> troupe.LoginRequest
-	2,  // 3: troupe.Result.visit:type_name -> troupe.Visit
-	8,  // 4: troupe.Result.response:type_name -> troupe.Response
-	11, // 5: troupe.Result.rendering:type_name -> troupe.Rendering
-	5,  // 6: troupe.Result.login:type_name -> troupe.LoginAnswer
-	6,  // 7: troupe.LoginRequest.submit:type_name -> troupe.LoginForm
-	6,  // 8: troupe.LoginAnswer.form:type_name -> troupe.LoginForm
-	7,  // 9: troupe.LoginForm.fields:type_name -> troupe.LoginField
-	9,  // 10: troupe.Response.headers:type_name -> troupe.Header
-	1,  // 11: troupe.RenderJob.lease:type_name -> troupe.Lease
-	8,  // 12: troupe.RenderJob.response:type_name -> troupe.Response
-	13, // 13: troupe.Rendering.records:type_name -> troupe.IndexedRecord
-	12, // 14: troupe.Rendering.subrequests:type_name -> troupe.ListedSubrequest
-	9,  // 15: troupe.Subrequest.headers:type_name -> troupe.Header
-	0,  // 16: troupe.SubrequestAnswer.fate:type_name -> troupe.SubrequestAnswer.Fate
-	8,  // 17: troupe.SubrequestAnswer.response:type_name -> troupe.Response
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	3,  // 0: troupe.Lease.last:type_name -> troupe.Visit
+	16, // 1: troupe.Lease.subrequest:type_name -> troupe.Subrequest
+	6,  // 2: troupe.Lease.login:type_name -> troupe.LoginRequest
+	0,  // 3: troupe.Visit.framing:type_name -> troupe.Framing
+	3,  // 4: troupe.Result.visit:type_name -> troupe.Visit
+	4,  // 5: troupe.Result.capture:type_name -> troupe.Capture
+	10, // 6: troupe.Result.response:type_name -> troupe.Response
+	13, // 7: troupe.Result.rendering:type_name -> troupe.Rendering
+	7,  // 8: troupe.Result.login:type_name -> troupe.LoginAnswer
+	8,  // 9: troupe.LoginRequest.submit:type_name -> troupe.LoginForm
+	8,  // 10: troupe.LoginAnswer.form:type_name -> troupe.LoginForm
+	9,  // 11: troupe.LoginForm.fields:type_name -> troupe.LoginField
+	11, // 12: troupe.Response.headers:type_name -> troupe.Header
+	2,  // 13: troupe.RenderJob.lease:type_name -> troupe.Lease
+	10, // 14: troupe.RenderJob.response:type_name -> troupe.Response
+	15, // 15: troupe.Rendering.records:type_name -> troupe.IndexedRecord
+	14, // 16: troupe.Rendering.subrequests:type_name -> troupe.ListedSubrequest
+	11, // 17: troupe.Subrequest.headers:type_name -> troupe.Header
+	1,  // 18: troupe.SubrequestAnswer.fate:type_name -> troupe.SubrequestAnswer.Fate
+	10, // 19: troupe.SubrequestAnswer.response:type_name -> troupe.Response
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_lease_proto_init() }
@@ -1798,8 +2050,8 @@ func file_lease_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lease_proto_rawDesc), len(file_lease_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   15,
+			NumEnums:      2,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -185,3 +185,25 @@ func TestALateResultLeavesNoSpoolFile(t *testing.T) {
 		t.Errorf("the Master answers with %v", effects)
 	}
 }
+
+func TestABrokenDownloadReturnsToTheNodeThatHasItsStart(t *testing.T) {
+	now, m := time.Unix(1e9, 0), New("runner", 1)
+	m.Step(now, message.Permitted{Permit: cluster.Permit{Until: now.Add(longPermit)}, Length: longPermit})
+	leaseTo := func(id uint64, url string) (node string) {
+		m.Step(now, message.Leases{{Id: id, Url: url}})
+		for _, s := range m.sessions {
+			if _, ok := s.unanswered[id]; ok {
+				node = s.hello.Node
+			}
+		}
+		return node
+	}
+	m.Step(now, message.Hello{Hello: &wire.Hello{Node: "busy", Window: 4}})
+	leaseTo(1, "http://a.test/other")
+	leaseTo(2, "http://b.test/film")
+	m.Step(now, message.Hello{Hello: &wire.Hello{Node: "idle", Window: 4}})
+	m.Step(now, message.Result{Result: &wire.Result{Lease: 2, Status: 200, Partial: "http://b.test/film"}})
+	if rest, page := leaseTo(3, "http://b.test/film"), leaseTo(4, "http://c.test/"); rest != "busy" || page != "idle" {
+		t.Errorf("the rest of the download went to %q, and a page to %q", rest, page)
+	}
+}

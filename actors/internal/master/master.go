@@ -21,9 +21,13 @@ type Master struct {
 	lastSession uint64
 	permit      message.Permitted
 	sessions    []*session
-	capacity    message.Capacity // as last told to the Frontier
+	capacity    message.Capacity  // as last told to the Frontier
+	partials    map[string]string // by URL, the node that keeps the start of a broken download
 	out         message.Effects
 }
+
+// maxPartials bounds Master.partials, in which an entry stays if its URL is never leased again.
+const maxPartials = 4096
 
 // New returns a Master without Workers. No earlier Master of this node may have used firstSession or above.
 func New(node string, firstSession uint64) *Master {
@@ -89,13 +93,16 @@ func (m *Master) Depths(visit func(worker string, depth int)) {
 	}
 }
 
-// dispatch gives a lease to the preferred Worker among those that have room, if any has.
+// dispatch gives a lease to the preferred Worker among those that have room, if any has. A broken
+// download goes back to the node that has its start, if that has room: any other would start again.
 func (m *Master) dispatch(now time.Time, lease *wire.Lease) {
 	var best *session
-	for _, s := range m.sessions {
-		if len(s.unanswered) < s.window(now) && (best == nil || s.preferredTo(best)) {
-			best = s
-		}
+	if node, ok := m.partials[lease.Url]; ok {
+		delete(m.partials, lease.Url)
+		best = m.preferred(now, node)
+	}
+	if best == nil {
+		best = m.preferred(now, "")
 	}
 	if best == nil {
 		m.announceCapacity(now)
@@ -105,11 +112,31 @@ func (m *Master) dispatch(now time.Time, lease *wire.Lease) {
 	best.assign(lease)
 }
 
+// preferred returns the best Worker with room on a node, or on any if node is "".
+func (m *Master) preferred(now time.Time, node string) (best *session) {
+	for _, s := range m.sessions {
+		if len(s.unanswered) < s.window(now) && (node == "" || s.hello.Node == node) && (best == nil || s.preferredTo(best)) {
+			best = s
+		}
+	}
+	return best
+}
+
+func (m *Master) notePartial(url, node string) {
+	if m.partials == nil || len(m.partials) >= maxPartials {
+		m.partials = map[string]string{}
+	}
+	m.partials[url] = node
+}
+
 func (m *Master) takeResult(now time.Time, r *wire.Result) {
 	for _, s := range m.sessions {
 		if _, ok := s.unanswered[r.Lease]; ok {
 			delete(s.unanswered, r.Lease)
 			s.breaker.take(now, r)
+			if r.Partial != "" {
+				m.notePartial(r.Partial, s.hello.Node)
+			}
 			m.announceCapacity(now) // first, or the Frontier would lease against capacity that is gone
 			m.out.Send(message.LeaseEnded{Result: r})
 			return

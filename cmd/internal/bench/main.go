@@ -27,7 +27,8 @@ func main() {
 	profiles := flag.String("profiles", "", "a folder for processor profiles of each run")
 	flag.Parse()
 	all := []measurement{
-		{"speed", false, speed}, {"real", false, realPages}, {"warc", false, warc}, {"queue", false, queue},
+		{"speed", false, speed}, {"real", false, realPages}, {"warc", false, warc}, {"archive", false, archive},
+		{"queue", false, queue},
 		{"hosts", false, manyHosts}, {"cluster", false, replicated}, {"leaving", false, leavingLinks}, {"drain", true, drain},
 		{"soak", true, soakFresh}, {"recrawl", true, soakRecrawl},
 	}

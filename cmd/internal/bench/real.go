@@ -32,7 +32,13 @@ type manuals struct {
 	certificate, log string
 }
 
-func (ws *workspace) newManuals() (*manuals, error) {
+// ignoreRequisites makes wget fetch the same pages as Troupe.
+const ignoreRequisites = "--ignore-tags=link,script,img,object,form"
+
+func inPlace(root string) (string, error) { return root, nil }
+
+// newManuals serves each manual from the folder that prepare gives for it.
+func (ws *workspace) newManuals(prepare func(root string) (string, error)) (*manuals, error) {
 	roots := []string{"/usr/share/doc/python3.11/html", "/usr/share/doc/postgresql-doc-15/html"}
 	_, noPython := os.Stat(roots[0])
 	_, noPostgres := os.Stat(roots[1])
@@ -42,6 +48,12 @@ func (ws *workspace) newManuals() (*manuals, error) {
 	certificate, err := ws.selfSigned()
 	if err != nil {
 		return nil, err
+	}
+	for i, root := range roots {
+		roots[i], err = prepare(root)
+		if err != nil {
+			return nil, err
+		}
 	}
 	var servers strings.Builder
 	port, err := loopback.FreePorts(2)
@@ -56,7 +68,7 @@ func (ws *workspace) newManuals() (*manuals, error) {
 	}
 	log := filepath.Join(ws.dir, "access.log")
 	conf, err := ws.write("nginx.conf", fmt.Sprintf(`daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
-		http { types { text/html html; } log_format short '$status $uri'; access_log %[1]s short; keepalive_requests 100000;
+		http { types { text/html html; } log_format short '$status $uri'; access_log %[1]s short; keepalive_requests 100000; gzip_static on;
 		ssl_protocols TLSv1.3; ssl_certificate %[2]s; ssl_certificate_key %[2]s; %[3]s }`, log, certificate, servers.String()))
 	if err != nil {
 		return nil, err
@@ -82,14 +94,13 @@ func (m *manuals) served() (pages int64) {
 }
 
 func realPages(ws *workspace) error {
-	m, err := ws.newManuals()
+	m, err := ws.newManuals(inPlace)
 	if err != nil {
 		return err
 	}
 	for _, scheme := range []string{"http", "https"} {
 		troupe := ws.troupeOn(m.seeds[scheme], fmt.Sprintf("fetch.ca_file = %q", m.certificate))
-		wget := ws.wgetOn(m.seeds[scheme], "--no-check-certificate", "--no-ocsp", "--no-hsts", "--no-hpkp",
-			"--ignore-tags=link,script,img,object,form")
+		wget := ws.wgetOn(m.seeds[scheme], "--no-check-certificate", "--no-ocsp", "--no-hsts", "--no-hpkp", ignoreRequisites)
 		if err := ws.versusWget("manuals over "+scheme, m.served, troupe, wget); err != nil {
 			return err
 		}

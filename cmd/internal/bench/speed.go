@@ -40,12 +40,17 @@ func (ws *workspace) troupeThen(look func(*crawl) error, seeds []string, keys ..
 }
 
 func (ws *workspace) wgetOn(seeds []string, flags ...string) crawler {
+	return ws.runWget("wget2", seeds, append(flags, "--max-threads", "16")...)
+}
+
+// runWget crawls with wget or wget2, which keeps none of the files.
+func (ws *workspace) runWget(program string, seeds []string, flags ...string) crawler {
 	return func() ([]*process, error) {
 		list, err := ws.write("wget.txt", strings.Join(seeds, "\n")+"\n")
 		if err != nil {
 			return nil, err
 		}
-		p, err := ws.start("wget2", append(flags, "-q", "-r", "-l", "0", "--max-threads", "16", "--delete-after", "-i", list)...)
+		p, err := ws.start(program, append(flags, "-q", "-r", "-l", "0", "--delete-after", "-i", list)...)
 		if err != nil {
 			return nil, err
 		}

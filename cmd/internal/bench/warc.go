@@ -26,7 +26,7 @@ func warc(ws *workspace) error {
 	if err := ws.versusCompressing("30 KB pages", s.served.Load, s.seeds()); err != nil {
 		return err
 	}
-	m, err := ws.newManuals()
+	m, err := ws.newManuals(inPlace)
 	if err != nil {
 		return err
 	}
@@ -38,14 +38,14 @@ func warc(ws *workspace) error {
 func (ws *workspace) versusCompressing(what string, served func() int64, seeds []string) error {
 	var alone []float64
 	plain, before := ws.troupeOn(seeds), int64(0)
-	archive := ws.troupeThen(func(c *crawl) error {
+	withWARC := ws.troupeThen(func(c *crawl) error {
 		spent, err := compressAgain(filepath.Join(c.dir, "output"))
 		alone = append(alone, micros(spent, served()-before))
 		return err
 	}, seeds, `output.formats = ["jsonl", "warc"]`)
 	costs, err := ws.compare(served, plain, func() ([]*process, error) {
 		before = served()
-		return archive()
+		return withWARC()
 	})
 	if err != nil {
 		return err

@@ -179,7 +179,7 @@ func (c *Crawl) indexRecords(ctx context.Context, file int) error {
 		if !strings.HasPrefix(r.prefix, http.MethodGet+" ") {
 			task = r.header.Get("WARC-Block-Digest")
 		}
-		found := findingOf(statusOf(last.prefix), last.kind() == "revisit")
+		found := findingOf(statusOf(last.prefix), last.saysUnchanged())
 		visit = &recordedVisit{last.url(), task, entry{unixNanos(last.date()), uint32(file), last.offset, last.length, found, 0, false}}
 		return nil
 	})

@@ -116,13 +116,14 @@ func (c *Crawl) complete(p *Parser, v *Visit, h *history) error {
 	if err != nil {
 		return err
 	}
-	v.Response, v.Size, v.Revised = archived.Response, archived.Size, true
+	v.Response, v.Size, v.Revised, v.DuplicateOf = archived.Response, archived.Size, true, archived.DuplicateOf
 	return nil
 }
 
 // inherit gives an unchanged visit the content of the earlier visit that stored it.
 func (v *Visit) inherit(earlier *Visit) {
 	v.Response, v.Revised, v.Rendered = earlier.Response, earlier.Change == model.Changed, earlier.Rendered
+	v.DuplicateOf = earlier.DuplicateOf
 	v.Title, v.Digest = cmp.Or(v.Title, earlier.Title), cmp.Or(v.Digest, earlier.Digest)
 	v.ContentType, v.Size = cmp.Or(earlier.ContentType, v.ContentType), cmp.Or(earlier.Size, v.Size)
 	if reflect.ValueOf(v.Content).IsZero() {
@@ -159,18 +160,19 @@ func (c *Crawl) load(p *Parser, url string, e entry) (*Visit, error) {
 func (c *Crawl) loadRecord(p *Parser, url string, file *File, at Place, hasDOM bool) (*Visit, error) {
 	v := &Visit{Response: at}
 	var result *wire.Result
-	err := c.read(file, url, at, func(r warcRecord) error {
+	err := c.readResponse(file, url, at, func(r warcRecord) error {
 		v.Outcome = model.Outcome{
 			URL: url, FetchedAt: r.date(), Digest: r.header.Get("WARC-Payload-Digest"),
 			WARCFile: at.File, WARCOffset: at.Offset, WARCLength: at.Length,
 		}
 		result = p.fetcher.Replay(url, r.block)
 		v.Status, v.Location, v.ContentType = int(result.GetStatus()), result.GetLocation(), result.GetContentType()
-		if r.kind() == "revisit" {
+		if r.saysUnchanged() {
 			v.Change = model.Unchanged
 			return nil
 		}
-		v.Size, v.Truncated = result.GetSize(), result.GetTruncated() || r.header.Get("WARC-Truncated") != ""
+		v.DuplicateOf = r.header.Get("WARC-Refers-To-Target-URI")
+		v.Size, v.Truncated = result.GetSize(), result.GetTruncated() || r.kind() != "revisit" && r.header.Get("WARC-Truncated") != ""
 		v.ErrorKind, v.Error = model.ErrorKind(result.GetErrorKind()), result.GetError()
 		return v.SetParsed(result)
 	})
@@ -202,7 +204,9 @@ func (v *Visit) SetParsed(result *wire.Result) error {
 }
 
 // Archived reports whether the folders hold the WARC file of the visit's content.
-func (c *Crawl) Archived(v *Visit) bool { return c.warcs[v.Response.File] != nil }
+func (c *Crawl) Archived(v *Visit) bool {
+	return c.warcs[v.Response.File] != nil && (v.DuplicateOf == "" || c.hasOriginal(v))
+}
 
 // Parse parses the stored response of a visit that is archived, or its stored DOM if it was rendered.
 func (c *Crawl) Parse(p *Parser, v *Visit) (result *wire.Result, err error) {
@@ -211,7 +215,7 @@ func (c *Crawl) Parse(p *Parser, v *Visit) (result *wire.Result, err error) {
 			return result, err
 		}
 	}
-	err = c.read(c.warcs[v.Response.File], v.URL, v.Response, func(r warcRecord) error {
+	err = c.readResponse(c.warcs[v.Response.File], v.URL, v.Response, func(r warcRecord) error {
 		result = p.fetcher.Replay(v.URL, r.block)
 		return nil
 	})
@@ -232,7 +236,6 @@ var ErrTorn = errors.New("the file ends before this record does")
 
 // parseDOM parses the DOM that follows a response and its request record. It returns nil if none does.
 func (c *Crawl) parseDOM(p *Parser, file *File, url string, response Place) (result *wire.Result, err error) {
-	const restOfFile = 1 << 60
 	if err := c.read(file, url, Place{Offset: response.Offset + response.Length, Length: restOfFile}, func(warcRecord) error { return nil }); err != nil {
 		return nil, err
 	}

@@ -78,8 +78,22 @@ func (b *Body) spill() (err error) {
 	}
 	n, err := b.file.Write(b.buf.bytes[b.start:b.end])
 	b.spilled += int64(n)
-	b.replace(b.budget.get(0))
+	b.start += n
+	if err == nil { // else the rest stays in memory, so that the body loses nothing
+		b.replace(b.budget.get(0))
+	}
 	return err
+}
+
+// Spill moves what is kept to the body's file, and gives back all memory. Nothing may be pending.
+func (b *Body) Spill() error {
+	if b.start < b.end {
+		if err := b.spill(); err != nil {
+			return FileError{err}
+		}
+	}
+	b.replace(nil)
+	return nil
 }
 
 func (b *Body) replace(buf *block) {

@@ -149,6 +149,13 @@ func (c *Conn) Read(p []byte) (int, error) {
 // LimitTime gives the rest of the answer at most d.
 func (c *Conn) LimitTime(d time.Duration) { c.socket.end = earlier(c.socket.end, time.Now().Add(d)) }
 
+// AllowUntil lets the answer last until end, if its time limit is earlier.
+func (c *Conn) AllowUntil(end time.Time) {
+	if end.After(c.socket.end) {
+		c.socket.end = end
+	}
+}
+
 // socket puts both timeouts on a TCP connection.
 type socket struct {
 	net.Conn

@@ -81,11 +81,18 @@ func (b *Builder) Output(r storage.Record) {
 	}
 }
 
-// Archive keeps the WARC records of an answer that is no URL's outcome: robots.txt, or a try that failed.
+// Archive keeps the WARC records of an answer that is no URL's outcome, such as robots.txt.
 func (b *Builder) Archive(r *wire.Result) {
 	if len(r.Warc) > 0 || r.Spool != "" {
-		b.Output(storage.Record{WARC: r.Warc, Spool: r.Spool, ResponseLength: r.ResponseLength, CDXJ: r.Cdxj})
+		b.Output(storage.Record{WARC: r.Warc, Spool: r.Spool, ResponseLength: r.ResponseLength, CDXJ: r.Cdxj, Capture: r.Capture})
 	}
+}
+
+// ArchiveTry is Archive for an answer that another request for its URL will replace. It gets no
+// index line, or replay could show it instead of that one.
+func (b *Builder) ArchiveTry(r *wire.Result) {
+	r.Cdxj, r.Capture = nil, nil
+	b.Archive(r)
 }
 
 // Pending is roughly the size of the commit in bytes; 0 if nothing has changed.

@@ -34,6 +34,7 @@ const maxReads = 256
 // Dispatcher gives out leases. Its exported fields are set once, before use.
 type Dispatcher struct {
 	MaxCrawlDelay time.Duration
+	Retries       int  // fetch.retries
 	Requisites    bool // crawl.requisites
 	Clock         *clock.Clock
 	Scheduler     *scheduler.Scheduler
@@ -239,6 +240,7 @@ func (d *Dispatcher) Message(l *partition.Lease) *wire.Lease {
 	known := d.Admission.Of(s)
 	m := &wire.Lease{
 		Id: l.ID, Partition: uint32(s.ID), Epoch: s.Epoch, Url: e.URL, Kind: uint32(e.Kind), Depth: uint32(e.Depth),
+		LastTry:      d.Retries == 0,
 		Slow:         l.Host.Slow,
 		AllowPrivate: known.AllowsPrivate(l.Host.Name),
 		SeedOrigin:   known.IsSeedOrigin(l.Origin.Name),
@@ -254,7 +256,7 @@ func (d *Dispatcher) Message(l *partition.Lease) *wire.Lease {
 		m.Cookie = jar.Header(d.Clock.Time(d.Clock.Now()), e.URL)
 	}
 	if e.More != nil {
-		m.Task, m.Last = e.Payload, lastVisit(e)
+		m.Task, m.Last, m.LastTry = e.Payload, lastVisit(e), e.Tries >= d.Retries
 	}
 	if m.Last == nil && d.Scheduler.PassStart() != 0 && e.Kind != model.KindTask && e.Kind != model.KindRobots {
 		m.Last = new(wire.Visit) // makes the Worker take a digest, for the next pass to compare with

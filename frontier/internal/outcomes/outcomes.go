@@ -85,7 +85,7 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 	}
 	c.Commit.Output(storage.Record{
 		Outcome: out, Line: true, Extracted: r.Extracted,
-		WARC: r.Warc, Spool: r.Spool, ResponseLength: r.ResponseLength, CDXJ: r.Cdxj,
+		WARC: r.Warc, Spool: r.Spool, ResponseLength: r.ResponseLength, CDXJ: r.Cdxj, Capture: r.Capture,
 	})
 }
 

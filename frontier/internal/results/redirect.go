@@ -101,7 +101,7 @@ func (x *Handler) repeatHop(h *partition.Host, next *queue.Entry) bool {
 	}
 	for i, encoded := range next.Hops {
 		if hop, r := queue.DecodeHop(encoded); hop.URL == next.URL {
-			x.Commit.Archive(r)
+			x.Commit.ArchiveTry(r)
 			next.Hops = slices.Delete(next.Hops, i, i+1)
 			next.Kind, next.Parent, next.Flags = hop.Kind, hop.Parent, next.Flags|hop.Flags&(queue.Seed|queue.Trusted|queue.Requeued)
 			x.Scheduler.Push(h, h.Origin(urls.Split(next.URL).Origin), partition.RankRedirect, next)

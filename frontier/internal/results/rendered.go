@@ -65,6 +65,9 @@ func merge(served, rendered *wire.Result) *wire.Result {
 	}
 	if len(r.Warc) > 0 {
 		r.Warc = append(r.Warc, rendered.Warc...)
+		if r.Capture != nil {
+			r.Capture.Following = int64(len(rendered.Warc))
+		}
 	}
 	if v := r.Visit; v != nil { // validators speak only for the HTML, so the next visit sends none
 		v.Rendered, v.Etag, v.LastModified, v.ContentDigest = true, nil, nil, rendered.Visit.GetContentDigest()

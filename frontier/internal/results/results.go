@@ -52,6 +52,9 @@ func (x *Handler) Finish(l *partition.Lease, r *wire.Result) {
 		x.Scheduler.Push(h, o, partition.RankRobots, e)
 	case r.Cancelled || r.Stale:
 		o.PushFront(*e)
+	case r.Progressed:
+		noteAnswer(o, r)
+		o.PushFront(*e)
 	case e.Kind == model.KindRobots:
 		x.Robots.Finish(l, r)
 	case scheduler.Retryable(o, r):
@@ -124,7 +127,7 @@ func (x *Handler) retry(l *partition.Lease, r *wire.Result) {
 		return
 	}
 	h.Partition.Counts.Retries++
-	x.Commit.Archive(r)
+	x.Commit.ArchiveTry(r)
 	more.At = int64(x.Clock.Now())
 	if e.Cost() == 0 {
 		x.Scheduler.Push(h, l.Origin, partition.RankRetryRevisit, e)

@@ -109,7 +109,7 @@ func (c *Crawl) Visit(path string, page Page) {
 	}
 	c.commit(storage.Record{
 		Outcome: o, Line: page.Kind != model.KindRobots, Extracted: r.Extracted,
-		WARC: r.Warc, Spool: r.Spool, ResponseLength: r.ResponseLength, CDXJ: r.Cdxj,
+		WARC: r.Warc, Spool: r.Spool, ResponseLength: r.ResponseLength, CDXJ: r.Cdxj, Capture: r.Capture,
 	})
 }
 

@@ -10,7 +10,6 @@ import (
 	"encoding/hex"
 	"hash"
 	"io"
-	"net/http"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -34,7 +33,6 @@ const (
 const (
 	digestPrefix = "sha1:"
 	dateLayout   = "2006-01-02T15:04:05.000000Z"
-	profiles     = "http://netpreserve.org/warc/1.1/revisit/"
 )
 
 // Body is a body as it was received, chunk framing included.
@@ -45,20 +43,25 @@ type Body interface {
 
 // Capture is one request and its answer.
 type Capture struct {
-	URL       string
-	Date      time.Time
-	Addr      netip.Addr // left out if invalid
-	Request   []byte     // already redacted
-	Status    int
-	MediaType string
-	Head      []byte
-	Body      Body
-	Chunked   bool
-	Cut       Cut
+	URL         string
+	Date        time.Time
+	Addr        netip.Addr // left out if invalid
+	Request     []byte     // already redacted
+	Method      string     // empty for GET
+	Query       string     // from RequestQuery
+	Status      int
+	MediaType   string
+	Head        []byte
+	Body        Body
+	Chunked     bool
+	PayloadSize int64 // without chunk framing
+	// Compressed says that the body has a content coding or a compressed format, and would not get smaller.
+	Compressed bool
+	Cut        Cut
 	// Digest is of the payload without chunk framing; in a revisit, the original's.
 	Digest string
-	// Original, unless it is zero, makes a revisit of the record with that date.
-	Original time.Time
+	// Original, unless it is nil, makes a revisit of that record.
+	Original *Original
 }
 
 // Digest formats a SHA-1 sum as WARC does.
@@ -75,7 +78,8 @@ func appendDigest(dst, sum []byte) []byte {
 type Writer struct{ encoders sync.Pool }
 
 type encoder struct {
-	zip         *gzip.Writer
+	zip, store  *gzip.Writer // store writes a gzip member without compressing
+	compressed  bool         // the capture's body is compressed already
 	out         counter
 	block, body hash.Hash
 	sum         [sha1.Size]byte
@@ -100,7 +104,8 @@ func (w *Writer) encoder() *encoder {
 		return e
 	}
 	zip, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for an unknown level
-	return &encoder{zip: zip, block: sha1.New(), body: sha1.New()}
+	store, _ := gzip.NewWriterLevel(nil, gzip.NoCompression)
+	return &encoder{zip: zip, store: store, block: sha1.New(), body: sha1.New()}
 }
 
 // Write writes two gzip members, the answer's record and the request's, and returns the first one's length.
@@ -123,7 +128,7 @@ func (e *encoder) write(dst io.Writer, c *Capture) (responseLength int64, err er
 	e.out = counter{Writer: dst}
 	response, request := newIDs()
 	e.describe(c)
-	if c.Original.IsZero() {
+	if c.Original == nil {
 		err = e.response(c, response, request)
 	} else {
 		err = e.revisit(c, response, request)
@@ -161,25 +166,8 @@ func (e *encoder) response(c *Capture, own, other id) error {
 	return e.finish(c.Head, c.Body)
 }
 
-func (e *encoder) revisit(c *Capture, own, other id) error {
-	e.begin("revisit", own, other)
-	e.field("Content-Type", "application/http;msgtype=response")
-	if c.Status == http.StatusNotModified {
-		e.field("WARC-Profile", profiles+"server-not-modified")
-	} else {
-		e.field("WARC-Profile", profiles+"identical-payload-digest")
-		e.field("WARC-Truncated", string(CutLength)) // as the profile asks of a block with only the head
-	}
-	e.field("WARC-Refers-To-Target-URI", c.URL)
-	e.header = c.Original.UTC().AppendFormat(e.name("WARC-Refers-To-Date"), dateLayout)
-	if c.Digest != "" {
-		e.field("WARC-Payload-Digest", c.Digest)
-	}
-	return e.finishBlock(c.Head)
-}
-
 func (e *encoder) describe(c *Capture) {
-	e.header = e.header[:0]
+	e.header, e.compressed = e.header[:0], c.Compressed
 	e.header = c.Date.UTC().AppendFormat(e.name("WARC-Date"), dateLayout)
 	e.field("WARC-Target-URI", c.URL)
 	if c.Addr.IsValid() {
@@ -223,17 +211,21 @@ func (e *encoder) finish(head []byte, body Body) error {
 	e.digest("WARC-Block-Digest", e.block)
 	e.header = append(strconv.AppendInt(e.name("Content-Length"), size, 10), "\r\n\r\n"...)
 	end := e.header[len(e.header)-4:]
-	e.zip.Reset(&e.out)
+	zip := e.zip
+	if e.compressed && body != nil {
+		zip = e.store
+	}
+	zip.Reset(&e.out)
 	// The compressor keeps its first error, and Close returns it.
-	_, _ = e.zip.Write(e.header)
-	_, _ = e.zip.Write(head)
+	_, _ = zip.Write(e.header)
+	_, _ = zip.Write(head)
 	if body != nil {
-		if _, err := io.Copy(e.zip, body.Open()); err != nil {
+		if _, err := io.Copy(zip, body.Open()); err != nil {
 			return err
 		}
 	}
-	_, _ = e.zip.Write(end)
-	return e.zip.Close()
+	_, _ = zip.Write(end)
+	return zip.Close()
 }
 
 // id is a random UUID.
