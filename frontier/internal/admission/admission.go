@@ -136,7 +136,7 @@ func (a *Admission) admit(p *Partition, e *queue.Entry, n name) bool {
 		return false // no page has this link, so it is not counted as skipped
 	}
 	if why != scope.None || e.Kind == model.KindCheck {
-		a.turnAway(p, &found, n, why) // a link check too: a wider scope would crawl it in full
+		a.turnAway(p, &found, n, u, why) // a link check too: a wider scope would crawl it in full
 	} else if p.wasTurnedAway(n, model.KindPage) || e.Kind != model.KindPage && p.wasTurnedAway(n, e.Kind) {
 		a.noteStale(p)
 	}

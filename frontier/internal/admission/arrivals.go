@@ -97,7 +97,7 @@ func (a *Admission) queueOrKeep(p *Partition, e *queue.Entry, isNew bool) bool {
 	switch {
 	case why != scope.None:
 		e.Verdict = uint8(why) | dequeued
-		a.keep(p, e)
+		a.keep(p, e, urls.Split(e.URL))
 	case isNew:
 		a.queueNew(p, e, u)
 	default:

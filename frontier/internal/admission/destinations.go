@@ -2,6 +2,7 @@ package admission
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
@@ -19,7 +20,10 @@ const countedDestinations = 12
 // the Space-Saving algorithm: a new folder replaces the one with the least weight and
 // inherits that weight, so a folder that turns up late can still climb.
 type destinations struct {
-	all []destination
+	// Each link reads hashes, and only a new folder reads more than its own member of all.
+	// So counting a link touches few lines of the processor's cache.
+	hashes [countedDestinations]uint32 // of each prefix
+	all    [countedDestinations]destination
 	// They are stored again once they have grown by a sixteenth, since a commit that
 	// stored them for every link would cost more than the links do.
 	counted, storeAt int64
@@ -27,25 +31,19 @@ type destinations struct {
 }
 
 type destination struct {
-	hash   uint64 // of prefix, which is quicker to compare
 	weight int64
 	links  int64 // since it was last taken in, so never too many
 	prefix string
 }
 
 // prefixOf cuts a link after the first folder in which it differs from its seed.
-func prefixOf(e *queue.Entry) string {
+func prefixOf(e *queue.Entry, u urls.Parts) string {
 	const longest = 200
-	url, end := e.URL[:min(len(e.URL), longest)], len(e.URL)
-	for i, slashes := 0, 0; i < len(url) && url[i] != '?'; i++ {
-		if url[i] != '/' {
-			continue
-		}
-		slashes++
-		if slashes >= 3 { // the third ends the origin
-			end = i + 1
-		}
-		if slashes > 3 && !strings.HasPrefix(e.Seed, url[:end]) {
+	url, end := e.URL[:min(len(u.Origin)+len(u.Path), longest)], len(u.Origin)+1
+	for end < len(url) {
+		folder := strings.IndexByte(url[end:], '/') + 1
+		end += folder
+		if folder == 0 || !strings.HasPrefix(e.Seed, url[:end]) {
 			break
 		}
 	}
@@ -54,25 +52,38 @@ func prefixOf(e *queue.Entry) string {
 
 func (ds *destinations) reset() { *ds = destinations{changed: true} }
 
-func (ds *destinations) count(e *queue.Entry) {
+func (ds *destinations) count(e *queue.Entry, u urls.Parts) {
 	ds.counted++
 	ds.changed = ds.changed || ds.counted >= ds.storeAt
-	prefix, least := prefixOf(e), 0
-	hash := urls.FingerprintString(prefix)
+	prefix := prefixOf(e, u)
+	hash := hashPrefix(prefix)
+	i := slices.Index(ds.hashes[:], hash)
+	if i < 0 {
+		i = ds.lightest()
+		ds.hashes[i], ds.all[i].prefix, ds.all[i].links = hash, prefix, 0
+	}
+	ds.all[i].weight++
+	ds.all[i].links++
+}
+
+// hashPrefix is never 0, which marks a free member. Two prefixes with one hash are counted as one.
+func hashPrefix(prefix string) uint32 { return uint32(urls.FingerprintString(prefix)) | 1 }
+
+func (ds *destinations) lightest() (least int) {
 	for i := range ds.all {
-		d := &ds.all[i]
-		if d.hash == hash && d.prefix == prefix {
-			d.weight, d.links = d.weight+1, d.links+1
-			return
-		}
-		if d.weight < ds.all[least].weight {
+		if ds.all[i].weight < ds.all[least].weight {
 			least = i
 		}
 	}
-	if len(ds.all) < countedDestinations {
-		least, ds.all = len(ds.all), append(ds.all, destination{})
+	return least
+}
+
+// known returns the members that are not free, which come first.
+func (ds *destinations) known() []destination {
+	if free := slices.Index(ds.hashes[:], 0); free >= 0 {
+		return ds.all[:free]
 	}
-	ds.all[least] = destination{hash: hash, weight: ds.all[least].weight + 1, links: 1, prefix: prefix}
+	return ds.all[:]
 }
 
 func (ds *destinations) flush(ops storage.Ops) storage.Ops {
@@ -81,7 +92,7 @@ func (ds *destinations) flush(ops storage.Ops) storage.Ops {
 	}
 	ds.changed, ds.storeAt = false, ds.counted+ds.counted/16
 	var b []byte
-	for _, d := range ds.all {
+	for _, d := range ds.known() {
 		b = pack.Int(pack.Int(pack.Text(b, d.prefix), d.weight), d.links)
 	}
 	return ops.Put([]byte{partition.KeyDestinations}, b)
@@ -90,10 +101,9 @@ func (ds *destinations) flush(ops storage.Ops) storage.Ops {
 func (ds *destinations) load(store storage.Reader, p model.Partition) error {
 	value, err := store.Get(p, []byte{partition.KeyDestinations})
 	r := pack.Reader{Rest: value}
-	for len(r.Rest) > 0 {
-		d := destination{prefix: r.Text(), weight: r.Int(), links: r.Int()}
-		d.hash = urls.FingerprintString(d.prefix)
-		ds.all = append(ds.all, d)
+	for i := 0; i < len(ds.all) && len(r.Rest) > 0; i++ {
+		ds.all[i] = destination{prefix: r.Text(), weight: r.Int(), links: r.Int()}
+		ds.hashes[i] = hashPrefix(ds.all[i].prefix)
 	}
 	return errors.Join(err, r.Err)
 }
@@ -102,7 +112,7 @@ func (ds *destinations) load(store storage.Reader, p model.Partition) error {
 func (a *Admission) Destinations() []status.Destination {
 	var all []status.Destination
 	for s := range a.table.All {
-		for _, d := range a.Of(s).turnedAway.destinations.all {
+		for _, d := range a.Of(s).turnedAway.destinations.known() {
 			all = append(all, status.Destination{Prefix: d.prefix, Links: d.links})
 		}
 	}

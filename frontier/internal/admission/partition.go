@@ -40,7 +40,7 @@ type Meta struct {
 func ReadMeta(r *pack.Reader) Meta {
 	m := Meta{OldSeen: int(r.Int()), key: key{uint64(r.Int()), uint64(r.Int())}, seen: int(r.Int()), facts: int(r.Int())}
 	m.review = partition.Review{Rules: uint64(r.Int()), Need: partition.ReviewNeed(r.Int())}
-	m.turnedAway = turnedAway{lane: queue.ReadCursor(r), links: r.Int()}
+	m.turnedAway = turnedAway{lane: queue.NewBuffered(queue.ReadCursor(r)), links: r.Int()}
 	return m
 }
 
@@ -81,7 +81,7 @@ func (p *Partition) Empty() bool { return p.seen.keyed.Len()+p.seen.old.Len() ==
 // Flush adds the new fingerprints, facts and turned-away entries to ops.
 func (p *Partition) Flush(ops storage.Ops) storage.Ops {
 	var space [16]byte
-	ops = p.turnedAway.lane.FlushAndReuse(ops, append(space[:0], partition.KeyTurnedAway))
+	ops = p.turnedAway.lane.Flush(ops, append(space[:0], partition.KeyTurnedAway))
 	ops = p.turnedAway.destinations.flush(ops)
 	return p.facts.Flush(p.seen.keyed.Flush(ops, partition.KeySeen), partition.KeyFacts)
 }

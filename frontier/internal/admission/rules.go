@@ -69,7 +69,7 @@ func (a *Admission) BeginReconsidering(s *partition.State) *queue.Lane {
 	p := a.Of(s)
 	p.turnedAway.destinations.reset() // the pass counts them anew
 	p.staleAgain = false
-	return &p.turnedAway.lane
+	return p.turnedAway.lane.Lane()
 }
 
 // EndReview notes that a partition's review has reached its end.
@@ -79,6 +79,6 @@ func (a *Admission) EndReview(s *partition.State) {
 	if p.staleAgain {
 		a.noteStale(p)
 	}
-	p.turnedAway.lane.Evict()
+	p.turnedAway.lane.Lane().Evict()
 	a.commit.TouchPartition(s)
 }

@@ -16,7 +16,7 @@ import (
 // Invariant: the partition's Skipped counts include each entry's Verdict once. So
 // entries go in only through keep, and out only through Reconsider.
 type turnedAway struct {
-	lane         queue.Lane
+	lane         queue.Buffered
 	links        int64 // the entries that were never queued; limits.remembered_links bounds them
 	destinations destinations
 }
@@ -44,7 +44,7 @@ func (p *Partition) wasTurnedAway(n name, kind model.Kind) bool {
 }
 
 // turnAway remembers a link that is not followed, unless that has been done before. It changes e.
-func (a *Admission) turnAway(p *Partition, e *queue.Entry, n name, why scope.Refusal) {
+func (a *Admission) turnAway(p *Partition, e *queue.Entry, n name, u urls.Parts, why scope.Refusal) {
 	s, tooDeep := p.state, a.rules.TooDeep(e.Kind, e.Depth)
 	switch {
 	case why == scope.Known:
@@ -64,15 +64,15 @@ func (a *Admission) turnAway(p *Partition, e *queue.Entry, n name, why scope.Ref
 	if e.More != nil {
 		e.Extend().Hops = nil // those get their outcomes from the entry that e is a copy of
 	}
-	a.keep(p, e)
+	a.keep(p, e, u)
 }
 
 // keep stores and counts an entry whose Verdict is set.
-func (a *Admission) keep(p *Partition, e *queue.Entry) {
+func (a *Admission) keep(p *Partition, e *queue.Entry, u urls.Parts) {
 	a.commit.Grow(p.state, p.turnedAway.lane.Push(e))
 	a.countVerdict(p, e, 1)
 	if e.Verdict&dequeued == 0 && refusalOf(e) != scope.None {
-		p.turnedAway.destinations.count(e)
+		p.turnedAway.destinations.count(e, u)
 	}
 }
 
@@ -152,7 +152,7 @@ func (a *Admission) Dequeue(s *partition.State, e *queue.Entry, why scope.Refusa
 		s.Counts.Queued--
 	}
 	e.Verdict = uint8(why) | dequeued
-	a.keep(a.Of(s), e)
+	a.keep(a.Of(s), e, urls.Split(e.URL))
 	if why == scope.Excluded {
 		a.effect.Excluded++
 	}
@@ -185,7 +185,7 @@ func (a *Admission) reconsiderLink(p *Partition, e *queue.Entry) {
 	}
 	if why != scope.Known && (why != scope.None || judged.Kind == model.KindCheck) {
 		e.Verdict = uint8(why)
-		a.keep(p, e)
+		a.keep(p, e, u)
 	}
 }
 
@@ -199,7 +199,7 @@ type TurnedAwayLink struct {
 // FindTurnedAway returns a function that looks for url among a partition's turned-away
 // entries, or gives nil. It may run on any goroutine, once every change so far is on disk.
 func (p *Partition) FindTurnedAway(url string) func(storage.Reader) (*TurnedAwayLink, error) {
-	each, id := p.turnedAway.lane.Snapshot(), p.state.ID
+	each, id := p.turnedAway.lane.Lane().Snapshot(), p.state.ID
 	return func(store storage.Reader) (found *TurnedAwayLink, err error) {
 		err = each(store, id, []byte{partition.KeyTurnedAway}, func(e *queue.Entry) {
 			if e.URL == url && (found == nil || !found.Dequeued) {

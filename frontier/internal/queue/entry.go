@@ -151,10 +151,11 @@ func (c *Codec) Append(b []byte, e *Entry) []byte {
 			head |= hasReferrer
 		}
 	}
-	if context := (Codec{e.Seed, e.Parent, e.Depth}); context == *c {
+	// The parent is compared first, because it differs most often, and each comparison may miss the processor's cache.
+	if e.Depth == c.depth && e.Parent == c.parent && e.Seed == c.seed {
 		b = pack.Int(b, head)
 	} else {
-		*c = context
+		*c = Codec{e.Seed, e.Parent, e.Depth}
 		b = pack.Int(appendParent(pack.Text(pack.Int(b, head|hasContext), e.Seed), e), int64(e.Depth))
 	}
 	b = pack.Text(b, e.URL)

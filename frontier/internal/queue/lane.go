@@ -31,7 +31,6 @@ type Lane struct {
 type window struct {
 	head, fresh    [][]byte
 	reader, writer Codec
-	spare          []byte // the memory of a flushed chunk, for the next fresh one
 }
 
 // Len is the number of entries.
@@ -48,7 +47,7 @@ func (l *Lane) open() *window {
 func (l *Lane) Push(e *Entry) int {
 	w := l.open()
 	if n := len(w.fresh); n == 0 || len(w.fresh[n-1]) >= chunkSize {
-		w.fresh, w.writer, w.spare = append(w.fresh, w.spare), Codec{}, nil
+		w.fresh, w.writer = append(w.fresh, nil), Codec{}
 		l.next++
 	}
 	tail := &w.fresh[len(w.fresh)-1]
@@ -168,19 +167,6 @@ func (l *Lane) Flush(ops storage.Ops, prefix []byte, keep int) storage.Ops {
 	if len(w.head) == 0 {
 		l.window = nil
 	}
-	return ops
-}
-
-// FlushAndReuse is Flush for a lane that is written often and seldom read. It caches no
-// new chunk, and keeps the memory of one for the next entries.
-func (l *Lane) FlushAndReuse(ops storage.Ops, prefix []byte) storage.Ops {
-	w := l.window
-	if w == nil || len(w.fresh) == 0 {
-		return l.Flush(ops, prefix, 0)
-	}
-	spare := w.fresh[0][:0]
-	ops = l.Flush(ops, prefix, 0)
-	l.open().spare = spare
 	return ops
 }
 
