@@ -65,6 +65,15 @@ func TestNarrowingHoldsForWhatIsQueuedAndCanBeUndone(t *testing.T) {
 	}
 }
 
+func TestABounceThatARuleCutsShortEndsWithItsPageOnceTheRuleGoes(t *testing.T) {
+	r := newRig(t, web{"a/": page("a/1"), "a/1": ifCookie(page("a/2"), moved("a/set")), "a/set": moved("a/1", "k=v")}, nil, "a/")
+	r.step(3)
+	r.expect("narrowed", r.rerun(func(c *settings.Crawl) { c.Exclude = []string{"/set"} }), "")
+	r.expect("outcomes", r.lines(), "a/ 200, a/1 302")
+	r.expect("undone", r.rerun(func(c *settings.Crawl) { c.Exclude = nil }), "a/1, a/2, a/set")
+	r.expect("outcomes", r.lines(), "a/ 200, a/1 200, a/1 302, a/2 200, a/set 302")
+}
+
 func TestWideningTakesUpTheLinksThatWereTurnedAway(t *testing.T) {
 	w := web{
 		"a/d/": page("a/d/1", "a/e/1", "b/files/1", "b/other", "a/d/moved"), "a/d/1": page("a/e/1", "a/e/2", "a/d/deep"),

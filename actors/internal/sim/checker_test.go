@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"net/http"
 	"slices"
 	"time"
 
@@ -158,6 +159,9 @@ func (c *checker) committed(d *disk, commit storage.Commit) {
 	}
 	for _, r := range commit.Records {
 		p := c.web.pages[r.Outcome.URL]
+		if p != nil && p.needs != "" && r.Outcome.Status == http.StatusFound && len(c.operator.excluded) > 0 {
+			continue // a pattern has cut its cookie bounce short; the page itself must follow once that is taken back
+		}
 		if p == nil || !p.mayEndWith(&r.Outcome) {
 			c.fail("nothing lost", "%s writes a wrong outcome: %+v", d.generation.id, r.Outcome)
 		}
