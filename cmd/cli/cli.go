@@ -76,7 +76,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 		{"Crawl:", []*cobra.Command{a.runCommand(), a.demoCommand(), a.tryCommand(), a.initCommand(), a.checkCommand()}},
 		{"Ask a crawl, running or stopped:", []*cobra.Command{a.statusCommand(), a.whyCommand(), a.hostCommand(), a.taskCommand()}},
 		{"Steer a crawl:", []*cobra.Command{a.addCommand(), a.pauseCommand(), a.resumeCommand(), a.stopCommand(), a.excludeCommand(), a.retryCommand()}},
-		{"Use the output:", []*cobra.Command{a.exportCommand(), a.reportCommand()}},
+		{"Use the output:", []*cobra.Command{a.exportCommand(), a.reportCommand(), a.verifyCommand()}},
 		{"Run a cluster:", []*cobra.Command{a.secretCommand(), a.forgetCommand(), a.recoverCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -121,7 +121,7 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// faultsError says that a report found faults.
+// faultsError says that report or verify found faults.
 type faultsError struct{ error }
 
 func exitCode(err error) int {

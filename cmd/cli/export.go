@@ -17,13 +17,14 @@ import (
 func (a *app) exportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "export [DIR...]",
-		Short: "Turn a crawl's output into one JSONL or CSV file, or a tree of Markdown",
+		Short: "Turn a crawl's output into JSONL, CSV, Markdown, a mirror or a WACZ",
 		Long: "Turn a crawl's output into one JSONL or CSV file, or a tree of Markdown files, with the latest outcome of each URL.\n" +
+			"A mirror is a copy of the site to open from disk. A WACZ is the whole archive in one file, for ReplayWeb.page.\n" +
 			"For a cluster, name every node's folder.",
 		Example: fmt.Sprintf("  %[1]s export --format csv --out pages.csv\n  %[1]s export --extract -c new-fields.toml", a.name),
 	}
 	flags := crawlFlags(command)
-	to := newDestination(command, "the `PATH` of the file, or of the folder for Markdown", "jsonl", csvFormat, "markdown")
+	to := newDestination(command, "the `PATH` of the file, or of the folder for Markdown or a mirror", "jsonl", csvFormat, "markdown", "mirror", "wacz")
 	all := command.Flags().Bool("all", false, "keep every visit, not only the latest of each URL")
 	extract := command.Flags().Bool("extract", false, "apply the [extract] settings of -c to the stored WARC files, with no request")
 	unique := command.Flags().Bool("unique", false, "keep one page for each distinct text, preferring the canonical URL")
@@ -42,6 +43,9 @@ func (a *app) exportCommand() *cobra.Command {
 		}
 		format, err := to.format()
 		if err != nil {
+			return err
+		}
+		if err := checkArchiveFlags(command, export.Format(format), to.out); err != nil {
 			return err
 		}
 		o := export.Options{

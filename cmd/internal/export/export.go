@@ -91,6 +91,10 @@ func Run(ctx context.Context, o Options) error {
 	switch o.Format {
 	case Markdown:
 		return e.writeTree()
+	case Mirror:
+		return e.writeMirror()
+	case WACZ:
+		return e.writeWACZ()
 	case CSV:
 		return crawl.Save(o.Out, o.Stdout, func(w io.Writer) error { return writeCSV(outputs.ForExcel(w, o.Excel), e.visits) })
 	default:
@@ -159,6 +163,9 @@ func extraction(o Options, crawl *outputs.Crawl) (cfg settings.Config, reparse b
 	}
 	if o.Format == Markdown && !hasMarkdown {
 		cfg.Extract.Markdown, reparse = true, true
+	}
+	if o.Format == WACZ && !crawl.Has.Text && crawl.HasWARC() { // for the search in a replay tool
+		cfg.Extract.Text, reparse = true, true
 	}
 	switch {
 	case !reparse || crawl.HasWARC():

@@ -68,7 +68,7 @@ func Open(ctx context.Context, dirs []string) (*Crawl, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Crawl{listing: listing, warcs: map[string]*File{}, found: found{map[string]int64{}, map[*File]bool{}}, openFiles: openFiles{}}
+	c := &Crawl{listing: listing, warcs: map[string]*File{}, found: found{map[string]int64{}, map[*File]int64{}, map[*File]bool{}}, openFiles: openFiles{}}
 	c.files = slices.DeleteFunc(slices.Clone(listing.Files), func(f *File) bool { return !f.IsJSONL() && !f.IsWARC() })
 	// A node that stands by writes nothing, so only all of them together must have output.
 	if len(c.files) == 0 {
@@ -132,6 +132,7 @@ func (c *Crawl) indexLines(ctx context.Context, file int, referred map[string]bo
 		}
 		referred[o.WARCFile] = true
 		c.found.lines[o.Node]++
+		c.found.linesIn[f.File]++
 		c.Has.Text = c.Has.Text || o.Text != ""
 		c.Has.Markdown = c.Has.Markdown || o.Markdown != ""
 		c.Has.Links = c.Has.Links || len(o.Links) > 0

@@ -12,10 +12,23 @@ import (
 
 // found counts what the folders have, to compare with the crawl's tally.
 type found struct {
-	lines map[string]int64 // by the name of the node that wrote them
+	lines   map[string]int64 // by the name of the node that wrote them
+	linesIn map[*File]int64
 	// withoutLines are the WARC files whose visits have no line. Their outcomes cannot be
 	// counted, since a URL that got no answer has no record.
 	withoutLines map[*File]bool
+}
+
+// LinesOf counts the JSONL lines in the files of the node with an id, or of all nodes if that is "".
+// It also reports whether all visits in those files have a line.
+func (c *Crawl) LinesOf(id string) (lines int64, allHaveLines bool) {
+	allHaveLines = true
+	for _, f := range c.files {
+		if strings.Contains(f.Name, id) && c.listing.Named(f.Name) == f {
+			lines, allHaveLines = lines+c.found.linesIn[f], allHaveLines && !c.found.withoutLines[f]
+		}
+	}
+	return lines, allHaveLines
 }
 
 // Missing has a sentence, with the remedy, for each node whose outcomes are not all in the folders.

@@ -1,0 +1,150 @@
+package mirror
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/text/encoding/htmlindex"
+)
+
+// page rewrites one HTML document. Tags that it does not change keep their bytes.
+type page struct {
+	*links
+	legacyCharset string // of the page as it was served, or ""
+	out           strings.Builder
+	needsCharset  bool // the copy's <meta charset> is still to be written
+	foreignDepth  int  // open <svg> and <math> elements
+	frameDepth    int  // of <iframe srcdoc>
+}
+
+// maxFrameDepth bounds the work on documents within documents.
+const maxFrameDepth = 4
+
+// rewritePage returns a page's copy, in UTF-8.
+func rewritePage(s *site, f *file, body []byte) string {
+	label := f.charset
+	if _, err := htmlindex.Get(label); err != nil {
+		label = declaredCharset(body)
+	}
+	text, legacy := decodeText(body, label)
+	p := &page{links: newLinks(s, f, legacy), needsCharset: true}
+	if legacy != nil {
+		p.legacyCharset, _ = htmlindex.Name(legacy)
+	}
+	p.applyBase(text)
+	return p.rewrite(text)
+}
+
+// applyBase finds the first <base href>, which also counts for the links before it.
+func (p *page) applyBase(text string) {
+	tokens := html.NewTokenizer(strings.NewReader(text))
+	for tokens.Next() != html.ErrorToken {
+		if name, _ := tokens.TagName(); string(name) != "base" {
+			continue
+		}
+		for more := true; more; {
+			var key, value []byte
+			if key, value, more = tokens.TagAttr(); string(key) == "href" {
+				p.base.Rebase(value)
+				p.rebased = true
+				return
+			}
+		}
+	}
+}
+
+func (p *page) rewrite(text string) string {
+	tokens := html.NewTokenizer(strings.NewReader(text))
+	var inside string // the element whose start tag was the last token
+	for {
+		kind := tokens.Next()
+		raw, parent := string(tokens.Raw()), inside
+		inside = ""
+		switch kind {
+		case html.ErrorToken:
+			return p.out.String()
+		case html.StartTagToken, html.SelfClosingTagToken:
+			inside = p.startTag(tokens, raw)
+		case html.EndTagToken:
+			name, _ := tokens.TagName()
+			if isForeign(string(name)) {
+				p.foreignDepth = max(0, p.foreignDepth-1)
+			}
+			if !p.from.isDOM || string(name) != "script" {
+				p.out.WriteString(raw)
+			}
+		case html.TextToken:
+			p.text(raw, parent)
+		default:
+			p.out.WriteString(raw)
+		}
+	}
+}
+
+func isForeign(element string) bool { return element == "svg" || element == "math" }
+
+func (p *page) text(raw, parent string) {
+	switch {
+	case parent == "style":
+		raw = p.css(raw)
+	case parent == "script" && p.from.isDOM:
+		return
+	case strings.TrimSpace(raw) != "":
+		p.writeCharset()
+	}
+	p.out.WriteString(raw)
+}
+
+func (p *page) writeCharset() {
+	if p.needsCharset {
+		p.out.WriteString(`<meta charset="utf-8">`)
+	}
+	p.needsCharset = false
+}
+
+// startTag writes the tag that tokens has just read, and returns the name of the element that it opens, if any.
+func (p *page) startTag(tokens *html.Tokenizer, raw string) (opened string) {
+	t := tokens.Token()
+	isXML := p.foreignDepth > 0 || isForeign(t.Data) || p.from.mediaType != htmlType
+	closed := t.Type == html.SelfClosingTagToken && isXML
+	if closed || t.Data == "noscript" || t.Data == "noframes" {
+		tokens.NextIsNotRawText()
+	}
+	if isForeign(t.Data) && !closed {
+		p.foreignDepth++
+	}
+	if t.Data != "html" && t.Data != "head" {
+		p.writeCharset()
+	}
+	if !p.isLeftOut(&t) {
+		before := slices.Clone(t.Attr)
+		p.rewriteAttributes(&t)
+		if !slices.Equal(before, t.Attr) {
+			raw = t.String()
+		}
+		p.out.WriteString(raw)
+		// The copy of an XHTML page is read as HTML, in which such an element would swallow the rest.
+		if closed && p.foreignDepth == 0 && slices.Contains([]string{"script", "style", "title", "textarea", "iframe", "a", "div", "span"}, t.Data) {
+			p.out.WriteString("</" + t.Data + ">")
+		}
+	}
+	if closed {
+		return ""
+	}
+	return t.Data
+}
+
+// isLeftOut is true of a rendered page's scripts, and of what would mislead a browser that reads from disk.
+func (p *page) isLeftOut(t *html.Token) bool {
+	switch t.Data {
+	case "meta":
+		return charsetOfMeta(t) != "" || strings.EqualFold(attribute(t, "http-equiv"), "content-security-policy")
+	case "script":
+		return p.from.isDOM
+	case "link":
+		rel := strings.ToLower(attribute(t, "rel"))
+		return p.from.isDOM && (rel == "modulepreload" || rel == "preload" && attribute(t, "as") == "script")
+	}
+	return false
+}

@@ -1,0 +1,220 @@
+package mirror
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/troupe-crawler/troupe/cmd/internal/captures"
+	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
+	"github.com/troupe-crawler/troupe/internal/contenttype"
+	"github.com/troupe-crawler/troupe/internal/rendering"
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+// site says what each URL is in the mirror: a file, a redirect, or nothing.
+type site struct {
+	catalog   *captures.Catalog
+	files     map[string]*file // by URL
+	redirects map[string]redirect
+	filter    *urls.ParamFilter
+	leftOut   omissions
+}
+
+// file is one file of the mirror.
+type file struct {
+	url, name          string
+	place              outputs.Place // of the record with the body
+	mediaType, charset string
+	digest             string
+	firstFetched       time.Time
+	isDOM              bool
+}
+
+type redirect struct{ url, fragment string }
+
+// choose takes for each URL the latest capture that did not fail.
+func (s *site) choose(ctx context.Context, crawl *outputs.Crawl, parser *outputs.Parser) error {
+	doms := map[string]*file{}
+	err := s.catalog.Each(ctx, func(history []captures.Capture) error {
+		latest := &history[len(history)-1]
+		if url, isDOM := strings.CutPrefix(latest.URL, rendering.DOMPrefix); isDOM {
+			doms[url] = &file{url: url, place: latest.Place, mediaType: htmlType, charset: "utf-8", firstFetched: history[0].Date, isDOM: true}
+			return nil
+		}
+		if _, err := urls.Parse(latest.URL); err != nil || !latest.IsGet() || urls.Split(latest.URL).Target == "/robots.txt" {
+			return nil
+		}
+		return s.chooseFrom(history)
+	})
+	if err != nil || len(doms) == 0 {
+		return err
+	}
+	// Only the visits tell whether a later capture is the page as served, or another page's subrequest for it.
+	return crawl.EachOf(ctx, parser, outputs.LatestKnown, func(v *outputs.Visit) error {
+		if dom := doms[v.URL]; dom != nil && v.Rendered && v.Task == "" {
+			s.files[v.URL] = dom
+		}
+		return nil
+	})
+}
+
+func (s *site) chooseFrom(history []captures.Capture) error {
+	url := history[0].URL
+	for _, c := range slices.Backward(history) {
+		if c.Failed() {
+			continue
+		}
+		if c.IsRedirect() {
+			s.addRedirect(url, c.Location)
+			return nil
+		}
+		original, err := s.catalog.Original(&c)
+		switch {
+		case err != nil:
+			return err
+		case original == nil:
+			s.leftOut.add(noOriginal, url)
+		case original.IsRedirect():
+			s.addRedirect(url, original.Location)
+		case original.Status/100 != 2 || c.Status >= http.StatusBadRequest:
+		case original.Cut != "" && !captures.IsHTML(original.MediaType()):
+			s.leftOut.add(cutFile, url)
+		default:
+			return s.addFile(&c, original, history[0].Date)
+		}
+		return nil
+	}
+	if history[len(history)-1].Cut != "" {
+		s.leftOut.add(cutFile, url)
+	}
+	return nil
+}
+
+func (s *site) addRedirect(from string, location []byte) {
+	var base urls.Base
+	base.Reset(from, nil)
+	if to, ok := base.Resolve(nil, location); ok {
+		s.redirects[from] = redirect{string(to), fragmentOf(string(location))}
+	}
+}
+
+func (s *site) addFile(c, original *captures.Capture, firstFetched time.Time) error {
+	typed := c // a duplicate may have another type than its original
+	if c.Status == http.StatusNotModified {
+		typed = original
+	}
+	f := &file{
+		url: c.URL, place: original.Place, digest: original.Digest, firstFetched: firstFetched,
+		mediaType: typed.MediaType(), charset: contenttype.Charset(typed.ContentType),
+	}
+	s.files[c.URL] = f
+	if original.Cut != "" {
+		s.leftOut.add(cutPage, c.URL)
+	}
+	if f.mediaType != "" {
+		return nil
+	}
+	return s.catalog.Read(f.place, func(_ *captures.Capture, m *captures.Message) error {
+		if body, err := m.Decoded(); err == nil { // writing the file reports a body that cannot be decoded
+			start, _ := io.ReadAll(io.LimitReader(body, 512))
+			f.mediaType, _, _ = strings.Cut(http.DetectContentType(start), ";")
+		}
+		if f.mediaType == "text/plain" && strings.HasSuffix(urls.Split(f.url).Path, ".css") {
+			f.mediaType = cssType
+		}
+		return nil
+	})
+}
+
+// maxRedirects is how many redirects a link is followed through, as by a browser.
+const maxRedirects = 20
+
+// find returns the file that a browser reaches from a URL, or nil, and the fragment that it has then.
+func (s *site) find(url, fragment string) (*file, string) {
+	for range maxRedirects {
+		if _, redirects := s.redirects[url]; !redirects && s.files[url] == nil {
+			url = string(s.filter.Apply([]byte(url)))
+		}
+		if f := s.files[urls.WithRoute(url, fragment)]; f != nil && f.isDOM && isRoute(fragment) {
+			return f, placeInRoute(fragment)
+		}
+		if f := s.files[url]; f != nil {
+			return f, fragment
+		}
+		next, ok := s.redirects[url]
+		if !ok {
+			break
+		}
+		url = next.url
+		if next.fragment != "" {
+			fragment = next.fragment
+		}
+	}
+	return nil, ""
+}
+
+// fragmentOf returns a reference's fragment with its "#", or "".
+func fragmentOf(reference string) string {
+	if i := strings.IndexByte(reference, '#'); i >= 0 {
+		return reference[i:]
+	}
+	return ""
+}
+
+func isRoute(fragment string) bool {
+	return strings.HasPrefix(fragment, "#/") || strings.HasPrefix(fragment, "#!/")
+}
+
+// placeInRoute returns the fragment for a heading of a route's page, which docsify names as ?id=.
+func placeInRoute(route string) string {
+	if _, id, ok := strings.Cut(route, "?id="); ok {
+		return "#" + id
+	}
+	return fragmentOf(route[1:])
+}
+
+// omission is a way in which the mirror lacks something that the crawl fetched. It ends the warning's first clause.
+type omission string
+
+const (
+	noOriginal  omission = "left out, because the WARC file with the body is in none of the folders"
+	cutFile     omission = "left out, because the download is not whole"
+	cutPage     omission = "cut short by limits.page_size"
+	tooLarge    omission = "too large to point its links at the mirror"
+	undecodable omission = "not whole, because the server's compressed body cannot be decoded"
+)
+
+// omissions counts the URLs of each omission, and keeps the first as an example. Its zero value is ready.
+type omissions struct{ byKind map[omission]omitted }
+
+type omitted struct {
+	count int
+	first string
+}
+
+func (o *omissions) add(kind omission, url string) {
+	if o.byKind == nil {
+		o.byKind = map[omission]omitted{}
+	}
+	so := o.byKind[kind]
+	if so.count == 0 {
+		so.first = url
+	}
+	so.count++
+	o.byKind[kind] = so
+}
+
+func (o *omissions) report(warn func(string)) {
+	for _, kind := range slices.Sorted(maps.Keys(o.byKind)) {
+		so := o.byKind[kind]
+		warn(fmt.Sprintf("%s %s; the first is %s", english.Plural(so.count, "file is", "files are"), kind, outputs.Line(so.first)))
+	}
+}
