@@ -40,7 +40,7 @@ import (
 var (
 	// ErrUnreachable means that the crawl ended without an answer to any seed or task.
 	ErrUnreachable = errors.New("no request got an answer")
-	// ErrWaiting means that URLs are left for hosts that stopped answering, or because of a fault
+	// ErrWaiting means that URLs are left for hosts that stopped answering, for a login that failed, or because of a fault
 	// on our side, such as having no network. Run the crawl again.
 	ErrWaiting = errors.New("URLs are left waiting for hosts that stopped answering; run it again to try them")
 	// ErrOtherCrawl means that the folder holds a crawl that has none of the given seeds.
@@ -231,6 +231,8 @@ func (n *Node) runError(ended message.Ended) error {
 			"or give one of its seeds too in order to add to it", ErrOtherCrawl, n.cfg.Crawl.Dir)
 	case !ended.Finished:
 		return nil
+	case ended.LoginFailure != "":
+		return loginError(ended.LoginFailure)
 	case ended.Stranded > 0 && ended.Outage != "":
 		return outageError{ended.Stranded, ended.Outage}
 	case ended.Stranded > 0:
@@ -242,6 +244,13 @@ func (n *Node) runError(ended message.Ended) error {
 	}
 	return fmt.Errorf("no seed could be reached: %w", ErrUnreachable)
 }
+
+// loginError is ErrWaiting, with a text that says why a login failed.
+type loginError string
+
+func (e loginError) Error() string { return "URLs stay queued, because " + string(e) }
+
+func (loginError) Unwrap() error { return ErrWaiting }
 
 // outageError is ErrWaiting, with a text that blames no host.
 type outageError struct {

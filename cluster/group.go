@@ -54,6 +54,8 @@ type Ending struct {
 	// TurnedAway is that of a finished crawl's status, filled up with zero values.
 	TurnedAway [status.TopDestinations]status.Destination `json:"turned_away,omitzero"`
 	Outage     string                                     `json:"outage,omitempty"` // the fault of our own for which some of Stranded wait, if any
+	// LoginFailure says why a login could not be made, if URLs wait for one.
+	LoginFailure string `json:"login_failure,omitempty"`
 }
 
 // Seat is the group's record of one member. A member that has died or left keeps its

@@ -75,12 +75,13 @@ func (l *Leader) detectEnd(now time.Time, pass *model.Pass) *Ending {
 	}
 	var parkedURLs int64
 	var hostsToGiveUp, once, blocked bool
-	var outage string
+	var outage, loginFailure string
 	for id, r := range reports {
 		parkedURLs += r.ParkedUrls
 		if r.Outage != "" { // of several, always the same one, whatever the map's order
 			outage = max(outage, "on the node "+l.tracker.node(id).beat.Name+", "+r.Outage)
 		}
+		loginFailure = max(loginFailure, r.LoginFailure)
 		hostsToGiveUp = hostsToGiveUp || r.NeverAnswered
 		blocked = blocked || r.BlockedUrls > 0 // only a running crawl can be told to unblock them
 		once = once || l.tracker.node(id).beat.Once
@@ -94,7 +95,7 @@ func (l *Leader) detectEnd(now time.Time, pass *model.Pass) *Ending {
 	}
 	if l.termination.endRound(reports, hostsToGiveUp) {
 		*pass = pass.Finished(parkedURLs)
-		return &Ending{Finished: true, TurnedAway: mostLinked(reports), Stranded: parkedURLs, Outage: outage, Counts: l.tracker.counts(g)}
+		return &Ending{Finished: true, TurnedAway: mostLinked(reports), Stranded: parkedURLs, Outage: outage, LoginFailure: loginFailure, Counts: l.tracker.counts(g)}
 	}
 	l.broadcast(now)
 	return nil

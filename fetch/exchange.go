@@ -165,6 +165,9 @@ func (x *exchange) prepare() error {
 	if lease.Subrequest != nil {
 		return x.request.buildSubrequest(lease, f.hosts)
 	}
+	if x.job.kind == model.KindLogin {
+		return x.prepareLogin()
+	}
 	task, err := leasedTask(lease)
 	if err == nil && f.hooks.Before != nil && x.job.kind != model.KindRobots {
 		task, err = f.hooks.callBefore(x.job.ctx, lease.Url, task)

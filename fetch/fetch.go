@@ -52,6 +52,7 @@ type Fetcher struct {
 	minRate    float64 // bytes per second; see settings.MinRate
 
 	hosts      *hosts
+	logins     map[string]*login // by URL
 	rules      bodyRules
 	dropParams *urls.ParamFilter
 	transport  *transport.Transport
@@ -74,6 +75,10 @@ func New(o Options) (*Fetcher, error) { return newFetcher(o, transport.SystemLoo
 func newFetcher(o Options, lookup transport.Lookup) (*Fetcher, error) {
 	cfg := o.Config
 	hosts, err := newHosts(cfg)
+	if err != nil {
+		return nil, err
+	}
+	logins, err := newLogins(cfg.Logins)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +106,7 @@ func newFetcher(o Options, lookup transport.Lookup) (*Fetcher, error) {
 			"max_connections", cfg.Fetch.MaxConnections, "allowed", most)
 	}
 	f := &Fetcher{
-		running: running, rendered: rendered,
+		running: running, rendered: rendered, logins: logins,
 		cfg: cfg, hooks: o.Hooks, log: log,
 		writesWARC: slices.Contains(cfg.Output.Formats, settings.WARC),
 		minRate:    float64(settings.MinRate(cfg.Fetch)),
@@ -138,6 +143,10 @@ func (f *Fetcher) Fetch(ctx context.Context, lease *wire.Lease, permitted func()
 		process: f.hooks.Process != nil && kind != model.KindRobots && kind != model.KindSubrequest,
 	}, result)
 	defer x.end()
+	if kind == model.KindLogin {
+		x.job = job{ctx: ctx, lease: lease, kind: kind}
+		defer x.hideSecrets()
+	}
 	x.report(x.fetch(permitted))
 	return result
 }

@@ -42,6 +42,11 @@ func (x *exchange) interpret(policy *bodyPolicy) error {
 		x.result.Response = x.response.forBrowser(body)
 		return nil
 	}
+	if x.job.lease.Login != nil {
+		if err := x.readLogin(body); err != nil || x.job.kind == model.KindLogin {
+			return err
+		}
+	}
 	if x.needsBrowser(body, policy) {
 		x.result.Response = x.response.forBrowser(body)
 		return nil

@@ -143,6 +143,9 @@ func (r *bodyRules) policyFor(body *bodyFacts) bodyPolicy {
 			p.decoded = r.limits.forPage(media)
 		}
 		p.received = p.decoded
+	case model.KindLogin:
+		p.decode, p.decoded = isHTML(media) && !body.redirect, r.limits.page
+		p.received = p.decoded
 	case model.KindCheck:
 		p.decode, p.decoded = p.process, limit{size: r.limits.page.size}
 		p.received = limit{size: checkSize}

@@ -96,6 +96,11 @@ func (r *renderer) render(ctx context.Context, page *wire.RenderJob, request ren
 			result.Location = urls.WithRoute(target, rendered.Redirect)
 		}
 	}
+	if page.Lease.GetLogin() != nil && x.job.dom {
+		if err := x.readLogin(body); err != nil {
+			return err
+		}
+	}
 	if err := x.readContent(body, &bodyPolicy{parse: true, process: x.job.process}); err != nil {
 		x.result.failWith(err)
 	}

@@ -79,7 +79,14 @@ func (f *Frontier) SetPass(now time.Time, pass model.Pass) {
 // Retry starts to queue finished URLs again: the failed ones, or all whose outcome
 // the named node wrote. A task that may not be repeated is left alone. It is done
 // when Retried says so, and does not start while another is running.
-func (f *Frontier) Retry(node string) bool { return f.outcomes.Retry(f.table, node) }
+// Without a node, it also lets the logins that have failed try again.
+func (f *Frontier) Retry(node string) bool {
+	started := f.outcomes.Retry(f.table, node)
+	if started && node == "" {
+		f.outcomes.AddRetried(f.logins.Retry())
+	}
+	return started
+}
 
 // RetryFailures is like Retry, for the failed URLs that filter matches.
 func (f *Frontier) RetryFailures(filter api.FailureFilter) bool {

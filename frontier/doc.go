@@ -24,6 +24,8 @@
 //     report answers [Frontier.Why].
 //  7. commit has collected all those changes, and [Frontier.Flush] takes them as one.
 //
+// With a [[login]], logingate stands before steps 4 and 5, and applies the rules of package login.
+//
 // Admission remembers the links that it turns away. When the rules change, review judges
 // those and the queues again. When there are too many hosts, residency moves some out of memory.
 //

@@ -12,6 +12,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/commit"
 	"github.com/troupe-crawler/troupe/frontier/internal/dispatch"
 	"github.com/troupe-crawler/troupe/frontier/internal/history"
+	"github.com/troupe-crawler/troupe/frontier/internal/logingate"
 	"github.com/troupe-crawler/troupe/frontier/internal/outbox"
 	"github.com/troupe-crawler/troupe/frontier/internal/outcomes"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
@@ -50,6 +51,10 @@ type Options struct {
 	// SecretDigest, if set, gives a short digest of a [[host]] table's secrets, or 0 if it cannot. The digest
 	// is stored after a 401 or 403, so that a run with other secrets can say that a retry may help.
 	SecretDigest func(*settings.Host) uint16
+	// LoginDigest is the same for a [[login]] table. A login that has failed is tried again once the digest changes.
+	LoginDigest func(*settings.Login) uint16
+	// OneLoginTry gives a login no second try. It is for a caller that stores nothing, and so cannot count tries across runs.
+	OneLoginTry bool
 	// Random gives each new partition the key of its fingerprints. Nil is crypto/rand; a simulation gives a seeded source.
 	Random io.Reader
 	// ResidentHosts is the number of hosts in memory above which some become dormant; 0 is the default. A simulation gives very few.
@@ -76,6 +81,7 @@ type Frontier struct {
 	dispatcher *dispatch.Dispatcher
 	results    *results.Handler
 	rendering  *secondstage.Stage
+	logins     *logingate.Gate // nil without a [[login]]
 	reviewer   *review.Reviewer
 	residency  *residency.Manager
 	hostReport *report.Hosts
@@ -114,6 +120,8 @@ func New(now time.Time, o Options) (_ *Frontier, err error) {
 		Clock: f.clock, Scheduler: f.scheduler, Cache: f.cache, Admission: f.admission, Robots: f.robots, Outcomes: f.outcomes,
 		Commit: f.commit, RenderQueue: renderQueue,
 	}
+	f.logins = f.newLoginGate(&o)
+	f.results.Logins = f.logins
 	subrequestTable := &subrequests.Table{
 		Retries: cfg.Fetch.Retries,
 		Clock:   f.clock, Partitions: f.table, Scheduler: f.scheduler, Cache: f.cache, Admission: f.admission, Results: f.results, Commit: f.commit,
@@ -121,16 +129,16 @@ func New(now time.Time, o Options) (_ *Frontier, err error) {
 	f.dispatcher = &dispatch.Dispatcher{
 		Retries: cfg.Fetch.Retries, Requisites: cfg.Crawl.Requisites, MaxCrawlDelay: cfg.Politeness.MaxCrawlDelay,
 		Clock: f.clock, Scheduler: f.scheduler, Cache: f.cache, Admission: f.admission, Robots: f.robots, Outcomes: f.outcomes,
-		Commit: f.commit, Reads: f.reads, RenderQueue: renderQueue, Subrequests: subrequestTable,
+		Commit: f.commit, Reads: f.reads, RenderQueue: renderQueue, Subrequests: subrequestTable, Logins: f.logins,
 	}
-	f.rendering = &secondstage.Stage{Clock: f.clock, Pages: renderQueue, Subrequests: subrequestTable, Dispatcher: f.dispatcher, Results: f.results}
+	f.rendering = &secondstage.Stage{Clock: f.clock, Pages: renderQueue, Subrequests: subrequestTable, Dispatcher: f.dispatcher, Results: f.results, Logins: f.logins}
 	f.reviewer = &review.Reviewer{
 		Clock: f.clock, Table: f.table, Scheduler: f.scheduler, Admission: f.admission, Outcomes: f.outcomes, Commit: f.commit, Reads: f.reads,
 	}
 	f.hostReport = &report.Hosts{Node: o.Node, Clock: f.clock, Table: f.table, Scheduler: f.scheduler}
 	f.urlReport = &report.URLs{
 		RobotsToken: token,
-		Table:       f.table, Scheduler: f.scheduler, Admission: f.admission, History: f.history, Hosts: f.hostReport,
+		Table:       f.table, Scheduler: f.scheduler, Admission: f.admission, History: f.history, Hosts: f.hostReport, Logins: f.logins,
 	}
 	f.residency = residency.New(cmp.Or(o.ResidentHosts, residency.DefaultLimit), residency.Parts{
 		Clock: f.clock, Table: f.table, Commit: f.commit, Reads: f.reads, Scheduler: f.scheduler, Cache: f.cache,
@@ -164,6 +172,7 @@ func (f *Frontier) Adopt(now time.Time, loaded *Shard, epoch uint64) {
 	f.outbox.Adopt(loaded.outbox)
 	f.history.Adopt(loaded.history)
 	f.scheduler.Adopt(s)
+	f.logins.Adopt(s, loaded.logins)
 	f.residency.Adopt(s)
 	f.outcomes.CountMendable(s)
 	if s.Unscheduled && f.outcomes.Config.Recrawl.Enabled {
@@ -186,6 +195,7 @@ func (f *Frontier) Release(p model.Partition) {
 	f.outbox.Release(p)
 	f.history.Release(p)
 	f.rendering.Close(s)
+	f.logins.Release(s)
 	f.scheduler.Release(s)
 	for _, h := range s.Hosts {
 		f.cache.Evict(h)
@@ -212,5 +222,5 @@ func (f *Frontier) SetGate(p model.Partition, g Gate) {
 // Parked hosts, exhausted budgets and revisits that are not yet due do not count.
 func (f *Frontier) Busy() bool {
 	return f.scheduler.Active() > 0 || f.scheduler.Leased() > 0 || !f.rendering.Idle() ||
-		f.reads.Open() > 0 || f.history.Scanning() || f.reviewer.Pending() || f.outbox.Len() > 0 || f.residency.Busy()
+		f.reads.Open() > 0 || f.history.Scanning() || f.reviewer.Pending() || f.outbox.Len() > 0 || f.logins.Busy() || f.residency.Busy()
 }

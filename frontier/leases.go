@@ -12,6 +12,7 @@ import (
 // Next returns a lease that may be fetched at once, or nil if there is none yet.
 func (f *Frontier) Next(now time.Time) *wire.Lease {
 	f.clock.Set(now)
+	f.logins.Advance()
 	return f.dispatcher.Next()
 }
 
@@ -32,11 +33,16 @@ func (f *Frontier) Finish(now time.Time, r *wire.Result) bool {
 		return false
 	}
 	f.clock.Set(now)
-	if l.Subrequest != nil {
+	switch {
+	case l.Subrequest != nil:
+		f.logins.SubrequestEnded(l, r)
 		f.rendering.Subrequests.Finish(l, r)
-	} else {
+	case l.Entry.Kind == model.KindLogin:
+		f.logins.Finish(l, r)
+	default:
 		f.results.Finish(l, r)
 	}
+	f.logins.Advance()
 	return true
 }
 
@@ -60,7 +66,7 @@ func (f *Frontier) Allow(limit int64) { f.scheduler.Allow(limit) }
 // BudgetExhausted reports that the pages given by Allow are used up.
 func (f *Frontier) BudgetExhausted() bool { return f.scheduler.BudgetExhausted() }
 
-// ParkedURLs counts the URLs that wait for hosts that have stopped answering, or for the end of
+// ParkedURLs counts the URLs that wait for hosts that have stopped answering, for a login, or for the end of
 // an outage that has outlasted the run's wait. It also says whether GiveUp would end any. It walks every host in memory.
 func (f *Frontier) ParkedURLs() (n int64, canGiveUp bool) { return f.scheduler.ParkedURLs() }
 

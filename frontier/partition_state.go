@@ -7,6 +7,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/admission"
 	"github.com/troupe-crawler/troupe/frontier/internal/cache"
 	"github.com/troupe-crawler/troupe/frontier/internal/history"
+	"github.com/troupe-crawler/troupe/frontier/internal/logingate"
 	"github.com/troupe-crawler/troupe/frontier/internal/outbox"
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
@@ -23,6 +24,7 @@ type Shard struct {
 	admission *admission.Partition
 	outbox    *outbox.Queue
 	history   *history.Partition
+	logins    logingate.Records
 }
 
 // Load reads a partition. It touches no Frontier, so it may run on any goroutine.
@@ -52,7 +54,13 @@ func load(store storage.Reader, p model.Partition) (*Shard, error) {
 	if err != nil {
 		return nil, err
 	}
-	loaded := &Shard{s, known, outbox.NewQueue(s, m.outbox), history.NewPartition(s, m.log)}
+	loaded := &Shard{s, known, outbox.NewQueue(s, m.outbox), history.NewPartition(s, m.log), nil}
+	if value != nil {
+		loaded.logins, err = logingate.Load(store, p)
+		if err != nil {
+			return nil, err
+		}
+	}
 	if s.HasFailures("") {
 		if err := loaded.history.LoadLatest(store); err != nil {
 			return nil, err

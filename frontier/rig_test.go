@@ -163,7 +163,7 @@ func (r *rig) must(err error) {
 
 func (r *rig) crash() {
 	r.starts++
-	f, err := New(r.now, Options{Config: r.cfg, Node: "n1", FirstLease: r.starts << 32, Cookies: r.jars, SecretDigest: secrets.NewDigester(), ResidentHosts: r.residentHosts})
+	f, err := New(r.now, Options{Config: r.cfg, Node: "n1", FirstLease: r.starts << 32, Cookies: r.jars, SecretDigest: secrets.NewDigester(), LoginDigest: placeDigest, ResidentHosts: r.residentHosts})
 	r.must(err)
 	r.Frontier = f
 	for p := range model.Partition(model.Partitions) {
@@ -242,6 +242,9 @@ func (r *rig) await() *wire.Lease {
 		}
 		if r.deliver() {
 			continue
+		}
+		if l := r.next(); l != nil { // it has waited for that commit
+			return l
 		}
 		if _, canGiveUp := r.ParkedURLs(); !r.Busy() && canGiveUp {
 			r.GiveUp(r.now)

@@ -38,7 +38,11 @@ func digest(host *settings.Host) uint16 {
 	for _, h := range headers {
 		text.WriteString(h.Name + ":" + h.Value + "\n")
 	}
-	sum, err := pbkdf2.Key(sha256.New, text.String(), []byte("troupe credentials for "+host.Match), digestRounds, sha256.Size)
+	return shortDigest(text.String(), "troupe credentials for "+host.Match)
+}
+
+func shortDigest(secret, salt string) uint16 {
+	sum, err := pbkdf2.Key(sha256.New, secret, []byte(salt), digestRounds, sha256.Size)
 	if err != nil {
 		return 0
 	}

@@ -20,7 +20,7 @@ const (
 	maxCAFile     = 16 << 20
 )
 
-// Check reads the cluster's secret, the hosts' credentials, the CA file and the proxies as a
+// Check reads the cluster's secret, the credentials of hosts and logins, the CA file and the proxies as a
 // run does, so that a bad one is refused before anything starts.
 func Check(cfg settings.Config) error {
 	if cfg.Cluster.Listen != "" {
@@ -30,6 +30,11 @@ func Check(cfg settings.Config) error {
 	}
 	for _, host := range cfg.Hosts {
 		if _, err := HostHeaders(host); err != nil {
+			return err
+		}
+	}
+	for i := range cfg.Logins {
+		if _, err := LoginFields(&cfg.Logins[i]); err != nil {
 			return err
 		}
 	}

@@ -1585,6 +1585,7 @@ type Report struct {
 	Stale           bool                   `protobuf:"varint,50,opt,name=stale,proto3" json:"stale,omitempty"`                                                                                                       // its folder is older than a follower's copy, so it must give up its partitions
 	Writers         []*Writer              `protobuf:"bytes,51,rep,name=writers,proto3" json:"writers,omitempty"`                                                                                                    // of the outcomes in its partitions; its own entries have kept
 	BlockedUrls     int64                  `protobuf:"varint,30,opt,name=blocked_urls,json=blockedUrls,proto3" json:"blocked_urls,omitempty"`                                                                        // URLs of blocked hosts, if it is idle
+	LoginFailure    string                 `protobuf:"bytes,80,opt,name=login_failure,json=loginFailure,proto3" json:"login_failure,omitempty"`                                                                      // why some of its URLs wait for a login, if it is idle
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -1799,6 +1800,13 @@ func (x *Report) GetBlockedUrls() int64 {
 		return x.BlockedUrls
 	}
 	return 0
+}
+
+func (x *Report) GetLoginFailure() string {
+	if x != nil {
+		return x.LoginFailure
+	}
+	return ""
 }
 
 // Beat asks the leader for a permit.
@@ -2504,7 +2512,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x04R\aattempt\x12,\n" +
 	"\bposition\x18\x03 \x01(\v2\x10.troupe.PositionR\bposition\x12\x12\n" +
-	"\x04part\x18\x04 \x01(\rR\x04part\"\xb4\x06\n" +
+	"\x04part\x18\x04 \x01(\rR\x04part\"\xd9\x06\n" +
 	"\x06Report\x12\x1a\n" +
 	"\bfrontier\x18\x01 \x01(\x04R\bfrontier\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +
@@ -2535,7 +2543,8 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06outage\x18\x19 \x01(\tR\x06outage\x12\x14\n" +
 	"\x05stale\x182 \x01(\bR\x05stale\x12(\n" +
 	"\awriters\x183 \x03(\v2\x0e.troupe.WriterR\awriters\x12!\n" +
-	"\fblocked_urls\x18\x1e \x01(\x03R\vblockedUrls\x1a=\n" +
+	"\fblocked_urls\x18\x1e \x01(\x03R\vblockedUrls\x12#\n" +
+	"\rlogin_failure\x18P \x01(\tR\floginFailure\x1a=\n" +
 	"\x0fTurnedAwayEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8d\x03\n" +

@@ -906,9 +906,8 @@ type LoginRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Url   string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"` // of the [[login]] table, as it is written there
 	// The rest is for model.KindLogin only.
-	Referer       string     `protobuf:"bytes,2,opt,name=referer,proto3" json:"referer,omitempty"`
-	FindForm      bool       `protobuf:"varint,3,opt,name=find_form,json=findForm,proto3" json:"find_form,omitempty"`
-	Submit        *LoginForm `protobuf:"bytes,4,opt,name=submit,proto3" json:"submit,omitempty"` // to send to the lease's URL, with the secrets filled in
+	FindForm      bool       `protobuf:"varint,2,opt,name=find_form,json=findForm,proto3" json:"find_form,omitempty"`
+	Submit        *LoginForm `protobuf:"bytes,3,opt,name=submit,proto3" json:"submit,omitempty"` // to send to the lease's URL, with the secrets filled in
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -946,13 +945,6 @@ func (*LoginRequest) Descriptor() ([]byte, []int) {
 func (x *LoginRequest) GetUrl() string {
 	if x != nil {
 		return x.Url
-	}
-	return ""
-}
-
-func (x *LoginRequest) GetReferer() string {
-	if x != nil {
-		return x.Referer
 	}
 	return ""
 }
@@ -1894,12 +1886,11 @@ const file_lease_proto_rawDesc = "" +
 	"\bresponse\x18< \x01(\v2\x10.troupe.ResponseR\bresponse\x12/\n" +
 	"\trendering\x18= \x01(\v2\x11.troupe.RenderingR\trendering\x12#\n" +
 	"\rneeds_browser\x18> \x01(\bR\fneedsBrowser\x12)\n" +
-	"\x05login\x18P \x01(\v2\x13.troupe.LoginAnswerR\x05login\"\x82\x01\n" +
+	"\x05login\x18P \x01(\v2\x13.troupe.LoginAnswerR\x05login\"h\n" +
 	"\fLoginRequest\x12\x10\n" +
-	"\x03url\x18\x01 \x01(\tR\x03url\x12\x18\n" +
-	"\areferer\x18\x02 \x01(\tR\areferer\x12\x1b\n" +
-	"\tfind_form\x18\x03 \x01(\bR\bfindForm\x12)\n" +
-	"\x06submit\x18\x04 \x01(\v2\x11.troupe.LoginFormR\x06submit\"\x88\x01\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12\x1b\n" +
+	"\tfind_form\x18\x02 \x01(\bR\bfindForm\x12)\n" +
+	"\x06submit\x18\x03 \x01(\v2\x11.troupe.LoginFormR\x06submit\"\x88\x01\n" +
 	"\vLoginAnswer\x12\x1b\n" +
 	"\tlogged_in\x18\x01 \x01(\bR\bloggedIn\x12%\n" +
 	"\x04form\x18\x02 \x01(\v2\x11.troupe.LoginFormR\x04form\x12!\n" +

@@ -30,6 +30,7 @@ func (a *Actor) report(now time.Time) *wire.Report {
 	if r.Idle {
 		r.ParkedUrls, r.NeverAnswered = a.parked.count()
 		r.BlockedUrls = a.parked.blocked
+		r.LoginFailure = a.frontier.LoginFailure()
 	}
 	return r
 }

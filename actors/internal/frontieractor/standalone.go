@@ -65,7 +65,8 @@ func (s *standalone) lead(now time.Time, seeded bool) {
 		s.setPass(now, group.Pass.Finished(parked))
 	}
 	if ends {
-		s.shutdown.begin(now, message.Ended{Ending: cluster.Ending{Finished: true, Stranded: parked, Outage: s.frontier.Totals().Outage}})
+		ending := cluster.Ending{Finished: true, Stranded: parked, Outage: s.frontier.Totals().Outage, LoginFailure: s.frontier.LoginFailure()}
+		s.shutdown.begin(now, message.Ended{Ending: ending})
 	}
 }
 
@@ -103,7 +104,7 @@ func (s *standalone) start(now time.Time, piece []*wire.LinkBatch) {
 	}
 	// A user who runs a crawl again that reached nothing has mended something, and expects another try.
 	if reachedNothing && !otherCrawl && !s.opts.Restarted {
-		s.frontier.Retry("")
+		s.frontier.RetryFailures(api.FailureFilter{}) // not Retry, which would give a failed login more tries
 	}
 	if s.opts.Revisit {
 		s.setPass(now, s.partitions.update.Group.Pass.Requested(now))

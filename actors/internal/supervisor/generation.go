@@ -76,7 +76,10 @@ func (g *generation) start(ctx actor.Context, seeds []*wire.LinkBatch, restarted
 	machine, err := frontieractor.New(t.now(), frontieractor.Options{
 		Node: t.opts.ID, Incarnation: t.newIncarnation(), Folder: g.folder, Seeds: seeds, MoreSeeds: t.opts.MoreSeeds,
 		Restarted: restarted, Revisit: t.opts.Revisit, KeepOpen: t.opts.KeepOpen,
-		Frontier: frontier.Options{Config: g.cfg, Node: g.cfg.Cluster.Name, Once: t.opts.Once, Cookies: t.opts.Cookies, SecretDigest: secrets.NewDigester()},
+		Frontier: frontier.Options{
+			Config: g.cfg, Node: g.cfg.Cluster.Name, Once: t.opts.Once, Cookies: t.opts.Cookies,
+			SecretDigest: secrets.NewDigester(), LoginDigest: secrets.LoginDigest,
+		},
 	})
 	if err != nil {
 		return err

@@ -104,7 +104,8 @@ func (c *Crawl) read() error {
 		return err
 	}
 	c.frontier, err = frontier.New(time.Now(), frontier.Options{
-		Config: c.cfg, NodeID: c.id, Kept: kept, Excludes: c.excludes.Patterns(), SecretDigest: secrets.NewDigester(),
+		Config: c.cfg, NodeID: c.id, Kept: kept, Excludes: c.excludes.Patterns(),
+		SecretDigest: secrets.NewDigester(), LoginDigest: secrets.LoginDigest,
 	})
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -124,7 +125,7 @@ func printOutcome(out *strings.Builder, outcome model.Outcome, extracted []byte,
 func newTrial(cfg settings.Config, url string) (t *trial, err error) {
 	cfg.Output.Formats, cfg.Recrawl.Enabled, cfg.Fetch.Retries = []settings.Format{settings.JSONL}, false, 0
 	cfg.Crawl.Sitemaps, cfg.Crawl.ProbeSitemap, cfg.Crawl.MaxPagesPerHost = false, false, 0
-	o := frontier.Options{Config: cfg, Node: trialNode}
+	o := frontier.Options{Config: cfg, Node: trialNode, OneLoginTry: true}
 	if cfg.Fetch.CookiesFile != "" {
 		o.Cookies, err = cookies.ReadFile(cfg.Fetch.CookiesFile)
 		if err != nil {
@@ -155,6 +156,7 @@ func newTrial(cfg settings.Config, url string) (t *trial, err error) {
 	if !seeded {
 		t.frontier.Widen(url)
 	}
+	t.frontier.Replicated(math.MaxUint64) // nothing is stored, so a login's form need not wait for a commit
 	t.depth = t.frontier.Probe(time.Now(), url)
 	t.fetcher, err = fetch.New(fetch.Options{Config: cfg})
 	return t, err
@@ -208,6 +210,8 @@ func (t *trial) run(ctx context.Context) (page *wire.Result, err error) {
 				t.seedSitemap = lease.Url
 			}
 			f.Finish(time.Now(), r)
+		} else if failure := f.LoginFailure(); failure != "" {
+			return nil, errors.New(failure)
 		} else if _, canGiveUp := f.ParkedURLs(); canGiveUp {
 			f.GiveUp(time.Now())
 		} else if f.Busy() {

@@ -15,6 +15,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/cache"
 	"github.com/troupe-crawler/troupe/frontier/internal/clock"
 	"github.com/troupe-crawler/troupe/frontier/internal/commit"
+	"github.com/troupe-crawler/troupe/frontier/internal/logingate"
 	"github.com/troupe-crawler/troupe/frontier/internal/outcomes"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
@@ -46,9 +47,10 @@ type Dispatcher struct {
 	Reads         *reads.Queue
 	RenderQueue   *renderqueue.Queue
 	Subrequests   *subrequests.Table
+	Logins        *logingate.Gate // nil without a [[login]]
 
-	// awaiting holds the tasks that may not be repeated, oldest first. Invariant: such a
-	// task is given out only once the commit that marks it as sent is replicated, so no
+	// awaiting holds the tasks that may not be repeated and the forms of logins, oldest first. Invariant: such a
+	// request is given out only once the commit that marks it as sent is replicated, so no
 	// crash or failover sends it twice.
 	awaiting   []awaitingCommit
 	replicated uint64 // the last commit that is on disk and on every follower
@@ -76,6 +78,9 @@ func (d *Dispatcher) Next() *wire.Lease {
 			return d.Message(l)
 		}
 	}
+	if l := d.nextCommitted(); l != nil { // for a caller that commits nothing
+		return d.Message(l)
+	}
 	return nil
 }
 
@@ -96,6 +101,13 @@ func (d *Dispatcher) serve(h *partition.Host) *partition.Lease {
 		return nil
 	}
 	o := t.Origin
+	if t.Login {
+		d.Commit.Touch(h)
+		return d.serveLogin(h, o)
+	}
+	if d.Logins != nil && !t.Subrequest && o.RobotsLane() == nil && d.Logins.Holds(h, o) {
+		return nil
+	}
 	if h.Render.Expected && !t.Subrequest && o.RobotsLane() == nil && d.RenderQueue.HoldIfFull(h) {
 		return nil
 	}
@@ -254,6 +266,9 @@ func (d *Dispatcher) Message(l *partition.Lease) *wire.Lease {
 	}
 	if jar := l.Host.Domain.Jar; jar != nil {
 		m.Cookie = jar.Header(d.Clock.Time(d.Clock.Now()), e.URL)
+	}
+	if d.Logins != nil {
+		d.Logins.Describe(l, m)
 	}
 	if e.More != nil {
 		m.Task, m.Last, m.LastTry = e.Payload, lastVisit(e), e.Tries >= d.Retries

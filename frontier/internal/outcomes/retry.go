@@ -59,6 +59,9 @@ func (c *Recorder) RetryFailures(partitions *partition.Table, filter api.Failure
 	return true
 }
 
+// AddRetried counts URLs that the present retry has let go on by other means.
+func (c *Recorder) AddRetried(n int64) { c.retried += n }
+
 // Retried returns how many URLs the last Retry has queued, and whether it is done.
 func (c *Recorder) Retried() (n int64, done bool) { return c.retried, !c.History.Scanning() }
 

@@ -24,6 +24,9 @@ type Origin struct {
 	Health Health
 	// RevisitedLast says that the last turn went to a revisit, so the next goes to a new page.
 	RevisitedLast bool
+	// AwaitsLogin holds its pages back, and LoginDue gives its next turn to a request of a login.
+	// Package logingate sets both, and neither is stored.
+	AwaitsLogin, LoginDue bool
 }
 
 // Robots is what is known of an origin's robots.txt.
@@ -34,7 +37,7 @@ type Robots struct {
 	CrawlDelay time.Duration
 	Stored     bool // the store has a body for it
 	Used       bool // it has been applied to a URL, and its sitemaps are queued
-	// UsedBySubrequest lets the file expire as Used does. It is not stored.
+	// UsedBySubrequest lets the file expire as Used does, also after a request of a login. It is not stored.
 	UsedBySubrequest bool
 }
 

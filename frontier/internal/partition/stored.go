@@ -29,6 +29,7 @@ const (
 	KeyFacts        = 'f' // + offset in the log of facts
 	KeyHost         = 'h' // + name
 	KeySeen         = 'k' // + segment number
+	KeyLogin        = 'g' // + the origin of a login's URL
 	KeyMeta         = 'm'
 	KeyOutbox       = 'o' // + chunk number
 	KeyQueue        = 'q' // + origin, 0, rank, chunk number
@@ -209,6 +210,7 @@ func readOrigin(r *pack.Reader) *Origin {
 	var codec queue.Codec
 	for range r.Count() {
 		switch e := codec.Read(r); {
+		case e.Kind == model.KindLogin: // a login starts again from its form
 		case e.Kind != model.KindRobots:
 			o.Front = append(o.Front, e)
 		case e.Parent != o.Name: // a hop for another origin; this origin asks for its own file again

@@ -96,7 +96,7 @@ func (e *Entry) Partition() model.Partition { return urls.PartitionOf(urls.Split
 // Cost is the number of outcomes that e will add to the page budgets.
 func (e *Entry) Cost() int64 {
 	switch {
-	case e.Kind == model.KindRobots || e.Kind == model.KindSubrequest:
+	case e.Kind == model.KindRobots || e.Kind == model.KindSubrequest || e.Kind == model.KindLogin:
 		return 0
 	case e.More == nil:
 		return 1

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/frontier/internal/admission"
 	"github.com/troupe-crawler/troupe/frontier/internal/history"
+	"github.com/troupe-crawler/troupe/frontier/internal/logingate"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/frontier/internal/scheduler"
@@ -28,6 +30,7 @@ type URLs struct {
 	Admission   *admission.Admission
 	History     *history.History
 	Hosts       *Hosts
+	Logins      *logingate.Gate
 }
 
 // Why explains the link e, whose partition must be owned. The answer's Chain has the parent only.
@@ -100,7 +103,7 @@ func (r *URLs) unfinished(s *partition.State, e queue.Entry, seen bool) api.Why 
 		return why
 	}
 	if h != nil && seen {
-		why.Reason = "it is queued; " + r.waitsFor(h, why.Host)
+		why.Reason = "it is queued; " + cmp.Or(r.Logins.Problem(u), r.waitsFor(h, why.Host))
 		return why
 	}
 	if seen && s.Dormancy.On { // it is among the arrivals

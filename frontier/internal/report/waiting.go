@@ -14,6 +14,9 @@ func (r *URLs) waitsFor(h *partition.Host, info *status.HostInfo) string {
 	if h.Render.Held && !h.Blocked {
 		return fmt.Sprintf("earlier pages wait for a tab (render.tabs), and its host's queue holds %d", info.Queued)
 	}
+	if !h.Blocked && slices.ContainsFunc(h.Origins, func(o *partition.Origin) bool { return o.AwaitsLogin }) {
+		return "its site's login is being made or checked"
+	}
 	switch info.State {
 	case status.HostBlocked:
 		return "its host is blocked; `troupe host " + h.Name + " --unblock` allows requests again"

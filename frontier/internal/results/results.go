@@ -9,6 +9,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/cache"
 	"github.com/troupe-crawler/troupe/frontier/internal/clock"
 	"github.com/troupe-crawler/troupe/frontier/internal/commit"
+	"github.com/troupe-crawler/troupe/frontier/internal/logingate"
 	"github.com/troupe-crawler/troupe/frontier/internal/outcomes"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
@@ -32,6 +33,7 @@ type Handler struct {
 	Outcomes    *outcomes.Recorder
 	Commit      *commit.Builder
 	RenderQueue *renderqueue.Queue
+	Logins      *logingate.Gate // nil without a [[login]]
 }
 
 // Finish ends a lease with its result.
@@ -89,8 +91,15 @@ func noteAnswer(o *partition.Origin, r *wire.Result) {
 	}
 }
 
-// conclude takes a page's final result: it admits the links, and gives the outcome or follows the redirect.
+// conclude takes a page's final result, unless that may be a logged-out answer.
 func (x *Handler) conclude(l *partition.Lease, r *wire.Result, cookieChanged bool) {
+	if x.Logins == nil || x.Logins.Passes(l, r, cookieChanged) {
+		x.Accept(l, r, cookieChanged)
+	}
+}
+
+// Accept admits a result's links, and gives the outcome or follows the redirect.
+func (x *Handler) Accept(l *partition.Lease, r *wire.Result, cookieChanged bool) {
 	h, e := l.Host, &l.Entry
 	if r.Forward != "" { // before the links, which may lie in the scope that it adds
 		x.forward(h.Partition, e, r.Forward)

@@ -18,6 +18,7 @@ type Turn struct {
 	Lane   *partition.Lane // nil for the origin's Front
 	// Subrequest says that the turn goes to the origin's oldest subrequest, and not to its Front.
 	Subrequest bool
+	Login      bool // the turn goes to a request of a login
 	active     bool // the host keeps the run going
 }
 
@@ -45,7 +46,7 @@ func (s *Scheduler) turn(h *partition.Host, hasBudget bool) Turn {
 			t.At = max(t.At, h.ReadyAt)
 		}
 		active = active || t.active
-		if t.At < best.At || t.Subrequest && t.At == best.At {
+		if t.At < best.At || (t.Subrequest || t.Login) && t.At == best.At {
 			best = t
 		}
 	}
@@ -58,9 +59,12 @@ func (s *Scheduler) originTurn(h *partition.Host, o *partition.Origin, hasBudget
 		return Turn{Origin: o, Lane: l, active: true}
 	}
 	t := Turn{At: clock.Never}
-	if o.HasSubrequests() {
+	switch {
+	case o.LoginDue:
+		t = Turn{Origin: o, Login: true, active: true}
+	case o.HasSubrequests():
 		t = Turn{Origin: o, Subrequest: true, active: true}
-	} else if !h.Render.Held {
+	case !h.Render.Held && !o.AwaitsLogin:
 		t = s.pageTurn(o, hasBudget)
 	}
 	switch health := &o.Health; {

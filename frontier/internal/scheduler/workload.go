@@ -15,7 +15,7 @@ func (s *Scheduler) workload(h *partition.Host, hasBudget, active bool) (w parti
 		switch {
 		case h.Blocked:
 			w.BlockedURLs += urls
-		case setAside(h) || o.Health.Parked() || o.Robots.Awaited():
+		case setAside(h) || o.Health.Parked() || o.Robots.Awaited() || o.AwaitsLogin:
 			w.ParkedURLs += urls
 			if hasBudget && o.Health.NeverAnswered() {
 				w.NeverAnswered++

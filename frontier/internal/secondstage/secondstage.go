@@ -8,6 +8,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/frontier/internal/clock"
 	"github.com/troupe-crawler/troupe/frontier/internal/dispatch"
+	"github.com/troupe-crawler/troupe/frontier/internal/logingate"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/renderqueue"
 	"github.com/troupe-crawler/troupe/frontier/internal/results"
@@ -22,6 +23,7 @@ type Stage struct {
 	Subrequests *subrequests.Table
 	Dispatcher  *dispatch.Dispatcher
 	Results     *results.Handler
+	Logins      *logingate.Gate
 }
 
 // Idle reports that no page waits for its rendering.
@@ -57,6 +59,7 @@ func (s *Stage) Finish(now time.Time, r *wire.Result) {
 	if p := s.Pages.Page(r.Lease); p != nil {
 		s.Clock.Set(now)
 		s.Results.Rendered(p, r)
+		s.Logins.Advance()
 	}
 }
 

@@ -1,0 +1,29 @@
+package login
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/troupe-crawler/troupe/internal/urls"
+)
+
+// mayGetSecret reports whether url is on the login's own site: in its registrable domain, and
+// neither another service on another port nor unencrypted where the login's page is encrypted.
+func mayGetSecret(loginURL, url string) bool {
+	login, to := urls.Split(loginURL), urls.Split(url)
+	return urls.SameDomain(loginURL, url) && (to.Scheme == "https" && to.Port == "" || to.Scheme == login.Scheme && to.Port == login.Port)
+}
+
+// IsLoginPage reports whether url is the page of the form, perhaps with more parameters, such as where to go next.
+func (m *Machine) IsLoginPage(url string) bool {
+	return url != "" && (isPage(url, m.opts.URL) || m.formURL != "" && isPage(url, m.formURL))
+}
+
+func isPage(url, page string) bool {
+	u, p := urls.Split(url), urls.Split(page)
+	if u.Host != p.Host || u.Port != p.Port || strings.TrimSuffix(u.Path, "/") != strings.TrimSuffix(p.Path, "/") {
+		return false
+	}
+	parameters := strings.Split(u.Query, "&")
+	return p.Query == "" || !slices.ContainsFunc(strings.Split(p.Query, "&"), func(own string) bool { return !slices.Contains(parameters, own) })
+}
