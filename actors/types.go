@@ -96,6 +96,7 @@ type Page = model.Page
 //	JSONLD []Data
 //	Links[i].URL string
 //	Links[i].Text string
+//	Tables map[string][]Data
 type Outcome = model.Outcome
 
 // Status covers the whole crawl.
@@ -208,6 +209,17 @@ type Outcome = model.Outcome
 //	RecentErrors []Outcome
 //	TurnedAway[i].Prefix string
 //	TurnedAway[i].Links int64
+//	Selectors[i].Part SelectorPart
+//	Selectors[i].Table string
+//	Selectors[i].Name string
+//	Selectors[i].Tried int64
+//	Selectors[i].Matched int64
+//	Selectors[i].Rows int64
+//	Selectors[i].Dropped int64
+//	Selectors[i].Ambiguous int64
+//	Selectors[i].Unreadable int64
+//	Selectors[i].AmbiguousExample string
+//	Selectors[i].UnreadableExample string
 //	Excludes []string
 //	Group.Runners.Wanted int
 //	Group.Runners.Alive int

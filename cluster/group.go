@@ -56,6 +56,8 @@ type Ending struct {
 	Outage     string                                     `json:"outage,omitempty"` // the fault of our own for which some of Stranded wait, if any
 	// LoginFailure says why a login could not be made, if URLs wait for one.
 	LoginFailure string `json:"login_failure,omitempty"`
+	// Selectors is that of the status, as JSON, so that Endings can be compared.
+	Selectors string `json:"selectors,omitempty"`
 }
 
 // Seat is the group's record of one member. A member that has died or left keeps its

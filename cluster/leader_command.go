@@ -30,7 +30,7 @@ func (l *Leader) Command(ask *wire.Ask) (version uint64, err error) {
 			return latest.Version, nil
 		}
 	case wire.Ask_STOP:
-		g.End = &Ending{Counts: l.tracker.counts(l.state.committed)}
+		g.End = l.tracker.ending(l.state.committed)
 	default:
 		if err := g.forgetNamed(ask.Subject); err != nil {
 			return 0, err

@@ -182,7 +182,7 @@ func (l *Leader) releaseLeavingMembers(g *Group) {
 		}
 	}
 	if leaving && len(g.runners()) == 0 {
-		g.End = &Ending{Counts: l.tracker.counts(l.state.committed)}
+		g.End = l.tracker.ending(l.state.committed)
 	}
 }
 

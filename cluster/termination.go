@@ -63,8 +63,8 @@ func (d *terminationDetector) endRound(reports map[string]*wire.Report, hostsToG
 // It ends the pass over all pages once no work is left, even if the run goes on.
 func (l *Leader) detectEnd(now time.Time, pass *model.Pass) *Ending {
 	g, cfg := l.state.committed, &l.state.config
-	if limit := int64(cfg.Crawl.MaxBytes); limit > 0 && l.tracker.counts(g).Bytes >= limit {
-		return &Ending{Counts: l.tracker.counts(g)}
+	if limit := int64(cfg.Crawl.MaxBytes); limit > 0 && l.tracker.ending(g).Counts.Bytes >= limit {
+		return l.tracker.ending(g)
 	}
 	reports := l.tracker.currentReports(g)
 	if reports == nil || g.State() != status.Running || !g.allOwnersAlive() || !l.termination.allIdle(reports) {
@@ -95,7 +95,10 @@ func (l *Leader) detectEnd(now time.Time, pass *model.Pass) *Ending {
 	}
 	if l.termination.endRound(reports, hostsToGiveUp) {
 		*pass = pass.Finished(parkedURLs)
-		return &Ending{Finished: true, TurnedAway: mostLinked(reports), Stranded: parkedURLs, Outage: outage, LoginFailure: loginFailure, Counts: l.tracker.counts(g)}
+		end := l.tracker.ending(g)
+		end.Finished, end.TurnedAway, end.Stranded, end.Outage = true, mostLinked(reports), parkedURLs, outage
+		end.LoginFailure = loginFailure
+		return end
 	}
 	l.broadcast(now)
 	return nil

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -104,16 +105,23 @@ func (t *tracker) currentReports(g *Group) map[string]*wire.Report {
 	return reports
 }
 
-// counts adds up the latest counts of the live members.
-func (t *tracker) counts(g *Group) (sum status.Counts) {
+// ending returns the Ending of a stopped run, with the sums of the live members' latest counts.
+func (t *tracker) ending(g *Group) *Ending {
+	end := new(Ending)
+	var selectors []status.SelectorCounts
 	for _, s := range g.Seats {
 		if !s.Gone {
 			c := t.report(s.ID).Totals()
-			status.AddCounts(&sum, &c)
+			status.AddCounts(&end.Counts, &c)
+			selectors = status.AddSelectors(selectors, t.report(s.ID).GetSelectors().Counts()...)
 		}
 	}
-	sum.InFlight = 0
-	return sum
+	end.Counts.InFlight = 0
+	if len(selectors) > 0 {
+		text, _ := json.Marshal(selectors) // plain values
+		end.Selectors = string(text)
+	}
+	return end
 }
 
 // writers adds up the outcomes that each node has written, and what each live member has kept of

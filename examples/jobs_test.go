@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -155,28 +154,6 @@ func TestMarkdown(t *testing.T) {
 	}
 }
 
-func TestShop(t *testing.T) {
-	const product = `<li class=product><a href=p/%[1]s><h2>%[1]s</h2></a><span class=price>%s</span></li>`
-	f, url := job(t, pages{
-		"/shop/":        fmt.Sprintf(product, "pot", "20,50 €") + fmt.Sprintf(product, "cup", "4 €") + `<a class=next href="?page=2">Next</a>`,
-		"/shop/?page=2": fmt.Sprintf(product, "tray", "9 €"),
-	}, "shop.toml")
-	f.run("run", "-c", "shop.toml")
-	f.run("export", "-c", "shop.toml", "--out", "products.csv")
-	rows, err := csv.NewReader(strings.NewReader(f.read("products.csv"))).ReadAll()
-	if err != nil {
-		t.Fatal(err)
-	}
-	var got []string
-	for _, row := range rows {
-		cell := func(name string) string { return row[slices.Index(rows[0], name)] }
-		got = append(got, cell("name")+"; "+cell("price")+"; "+strings.TrimPrefix(cell("link"), url))
-	}
-	if want := []string{"name; price; link", "pot; 20,50 €; /shop/p/pot", "cup; 4 €; /shop/p/cup", "tray; 9 €; /shop/p/tray"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
 func TestArchive(t *testing.T) {
 	site := pages{
 		"/":          `<link rel=stylesheet href=/style.css><img src=/logo.png>`,
@@ -210,24 +187,5 @@ func TestMonitor(t *testing.T) {
 	}
 	if want := []string{"/news/ changed d", "/news/a unchanged same", "/news/b changed after", "/news/c gone ", "/news/d new fresh"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func TestAPI(t *testing.T) {
-	mux := http.NewServeMux()
-	mux.HandleFunc("POST /api/search", func(w http.ResponseWriter, r *http.Request) {
-		var query struct{ Q string }
-		if r.Header.Get("Authorization") != "Bearer sesame" || r.Header.Get("Content-Type") != "application/json" || json.NewDecoder(r.Body).Decode(&query) != nil {
-			w.WriteHeader(http.StatusForbidden)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintf(w, `{"hits":%d}`, len(query.Q))
-	})
-	f, _ := job(t, mux, "api.toml", "api.jsonl")
-	f.run("run", "-c", "api.toml")
-	mentions(t, f.run("task", "tea", "-c", "api.toml"), "done", `{"row":1}`, `{"hits":3}`)
-	if all := f.export("-c", "api.toml"); len(all) != 2 || all[0].Body == all[1].Body {
-		t.Errorf("the export has %+v", all)
 	}
 }

@@ -239,7 +239,7 @@ func (x *exchange) endBody(policy *bodyPolicy, err error) error {
 		x.result.noteOverLimit(policy.received, x.job.kind)
 		return nil
 	case err == nil && policy.documentLimit.name != "":
-		x.result.note(model.ErrExtract, "no text is taken from a file larger than "+policy.documentLimit.String())
+		x.result.note(model.ErrExtract, "nothing is extracted from a file larger than "+policy.documentLimit.String())
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/coding"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
 // interpret takes from a received body what the policy asks for.
@@ -148,6 +149,9 @@ func (x *exchange) parse(body []byte, policy *bodyPolicy) (*model.Content, []byt
 	for _, tag := range head.RobotsTags {
 		in.RobotsTags = append(in.RobotsTags, string(tag))
 	}
+	if len(x.fetcher.cfg.Extract.Tables) > 0 {
+		in.Language = contentLanguage(head)
+	}
 	out := x.fetcher.parser.Parse(x.job.ctx, in)
 	if out.Problem != nil && x.job.ctx.Err() != nil { // no fault of the page, which is fetched again
 		return nil, nil, x.job.ctx.Err()
@@ -158,7 +162,10 @@ func (x *exchange) parse(body []byte, policy *bodyPolicy) (*model.Content, []byt
 	if out.Text != nil {
 		body = out.Text
 	}
-	r.Title, r.NoText = out.Title, out.NoText
+	r.Title, r.NoText, r.Selectors = out.Title, out.NoText, wire.NewSelectors(out.Selectors)
+	if out.HasJSONRows || len(out.Next) > 0 {
+		r.NextPages = nextPages(x.job.lease, head, out.Next, out.HasJSONRows, &x.links)
+	}
 	if x.request.method == http.MethodGet || x.job.kind != model.KindTask {
 		r.Links, r.Nofollow, r.Sitemap, r.Forward = out.Links, out.Nofollow, out.Sitemap, out.Forward
 		r.Truncated = r.Truncated || out.Truncated

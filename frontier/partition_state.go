@@ -46,7 +46,7 @@ func load(store storage.Reader, p model.Partition) (*Shard, error) {
 		if err := m.read(value, s); err != nil {
 			return nil, err
 		}
-		if err := errors.Join(s.LoadHosts(store), s.LoadWriters(store), s.LoadPass(store)); err != nil {
+		if err := errors.Join(s.LoadHosts(store), s.LoadWriters(store), s.Selectors.Load(store, p), s.LoadPass(store)); err != nil {
 			return nil, err
 		}
 	}
@@ -140,6 +140,7 @@ func (e *encoder) encode(s *partition.State) storage.Ops {
 	ops = p.outbox.Flush(ops)
 	ops = s.FlushWriters(ops)
 	ops = s.Dormancy.Arrivals.Flush(ops)
+	ops = s.Selectors.Flush(ops)
 	e.buffer = p.appendMeta(e.buffer[:0])
 	return ops.Put([]byte{partition.KeyMeta}, e.buffer)
 }

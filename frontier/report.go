@@ -48,7 +48,7 @@ func (f *Frontier) Totals() Totals {
 func (f *Frontier) Report(now time.Time) status.Status {
 	f.clock.Set(now)
 	s := f.hostReport.Status()
-	s.TurnedAway = f.TurnedAway()
+	s.TurnedAway, s.Selectors = f.TurnedAway(), f.Selectors()
 	s.Counts, s.RecentErrors = f.Totals().Counts, f.history.Latest()
 	if cause := f.scheduler.Outage(); cause != "" {
 		s.Notes = append(s.Notes, "requests fail on our side, and their URLs stay queued: "+cause)
@@ -62,6 +62,14 @@ func (f *Frontier) Report(now time.Time) status.Status {
 
 // TurnedAway returns the hosts and folders that most of the links which the rules keep out lead to.
 func (f *Frontier) TurnedAway() []status.Destination { return f.admission.Destinations() }
+
+// Selectors says what the selectors of the [extract] settings have found in the owned partitions.
+func (f *Frontier) Selectors() (sum []status.SelectorCounts) {
+	for s := range f.table.All {
+		sum = status.AddSelectors(sum, s.Selectors.Counts...)
+	}
+	return sum
+}
 
 // Host describes a host of an owned partition. See [Frontier.WithHost].
 func (f *Frontier) Host(now time.Time, name string) (status.HostInfo, error) {

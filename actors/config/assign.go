@@ -106,6 +106,11 @@ func assignList(to reflect.Value, value any, key string) *Error {
 	to.SetLen(from.Len())
 	for i := range from.Len() {
 		if problem := assign(to.Index(i), from.Index(i).Interface(), indexed(key, i)); problem != nil {
+			noun := map[reflect.Type]string{reflect.TypeFor[Table](): "table", reflect.TypeFor[Column](): "column"}[to.Type().Elem()]
+			if entry, ok := from.Index(i).Interface().(map[string]any); ok && noun != "" {
+				name, _ := entry["name"].(string)
+				addName(problem, noun, name)
+			}
 			return problem
 		}
 	}

@@ -209,7 +209,7 @@ func (k *checker) output(o settings.Output) {
 
 func (k *checker) recrawl(r settings.Recrawl, e settings.Extract) {
 	oneOf(k, "recrawl.compare", cmp.Or(r.Compare, CompareBytes), CompareBytes, CompareContent) // a program may set the whole table without it
-	if r.Compare == CompareContent && !e.Text && !e.Markdown && e.Items.Selector == "" && len(e.Fields)+len(e.Facts)+len(e.Rules) == 0 {
+	if r.Compare == CompareContent && !e.Text && !e.Markdown && e.Items.Selector == "" && len(e.Fields)+len(e.Facts)+len(e.Rules)+len(e.Tables) == 0 {
 		k.fail("recrawl.compare", `is "content", but nothing is extracted`, "set extract.text = true, or another key of [extract]")
 	}
 	k.positive("recrawl.min_interval", r.MinInterval)

@@ -23,6 +23,7 @@ func (k *checker) extract(e settings.Extract) {
 		k.pattern(key+".match", rule.Match)
 		k.selectors(key, rule)
 	}
+	k.tables(e.Tables)
 }
 
 func (k *checker) selectors(table string, rule Rule) {

@@ -84,6 +84,7 @@ import "github.com/troupe-crawler/troupe/internal/settings"
 //	Extract.Fields map[string]string
 //	Extract.Items Items
 //	Extract.Rules []Rule
+//	Extract.Tables []Table
 //	Render.Mode RenderMode
 //	Render.Browser string
 //	Render.Tabs int
@@ -181,6 +182,54 @@ type (
 	//	Selector string
 	//	Fields map[string]string
 	Items = settings.Items
+	// Table is one [[extract.table]]: rows with typed columns, from pages or from an API's answers.
+	//
+	// Its fields are:
+	//
+	//	Name string
+	//	Match string
+	//	Decimal string
+	//	Rows Source
+	//	Next NextPage
+	//	Columns []Column
+	Table = settings.Table
+	// Source says where a table's rows are found.
+	//
+	// Its fields are:
+	//
+	//	CSS string
+	//	XPath string
+	//	JSON string
+	//	JSONLD string
+	Source = settings.Source
+	// NextPage says where an answer names the next one.
+	//
+	// Its fields are:
+	//
+	//	CSS string
+	//	XPath string
+	//	JSON string
+	//	JSONLD string
+	//	Param string
+	NextPage = settings.NextPage
+	// Column is one value of a table's row.
+	//
+	// Its fields are:
+	//
+	//	Name string
+	//	CSS string
+	//	XPath string
+	//	JSON string
+	//	JSONLD string
+	//	Attribute string
+	//	Regex string
+	//	Type ColumnType
+	//	Decimal string
+	//	All bool
+	//	Required bool
+	Column = settings.Column
+	// ColumnType is what a column's values are read as.
+	ColumnType = settings.ColumnType
 	// Size is a number of bytes.
 	Size = settings.Size
 	// Secret says where a secret is kept, as "env:NAME" or "file:PATH".
@@ -195,7 +244,7 @@ type (
 	Fact = settings.Fact
 )
 
-// The values of [Scope], [Compare], [RenderMode], [Format] and [Fact].
+// The values of [Scope], [Compare], [RenderMode], [Format], [Fact] and [ColumnType].
 const (
 	ScopePrefix = settings.ScopePrefix
 	ScopeHost   = settings.ScopeHost
@@ -220,4 +269,12 @@ const (
 	FactRobots      = settings.FactRobots
 	FactJSONLD      = settings.FactJSONLD
 	FactLinks       = settings.FactLinks
+
+	TypeText     = settings.TypeText
+	TypeNumber   = settings.TypeNumber
+	TypeURL      = settings.TypeURL
+	TypeDate     = settings.TypeDate
+	TypeBool     = settings.TypeBool
+	TypeHTML     = settings.TypeHTML
+	TypeMarkdown = settings.TypeMarkdown
 )

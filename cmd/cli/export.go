@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
 	"github.com/troupe-crawler/troupe/cmd/internal/export"
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
 )
@@ -17,14 +19,15 @@ import (
 func (a *app) exportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "export [DIR...]",
-		Short: "Turn a crawl's output into JSONL, CSV, Markdown, a mirror or a WACZ",
-		Long: "Turn a crawl's output into one JSONL or CSV file, or a tree of Markdown files, with the latest outcome of each URL.\n" +
+		Short: "Turn a crawl's output into JSONL, CSV, Parquet, Markdown, a mirror or a WACZ",
+		Long: "Turn a crawl's output into one JSONL, CSV or Parquet file, or a tree of Markdown files, with the latest outcome of each URL.\n" +
 			"A mirror is a copy of the site to open from disk. A WACZ is the whole archive in one file, for ReplayWeb.page.\n" +
 			"For a cluster, name every node's folder.",
-		Example: fmt.Sprintf("  %[1]s export --format csv --out pages.csv\n  %[1]s export --extract -c new-fields.toml", a.name),
+		Example: fmt.Sprintf("  %[1]s export --format csv --out pages.csv\n  %[1]s export --table products --out products.parquet\n  %[1]s export --extract -c new-fields.toml", a.name),
 	}
 	flags := crawlFlags(command)
-	to := newDestination(command, "the `PATH` of the file, or of the folder for Markdown or a mirror", "jsonl", csvFormat, "markdown", "mirror", "wacz")
+	to := newDestination(command, "the `PATH` of the file, or of the folder for Markdown or a mirror", "jsonl", csvFormat, "parquet", "markdown", "mirror", "wacz")
+	table := command.Flags().String("table", "", "export only the rows of the [[extract.table]] with this `NAME`")
 	all := command.Flags().Bool("all", false, "keep every visit, not only the latest of each URL")
 	extract := command.Flags().Bool("extract", false, "apply the [extract] settings of -c to the stored WARC files, with no request")
 	unique := command.Flags().Bool("unique", false, "keep one page for each distinct text, preferring the canonical URL")
@@ -52,11 +55,18 @@ func (a *app) exportCommand() *cobra.Command {
 			Dirs: dirsOr(command, dirs, cfg.Crawl.Dir), Format: export.Format(format),
 			Out: to.path(), Stdout: a.stdout, Warn: a.warn, All: *all, Excel: to.excel,
 			ChangedSince: since, Unique: *unique, Prune: *prune, LocalLinks: *localLinks, DropParams: cfg.Crawl.DropParams,
+			Table: *table, Tables: cfg.Extract.Tables,
 		}
 		if err := checkPageFlags(o); err != nil {
 			return err
 		}
 		switch {
+		case o.Table == "" && command.Flags().Changed("table"):
+			return usagef("--table is empty; give the name of an [[extract.table]]")
+		case o.Table != "" && !slices.Contains([]export.Format{export.JSONL, export.CSV, export.Parquet}, o.Format):
+			return usagef("--table writes rows, and --format %s has pages; use jsonl, csv or parquet", o.Format)
+		case o.Format == export.Parquet && o.Out == "" && console.New(a.stdout).IsTerminal():
+			return usagef("Parquet is not text; name a file with --out")
 		case o.Format == export.Markdown && o.Out == "":
 			return usagef("--format markdown writes a tree of files; name its folder with --out")
 		case o.Format == export.JSONL && to.chosen == "" && (isFolder(o.Out) || to.ending() == "md"):

@@ -69,6 +69,7 @@ func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 	if n := s.FailedURLs - s.Outcomes.ClientError - s.Outcomes.ServerError - s.Outcomes.NoAnswer; n > 0 && s.RepeatVisits == 0 {
 		note("%s answered, but could not be used in full; `troupe report` gives the reason for each", count(n, "URL"))
 	}
+	notes = append(notes, extractionNotes(s, cfg.Extract.Tables)...)
 	notes = append(notes, ruleNotes(s.Counts, cfg)...)
 	if s.State == status.Paused {
 		note("the crawl is paused; `troupe resume` continues it")
@@ -79,7 +80,7 @@ func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 	if i := slices.IndexFunc(s.Failing, func(h status.HostInfo) bool { return h.State == status.HostParked }); i >= 0 {
 		note("%s has stopped answering%s, and its URLs stay queued: %s", s.Failing[i].Name, likeOthers(s.Hosts[status.HostParked]), s.Failing[i].LastError)
 	}
-	if few := s.Outcomes.Success <= 1 && s.Queued == 0 && s.Tasks.Done == 0; few && s.State == status.Finished {
+	if few := s.Outcomes.Success <= 1 && s.Queued == 0 && s.Tasks.Done == 0 && !hasRows(s); few && s.State == status.Finished {
 		if text := whyFew(s, cfg); text != "" {
 			note("%s", text)
 		}

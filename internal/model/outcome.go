@@ -53,6 +53,8 @@ type Content struct {
 	Robots      []string            `json:"robots,omitempty"`
 	JSONLD      []Data              `json:"json_ld,omitempty"`
 	Links       []Anchor            `json:"links,omitempty"`
+	// Tables has the rows of each table, by its name. A row is an object with the columns in their order.
+	Tables map[string][]Data `json:"tables,omitempty"`
 }
 
 // Anchor is an outgoing link with its text.

@@ -19,6 +19,7 @@ type Extract struct {
 	Fields        map[string]string `toml:"fields" doc:"name = \"CSS selector\" for text, or \"selector @attribute\"."`
 	Items         Items             `toml:"items"`
 	Rules         []Rule            `toml:"rule"`
+	Tables        []Table           `toml:"table"`
 }
 
 // Items turns a repeated element into rows.

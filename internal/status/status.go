@@ -90,18 +90,19 @@ type Status struct {
 	Hosts HostCounts `json:"hosts"`
 	// FailedURLs is the length of the list of failures. Unlike the classes of Outcomes, it
 	// includes pages that arrived with a fault, such as those that were cut short.
-	FailedURLs     int64           `json:"failed_urls"`
-	Backlog        Backlog         `json:"backlog"`
-	Downloads      []Download      `json:"downloads,omitempty"` // the requests that have been open longest
-	Busiest        []HostInfo      `json:"busiest_hosts"`
-	Slowest        []HostInfo      `json:"slowest_hosts"`
-	Failing        []HostInfo      `json:"failing_hosts"`
-	RecentErrors   []model.Outcome `json:"recent_errors"`
-	TurnedAway     []Destination   `json:"turned_away,omitempty"` // where most of the links that the rules keep out lead
-	Excludes       []string        `json:"excludes,omitempty"`    // the patterns of `troupe exclude`
-	Group          *GroupCounts    `json:"group,omitempty"`
-	LostPartitions int             `json:"lost_partitions,omitempty"`
-	BrokenLinks    []BrokenLink    `json:"broken_links,omitempty"`
+	FailedURLs     int64            `json:"failed_urls"`
+	Backlog        Backlog          `json:"backlog"`
+	Downloads      []Download       `json:"downloads,omitempty"` // the requests that have been open longest
+	Busiest        []HostInfo       `json:"busiest_hosts"`
+	Slowest        []HostInfo       `json:"slowest_hosts"`
+	Failing        []HostInfo       `json:"failing_hosts"`
+	RecentErrors   []model.Outcome  `json:"recent_errors"`
+	TurnedAway     []Destination    `json:"turned_away,omitempty"` // where most of the links that the rules keep out lead
+	Selectors      []SelectorCounts `json:"selectors,omitempty"`   // what the tables, fields, items and follow have found
+	Excludes       []string         `json:"excludes,omitempty"`    // the patterns of `troupe exclude`
+	Group          *GroupCounts     `json:"group,omitempty"`
+	LostPartitions int              `json:"lost_partitions,omitempty"`
+	BrokenLinks    []BrokenLink     `json:"broken_links,omitempty"`
 	// MissingOutcomes are counted in Done, but their output is lost. A note gives the remedy.
 	MissingOutcomes int64        `json:"missing_outcomes,omitempty"`
 	Nodes           []NodeStatus `json:"nodes"`

@@ -1586,6 +1586,7 @@ type Report struct {
 	Writers         []*Writer              `protobuf:"bytes,51,rep,name=writers,proto3" json:"writers,omitempty"`                                                                                                    // of the outcomes in its partitions; its own entries have kept
 	BlockedUrls     int64                  `protobuf:"varint,30,opt,name=blocked_urls,json=blockedUrls,proto3" json:"blocked_urls,omitempty"`                                                                        // URLs of blocked hosts, if it is idle
 	LoginFailure    string                 `protobuf:"bytes,80,opt,name=login_failure,json=loginFailure,proto3" json:"login_failure,omitempty"`                                                                      // why some of its URLs wait for a login, if it is idle
+	Selectors       *Selectors             `protobuf:"bytes,70,opt,name=selectors,proto3" json:"selectors,omitempty"`                                                                                                // of its partitions
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -1807,6 +1808,13 @@ func (x *Report) GetLoginFailure() string {
 		return x.LoginFailure
 	}
 	return ""
+}
+
+func (x *Report) GetSelectors() *Selectors {
+	if x != nil {
+		return x.Selectors
+	}
+	return nil
 }
 
 // Beat asks the leader for a permit.
@@ -2512,7 +2520,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x04R\aattempt\x12,\n" +
 	"\bposition\x18\x03 \x01(\v2\x10.troupe.PositionR\bposition\x12\x12\n" +
-	"\x04part\x18\x04 \x01(\rR\x04part\"\xd9\x06\n" +
+	"\x04part\x18\x04 \x01(\rR\x04part\"\x8a\a\n" +
 	"\x06Report\x12\x1a\n" +
 	"\bfrontier\x18\x01 \x01(\x04R\bfrontier\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +
@@ -2544,7 +2552,8 @@ const file_cluster_proto_rawDesc = "" +
 	"\x05stale\x182 \x01(\bR\x05stale\x12(\n" +
 	"\awriters\x183 \x03(\v2\x0e.troupe.WriterR\awriters\x12!\n" +
 	"\fblocked_urls\x18\x1e \x01(\x03R\vblockedUrls\x12#\n" +
-	"\rlogin_failure\x18P \x01(\tR\floginFailure\x1a=\n" +
+	"\rlogin_failure\x18P \x01(\tR\floginFailure\x12/\n" +
+	"\tselectors\x18F \x01(\v2\x11.troupe.SelectorsR\tselectors\x1a=\n" +
 	"\x0fTurnedAwayEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8d\x03\n" +
@@ -2677,6 +2686,7 @@ var file_cluster_proto_goTypes = []any{
 	(*SubrequestAnswer)(nil), // 29: troupe.SubrequestAnswer
 	(*Lease)(nil),            // 30: troupe.Lease
 	(*RenderJob)(nil),        // 31: troupe.RenderJob
+	(*Selectors)(nil),        // 32: troupe.Selectors
 }
 var file_cluster_proto_depIdxs = []int32{
 	3,  // 0: troupe.Envelope.hello:type_name -> troupe.Hello
@@ -2708,18 +2718,19 @@ var file_cluster_proto_depIdxs = []int32{
 	12, // 26: troupe.Progress.position:type_name -> troupe.Position
 	25, // 27: troupe.Report.turned_away:type_name -> troupe.Report.TurnedAwayEntry
 	22, // 28: troupe.Report.writers:type_name -> troupe.Writer
-	17, // 29: troupe.Beat.report:type_name -> troupe.Report
-	7,  // 30: troupe.Grant.permit:type_name -> troupe.Permit
-	26, // 31: troupe.Grant.silence:type_name -> troupe.Grant.SilenceEntry
-	21, // 32: troupe.Grant.writers:type_name -> troupe.Writers
-	22, // 33: troupe.Writers.all:type_name -> troupe.Writer
-	0,  // 34: troupe.Ask.verb:type_name -> troupe.Ask.Verb
-	1,  // 35: troupe.Answer.code:type_name -> troupe.Answer.Code
-	36, // [36:36] is the sub-list for method output_type
-	36, // [36:36] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	32, // 29: troupe.Report.selectors:type_name -> troupe.Selectors
+	17, // 30: troupe.Beat.report:type_name -> troupe.Report
+	7,  // 31: troupe.Grant.permit:type_name -> troupe.Permit
+	26, // 32: troupe.Grant.silence:type_name -> troupe.Grant.SilenceEntry
+	21, // 33: troupe.Grant.writers:type_name -> troupe.Writers
+	22, // 34: troupe.Writers.all:type_name -> troupe.Writer
+	0,  // 35: troupe.Ask.verb:type_name -> troupe.Ask.Verb
+	1,  // 36: troupe.Answer.code:type_name -> troupe.Answer.Code
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }

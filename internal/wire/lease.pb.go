@@ -124,7 +124,7 @@ func (x SubrequestAnswer_Fate) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use SubrequestAnswer_Fate.Descriptor instead.
 func (SubrequestAnswer_Fate) EnumDescriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{15, 0}
+	return file_lease_proto_rawDescGZIP(), []int{16, 0}
 }
 
 // Lease gives one Worker one host's next URL.
@@ -586,7 +586,9 @@ type Result struct {
 	Response      *Response    `protobuf:"bytes,60,opt,name=response,proto3" json:"response,omitempty"`
 	Rendering     *Rendering   `protobuf:"bytes,61,opt,name=rendering,proto3" json:"rendering,omitempty"`                            // set in a Renderer's result
 	NeedsBrowser  bool         `protobuf:"varint,62,opt,name=needs_browser,json=needsBrowser,proto3" json:"needs_browser,omitempty"` // rendering is off, and the page has scripts and next to no content
-	Login         *LoginAnswer `protobuf:"bytes,80,opt,name=login,proto3" json:"login,omitempty"`                                    // answers Lease.login, if the body is HTML
+	NextPages     [][]byte     `protobuf:"bytes,70,rep,name=next_pages,json=nextPages,proto3" json:"next_pages,omitempty"`           // the requests that continue a table's paging, each a model.Task as JSON
+	Selectors     *Selectors   `protobuf:"bytes,71,opt,name=selectors,proto3" json:"selectors,omitempty"`
+	Login         *LoginAnswer `protobuf:"bytes,80,opt,name=login,proto3" json:"login,omitempty"` // answers Lease.login, if the body is HTML
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -894,6 +896,20 @@ func (x *Result) GetNeedsBrowser() bool {
 	return false
 }
 
+func (x *Result) GetNextPages() [][]byte {
+	if x != nil {
+		return x.NextPages
+	}
+	return nil
+}
+
+func (x *Result) GetSelectors() *Selectors {
+	if x != nil {
+		return x.Selectors
+	}
+	return nil
+}
+
 func (x *Result) GetLogin() *LoginAnswer {
 	if x != nil {
 		return x.Login
@@ -1162,6 +1178,51 @@ func (x *LoginField) GetValue() string {
 	return ""
 }
 
+// Selectors is a list of status.SelectorCounts.
+type Selectors struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	All           []*Selectors_Counts    `protobuf:"bytes,1,rep,name=all,proto3" json:"all,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Selectors) Reset() {
+	*x = Selectors{}
+	mi := &file_lease_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Selectors) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Selectors) ProtoMessage() {}
+
+func (x *Selectors) ProtoReflect() protoreflect.Message {
+	mi := &file_lease_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Selectors.ProtoReflect.Descriptor instead.
+func (*Selectors) Descriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Selectors) GetAll() []*Selectors_Counts {
+	if x != nil {
+		return x.All
+	}
+	return nil
+}
+
 // Response is an HTTP response as a browser takes it.
 type Response struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1174,7 +1235,7 @@ type Response struct {
 
 func (x *Response) Reset() {
 	*x = Response{}
-	mi := &file_lease_proto_msgTypes[8]
+	mi := &file_lease_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1186,7 +1247,7 @@ func (x *Response) String() string {
 func (*Response) ProtoMessage() {}
 
 func (x *Response) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[8]
+	mi := &file_lease_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +1260,7 @@ func (x *Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Response.ProtoReflect.Descriptor instead.
 func (*Response) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{8}
+	return file_lease_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Response) GetStatus() uint32 {
@@ -1234,7 +1295,7 @@ type Header struct {
 
 func (x *Header) Reset() {
 	*x = Header{}
-	mi := &file_lease_proto_msgTypes[9]
+	mi := &file_lease_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1246,7 +1307,7 @@ func (x *Header) String() string {
 func (*Header) ProtoMessage() {}
 
 func (x *Header) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[9]
+	mi := &file_lease_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1259,7 +1320,7 @@ func (x *Header) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Header.ProtoReflect.Descriptor instead.
 func (*Header) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{9}
+	return file_lease_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Header) GetName() []byte {
@@ -1292,7 +1353,7 @@ type RenderJob struct {
 
 func (x *RenderJob) Reset() {
 	*x = RenderJob{}
-	mi := &file_lease_proto_msgTypes[10]
+	mi := &file_lease_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1304,7 +1365,7 @@ func (x *RenderJob) String() string {
 func (*RenderJob) ProtoMessage() {}
 
 func (x *RenderJob) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[10]
+	mi := &file_lease_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1317,7 +1378,7 @@ func (x *RenderJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenderJob.ProtoReflect.Descriptor instead.
 func (*RenderJob) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{10}
+	return file_lease_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RenderJob) GetLease() *Lease {
@@ -1386,7 +1447,7 @@ type Rendering struct {
 
 func (x *Rendering) Reset() {
 	*x = Rendering{}
-	mi := &file_lease_proto_msgTypes[11]
+	mi := &file_lease_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1398,7 +1459,7 @@ func (x *Rendering) String() string {
 func (*Rendering) ProtoMessage() {}
 
 func (x *Rendering) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[11]
+	mi := &file_lease_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1411,7 +1472,7 @@ func (x *Rendering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rendering.ProtoReflect.Descriptor instead.
 func (*Rendering) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{11}
+	return file_lease_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Rendering) GetRendered() bool {
@@ -1484,7 +1545,7 @@ type ListedSubrequest struct {
 
 func (x *ListedSubrequest) Reset() {
 	*x = ListedSubrequest{}
-	mi := &file_lease_proto_msgTypes[12]
+	mi := &file_lease_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1496,7 +1557,7 @@ func (x *ListedSubrequest) String() string {
 func (*ListedSubrequest) ProtoMessage() {}
 
 func (x *ListedSubrequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[12]
+	mi := &file_lease_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1509,7 +1570,7 @@ func (x *ListedSubrequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListedSubrequest.ProtoReflect.Descriptor instead.
 func (*ListedSubrequest) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{12}
+	return file_lease_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListedSubrequest) GetMethod() string {
@@ -1558,7 +1619,7 @@ type IndexedRecord struct {
 
 func (x *IndexedRecord) Reset() {
 	*x = IndexedRecord{}
-	mi := &file_lease_proto_msgTypes[13]
+	mi := &file_lease_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1570,7 +1631,7 @@ func (x *IndexedRecord) String() string {
 func (*IndexedRecord) ProtoMessage() {}
 
 func (x *IndexedRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[13]
+	mi := &file_lease_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1583,7 +1644,7 @@ func (x *IndexedRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexedRecord.ProtoReflect.Descriptor instead.
 func (*IndexedRecord) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{13}
+	return file_lease_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *IndexedRecord) GetWarc() []byte {
@@ -1618,7 +1679,7 @@ type Subrequest struct {
 
 func (x *Subrequest) Reset() {
 	*x = Subrequest{}
-	mi := &file_lease_proto_msgTypes[14]
+	mi := &file_lease_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1630,7 +1691,7 @@ func (x *Subrequest) String() string {
 func (*Subrequest) ProtoMessage() {}
 
 func (x *Subrequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[14]
+	mi := &file_lease_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1643,7 +1704,7 @@ func (x *Subrequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Subrequest.ProtoReflect.Descriptor instead.
 func (*Subrequest) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{14}
+	return file_lease_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Subrequest) GetUrl() string {
@@ -1717,7 +1778,7 @@ type SubrequestAnswer struct {
 
 func (x *SubrequestAnswer) Reset() {
 	*x = SubrequestAnswer{}
-	mi := &file_lease_proto_msgTypes[15]
+	mi := &file_lease_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1729,7 +1790,7 @@ func (x *SubrequestAnswer) String() string {
 func (*SubrequestAnswer) ProtoMessage() {}
 
 func (x *SubrequestAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[15]
+	mi := &file_lease_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1742,7 +1803,7 @@ func (x *SubrequestAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubrequestAnswer.ProtoReflect.Descriptor instead.
 func (*SubrequestAnswer) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{15}
+	return file_lease_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SubrequestAnswer) GetId() uint64 {
@@ -1785,6 +1846,130 @@ func (x *SubrequestAnswer) GetCookies() [][]byte {
 		return x.Cookies
 	}
 	return nil
+}
+
+type Selectors_Counts struct {
+	state             protoimpl.MessageState `protogen:"open.v1"`
+	Part              string                 `protobuf:"bytes,1,opt,name=part,proto3" json:"part,omitempty"`
+	Table             string                 `protobuf:"bytes,2,opt,name=table,proto3" json:"table,omitempty"`
+	Name              string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Tried             int64                  `protobuf:"varint,4,opt,name=tried,proto3" json:"tried,omitempty"`
+	Matched           int64                  `protobuf:"varint,5,opt,name=matched,proto3" json:"matched,omitempty"`
+	Rows              int64                  `protobuf:"varint,6,opt,name=rows,proto3" json:"rows,omitempty"`
+	Dropped           int64                  `protobuf:"varint,7,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	Ambiguous         int64                  `protobuf:"varint,8,opt,name=ambiguous,proto3" json:"ambiguous,omitempty"`
+	Unreadable        int64                  `protobuf:"varint,9,opt,name=unreadable,proto3" json:"unreadable,omitempty"`
+	AmbiguousExample  string                 `protobuf:"bytes,10,opt,name=ambiguous_example,json=ambiguousExample,proto3" json:"ambiguous_example,omitempty"`
+	UnreadableExample string                 `protobuf:"bytes,11,opt,name=unreadable_example,json=unreadableExample,proto3" json:"unreadable_example,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *Selectors_Counts) Reset() {
+	*x = Selectors_Counts{}
+	mi := &file_lease_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Selectors_Counts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Selectors_Counts) ProtoMessage() {}
+
+func (x *Selectors_Counts) ProtoReflect() protoreflect.Message {
+	mi := &file_lease_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Selectors_Counts.ProtoReflect.Descriptor instead.
+func (*Selectors_Counts) Descriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{8, 0}
+}
+
+func (x *Selectors_Counts) GetPart() string {
+	if x != nil {
+		return x.Part
+	}
+	return ""
+}
+
+func (x *Selectors_Counts) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *Selectors_Counts) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Selectors_Counts) GetTried() int64 {
+	if x != nil {
+		return x.Tried
+	}
+	return 0
+}
+
+func (x *Selectors_Counts) GetMatched() int64 {
+	if x != nil {
+		return x.Matched
+	}
+	return 0
+}
+
+func (x *Selectors_Counts) GetRows() int64 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *Selectors_Counts) GetDropped() int64 {
+	if x != nil {
+		return x.Dropped
+	}
+	return 0
+}
+
+func (x *Selectors_Counts) GetAmbiguous() int64 {
+	if x != nil {
+		return x.Ambiguous
+	}
+	return 0
+}
+
+func (x *Selectors_Counts) GetUnreadable() int64 {
+	if x != nil {
+		return x.Unreadable
+	}
+	return 0
+}
+
+func (x *Selectors_Counts) GetAmbiguousExample() string {
+	if x != nil {
+		return x.AmbiguousExample
+	}
+	return ""
+}
+
+func (x *Selectors_Counts) GetUnreadableExample() string {
+	if x != nil {
+		return x.UnreadableExample
+	}
+	return ""
 }
 
 var File_lease_proto protoreflect.FileDescriptor
@@ -1838,7 +2023,7 @@ const file_lease_proto_rawDesc = "" +
 	"\x06sha256\x18\n" +
 	" \x01(\fR\x06sha256\x12\x1c\n" +
 	"\tunchanged\x18\f \x01(\bR\tunchanged\x12\x1c\n" +
-	"\tfollowing\x18\v \x01(\x03R\tfollowing\"\x8f\t\n" +
+	"\tfollowing\x18\v \x01(\x03R\tfollowing\"\xdf\t\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\x04R\x05lease\x12\x1c\n" +
 	"\tcancelled\x18\x02 \x01(\bR\tcancelled\x12\x16\n" +
@@ -1885,7 +2070,10 @@ const file_lease_proto_rawDesc = "" +
 	"\ano_text\x18* \x01(\bR\x06noText\x12,\n" +
 	"\bresponse\x18< \x01(\v2\x10.troupe.ResponseR\bresponse\x12/\n" +
 	"\trendering\x18= \x01(\v2\x11.troupe.RenderingR\trendering\x12#\n" +
-	"\rneeds_browser\x18> \x01(\bR\fneedsBrowser\x12)\n" +
+	"\rneeds_browser\x18> \x01(\bR\fneedsBrowser\x12\x1d\n" +
+	"\n" +
+	"next_pages\x18F \x03(\fR\tnextPages\x12/\n" +
+	"\tselectors\x18G \x01(\v2\x11.troupe.SelectorsR\tselectors\x12)\n" +
 	"\x05login\x18P \x01(\v2\x13.troupe.LoginAnswerR\x05login\"h\n" +
 	"\fLoginRequest\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x1b\n" +
@@ -1905,7 +2093,24 @@ const file_lease_proto_rawDesc = "" +
 	"\n" +
 	"LoginField\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"`\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\xf8\x02\n" +
+	"\tSelectors\x12*\n" +
+	"\x03all\x18\x01 \x03(\v2\x18.troupe.Selectors.CountsR\x03all\x1a\xbe\x02\n" +
+	"\x06Counts\x12\x12\n" +
+	"\x04part\x18\x01 \x01(\tR\x04part\x12\x14\n" +
+	"\x05table\x18\x02 \x01(\tR\x05table\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n" +
+	"\x05tried\x18\x04 \x01(\x03R\x05tried\x12\x18\n" +
+	"\amatched\x18\x05 \x01(\x03R\amatched\x12\x12\n" +
+	"\x04rows\x18\x06 \x01(\x03R\x04rows\x12\x18\n" +
+	"\adropped\x18\a \x01(\x03R\adropped\x12\x1c\n" +
+	"\tambiguous\x18\b \x01(\x03R\tambiguous\x12\x1e\n" +
+	"\n" +
+	"unreadable\x18\t \x01(\x03R\n" +
+	"unreadable\x12+\n" +
+	"\x11ambiguous_example\x18\n" +
+	" \x01(\tR\x10ambiguousExample\x12-\n" +
+	"\x12unreadable_example\x18\v \x01(\tR\x11unreadableExample\"`\n" +
 	"\bResponse\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\rR\x06status\x12(\n" +
 	"\aheaders\x18\x02 \x03(\v2\x0e.troupe.HeaderR\aheaders\x12\x12\n" +
@@ -1982,7 +2187,7 @@ func file_lease_proto_rawDescGZIP() []byte {
 }
 
 var file_lease_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_lease_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_lease_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_lease_proto_goTypes = []any{
 	(Framing)(0),               // 0: troupe.Framing
 	(SubrequestAnswer_Fate)(0), // 1: troupe.SubrequestAnswer.Fate
@@ -1994,41 +2199,45 @@ var file_lease_proto_goTypes = []any{
 	(*LoginAnswer)(nil),        // 7: troupe.LoginAnswer
 	(*LoginForm)(nil),          // 8: troupe.LoginForm
 	(*LoginField)(nil),         // 9: troupe.LoginField
-	(*Response)(nil),           // 10: troupe.Response
-	(*Header)(nil),             // 11: troupe.Header
-	(*RenderJob)(nil),          // 12: troupe.RenderJob
-	(*Rendering)(nil),          // 13: troupe.Rendering
-	(*ListedSubrequest)(nil),   // 14: troupe.ListedSubrequest
-	(*IndexedRecord)(nil),      // 15: troupe.IndexedRecord
-	(*Subrequest)(nil),         // 16: troupe.Subrequest
-	(*SubrequestAnswer)(nil),   // 17: troupe.SubrequestAnswer
+	(*Selectors)(nil),          // 10: troupe.Selectors
+	(*Response)(nil),           // 11: troupe.Response
+	(*Header)(nil),             // 12: troupe.Header
+	(*RenderJob)(nil),          // 13: troupe.RenderJob
+	(*Rendering)(nil),          // 14: troupe.Rendering
+	(*ListedSubrequest)(nil),   // 15: troupe.ListedSubrequest
+	(*IndexedRecord)(nil),      // 16: troupe.IndexedRecord
+	(*Subrequest)(nil),         // 17: troupe.Subrequest
+	(*SubrequestAnswer)(nil),   // 18: troupe.SubrequestAnswer
+	(*Selectors_Counts)(nil),   // 19: troupe.Selectors.Counts
 }
 var file_lease_proto_depIdxs = []int32{
 	3,  // 0: troupe.Lease.last:type_name -> troupe.Visit
-	16, // 1: troupe.Lease.subrequest:type_name -> troupe.Subrequest
+	17, // 1: troupe.Lease.subrequest:type_name -> troupe.Subrequest
 	6,  // 2: troupe.Lease.login:type_name -> troupe.LoginRequest
 	0,  // 3: troupe.Visit.framing:type_name -> troupe.Framing
 	3,  // 4: troupe.Result.visit:type_name -> troupe.Visit
 	4,  // 5: troupe.Result.capture:type_name -> troupe.Capture
-	10, // 6: troupe.Result.response:type_name -> troupe.Response
-	13, // 7: troupe.Result.rendering:type_name -> troupe.Rendering
-	7,  // 8: troupe.Result.login:type_name -> troupe.LoginAnswer
-	8,  // 9: troupe.LoginRequest.submit:type_name -> troupe.LoginForm
-	8,  // 10: troupe.LoginAnswer.form:type_name -> troupe.LoginForm
-	9,  // 11: troupe.LoginForm.fields:type_name -> troupe.LoginField
-	11, // 12: troupe.Response.headers:type_name -> troupe.Header
-	2,  // 13: troupe.RenderJob.lease:type_name -> troupe.Lease
-	10, // 14: troupe.RenderJob.response:type_name -> troupe.Response
-	15, // 15: troupe.Rendering.records:type_name -> troupe.IndexedRecord
-	14, // 16: troupe.Rendering.subrequests:type_name -> troupe.ListedSubrequest
-	11, // 17: troupe.Subrequest.headers:type_name -> troupe.Header
-	1,  // 18: troupe.SubrequestAnswer.fate:type_name -> troupe.SubrequestAnswer.Fate
-	10, // 19: troupe.SubrequestAnswer.response:type_name -> troupe.Response
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	11, // 6: troupe.Result.response:type_name -> troupe.Response
+	14, // 7: troupe.Result.rendering:type_name -> troupe.Rendering
+	10, // 8: troupe.Result.selectors:type_name -> troupe.Selectors
+	7,  // 9: troupe.Result.login:type_name -> troupe.LoginAnswer
+	8,  // 10: troupe.LoginRequest.submit:type_name -> troupe.LoginForm
+	8,  // 11: troupe.LoginAnswer.form:type_name -> troupe.LoginForm
+	9,  // 12: troupe.LoginForm.fields:type_name -> troupe.LoginField
+	19, // 13: troupe.Selectors.all:type_name -> troupe.Selectors.Counts
+	12, // 14: troupe.Response.headers:type_name -> troupe.Header
+	2,  // 15: troupe.RenderJob.lease:type_name -> troupe.Lease
+	11, // 16: troupe.RenderJob.response:type_name -> troupe.Response
+	16, // 17: troupe.Rendering.records:type_name -> troupe.IndexedRecord
+	15, // 18: troupe.Rendering.subrequests:type_name -> troupe.ListedSubrequest
+	12, // 19: troupe.Subrequest.headers:type_name -> troupe.Header
+	1,  // 20: troupe.SubrequestAnswer.fate:type_name -> troupe.SubrequestAnswer.Fate
+	11, // 21: troupe.SubrequestAnswer.response:type_name -> troupe.Response
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_lease_proto_init() }
@@ -2042,7 +2251,7 @@ func file_lease_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lease_proto_rawDesc), len(file_lease_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   16,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

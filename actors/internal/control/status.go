@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -142,6 +143,7 @@ func merge(s *status.Status, part status.Status) {
 		return status.FailingRank(h.FailuresInARow, max(h.Queued, 1), h.Errors)
 	})
 	s.TurnedAway = status.MostLinked(append(s.TurnedAway, part.TurnedAway...))
+	s.Selectors = status.AddSelectors(s.Selectors, part.Selectors...)
 	s.FailedURLs += part.FailedURLs
 	s.Backlog.FailingHosts += part.Backlog.FailingHosts
 	s.Backlog.Failing += part.Backlog.Failing
@@ -190,6 +192,8 @@ func (c *Controller) SaveFinalStatus(ctx context.Context, ended message.Ended) e
 	}
 	if view.Group != nil && view.Group.End != nil {
 		s.Counts = ended.Counts
+		s.Selectors = nil
+		_ = json.Unmarshal([]byte(view.Group.End.Selectors), &s.Selectors) // it is empty if nothing is extracted
 		// Only a finished crawl has this list. This node's own would pass for that of the whole crawl.
 		all := view.Group.End.TurnedAway
 		s.TurnedAway = slices.DeleteFunc(all[:], func(d status.Destination) bool { return d.Links == 0 })

@@ -67,7 +67,7 @@ func (rep *reporter) sendIfDue(now time.Time, r *wire.Report) {
 	rep.last, rep.nextAt, rep.outbox = latest, now.Add(rep.interval), totals.Outbox
 	r.Pages, r.Spent, r.Outbox = totals.Pages, totals.Spent, totals.Outbox
 	r.SetTotals(totals.Counts)
-	r.Writers = rep.frontier.Writers()
+	r.Writers, r.Selectors = rep.frontier.Writers(), wire.NewSelectors(rep.frontier.Selectors())
 	if r.Idle && r.Version != 0 { // for the summary of a cluster, which is made once the other nodes are gone
 		r.TurnedAway = map[string]int64{}
 		for _, d := range rep.frontier.TurnedAway() {

@@ -128,7 +128,7 @@ func outcomeNames() (names []string) {
 // lastNames lists the members of a JSONL line whose columns follow the fields and items. A new
 // member is appended here, so that it moves no column that a program reads by its number.
 func lastNames() []string {
-	return []string{"author", "published", "rendered", "subrequests_refused", "subrequests_failed", "subrequest_problem"}
+	return []string{"author", "published", "rendered", "subrequests_refused", "subrequests_failed", "subrequest_problem", "tables"}
 }
 
 // header renames a field or an item's member whose name is taken.

@@ -1,4 +1,4 @@
-// Package export turns the output folders of a crawl into one JSONL or CSV file, or
+// Package export turns the output folders of a crawl into one JSONL, CSV or Parquet file, or
 // a tree of Markdown files.
 //
 // Package outputs finds the visits; this one decides how they are written. It makes
@@ -15,8 +15,10 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
+	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 // Format is the form of an export.
@@ -27,6 +29,7 @@ const (
 	JSONL    Format = "jsonl"
 	CSV      Format = "csv"
 	Markdown Format = "markdown"
+	Parquet  Format = "parquet"
 )
 
 // Options say what [Run] exports, and where to.
@@ -40,6 +43,9 @@ type Options struct {
 	Excel  bool         // start CSV with a byte order mark
 	// Extract, if set, has extraction settings to run over the WARC files.
 	Extract *settings.Config
+
+	Table  string           // if set, only the rows of this table are exported; not as Markdown
+	Tables []settings.Table // those of the config file, if there is one: they give the columns' types
 
 	ChangedSince time.Time // if not zero, only the pages that are new, changed or gone since then
 	Unique       bool      // one page for each distinct text; not with All
@@ -63,6 +69,7 @@ type exporter struct {
 	reparses bool // content comes from the WARC files, not from the lines
 	// duplicates has each page that Unique leaves out, with the URL of the page that is kept for it.
 	duplicates map[pageKey]string
+	selectors  []status.SelectorCounts // of the pages that the latest call of each has parsed
 }
 
 // Run exports the visits in o.Dirs, in order of URL.
@@ -88,6 +95,40 @@ func Run(ctx context.Context, o Options) error {
 			return err
 		}
 	}
+	if err := e.write(); err != nil {
+		return err
+	}
+	e.warnOfSelectors()
+	return nil
+}
+
+func (e *exporter) warn(text string) {
+	if e.options.Warn != nil {
+		e.options.Warn(text)
+	}
+}
+
+// warnOfSelectors says what new extraction settings did not find, as the summary of a crawl does.
+func (e *exporter) warnOfSelectors() {
+	o := e.options
+	if o.Extract == nil {
+		return
+	}
+	counts, tables := e.selectors, o.Extract.Extract.Tables
+	if o.Table != "" {
+		counts = slices.DeleteFunc(counts, func(s status.SelectorCounts) bool { return s.Table != o.Table })
+		tables = slices.DeleteFunc(slices.Clone(tables), func(t settings.Table) bool { return t.Name != o.Table })
+	}
+	for _, note := range slices.Concat(explain.SelectorNotes(counts, tables), explain.UnusedTableNotes(counts, tables)) {
+		e.warn(outputs.Line(note.Problem))
+	}
+}
+
+func (e *exporter) write() error {
+	o, crawl := e.options, e.crawl
+	if o.Table != "" {
+		return e.writeTable()
+	}
 	switch o.Format {
 	case Markdown:
 		return e.writeTree()
@@ -95,6 +136,8 @@ func Run(ctx context.Context, o Options) error {
 		return e.writeMirror()
 	case WACZ:
 		return e.writeWACZ()
+	case Parquet:
+		return crawl.Save(o.Out, o.Stdout, func(w io.Writer) error { return writeOutcomesAsParquet(w, e.visits) })
 	case CSV:
 		return crawl.Save(o.Out, o.Stdout, func(w io.Writer) error { return writeCSV(outputs.ForExcel(w, o.Excel), e.visits) })
 	default:
@@ -135,12 +178,13 @@ func (e *exporter) isUnique(v *outputs.Visit) bool {
 // each yields the selected visits with their content. It skips, without parsing them, those
 // that isWanted rejects, unless isWanted is nil.
 func (e *exporter) each(selection outputs.Selection, isWanted func(*outputs.Visit) bool, visit func(*outputs.Visit) error) error {
+	e.selectors = nil
 	return e.crawl.EachOf(e.ctx, e.parser, selection, func(v *outputs.Visit) error {
 		if isWanted != nil && !isWanted(v) {
 			return nil
 		}
 		if e.reparses && v.Answered() && isPage(v) {
-			if err := extract(e.crawl, e.parser, v); errors.Is(err, outputs.ErrTorn) {
+			if err := e.extract(v); errors.Is(err, outputs.ErrTorn) {
 				return nil // not committed yet
 			} else if err != nil {
 				return err
@@ -179,7 +223,8 @@ func extraction(o Options, crawl *outputs.Crawl) (cfg settings.Config, reparse b
 
 // extract parses a visit's page again. A visit that is not archived gets an error, so
 // that what older settings extracted is not taken for the result of the new ones.
-func extract(crawl *outputs.Crawl, parser *outputs.Parser, v *outputs.Visit) error {
+func (e *exporter) extract(v *outputs.Visit) error {
+	crawl := e.crawl
 	if !crawl.Archived(v) {
 		if v.Response.File != "" && !crawl.Listing().IsAbsent(v.Response.File) { // Run has warned of a sealed one
 			return fmt.Errorf("%s, which holds %s, is in none of the folders; name the folder that it was moved to as well",
@@ -191,10 +236,11 @@ func extract(crawl *outputs.Crawl, parser *outputs.Parser, v *outputs.Visit) err
 		}
 		return nil
 	}
-	result, err := crawl.Parse(parser, v)
+	result, err := crawl.Parse(e.parser, v)
 	if err != nil {
 		return err
 	}
+	e.selectors = status.AddSelectors(e.selectors, result.GetSelectors().Counts()...)
 	return v.SetParsed(result)
 }
 

@@ -40,7 +40,7 @@ type trial struct {
 // An Output is where Try prints.
 type Output struct {
 	io.Writer
-	// IsTerminal leaves the Markdown out of the JSON. A program reads it there, but a person would get it twice.
+	// IsTerminal leaves the Markdown and the tables out of the JSON. A program reads them there, but a person would get them twice.
 	IsTerminal bool
 }
 
@@ -79,6 +79,7 @@ func Try(ctx context.Context, cfg settings.Config, typed string, w Output) error
 	if result.NoText && last.Error == "" {
 		out.WriteString("\nThe page gave no text.\n")
 	}
+	printSelectors(&out, result, cfg.Extract.Tables)
 	printSubrequests(&out, result)
 	if last.Location != "" { // the redirect's target was not fetched
 		verdict, reason, err := t.judge(model.Link{URL: []byte(last.Location)}, t.depth)
@@ -106,9 +107,9 @@ func printOutcome(out *strings.Builder, outcome model.Outcome, extracted []byte,
 			return err
 		}
 	}
-	markdown := outcome.Markdown
+	markdown, tables := outcome.Markdown, outcome.Tables
 	if toTerminal {
-		outcome.Markdown = ""
+		outcome.Markdown, outcome.Tables = "", nil
 	}
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
@@ -119,7 +120,7 @@ func printOutcome(out *strings.Builder, outcome model.Outcome, extracted []byte,
 	if markdown != "" {
 		fmt.Fprintf(out, "\nMarkdown:\n\n%s\n", markdown)
 	}
-	return nil
+	return printTables(out, tables)
 }
 
 func newTrial(cfg settings.Config, url string) (t *trial, err error) {
@@ -194,6 +195,7 @@ func (t *trial) run(ctx context.Context) (page *wire.Result, err error) {
 	keepLinks := func(r *wire.Result) {
 		page.Links, page.Nofollow, r.Links = slices.Concat(page.Links, r.Links), page.Nofollow || r.Nofollow, nil
 		page.NoText = r.NoText // a rendered result follows that of the page as it was served
+		page.NextPages, page.Selectors, r.NextPages = r.NextPages, r.Selectors, nil
 		page.NeedsBrowser = page.NeedsBrowser || r.NeedsBrowser
 		page.Rendering.Subrequests = append(page.Rendering.Subrequests, r.Rendering.GetSubrequests()...)
 	}

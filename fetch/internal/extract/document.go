@@ -1,6 +1,7 @@
 package extract
 
 import (
+	"cmp"
 	"iter"
 	"strings"
 
@@ -9,6 +10,10 @@ import (
 
 	"github.com/troupe-crawler/troupe/fetch/internal/extract/budget"
 	"github.com/troupe-crawler/troupe/fetch/internal/extract/facts"
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/jsondoc"
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/writer"
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/xpaths"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 // document is a page while it is worked on. Its methods stop early once the meter has an
@@ -19,6 +24,41 @@ type document struct {
 	meter  *budget.Meter
 	url    []byte        // the last one that was resolved
 	credit *facts.Credit // nil until it is read
+
+	markdownLinks writer.Resolver // nil if Markdown keeps only the text of links
+	xpaths        xpaths.Page
+	failure       error // of the first XPath that failed on this page
+	counts        []status.SelectorCounts
+	pageLanguage  *string // nil until it is read
+
+	// The page's JSON is parsed once, when a source first needs it.
+	json       *jsondoc.Parser
+	embedded   map[match]embeddedJSON         // by the element or attribute that holds it
+	linkedData map[*html.Node][]jsondoc.Value // the JSON-LD scripts below an element
+}
+
+// count notes whether the selector of a key outside the tables has found something.
+func (d *document) count(key string, found bool) {
+	d.counts = status.AddSelectors(d.counts, keyCounts(key, found))
+}
+
+func keyCounts(key string, found bool) status.SelectorCounts {
+	counts := status.SelectorCounts{Part: status.PartKey, Name: key, Tried: 1}
+	if found {
+		counts.Matched = 1
+	}
+	return counts
+}
+
+// language returns what the page says that it is written in, or else what its header says.
+func (d *document) language() string {
+	if d.pageLanguage == nil {
+		d.pageLanguage = &d.Language
+		if d.root != nil {
+			d.pageLanguage = new(cmp.Or(declaredLanguage(d.root), d.Language))
+		}
+	}
+	return *d.pageLanguage
 }
 
 // keep charges the meter for a value that goes into the outcome, and for its copy in JSON.

@@ -29,12 +29,16 @@ func first(root *html.Node, selector cascadia.Selector, key string) string {
 	return ""
 }
 
+func declaredLanguage(root *html.Node) string {
+	return cmp.Or(first(root, htmlElement, "lang"), first(root, htmlElement, "xml:lang"), first(root, languagePragma, "content"))
+}
+
 func (d *document) fact(fact settings.Fact, c *model.Content) {
 	switch fact {
 	case settings.FactDescription:
 		c.Description = cmp.Or(first(d.root, description, "content"), first(d.root, ogDescription, "content"))
 	case settings.FactLanguage:
-		c.Language = cmp.Or(first(d.root, htmlElement, "lang"), first(d.root, htmlElement, "xml:lang"), first(d.root, languagePragma, "content"))
+		c.Language = declaredLanguage(d.root)
 	case settings.FactCanonical:
 		if n := cascadia.Query(d.root, canonical); n != nil {
 			c.Canonical, _ = d.resolve(attributeOf(n, "href"))

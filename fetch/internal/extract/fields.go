@@ -3,7 +3,6 @@ package extract
 import (
 	"bytes"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/andybalholm/cascadia"
@@ -13,34 +12,37 @@ import (
 	"github.com/troupe-crawler/troupe/internal/model"
 )
 
-// fields gives each field a list, which is empty if nothing below root matches.
-func (d *document) fields(root *html.Node, fields []field) map[string][]string {
+// fields gives each field a list, which is empty if nothing in the scope matches.
+func (d *document) fields(scope match, fields []field) map[string][]string {
 	if len(fields) == 0 {
 		return nil
 	}
 	values := make(map[string][]string, len(fields))
-	for _, f := range fields {
-		nodes, list := slices.Values([]*html.Node{root}), []string{}
-		if f.selector != nil {
-			nodes = d.matches(root, f.selector)
-		}
-		for n := range nodes {
-			if value, ok := d.value(n, f.attribute); ok && d.keep(len(value)) {
+	for i := range fields {
+		f, list := &fields[i], []string{}
+		for m := range d.find(&f.source, scope) {
+			var value string
+			if m.kind == elementMatch {
+				value = textOf(m.element)
+			} else {
+				value = d.attributeText(f.source.attribute, m.text)
+			}
+			if d.keep(len(value)) {
 				list = append(list, value)
 			}
 		}
 		values[f.name] = list
+		d.count(f.key, len(list) > 0)
 	}
 	return values
 }
 
-func (d *document) value(n *html.Node, key string) (value string, ok bool) {
-	if key == "" {
-		value, ok = textOf(n), true
-	} else if value, ok = attribute(n, key); ok && (strings.EqualFold(key, "href") || strings.EqualFold(key, "src")) {
+// attributeText makes the value of an href or a src absolute.
+func (d *document) attributeText(name, value string) string {
+	if strings.EqualFold(name, "href") || strings.EqualFold(name, "src") {
 		value, _ = d.absolute(value)
 	}
-	return value, ok
+	return value
 }
 
 func (d *document) items(r *rule) ([]model.Data, error) {
@@ -49,20 +51,21 @@ func (d *document) items(r *rule) ([]model.Data, error) {
 	}
 	fields := r.itemFields
 	if len(fields) == 0 {
-		fields = []field{{name: "text"}}
+		fields = []field{{name: "text", key: r.itemsKey}}
 	}
 	var items []model.Data
 	for n := range d.matches(d.root, r.items) {
 		var item bytes.Buffer
 		encoder := json.NewEncoder(&item)
 		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(d.fields(n, fields)); err != nil {
+		if err := encoder.Encode(d.fields(match{element: n}, fields)); err != nil {
 			return nil, err
 		}
 		if d.keep(item.Len()) {
 			items = append(items, bytes.TrimSpace(item.Bytes()))
 		}
 	}
+	d.count(r.itemsKey, len(items) > 0)
 	return items, nil
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/fetch/internal/extract/maincontent"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 // A rule is the compiled settings for some URLs.
@@ -20,6 +21,9 @@ type rule struct {
 	mainContent        maincontent.Options
 	follow, items      cascadia.Matcher
 	fields, itemFields []field
+
+	// These name selectors in the summary. matchKey is empty unless the rule has selectors of its own.
+	matchKey, followKey, itemsKey string
 }
 
 // rules says what is extracted from each URL.
@@ -29,9 +33,8 @@ type rules struct {
 }
 
 type field struct {
-	name      string
-	selector  cascadia.Matcher // nil for an item's own element
-	attribute string           // "" for the text
+	name, key string // key is the full one, in the settings
+	source    source
 }
 
 func compileRules(cfg settings.Extract) (all rules, err error) {
@@ -53,6 +56,9 @@ func compileRules(cfg settings.Extract) (all rules, err error) {
 		if err != nil {
 			return all, fmt.Errorf("%s.match: %w", table, err)
 		}
+		if keys.Follow != "" || len(keys.Fields) > 0 || keys.Items.Selector != "" {
+			r.matchKey = table + ".match"
+		}
 		all.listed = append(all.listed, r)
 	}
 	return all, nil
@@ -65,6 +71,16 @@ func (all *rules) forURL(url string) *rule {
 		}
 	}
 	return &all.otherwise
+}
+
+// countMatch counts a page for the match of each rule that has selectors, since those are never tried if it never matches.
+func (all *rules) countMatch(applied *rule) (counts []status.SelectorCounts) {
+	for i := range all.listed {
+		if r := &all.listed[i]; r.matchKey != "" {
+			counts = append(counts, keyCounts(r.matchKey, r == applied))
+		}
+	}
+	return counts
 }
 
 func (r rule) hasContent() bool { return r.text || r.markdown || len(r.fields) > 0 || r.items != nil }
@@ -90,7 +106,8 @@ func (r rule) with(table string, keys settings.Rule) (_ rule, err error) {
 		}
 	}
 	if keys.Follow != "" {
-		r.follow, err = compile(table+".follow", keys.Follow)
+		r.followKey = table + ".follow"
+		r.follow, err = compile(r.followKey, keys.Follow)
 		if err != nil {
 			return r, err
 		}
@@ -102,7 +119,8 @@ func (r rule) with(table string, keys settings.Rule) (_ rule, err error) {
 		}
 	}
 	if keys.Items.Selector != "" {
-		r.items, err = compile(table+".items.selector", keys.Items.Selector)
+		r.itemsKey = table + ".items.selector"
+		r.items, err = compile(r.itemsKey, keys.Items.Selector)
 		if err != nil {
 			return r, err
 		}
@@ -117,10 +135,10 @@ func compileFields(table string, fields map[string]string, inItem bool) ([]field
 	var compiled []field
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		selector, attribute := settings.SplitField(strings.TrimSpace(fields[name]))
-		f := field{name: name, attribute: attribute}
+		f := field{name: name, key: table + "." + name, source: source{attribute: attribute}}
 		if selector != "" || !inItem {
 			var err error
-			f.selector, err = compile(table+"."+name, selector)
+			f.source.css, err = compile(f.key, selector)
 			if err != nil {
 				return nil, err
 			}

@@ -16,7 +16,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
-// A Document is a kind of file that is not HTML, but gives text and Markdown.
+// A Document is a kind of file that is not HTML, but gives text and Markdown, or rows.
 type Document uint8
 
 // The kinds of document.
@@ -27,13 +27,23 @@ const (
 	PDF
 	// MaybePDF is a download whose type says nothing. Only its first bytes can tell.
 	MaybePDF
+	// JSON is an answer that a table reads. MaybeJSON has a type that some APIs give their JSON, such as plain text.
+	JSON
+	MaybeJSON
 )
 
-// DocumentOf returns how such a body is read, or NoDocument if the settings ask for no text from it.
+// DocumentOf returns how such a body is read, or NoDocument if the settings ask for nothing from it.
 func (p *Parser) DocumentOf(kind model.Kind, url, contentType string) Document {
 	if p.extractor == nil || kind != model.KindPage && kind != model.KindTask {
 		return NoDocument
 	}
+	if answer := p.jsonDocumentOf(url, contentType); answer != NoDocument {
+		return answer
+	}
+	return p.textDocumentOf(url, contentType)
+}
+
+func (p *Parser) textDocumentOf(url, contentType string) Document {
 	var document Document
 	switch media := mediaOf(contentType); {
 	case media == mediaPDF:

@@ -50,8 +50,13 @@ func (p *Parser) markup(ctx context.Context, s *scratch, in *Input, media media,
 		return
 	}
 
-	result, err := p.extractor.Extract(ctx, extract.Page{URL: in.URL, HTML: body, XML: options.XML, Base: &s.links.base, Robots: r.directives})
-	out.Content, out.Problem = result.Content, err
+	result, err := p.extractor.Extract(ctx, extract.Page{
+		URL: in.URL, HTML: body, XML: options.XML, Base: &s.links.base, Robots: r.directives, Language: in.Language,
+	})
+	out.take(result, err)
+	if r.nofollow {
+		out.Next = nil
+	}
 	out.NoText = s.links.forward == "" && p.lacksText(in.URL, out.Content) // a page that forwards is a redirect
 	if result.Narrowed && !r.nofollow {
 		r.narrowed = true

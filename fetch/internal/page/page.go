@@ -22,6 +22,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/robots"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/urls"
 )
 
@@ -32,6 +33,7 @@ type Input struct {
 	Seed           bool
 	ContentType    string   // the header's value, or sniffed
 	Charset        string   // forced for the host
+	Language       string   // the value of Content-Language; needed only for tables
 	Refresh        string   // the header's value
 	RobotsTags     []string // the values of X-Robots-Tag
 	IgnoreNofollow bool
@@ -53,6 +55,11 @@ type Output struct {
 	Content   *model.Content // nil when extraction is off
 	NoText    bool           // the settings ask for text or Markdown, and Content has neither
 	Text      []byte         // an HTML Body as UTF-8, if WantText; may alias Body
+
+	// These three are as in [extract.Result].
+	Next        []extract.Next
+	HasJSONRows bool
+	Selectors   []status.SelectorCounts
 }
 
 // A Parser is safe for concurrent use.
@@ -136,7 +143,17 @@ func (p *Parser) Parse(ctx context.Context, in Input) (out Output) {
 	}
 	s := p.scratches.Get().(*scratch)
 	media := mediaOf(in.ContentType)
+	isJSON := p.extractor != nil && p.json(ctx, s, &in, &out)
+	if in.Document == MaybeJSON {
+		in.Document = NoDocument
+		if media == mediaText {
+			in.Document = p.textDocumentOf(in.URL, in.ContentType)
+		}
+	}
 	switch {
+	case isJSON:
+	case !wanted && in.Document == NoDocument: // it was read only to see whether it is JSON
+		s.links.reset(in.URL, nil, 0)
 	case wanted && in.Document != PDF && s.sitemap(&in, media, &out):
 	case in.Document != NoDocument:
 		s.links.reset(in.URL, nil, 0)

@@ -23,6 +23,9 @@ func (a *Admission) Follow(from *partition.State, e *queue.Entry, r *wire.Result
 	// A site that answers every missing image with a page would otherwise lead on from one to the next.
 	nested := e.Kind == model.KindRequisite && len(r.Links) > 0 && !strings.Contains(strings.ToLower(r.ContentType), "text/css")
 	isSeedSitemap := r.Sitemap && (a.Of(from).LeadsFromSeed(e) || a.Of(from).IsSeedListed(e))
+	for _, payload := range r.NextPages { // before the links, one of which may lead to the same page at a greater depth
+		a.followNextPage(from, e, payload)
+	}
 	hashes := a.hashLinks(r.Links)
 	for link := range model.Links(r.Links).All() {
 		n := name{keyed: hashes[0], unkeyed: link.Fingerprint}
@@ -79,16 +82,38 @@ func (a *Admission) hashLinks(links model.Links) []uint64 {
 
 // followTask passes on a request that a program made while it processed the page e.
 func (a *Admission) followTask(from *partition.State, e *queue.Entry, payload []byte) {
+	if next, ok := requestedBy(e, payload); ok {
+		next.Depth, next.Flags = e.Depth+1, queue.Asked
+		a.Send(from, &next)
+	}
+}
+
+// followNextPage passes on the request that continues the paging of e. Paging is not depth. On e's own host it
+// is free of the scope and of the limits on queries, while another host must be in scope, as for a link.
+func (a *Admission) followNextPage(from *partition.State, e *queue.Entry, payload []byte) {
+	next, ok := requestedBy(e, payload)
+	if !ok {
+		return
+	}
+	next.Depth = e.Depth
+	if urls.Split(next.URL).Host == urls.Split(e.URL).Host {
+		next.Flags = queue.Asked
+	}
+	a.Send(from, &next)
+}
+
+// requestedBy returns the entry for a model.Task as JSON that the page e has led to.
+func requestedBy(e *queue.Entry, payload []byte) (_ queue.Entry, ok bool) {
 	var task model.Task
 	if json.Unmarshal(payload, &task) != nil {
-		return
+		return queue.Entry{}, false
 	}
 	next := queue.TaskEntry(&task, payload)
 	if task.ID == "" { // a bare URL is the same page as a link to it
 		next = queue.Entry{URL: task.URL}
 	}
-	next.Seed, next.Parent, next.Depth, next.Flags = e.Seed, e.URL, e.Depth+1, queue.Asked
-	a.Send(from, &next)
+	next.Seed, next.Parent = e.Seed, e.URL
+	return next, true
 }
 
 // FollowSitemaps passes on the sitemaps of an origin whose robots.txt is first used for the page e.

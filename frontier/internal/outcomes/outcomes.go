@@ -66,6 +66,9 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 		h.Partition.Counts.Rendering.Missed++
 	}
 	h.Partition.Counts.Skipped.Actions += int64(r.Rendering.GetActions())
+	if r.Selectors != nil {
+		c.countSelectors(h.Partition, r.Selectors.Counts(), e.Extra().Visits == 0 && !extra)
+	}
 	countRendering(&h.Partition.Counts.Rendering, r.Rendering)
 	c.Tally.count(h.Partition, c.Node)
 	if c.compares() && !extra && record.Revisitable() {
@@ -186,6 +189,17 @@ func (c *Recorder) countFailure(h *partition.Host, e *queue.Entry, failed bool) 
 		h.Errors--
 		c.limitDenied(h)
 	}
+}
+
+// countSelectors counts rows only at a URL's first visit, since the export has each URL's rows once.
+func (c *Recorder) countSelectors(s *partition.State, page []status.SelectorCounts, isFirstVisit bool) {
+	if !isFirstVisit {
+		for i := range page {
+			page[i].Rows, page[i].Dropped = 0, 0
+		}
+	}
+	s.Selectors.Add(page)
+	c.Commit.TouchPartition(s)
 }
 
 func countRendering(counts *status.RenderCounts, r *wire.Rendering) {

@@ -40,7 +40,8 @@ type State struct {
 	// PassStart identifies the pass over all pages that Counts.LastRevisit is about.
 	PassStart clock.Instant
 
-	Writers []Writer
+	Writers   []Writer
+	Selectors Selectors
 
 	Dormancy  Dormancy
 	Review    Review

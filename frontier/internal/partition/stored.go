@@ -38,6 +38,7 @@ const (
 	KeyTurnedAway   = 't' // + chunk number
 	KeyPass         = 'v'
 	KeyDestinations = 'u' // where most turned-away links lead
+	KeySelectors    = '#' // the counts of what extraction has found
 	KeyWriter       = 'w' // + node id, 0, node name
 )
 

@@ -40,7 +40,7 @@ const (
 	Answer                          // not a request, but the robots.txt that its origin waits for
 	Failed                          // its last try failed
 	Nested                          // a requisite of a requisite that turned out to be a page
-	Asked                           // a program asked for it, so it need not be in scope
+	Asked                           // a program or a table's paging asked for it, so it need not be in scope
 	Requeued                        // it had finished, and was queued again
 	SeedListed                      // a sitemap that is a seed lists it, directly or through indexes, so it need not be under a seed's prefix
 	Delayed                         // a redirect's target that waits out a Retry-After in the queue of the host that redirected

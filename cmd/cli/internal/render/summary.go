@@ -128,6 +128,22 @@ func rendered(s status.Status) (lines []string) {
 	return lines
 }
 
+// tables counts the rows of each table.
+func tables(s status.Status) (lines []string) {
+	for _, c := range s.Selectors {
+		if c.Part != status.PartRows {
+			continue
+		}
+		line := c.Table + ": " + Count(c.Rows, "row")
+		if s.RepeatVisits > 0 {
+			line += " at the first visits"
+		}
+		lines = append(lines, line)
+	}
+	slices.Sort(lines)
+	return lines
+}
+
 // unusableAnswers counts the URLs that have an error although their status is good, such as a damaged PDF.
 // It is 0 after a revisit, when the classes count visits and the failures count URLs, so the two cannot be compared.
 func unusableAnswers(s status.Status) int64 {
@@ -145,6 +161,7 @@ func counts(p *page, s status.Status) {
 	p.field("Outcomes", listed(
 		tally{o.Success - unusable, "succeeded"}, tally{unusable, "arrived but could not be used in full"}, tally{o.Redirect, "redirected"}, tally{o.ClientError, "missing or refused (4xx)"},
 		tally{o.ServerError, "failed (5xx)"}, tally{o.NoAnswer, "without an answer"}))
+	p.field("Tables", tables(s)...)
 	p.field("Rendered", rendered(s)...)
 	p.field("Tasks", listed(
 		tally{s.Tasks.Done, "done"}, tally{s.Tasks.Error, "in error"}, tally{s.Tasks.Processing, "processing"}, tally{s.Tasks.Queued, "queued"}))

@@ -1,0 +1,158 @@
+package values
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// DecimalOnly is a mark that always starts a number's fraction. It is the Arabic decimal separator.
+const DecimalOnly = "٫"
+
+var (
+	// figure is a run of digits and of the marks that can stand inside a number. A space belongs to it
+	// only before a group of digits that is not shorter than three.
+	figure = regexp.MustCompile(`\d+(?:[.,'٫]\d+| \d{3}\d*)*`)
+	// euroAsMark is the French way to write 12.99 euros: 12€99.
+	euroAsMark = regexp.MustCompile(`^(\D*\d[\d .]*?) ?€ ?(\d\d)(\D*)$`)
+	// wholeAmount is the dash that stands for no cents, as in 1.299,-.
+	wholeAmount = regexp.MustCompile(`(\d)([.,])-+`)
+	// minus stands right before a number, or before its currency sign. After a word or a number it is a hyphen.
+	minus = regexp.MustCompile(`(?:^|[^\pL\d])-(?:\pL{0,3}\p{Sc} ?|[A-Z]{3} ?)?$|^- \p{Sc}? ?$`)
+	// scaleWord makes a number mean a thousand times as much, or more. How much more differs between countries.
+	scaleWord = regexp.MustCompile(`^(?:[kKMB]| ?(?i:k€|m€|thousand|mil|mill?i[oóa]\pL*|milh\pL+|bill?ion\pL*|bn|mn|mio|mrd|mln|tsd|tys|lakhs?|lacs?|crores?|cr|тыс|млн|млрд|rb|ribu|jt|juta|triệu))(?:\PL|$)`)
+	// groupings are the ways to group the digits before the decimal mark, with "_" for the group mark: in threes, and as in India.
+	groupings = regexp.MustCompile(`^(?:\d+|[1-9]\d{0,2}(?:_\d{3})+|[1-9]\d?(?:_\d\d)+_\d{3})$`)
+)
+
+// Number returns the one number in text, written as in JSON. Currencies, units and words around it
+// are ignored. decimalMark is asked only about a number such as 1.299, and returns "" if it cannot tell.
+func Number(text string, decimalMark func() string) (number string, err error) {
+	text = plain(text)
+	if strings.Contains(text, "€") {
+		text = euroAsMark.ReplaceAllString(text, "${1}"+DecimalOnly+"${2}${3}")
+	}
+	if strings.Contains(text, "-") {
+		text = wholeAmount.ReplaceAllString(text, "${1}${2}00")
+	}
+	const mostRepeats = 4 // a page may repeat a price for screen readers
+	places := figure.FindAllStringIndex(text, mostRepeats+1)
+	if len(places) == 0 || len(places) > mostRepeats || strings.ContainsAny(text, "¼½¾⅓⅔⅛⅜⅝⅞") {
+		return "", ErrUnreadable
+	}
+	for i, at := range places {
+		found, err := readFigure(text[:at[0]], text[at[0]:at[1]], text[at[1]:], decimalMark)
+		switch {
+		case i > 0 && found != number, err != nil && len(places) > 1:
+			return "", ErrUnreadable
+		case err != nil:
+			return "", err
+		case i > 0 && !strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.Sc, r) }): // as in "10 x 10"
+			return "", ErrUnreadable
+		}
+		number = found
+	}
+	return number, nil
+}
+
+// readFigure reads a figure, given the text on either side of it.
+func readFigure(before, digits, after string, decimalMark func() string) (string, error) {
+	if rest, hasPoint := strings.CutSuffix(before, "."); hasPoint && !endsInLetter(rest) && !strings.HasSuffix(rest, "/") {
+		before, digits = rest, "0."+digits // ".99", but neither "Rs.99" nor "S/.99"
+	}
+	whole, fraction, err := split(digits, decimalMark)
+	if err != nil {
+		return "", err
+	}
+	if scaleWord.MatchString(after) {
+		return "", ErrUnreadable
+	}
+	zeros := eastAsianZeros(after)
+	fraction += strings.Repeat("0", zeros)
+	whole, fraction = strings.TrimLeft(whole+fraction[:zeros], "0"), strings.TrimRight(fraction[zeros:], "0")
+	const mostDigits = 40
+	if len(whole)+len(fraction) > mostDigits {
+		return "", ErrUnreadable
+	}
+	number := whole
+	if whole == "" {
+		number = "0"
+	}
+	if fraction != "" {
+		number += "." + fraction
+	}
+	if number != "0" && strings.Contains(before, "-") && minus.MatchString(before) {
+		number = "-" + number
+	}
+	return number, nil
+}
+
+func endsInLetter(text string) bool {
+	last, _ := utf8.DecodeLastRuneInString(text)
+	return unicode.IsLetter(last)
+}
+
+// eastAsianZeros returns the zeros that the numerals at the start of text stand for, as in 1.2万円.
+func eastAsianZeros(text string) (zeros int) {
+	text = strings.TrimPrefix(text, " ")
+	if slices.ContainsFunc([]string{"千克", "千米", "千瓦", "千卡"}, func(unit string) bool { return strings.HasPrefix(text, unit) }) {
+		return 0 // here 千 is the "kilo" of a unit
+	}
+	for _, r := range text {
+		switch r {
+		case '百', '백':
+			zeros += 2
+		case '千', '천':
+			zeros += 3
+		case '万', '萬', '만':
+			zeros += 4
+		case '億', '亿', '억':
+			zeros += 8
+		default:
+			return zeros
+		}
+	}
+	return zeros
+}
+
+// split returns the digits before and after a figure's decimal mark.
+func split(digits string, decimalMark func() string) (whole, fraction string, err error) {
+	at := strings.LastIndexAny(digits, ".,"+DecimalOnly)
+	if at < 0 {
+		return ungroup(digits, "")
+	}
+	mark, size := utf8.DecodeRuneInString(digits[at:])
+	whole, fraction = digits[:at], digits[at+size:]
+	switch {
+	case strings.ContainsRune(whole, mark): // a number has only one decimal mark
+		return ungroup(digits, "")
+	case strings.ContainsFunc(fraction, isMark):
+		return "", "", ErrUnreadable
+	case string(mark) == DecimalOnly || len(fraction) != 3 || len(whole) > 3 || whole[0] == '0':
+		return ungroup(whole, fraction)
+	}
+	switch decimalMark() {
+	case "":
+		return "", "", ErrAmbiguous
+	case string(mark):
+		return whole, fraction, nil
+	}
+	return whole + fraction, "", nil
+}
+
+func isMark(r rune) bool { return r < '0' || r > '9' }
+
+// ungroup takes the group marks out of whole, and passes fraction on.
+func ungroup(whole, fraction string) (_, _ string, _ error) {
+	at := strings.IndexFunc(whole, isMark)
+	if at < 0 {
+		return whole, fraction, nil
+	}
+	groups := strings.ReplaceAll(whole, whole[at:at+1], "_")
+	if !groupings.MatchString(groups) {
+		return "", "", ErrUnreadable
+	}
+	return strings.ReplaceAll(groups, "_", ""), fraction, nil
+}
