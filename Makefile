@@ -6,7 +6,7 @@ COMMIT = $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/
 # The path is absolute because each package's tests run in their own folder.
 RACE = GORACE="suppressions='$(CURDIR)/cluster/testdata/race.supp'"
 
-.PHONY: build test test-pdf test-browser test-network test-upgrade simulate bench lint generate dist clean
+.PHONY: build test test-pdf test-browser test-s3 test-network test-upgrade simulate bench lint generate dist clean
 
 # The static binary ./troupe.
 build:
@@ -25,6 +25,10 @@ test-pdf:
 test-browser:
 	$(GO) test -count=1 -tags browser -run '^TestBrowser' ./fetch/internal/browser -browser '$(BROWSER_PROGRAM)'
 	$(GO) test -count=1 -tags browser -run '^TestBrowser' ./examples ./cmd/internal/clustertest
+
+# The tests that upload to a real S3 server on loopback; needs versitygw.
+test-s3:
+	$(GO) test -count=1 -tags s3 -run '^TestS3' ./internal/bucket ./persistence ./cmd/internal/clustertest
 
 # Cuts a real cluster apart in network namespaces; needs Linux, root, iproute2 and nftables.
 test-network:

@@ -96,7 +96,7 @@ type Node struct {
 	seeds *frontier.Seeds // nil once they are given to the actors
 }
 
-// New checks a config, reads the files that it names, and locks the crawl's folder
+// New checks a config and its bucket, reads the files that it names, and locks the crawl's folder
 // until Run returns or Close is called.
 func New(cfg config.Config, opts Options) (*Node, error) {
 	if err := config.Check(cfg); err != nil {
@@ -109,6 +109,9 @@ func New(cfg config.Config, opts Options) (*Node, error) {
 	}
 	if err := cmp.Or(admin.Check(cfg.Admin), secrets.Check(cfg), rendering.Check(cfg)); err != nil {
 		return nil, &config.Error{Problem: err.Error()}
+	}
+	if err := checkBucket(cfg, opts.Logger); err != nil {
+		return nil, err
 	}
 	in, jars, err := readInput(cfg, opts.Logger)
 	if err != nil {
@@ -229,6 +232,8 @@ func (n *Node) runError(ended message.Ended) error {
 	case ended.OtherCrawl:
 		return fmt.Errorf("%w: the crawl in %s has none of these seeds; use another folder with --dir, move that crawl aside with --fresh, "+
 			"or give one of its seeds too in order to add to it", ErrOtherCrawl, n.cfg.Crawl.Dir)
+	case ended.UploadFailure != "":
+		return uploadError(ended.UploadFailure)
 	case !ended.Finished:
 		return nil
 	case ended.LoginFailure != "":

@@ -247,6 +247,10 @@ type Outcome = model.Outcome
 //	Nodes[i].Failures int64
 //	Nodes[i].Lag int64
 //	Nodes[i].Outbox int64
+//	Nodes[i].Uploads.Files int64
+//	Nodes[i].Uploads.Bytes int64
+//	Nodes[i].Uploads.Problem string
+//	Nodes[i].Uploads.DiskLow bool
 //	Nodes[i].Actors[i].Path string
 //	Nodes[i].Actors[i].Mailbox int
 //	Nodes[i].Actors[i].Restarts int64

@@ -58,6 +58,8 @@ type Ending struct {
 	LoginFailure string `json:"login_failure,omitempty"`
 	// Selectors is that of the status, as JSON, so that Endings can be compared.
 	Selectors string `json:"selectors,omitempty"`
+	// UploadFailure is why a crawl with nothing left to fetch is not finished: some output is not in the bucket.
+	UploadFailure string `json:"upload_failure,omitempty"`
 }
 
 // Seat is the group's record of one member. A member that has died or left keeps its

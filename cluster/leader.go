@@ -145,6 +145,7 @@ func (l *Leader) answer(now time.Time, b *wire.Beat) *wire.Grant {
 	grant := &wire.Grant{
 		Node: l.opts.ID, Incarnation: b.Incarnation, Version: g.Version, Round: l.termination.round,
 		GiveUp: l.termination.giveUp, Ended: l.runEnded(), Silence: l.tracker.silences(now), Writers: l.tracker.writers(g),
+		Finishing: l.termination.finishing,
 	}
 	if b.Version < g.Version {
 		grant.Group = l.state.encoded

@@ -177,7 +177,7 @@ func (l *Leader) releaseLeavingMembers(g *Group) {
 			continue
 		}
 		leaving = leaving || s.Role != status.Worker
-		if !g.stillNeeds(s.ID) {
+		if !g.stillNeeds(s.ID) && (s.Role == status.Worker || !l.awaitsUploadsOf(s.ID)) {
 			s.markGone()
 		}
 	}

@@ -22,6 +22,9 @@ type terminationDetector struct {
 	// giveUp tells the nodes that the whole crawl is idle, so that they fail the parked
 	// hosts that have never answered.
 	giveUp bool
+	// finishing tells the nodes that only uploads are left. They seal their open files, and
+	// fetch again what the nodes that are gone had not uploaded.
+	finishing bool
 }
 
 // commitCount changes whenever a Frontier commits or restarts.
@@ -30,7 +33,7 @@ type commitCount struct{ incarnation, commits uint64 }
 // restart begins a new round that does not build on the last.
 func (d *terminationDetector) restart() {
 	d.round++
-	d.previous, d.giveUp = nil, false
+	d.previous, d.giveUp, d.finishing = nil, false, false
 }
 
 // allIdle reports whether every node has answered this round, and is idle.
@@ -68,6 +71,7 @@ func (l *Leader) detectEnd(now time.Time, pass *model.Pass) *Ending {
 	}
 	reports := l.tracker.currentReports(g)
 	if reports == nil || g.State() != status.Running || !g.allOwnersAlive() || !l.termination.allIdle(reports) {
+		l.termination.finishing = l.termination.finishing && !anyBusy(reports)
 		return nil
 	}
 	if budget := (pageBudget{limit: cfg.Crawl.MaxPages, reports: reports}); budget.awaited() {
@@ -93,15 +97,32 @@ func (l *Leader) detectEnd(now time.Time, pass *model.Pass) *Ending {
 		}
 		return nil
 	}
+	uploadsAwaited, uploadFailure := l.lastUploads(reports)
+	if uploadsAwaited && l.termination.finishing && !hostsToGiveUp {
+		return nil
+	}
 	if l.termination.endRound(reports, hostsToGiveUp) {
-		*pass = pass.Finished(parkedURLs)
-		end := l.tracker.ending(g)
-		end.Finished, end.TurnedAway, end.Stranded, end.Outage = true, mostLinked(reports), parkedURLs, outage
-		end.LoginFailure = loginFailure
-		return end
+		if !uploadsAwaited {
+			*pass = pass.Finished(parkedURLs)
+			end := l.tracker.ending(g)
+			end.Finished, end.TurnedAway, end.Stranded, end.Outage = uploadFailure == "", mostLinked(reports), parkedURLs, outage
+			end.LoginFailure, end.UploadFailure = loginFailure, uploadFailure
+			return end
+		}
+		l.termination.restart()
+		l.termination.finishing = true
 	}
 	l.broadcast(now)
 	return nil
+}
+
+func anyBusy(reports map[string]*wire.Report) bool {
+	for _, r := range reports {
+		if !r.Idle {
+			return true
+		}
+	}
+	return false
 }
 
 // mostLinked merges the nodes' destinations of turned-away links.

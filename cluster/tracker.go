@@ -136,12 +136,15 @@ func (t *tracker) writers(g *Group) *wire.Writers {
 		for _, w := range reports[s.ID].GetWriters() {
 			total := sum.Of(w.Node, w.Name)
 			total.Written += w.Written
+			total.Covered += w.Covered
+			total.Pending = total.Pending || w.Pending
 			if w.Node == s.ID {
 				total.Kept = w.Kept
 			}
 		}
 	}
 	for _, w := range sum.All {
+		w.Uploaded = t.report(w.Node).GetUploaded()
 		if w.Kept == nil && g.alive(w.Node) {
 			w.Kept = new(int64) // its folder is from before its first outcome
 		}

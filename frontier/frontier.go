@@ -42,6 +42,8 @@ type Options struct {
 	// NodeID and Kept are this node's id and what its store says of its output. Without an id, outcomes are not tallied.
 	NodeID string
 	Kept   storage.Kept
+	// LastSerial is that of the node's last committed outcome. It matters only with output.upload.
+	LastSerial storage.Serial
 	// Resumed says that an earlier Frontier of this node may have sent requests to hosts that it never committed.
 	Resumed bool
 	// FirstLease must be above every lease id that an earlier Frontier of this node gave out.
@@ -113,6 +115,10 @@ func New(now time.Time, o Options) (_ *Frontier, err error) {
 		Node: o.Node, Config: cfg, UserJars: o.Cookies, SecretDigest: o.SecretDigest,
 		Clock: f.clock, Scheduler: f.scheduler, Admission: f.admission, History: f.history, Commit: f.commit,
 		Tally: outcomes.NewTally(o.NodeID, o.Kept, f.commit),
+	}
+	if cfg.Output.Upload != "" && o.NodeID != "" {
+		// Serials leap to FirstLease, so that a folder which was restored from a backup gives none twice.
+		f.outcomes.Serials = outcomes.NewSerials(max(o.LastSerial, storage.Serial(o.FirstLease)))
 	}
 	renderQueue := renderqueue.New(f.scheduler, f.commit)
 	f.results = &results.Handler{

@@ -22,6 +22,7 @@ func (f *Frontier) CommitNumber() uint64 { return f.commit.Number() }
 func (f *Frontier) Flush() (c storage.Commit, number uint64) {
 	c = f.commit.Flush(f.encoder.encode)
 	c.Writes = f.outcomes.Tally.Flush(c.Writes)
+	f.outcomes.Serials.Flush(&c)
 	f.cache.Shrink()
 	f.history.StartPacking()
 	return c, f.commit.Flushed()

@@ -44,6 +44,10 @@ type catalogEntry struct {
 	// SHA256 and Index are set when the file is sealed. The entries of format 2 get them from [upkeep].
 	SHA256 string `json:"sha256,omitempty"`
 	Index  digest `json:"index,omitzero"` // of a WARC file's CDXJ file
+	// FirstSerial is that of the first outcome that the file has a part of. It is 0 if the file was begun without uploads.
+	FirstSerial storage.Serial `json:"first_serial,omitempty"`
+	// Uploaded is the bucket and prefix that has the file and its index, or "".
+	Uploaded string `json:"uploaded,omitempty"`
 }
 
 func (l catalogEntry) hasDigests() bool { return l.SHA256 != "" }
@@ -121,7 +125,7 @@ func (o *output) recover() error {
 	if err != nil {
 		return err
 	}
-	if err := checkRoom(o.dir, int64(o.settings.MinFree), 0); err != nil {
+	if err := checkRoom(o.dir, minFreeToOpen(o.settings), 0); err != nil {
 		return err
 	}
 	if err := o.sealFull(); err != nil {

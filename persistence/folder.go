@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/troupe-crawler/troupe/internal/diskspace"
+	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/persistence/internal/disk"
 )
@@ -126,6 +127,24 @@ func (s *Store) upgradeFormat() error {
 	err := disk.Real().WriteFile(filepath.Join(s.state, "format"), 0o600, []byte(strconv.Itoa(formatVersion)+"\n"))
 	s.olderFormat = err != nil
 	return err
+}
+
+// minFree returns the free space that a commit must leave. With uploads the crawl waits there instead
+// of ending, so there must be room below it for the requests that are still open.
+func minFree(o settings.Output) int64 {
+	const openRequests = 24_000_000
+	if o.Upload == "" {
+		return int64(o.MinFree)
+	}
+	return max(int64(o.MinFree), diskspace.Reserve+openRequests)
+}
+
+// minFreeToOpen lets a run start on a low disk if uploading may make room.
+func minFreeToOpen(o settings.Output) int64 {
+	if o.Upload != "" {
+		return 0
+	}
+	return int64(o.MinFree)
 }
 
 // checkRoom fails unless minFree bytes would be left in dir after size more.

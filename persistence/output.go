@@ -43,8 +43,10 @@ type output struct {
 	lost       lostOutcomes
 	lines      lineEncoder
 	revisits   warc.Writer
-	duplicates deduplicator // for the commit under way
-	ops        storage.Ops  // for the commit under way
+	duplicates deduplicator   // for the commit under way
+	ops        storage.Ops    // for the commit under way
+	uploads    *uploadQueue   // nil without output.upload
+	serial     storage.Serial // of the outcome that is being written; 0 without uploads
 	// uncommitted is true while the files may have bytes that no commit covers. They must not be sealed then.
 	uncommitted bool
 }
@@ -92,6 +94,9 @@ func (o *output) append(records []storage.Record) (storage.Ops, error) {
 			if err := o.appendLine(r); err != nil {
 				return nil, err
 			}
+		}
+		if r.Line && o.serial > 0 {
+			o.serial++
 		}
 	}
 	for _, f := range o.files {
@@ -236,7 +241,7 @@ func (o *output) current(format settings.Format) (*file, error) {
 }
 
 func (o *output) create(format settings.Format, now time.Time) (*file, error) {
-	f := &file{catalogEntry: catalogEntry{Format: format}, created: now, index: disksort.New(o.scratch, indexMemory)}
+	f := &file{catalogEntry: catalogEntry{Format: format, FirstSerial: o.serial}, created: now, index: disksort.New(o.scratch, indexMemory)}
 	// A name that is taken must not enter the catalog: the next start would truncate that file.
 	for taken := true; taken; {
 		o.last++

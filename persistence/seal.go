@@ -116,6 +116,11 @@ func (l catalogEntry) listed() []sealed.File {
 	if l.Format == settings.WARC {
 		files = append(files, sealed.File{Name: l.indexName(), Size: l.Index.Size, SHA256: l.Index.SHA256})
 	}
+	for i := range files {
+		if l.Uploaded != "" {
+			files[i].Uploaded = l.Uploaded + "/" + files[i].Name
+		}
+	}
 	return files
 }
 

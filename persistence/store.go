@@ -33,9 +33,10 @@ type Store struct {
 	db      *database
 	cleaner *cleaner
 
-	writing sync.Mutex // locked during Commit and Close
-	output  *output    // nil after OpenState
-	upkeep  *upkeep    // nil after OpenState
+	writing  sync.Mutex // locked during Commit and Close
+	output   *output    // nil after OpenState
+	upkeep   *upkeep    // nil after OpenState
+	uploader *uploader  // nil without output.upload
 	// upkeepErr is what made the upkeep set failed. Close returns it, since there may be no commit that would.
 	upkeepErr error
 	// Invariant: once failed is set, no commit is tried. The output files may then
@@ -79,11 +80,17 @@ func openOn(device disk.Disk, o Options) (*Store, error) {
 	if err == nil {
 		s.output, err = openOutput(device, o, s.state, s.db, s.cleaner, newLostOutcomes(kept, copyPrefix(storage.Local, s.live(storage.Local))))
 	}
+	if err == nil && o.Output.Upload != "" {
+		s.uploader, err = s.newUploader(cmp.Or(o.Logger, slog.New(slog.DiscardHandler)))
+	}
 	if err != nil {
 		_ = s.Close() // the first error is the cause
 		return nil, s.withRemedy(err)
 	}
 	s.upkeep = startUpkeep(s.output, s.changeOutput)
+	if s.uploader != nil {
+		s.uploader.start()
+	}
 	return s, nil
 }
 
@@ -94,6 +101,14 @@ func (s *Store) changeOutput(change func(*output) error) {
 	if !s.closed && s.failed == nil {
 		s.upkeepErr = s.withRemedy(change(s.output))
 		s.failed = s.upkeepErr
+		s.updateUploads()
+	}
+}
+
+// updateUploads runs after each commit and each change to the output.
+func (s *Store) updateUploads() {
+	if s.uploader != nil && s.failed == nil {
+		s.output.uploads.update(s.output)
 	}
 }
 
@@ -108,8 +123,8 @@ func openState(device disk.Disk, o Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{state: state, minFree: int64(o.Output.MinFree)}
-	if err := checkRoom(state, s.minFree, 0); err != nil {
+	s := &Store{state: state, minFree: minFree(o.Output)}
+	if err := checkRoom(state, minFreeToOpen(o.Output), 0); err != nil {
 		return nil, err
 	}
 	s.olderFormat, err = checkFormat(state)
@@ -164,10 +179,14 @@ func (s *Store) Commit(c storage.Commit) error {
 	if s.failed == nil {
 		s.failed = errors.New("a commit was interrupted") // stays set if commit panics
 		err := s.commit(c)
+		if err == nil && s.uploader != nil {
+			err = s.output.uploads.committed(s.output, c)
+		}
 		if err != nil {
 			err = cmp.Or(s.db.folder.check(), err) // a missing folder is the cause of whatever failed
 		}
 		s.failed = s.withRemedy(err)
+		s.updateUploads()
 	}
 	return s.failed
 }
@@ -180,13 +199,18 @@ func (s *Store) commit(c storage.Commit) error {
 	if err != nil {
 		return err
 	}
-	if err := s.checkRoom(c.Records, p.size); err != nil {
+	err = s.checkRoom(c.Records, p.size, s.minFree)
+	if errors.Is(err, ErrDiskLow) && s.uploader != nil && s.output.uploads.waitForRoom(s.output) {
+		err = s.checkRoom(c.Records, p.size, 0)
+	}
+	if err != nil {
 		return err
 	}
 	if err := s.upgradeFormat(); err != nil {
 		return err
 	}
 	if len(c.Records) > 0 {
+		s.output.serial = c.FirstSerial
 		lengths, err := s.output.append(c.Records)
 		if err != nil {
 			return err
@@ -263,18 +287,18 @@ func checkWrite(w storage.Write) error {
 
 // checkRoom requires room for the whole commit in both state/ and output/, since
 // the two are usually on one disk.
-func (s *Store) checkRoom(records []storage.Record, stateSize int64) error {
+func (s *Store) checkRoom(records []storage.Record, stateSize, minFree int64) error {
 	size := 3 * stateSize // the journal, the log and the tables
 	if len(records) > 0 {
 		if s.output == nil {
 			return errors.New("the store is open without its output, and takes no records")
 		}
 		size += sizeOf(records)
-		if err := checkRoom(s.output.dir, s.minFree, size); err != nil {
+		if err := checkRoom(s.output.dir, minFree, size); err != nil {
 			return err
 		}
 	}
-	return checkRoom(s.state, s.minFree, size)
+	return checkRoom(s.state, minFree, size)
 }
 
 func sizeOf(records []storage.Record) (size int64) {
@@ -304,6 +328,9 @@ func removeSpools(records []storage.Record) {
 func (s *Store) Close() error {
 	if s.upkeep != nil {
 		s.upkeep.stop()
+	}
+	if s.uploader != nil {
+		s.uploader.stop()
 	}
 	s.writing.Lock()
 	defer s.writing.Unlock()

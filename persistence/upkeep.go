@@ -1,7 +1,9 @@
 package persistence
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -30,8 +32,8 @@ func startUpkeep(o *output, change func(func(*output) error)) *upkeep {
 	u := &upkeep{change: change, cancel: cancel, digested: make(chan struct{})}
 	older := slices.DeleteFunc(slices.Clone(o.sealed), catalogEntry.hasDigests)
 	u.running.Go(func() { u.digestOlder(ctx, o.dir, older) })
-	if o.settings.RotateAfter > 0 {
-		u.running.Go(func() { u.sealByAge(ctx, o.settings.RotateAfter) })
+	if age := settings.RotateAfter(o.settings); age > 0 {
+		u.running.Go(func() { u.sealByAge(ctx, age) })
 	}
 	return u
 }
@@ -60,21 +62,26 @@ func (u *upkeep) sealByAge(ctx context.Context, age time.Duration) {
 	}
 }
 
+// readDigests reads a sealed file and its index.
+func readDigests(ctx context.Context, dir string, entry catalogEntry) (content, index digest, err error) {
+	content, err = digestOfFile(ctx, filepath.Join(dir, entry.Name))
+	if err == nil && content.Size != entry.Length {
+		err = errors.New("the file is not of its sealed size")
+	}
+	if err == nil && entry.Format == settings.WARC {
+		index, _ = digestOfFile(ctx, filepath.Join(dir, entry.indexName())) // stays unknown if it fails
+	}
+	return content, index, cmp.Or(ctx.Err(), err)
+}
+
 // digestOlder leaves out a file that is gone, unreadable or not of its sealed size: a digest
 // of that would vouch for damage.
 func (u *upkeep) digestOlder(ctx context.Context, dir string, entries []catalogEntry) {
 	defer close(u.digested)
 	for _, entry := range entries {
-		content, err := digestOfFile(ctx, filepath.Join(dir, entry.Name))
-		if err != nil || content.Size != entry.Length {
+		content, index, err := readDigests(ctx, dir, entry)
+		if err != nil {
 			continue
-		}
-		var index digest
-		if entry.Format == settings.WARC {
-			index, _ = digestOfFile(ctx, filepath.Join(dir, entry.indexName())) // stays unknown if it fails
-		}
-		if ctx.Err() != nil {
-			return
 		}
 		u.change(func(o *output) error {
 			return o.updateSealed(entry.Number, func(e *catalogEntry) { e.SHA256, e.Index = content.SHA256, index })

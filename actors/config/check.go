@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/troupe-crawler/troupe/internal/bucket"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/seeds"
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -203,6 +204,9 @@ func (k *checker) output(o settings.Output) {
 	atLeast(k, "output.rotate_size", o.RotateSize, 1)
 	if o.RotateAfter != 0 && o.RotateAfter < time.Second {
 		k.fail("output.rotate_after", fmt.Sprintf("is %v", o.RotateAfter), `use a second or more, such as "1h", or "0s" to seal by size alone`)
+	}
+	if _, err := bucket.Parse(o.Upload); o.Upload != "" && err != nil {
+		k.fail("output.upload", "is not a bucket's address: "+err.Error(), `use the form "s3://bucket/prefix"`)
 	}
 	atLeast(k, "output.min_free", o.MinFree, 0)
 }

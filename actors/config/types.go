@@ -68,6 +68,9 @@ import "github.com/troupe-crawler/troupe/internal/settings"
 //	Output.RotateSize Size
 //	Output.RotateAfter time.Duration
 //	Output.Deduplicate bool
+//	Output.Upload string
+//	Output.KeepUploaded bool
+//	Output.MachineRole bool
 //	Output.MinFree Size
 //	Output.Operator string
 //	Output.Contact string

@@ -52,7 +52,7 @@ func (a *app) exportCommand() *cobra.Command {
 			return err
 		}
 		o := export.Options{
-			Dirs: dirsOr(command, dirs, cfg.Crawl.Dir), Format: export.Format(format),
+			Dirs: dirsOr(command, dirs, cfg), Format: export.Format(format),
 			Out: to.path(), Stdout: a.stdout, Warn: a.warn, All: *all, Excel: to.excel,
 			ChangedSince: since, Unique: *unique, Prune: *prune, LocalLinks: *localLinks, DropParams: cfg.Crawl.DropParams,
 			Table: *table, Tables: cfg.Extract.Tables,

@@ -4,14 +4,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/troupe-crawler/troupe/actors/config"
+	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
+	"github.com/troupe-crawler/troupe/internal/bucket"
 )
 
-// dirsOr returns the folders that were named, or else the settings' own.
-func dirsOr(command *cobra.Command, dirs []string, own string) []string {
-	if len(dirs) == 0 || command.Flags().Changed("dir") {
-		return append(dirs, own)
+// dirsOr returns the folders that were named, or else the settings' own, with the bucket if files are only there.
+func dirsOr(command *cobra.Command, dirs []string, cfg config.Config) []string {
+	if len(dirs) == 0 && cfg.Output.Upload != "" && !cfg.Output.KeepUploaded {
+		dirs = []string{strings.TrimSpace(cfg.Output.Upload)}
+		if isFolder(cfg.Crawl.Dir) { // the file may be used far from any node
+			dirs = append(dirs, cfg.Crawl.Dir)
+		}
+	} else if len(dirs) == 0 || command.Flags().Changed("dir") {
+		dirs = append(dirs, cfg.Crawl.Dir)
+	}
+	for i, dir := range dirs {
+		if cfg.Output.MachineRole && bucket.IsAddress(dir) {
+			dirs[i] += outputs.WithMachineRole
+		}
 	}
 	return dirs
 }

@@ -35,7 +35,7 @@ func (a *app) reportCommand() *cobra.Command {
 			return err
 		}
 		o := report.Options{
-			Dirs: dirsOr(command, dirs, cfg.Crawl.Dir), Format: report.Format(format),
+			Dirs: dirsOr(command, dirs, cfg), Format: report.Format(format),
 			Out: to.path(), Stdout: a.stdout, Warn: a.warn, Slow: slow, Excel: to.excel,
 		}
 		o.Large, err = units.ParseSize(*large)

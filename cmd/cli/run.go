@@ -225,5 +225,11 @@ func outputOf(cfg config.Config) string {
 	if cfg.Cluster.WorkerOnly {
 		return ""
 	}
-	return filepath.Join(cfg.Crawl.Dir, "output")
+	switch dir := filepath.Join(cfg.Crawl.Dir, "output"); {
+	case cfg.Output.Upload == "":
+		return dir
+	case cfg.Output.KeepUploaded:
+		return dir + " and " + cfg.Output.Upload
+	}
+	return cfg.Output.Upload
 }

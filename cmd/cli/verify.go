@@ -34,7 +34,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			return err
 		}
 		o := verify.Options{
-			Dirs:  dirsOr(command, dirs, cfg.Crawl.Dir),
+			Dirs:  dirsOr(command, dirs, cfg),
 			Fault: func(text string) { fmt.Fprintf(a.stdout, "fault: %s\n", outputs.Line(text)) },
 			Note:  func(text string) { fmt.Fprintf(a.stdout, "note: %s\n", outputs.Line(text)) },
 		}

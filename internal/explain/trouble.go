@@ -20,6 +20,9 @@ func Diagnose(s *status.Status, permitted bool) {
 	if s.State == status.Running || s.State == status.Paused {
 		var note string
 		s.Trouble, note = worstTrouble(s, permitted)
+		if uploads := uploadsNote(s); uploads != "" && s.Trouble != status.UploadsFailing {
+			s.Notes = append(s.Notes, uploads)
+		}
 		if note != "" {
 			s.Notes = slices.Insert(s.Notes, 0, note)
 		}
@@ -44,6 +47,8 @@ func worstTrouble(s *status.Status, permitted bool) (status.Trouble, string) {
 		return status.NodeDown, fmt.Sprintf("%[1]s is dead; start it again, or remove it with `troupe forget %[1]s`", s.Nodes[down].Name)
 	case down >= 0:
 		return status.NodeDown, s.Nodes[down].Name + " has stopped sending heartbeats"
+	case slices.ContainsFunc(s.Nodes, uploadsFail):
+		return status.UploadsFailing, uploadsNote(s)
 	case s.State == status.Paused:
 		// Hosts and slots are no trouble while nothing is fetched.
 	case s.Backlog.FailingHosts > 0 && 10*s.Backlog.Failing >= status.URLsLeft(s.Counts):

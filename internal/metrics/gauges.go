@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -40,6 +41,10 @@ func (g *gauges) plain(name, help string, value func(*Sample) int64) {
 	g.labelled(name, help, nil, func(s *Sample, emit emit) { emit(float64(value(s))) })
 }
 
+func (s *Sample) uploads() *status.Uploads {
+	return cmp.Or(s.Own.Nodes[0].Uploads, new(status.Uploads))
+}
+
 func flag(on bool) int64 {
 	if on {
 		return 1
@@ -57,6 +62,8 @@ func newGauges(sample func() (Sample, error)) *gauges {
 	g.plain("troupe_leases", "Leases that Workers have not yet answered.", func(s *Sample) int64 { return s.Own.InFlight })
 	g.plain("troupe_outbox_links", "Links on their way to other partitions.", func(s *Sample) int64 { return s.Own.Nodes[0].Outbox })
 	g.plain("troupe_replication_lag_bytes", "Commits that followers have not acknowledged.", func(s *Sample) int64 { return s.Own.Nodes[0].Lag })
+	g.plain("troupe_upload_backlog_bytes", "Output that is not yet in the bucket, open files included.", func(s *Sample) int64 { return s.uploads().Bytes })
+	g.plain("troupe_upload_failing", "1 while the last upload has failed.", func(s *Sample) int64 { return flag(s.uploads().Problem != "") })
 	g.plain("troupe_healthy", "1 unless work is due and nothing moves.", func(s *Sample) int64 { return flag(s.Healthy) })
 	g.plain("troupe_permitted", "1 while this node has a permit to fetch.", func(s *Sample) int64 { return flag(s.Permitted) })
 	g.plain("troupe_partitions_lost", "Partitions of which no live node has a copy.", func(s *Sample) int64 { return int64(s.Lost) })

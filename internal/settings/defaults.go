@@ -47,7 +47,7 @@ func Default() Config {
 			QueryVariants: 100_000, FilterVariants: 2000, Subdomains: 10_000, RememberedLinks: 2_000_000,
 		},
 		Workers: Workers{Count: runtime.GOMAXPROCS(0), Slots: 256},
-		Output:  Output{Formats: []Format{JSONL, WARC}, RotateSize: gb, MinFree: 200 * mb},
+		Output:  Output{Formats: []Format{JSONL, WARC}, RotateSize: gb, KeepUploaded: true, MinFree: 200 * mb},
 		Extract: Extract{MarkdownLinks: true, Timeout: 30 * time.Second},
 		Render:  Render{Mode: RenderOff, Timeout: 30 * time.Second, MaxRequests: 200},
 		Recrawl: Recrawl{MinInterval: time.Hour, MaxInterval: 720 * time.Hour, Compare: CompareBytes},

@@ -118,14 +118,26 @@ func Window(w Workers) int {
 
 // Output says what is written.
 type Output struct {
-	Formats     []Format      `toml:"formats" doc:"The formats to write: jsonl, warc or both."`
-	RotateSize  Size          `toml:"rotate_size" doc:"Seal an output file at this size, and start a new one."`
-	RotateAfter time.Duration `toml:"rotate_after" doc:"Also seal an output file at this age, such as 1h. 0 seals by size alone."`
-	Deduplicate bool          `toml:"deduplicate" doc:"Store each payload once in the WARC files, whatever its URL, with revisit records for the rest."`
-	MinFree     Size          `toml:"min_free" local:"true" doc:"Stop cleanly when the disk has less free space than this."`
-	Operator    string        `toml:"operator" doc:"Who runs the crawl, for the warcinfo record."`
-	Contact     string        `toml:"contact" doc:"How to reach the operator, for the warcinfo record."`
-	Description string        `toml:"description" doc:"What the crawl is for, for the warcinfo record."`
+	Formats      []Format      `toml:"formats" doc:"The formats to write: jsonl, warc or both."`
+	RotateSize   Size          `toml:"rotate_size" doc:"Seal an output file at this size, and start a new one."`
+	RotateAfter  time.Duration `toml:"rotate_after" doc:"Also seal an output file at this age, such as 1h. 0 seals by size alone, or at 10m with output.upload."`
+	Deduplicate  bool          `toml:"deduplicate" doc:"Store each payload once in the WARC files, whatever its URL, with revisit records for the rest."`
+	Upload       string        `toml:"upload" doc:"Copy each sealed file to s3://bucket/prefix. AWS_ENDPOINT_URL names the store."`
+	KeepUploaded bool          `toml:"keep_uploaded" local:"true" doc:"Keep a file on the disk once it is in the bucket."`
+	MachineRole  bool          `toml:"machine_role" local:"true" doc:"Take the keys for the bucket from the role of this machine or container."`
+	MinFree      Size          `toml:"min_free" local:"true" doc:"Stop cleanly when the disk has less free space than this."`
+	Operator     string        `toml:"operator" doc:"Who runs the crawl, for the warcinfo record."`
+	Contact      string        `toml:"contact" doc:"How to reach the operator, for the warcinfo record."`
+	Description  string        `toml:"description" doc:"What the crawl is for, for the warcinfo record."`
+}
+
+// RotateAfter returns the age at which a file is sealed, or 0. With uploads there always is one,
+// since it bounds what a lost disk costs.
+func RotateAfter(o Output) time.Duration {
+	if o.RotateAfter == 0 && o.Upload != "" {
+		return 10 * time.Minute
+	}
+	return o.RotateAfter
 }
 
 // Recrawl says whether and when pages are visited again.

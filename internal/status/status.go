@@ -67,7 +67,8 @@ const (
 	LinkBroken     Trouble = "link_broken" // two nodes cannot reach each other
 	NoMajority     Trouble = "no_majority" // this node has no permit to fetch
 	PartitionsLost Trouble = "partitions_lost"
-	OwnOutage      Trouble = "outage" // requests fail on our side, as without a network
+	OwnOutage      Trouble = "outage"          // requests fail on our side, as without a network
+	UploadsFailing Trouble = "uploads_failing" // or the disk is low while files wait
 	OutputMissing  Trouble = "output_missing"
 	NodeDown       Trouble = "node_down"
 	HostsFailing   Trouble = "hosts_failing" // they have a tenth of the queue, or more
@@ -309,8 +310,17 @@ type NodeStatus struct {
 	Successes     int64         `json:"successes"` // requests since its process started
 	Failures      int64         `json:"failures"`
 	Lag           int64         `json:"replication_lag_bytes"`
-	Outbox        int64         `json:"outbox"` // links on their way to other partitions
+	Outbox        int64         `json:"outbox"`            // links on their way to other partitions
+	Uploads       *Uploads      `json:"uploads,omitempty"` // nil without output.upload
 	Actors        []ActorStatus `json:"actors,omitempty"`
+}
+
+// Uploads is what a node has not yet brought to the bucket.
+type Uploads struct {
+	Files   int64  `json:"files"` // open ones included; a WARC file and its index count as one
+	Bytes   int64  `json:"bytes"`
+	Problem string `json:"problem,omitempty"`  // why the last try failed
+	DiskLow bool   `json:"disk_low,omitempty"` // the node fetches nothing until those files are uploaded
 }
 
 // ActorStatus describes one actor of a node's tree.

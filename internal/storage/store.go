@@ -50,6 +50,10 @@ type Snapshot interface {
 type Commit struct {
 	Records []Record
 	Writes  []Write // applied in order
+	// FirstSerial is that of the first record with a Line, and each later one has the next. It is 0 without uploads.
+	FirstSerial Serial
+	// Seal, unless it is 0, has the open output files sealed afterwards. It comes back in [Uploads].
+	Seal uint64
 }
 
 // Record is what one answer adds to the output files.

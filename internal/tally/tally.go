@@ -38,6 +38,10 @@ type Writer struct {
 	// Lost is how many of them the node itself says that it no longer has.
 	Lost   int64  `json:"lost,omitempty"`
 	Folder Folder `json:"folder,omitempty"`
+	// Covered is how many of them are in a bucket, or will be fetched again if they never get there.
+	Covered int64 `json:"covered,omitempty"`
+	// Pending says that some of those were not known to be in the bucket.
+	Pending bool `json:"pending,omitempty"`
 	// UnrepeatedTasks is how many tasks a retry of the name did not queue. An entry that has any has only a Name besides.
 	UnrepeatedTasks int64 `json:"unrepeated_tasks,omitempty"`
 }
@@ -63,7 +67,7 @@ func New(crawl string, cluster bool, writers []*wire.Writer, folderOf func(*wire
 			t.Writers = append(t.Writers, Writer{Name: w.Name, UnrepeatedTasks: w.Written})
 			continue
 		}
-		writer := Writer{ID: w.Node, Name: w.Name, Written: w.Written, Folder: Present}
+		writer := Writer{ID: w.Node, Name: w.Name, Written: w.Written, Folder: Present, Covered: w.Covered, Pending: w.Pending}
 		if folderOf != nil {
 			writer.Folder = folderOf(w)
 		}
@@ -79,7 +83,7 @@ func New(crawl string, cluster bool, writers []*wire.Writer, folderOf func(*wire
 func (t Tally) Missing() (n int64) {
 	for _, w := range t.Writers {
 		if w.Folder == Replaced {
-			n += w.Written
+			n += w.Written - w.Covered
 		} else {
 			n += w.Lost + w.UnrepeatedTasks
 		}
@@ -94,15 +98,19 @@ func (t Tally) Notes() (notes []string) {
 		switch {
 		case w.UnrepeatedTasks > 0:
 			notes = append(notes, UnrepeatedNote(w.UnrepeatedTasks, w.Name))
+		case w.Folder != Present && w.Covered == w.Written:
+			if w.Pending {
+				notes = append(notes, fmt.Sprintf("%s is down, and had not uploaded all of its output; unless it returns, the crawl fetches those pages again before it finishes", w.Name))
+			}
 		case w.Folder == Replaced:
 			notes = append(notes, fmt.Sprintf("%s missing, because %s came back with an empty folder; unless you have kept its old output, %s",
-				Outcomes(w.Written), w.Name, remedy))
+				Outcomes(w.Written-w.Covered), w.Name, remedy))
 		case w.Lost > 0:
 			notes = append(notes, fmt.Sprintf("%s missing from the output of %s, which has lost a file or was restored from a backup; %s",
 				Outcomes(w.Lost), w.Name, remedy))
 		case w.Folder == Absent:
 			notes = append(notes, fmt.Sprintf("%s only in the output of %s, which is down; if its folder is lost, %s",
-				Outcomes(w.Written), w.Name, remedy))
+				Outcomes(w.Written-w.Covered), w.Name, remedy))
 		}
 	}
 	return notes
@@ -134,11 +142,15 @@ func Remedy(name string, cluster bool) string {
 
 const filePrefix, fileSuffix = "tally-", ".json"
 
+// FileName returns the name of the file in which the node with an id saves its Tally.
+func FileName(node string) string { return filePrefix + node + fileSuffix }
+
 // Save writes the file of the node with an id into its output folder. A standalone crawl
-// has only that one folder, so it has a file only while something is missing.
+// has only that one folder, so it has a file only while something is missing, or with uploads.
 func (t Tally) Save(dir, node string) error {
-	path := filepath.Join(dir, filePrefix+node+fileSuffix)
-	if !t.Cluster && t.Missing() == 0 {
+	path := filepath.Join(dir, FileName(node))
+	uploads := slices.ContainsFunc(t.Writers, func(w Writer) bool { return w.Covered > 0 })
+	if !t.Cluster && !uploads && t.Missing() == 0 {
 		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

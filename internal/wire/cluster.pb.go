@@ -1587,6 +1587,9 @@ type Report struct {
 	BlockedUrls     int64                  `protobuf:"varint,30,opt,name=blocked_urls,json=blockedUrls,proto3" json:"blocked_urls,omitempty"`                                                                        // URLs of blocked hosts, if it is idle
 	LoginFailure    string                 `protobuf:"bytes,80,opt,name=login_failure,json=loginFailure,proto3" json:"login_failure,omitempty"`                                                                      // why some of its URLs wait for a login, if it is idle
 	Selectors       *Selectors             `protobuf:"bytes,70,opt,name=selectors,proto3" json:"selectors,omitempty"`                                                                                                // of its partitions
+	Uploaded        uint64                 `protobuf:"varint,90,opt,name=uploaded,proto3" json:"uploaded,omitempty"`                                                                                                 // the serial up to which its own outcomes are in the bucket
+	Uploading       bool                   `protobuf:"varint,91,opt,name=uploading,proto3" json:"uploading,omitempty"`                                                                                               // it has output.upload, and has not sealed and uploaded all its files
+	UploadFailure   string                 `protobuf:"bytes,92,opt,name=upload_failure,json=uploadFailure,proto3" json:"upload_failure,omitempty"`                                                                   // why it has given up on its last files
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -1817,6 +1820,27 @@ func (x *Report) GetSelectors() *Selectors {
 	return nil
 }
 
+func (x *Report) GetUploaded() uint64 {
+	if x != nil {
+		return x.Uploaded
+	}
+	return 0
+}
+
+func (x *Report) GetUploading() bool {
+	if x != nil {
+		return x.Uploading
+	}
+	return false
+}
+
+func (x *Report) GetUploadFailure() string {
+	if x != nil {
+		return x.UploadFailure
+	}
+	return ""
+}
+
 // Beat asks the leader for a permit.
 type Beat struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2034,6 +2058,7 @@ type Grant struct {
 	Allowance     int64                  `protobuf:"varint,10,opt,name=allowance,proto3" json:"allowance,omitempty"`
 	Silence       map[string]int64       `protobuf:"bytes,11,rep,name=silence,proto3" json:"silence,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"` // nanoseconds since each node's last Beat
 	Writers       *Writers               `protobuf:"bytes,20,opt,name=writers,proto3" json:"writers,omitempty"`                                                                            // of the whole crawl; absent while the leader cannot tell
+	Finishing     bool                   `protobuf:"varint,70,opt,name=finishing,proto3" json:"finishing,omitempty"`                                                                       // the whole crawl is idle, and ends once its output is in the bucket
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2152,6 +2177,13 @@ func (x *Grant) GetWriters() *Writers {
 	return nil
 }
 
+func (x *Grant) GetFinishing() bool {
+	if x != nil {
+		return x.Finishing
+	}
+	return false
+}
+
 // Writers lists the nodes that have written outcomes.
 type Writers struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2202,8 +2234,11 @@ type Writer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	Written       int64                  `protobuf:"varint,3,opt,name=written,proto3" json:"written,omitempty"` // as the partitions count them
-	Kept          *int64                 `protobuf:"varint,4,opt,name=kept,proto3,oneof" json:"kept,omitempty"` // as the node counts them; absent unless it is a live member
+	Written       int64                  `protobuf:"varint,3,opt,name=written,proto3" json:"written,omitempty"`   // as the partitions count them
+	Kept          *int64                 `protobuf:"varint,4,opt,name=kept,proto3,oneof" json:"kept,omitempty"`   // as the node counts them; absent unless it is a live member
+	Covered       int64                  `protobuf:"varint,5,opt,name=covered,proto3" json:"covered,omitempty"`   // of written, those that are in the bucket, or will be fetched again if they never get there
+	Pending       bool                   `protobuf:"varint,6,opt,name=pending,proto3" json:"pending,omitempty"`   // some of those are not known to be in the bucket
+	Uploaded      uint64                 `protobuf:"varint,7,opt,name=uploaded,proto3" json:"uploaded,omitempty"` // as in the node's last Report; only the leader sets it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2262,6 +2297,27 @@ func (x *Writer) GetWritten() int64 {
 func (x *Writer) GetKept() int64 {
 	if x != nil && x.Kept != nil {
 		return *x.Kept
+	}
+	return 0
+}
+
+func (x *Writer) GetCovered() int64 {
+	if x != nil {
+		return x.Covered
+	}
+	return 0
+}
+
+func (x *Writer) GetPending() bool {
+	if x != nil {
+		return x.Pending
+	}
+	return false
+}
+
+func (x *Writer) GetUploaded() uint64 {
+	if x != nil {
+		return x.Uploaded
 	}
 	return 0
 }
@@ -2520,7 +2576,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x04R\aattempt\x12,\n" +
 	"\bposition\x18\x03 \x01(\v2\x10.troupe.PositionR\bposition\x12\x12\n" +
-	"\x04part\x18\x04 \x01(\rR\x04part\"\x8a\a\n" +
+	"\x04part\x18\x04 \x01(\rR\x04part\"\xeb\a\n" +
 	"\x06Report\x12\x1a\n" +
 	"\bfrontier\x18\x01 \x01(\x04R\bfrontier\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +
@@ -2553,7 +2609,10 @@ const file_cluster_proto_rawDesc = "" +
 	"\awriters\x183 \x03(\v2\x0e.troupe.WriterR\awriters\x12!\n" +
 	"\fblocked_urls\x18\x1e \x01(\x03R\vblockedUrls\x12#\n" +
 	"\rlogin_failure\x18P \x01(\tR\floginFailure\x12/\n" +
-	"\tselectors\x18F \x01(\v2\x11.troupe.SelectorsR\tselectors\x1a=\n" +
+	"\tselectors\x18F \x01(\v2\x11.troupe.SelectorsR\tselectors\x12\x1a\n" +
+	"\buploaded\x18Z \x01(\x04R\buploaded\x12\x1c\n" +
+	"\tuploading\x18[ \x01(\bR\tuploading\x12%\n" +
+	"\x0eupload_failure\x18\\ \x01(\tR\ruploadFailure\x1a=\n" +
 	"\x0fTurnedAwayEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8d\x03\n" +
@@ -2576,7 +2635,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\arevisit\x18\x1e \x01(\bR\arevisit\"1\n" +
 	"\x05Probe\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
-	"\x05reply\x18\x02 \x01(\bR\x05reply\"\xb1\x03\n" +
+	"\x05reply\x18\x02 \x01(\bR\x05reply\"\xcf\x03\n" +
 	"\x05Grant\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x04R\vincarnation\x12&\n" +
@@ -2590,17 +2649,21 @@ const file_cluster_proto_rawDesc = "" +
 	"\tallowance\x18\n" +
 	" \x01(\x03R\tallowance\x124\n" +
 	"\asilence\x18\v \x03(\v2\x1a.troupe.Grant.SilenceEntryR\asilence\x12)\n" +
-	"\awriters\x18\x14 \x01(\v2\x0f.troupe.WritersR\awriters\x1a:\n" +
+	"\awriters\x18\x14 \x01(\v2\x0f.troupe.WritersR\awriters\x12\x1c\n" +
+	"\tfinishing\x18F \x01(\bR\tfinishing\x1a:\n" +
 	"\fSilenceEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"+\n" +
 	"\aWriters\x12 \n" +
-	"\x03all\x18\x01 \x03(\v2\x0e.troupe.WriterR\x03all\"l\n" +
+	"\x03all\x18\x01 \x03(\v2\x0e.troupe.WriterR\x03all\"\xbc\x01\n" +
 	"\x06Writer\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
 	"\awritten\x18\x03 \x01(\x03R\awritten\x12\x17\n" +
-	"\x04kept\x18\x04 \x01(\x03H\x00R\x04kept\x88\x01\x01B\a\n" +
+	"\x04kept\x18\x04 \x01(\x03H\x00R\x04kept\x88\x01\x01\x12\x18\n" +
+	"\acovered\x18\x05 \x01(\x03R\acovered\x12\x18\n" +
+	"\apending\x18\x06 \x01(\bR\apending\x12\x1a\n" +
+	"\buploaded\x18\a \x01(\x04R\buploadedB\a\n" +
 	"\x05_kept\"\xc1\x02\n" +
 	"\x03Ask\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x0e\n" +

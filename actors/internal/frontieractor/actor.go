@@ -64,6 +64,8 @@ type Actor struct {
 	parked      *parkedCount // counts the URLs of parked hosts
 	shutdown    *shutdown    // says when a stop is complete
 	renderers   *renderers   // gives pages to the Renderers; nil while rendering is off
+	uploads     *lastUploads // nil without output.upload, and on a worker-only node
+	refetcher   *refetcher   // fetches again what lost nodes had not uploaded; nil if uploads is
 	replication *replication // nil on a standalone node
 	standalone  *standalone  // nil in a cluster
 }
@@ -72,7 +74,7 @@ type Actor struct {
 func New(now time.Time, o Options) (*Actor, error) {
 	o.Frontier.FirstLease, o.Frontier.NodeID, o.Frontier.Kept = o.Incarnation, o.Node, o.Folder.Kept
 	o.Frontier.Resumed = o.Restarted || o.Folder.Clustered || o.Folder.Crawl != ""
-	o.Frontier.Excludes = o.Folder.Excludes.Patterns()
+	o.Frontier.Excludes, o.Frontier.LastSerial = o.Folder.Excludes.Patterns(), o.Folder.Serial
 	f, err := frontier.New(now, o.Frontier)
 	if err != nil {
 		return nil, err
@@ -105,11 +107,14 @@ func New(now time.Time, o Options) (*Actor, error) {
 	a.hostChanger = newHostChanger(f, a.partitions, o.Folder.HostChanges)
 	a.reporter = &reporter{frontier: f, interval: cfg.Cluster.Heartbeat, out: out}
 	a.parked = &parkedCount{frontier: f, committer: a.committer}
-	a.shutdown = &shutdown{frontier: f, committer: a.committer, out: out}
+	if cfg.Output.Upload != "" && !cfg.Cluster.WorkerOnly {
+		a.uploads, a.refetcher = &lastUploads{committer: a.committer}, &refetcher{node: o.Node, frontier: f}
+	}
+	a.shutdown = &shutdown{frontier: f, committer: a.committer, uploads: a.uploads, out: out}
 	if replicator == nil {
 		a.standalone = &standalone{
 			opts: &a.opts, seeds: seeds, unchecked: o.MoreSeeds, frontier: f, partitions: a.partitions, committer: a.committer,
-			parked: a.parked, shutdown: a.shutdown, idle: a.idle, out: out,
+			parked: a.parked, shutdown: a.shutdown, uploads: a.uploads, idle: a.idle, out: out,
 		}
 	}
 	if settings.Renders(cfg.Render) {
@@ -190,6 +195,11 @@ func (a *Actor) handle(now time.Time, msg message.Message) (needsHousekeeping bo
 		a.forwarder.addSeeds(msg.ID, msg.Batches)
 	case message.Question:
 		a.takeQuestion(now, msg.Ask)
+	case message.UploadsChanged:
+		if a.uploads != nil {
+			a.uploads.take(now, storage.Uploads(msg))
+			a.refetcher.nextAt = now
+		}
 	case message.ExcludesStored:
 		a.excluder.writing--
 	case message.LookedUp:
@@ -218,6 +228,9 @@ func (a *Actor) doHousekeeping(now time.Time) {
 	if group := a.partitions.update.Group; group != nil && !a.shutdown.begun() {
 		a.frontier.SetPass(now, group.Pass)
 	}
+	if a.uploads != nil {
+		a.tendUploads(now)
+	}
 	if a.standalone != nil {
 		a.standalone.lead(now, a.forwarder.seeded())
 	}
@@ -237,7 +250,7 @@ func (a *Actor) doHousekeeping(now time.Time) {
 		a.replication.ship(now, a.partitions.update.Group)
 	}
 	a.shutdown.advance(now, a.leaser.outstanding)
-	a.leaser.enabled = !a.shutdown.begun() && !a.lagging()
+	a.leaser.enabled = !a.shutdown.begun() && !a.lagging() && !a.uploads.waitsForRoom()
 	a.committer.urgent = len(a.committer.waiters) > 0 || a.shutdown.begun()
 	a.reporter.sendIfDue(now, a.report(now))
 

@@ -31,6 +31,7 @@ type committer struct {
 	// Invariant: every commit up to this number is on disk, since the disk works in order.
 	durable  uint64
 	finished uint64 // commits that the disk has answered, as a sign of progress
+	records  int    // that have gone to the disk for the output files
 	waiters  []waiter
 }
 
@@ -67,6 +68,7 @@ func (c *committer) wakeAt() time.Time {
 // flush closes the open commit. The caller must pass it to write within the same Step.
 func (c *committer) flush(now time.Time) (commit storage.Commit, number uint64) {
 	commit, number = c.frontier.Flush()
+	c.records += len(commit.Records)
 	if c.replicator != nil {
 		c.replicator.Append(commit.Writes, number)
 	}

@@ -23,6 +23,7 @@ type Folder struct {
 	Clustered bool   // it has been part of a cluster, so it may lack partitions
 	Paused    bool
 	Kept      storage.Kept
+	Serial    storage.Serial // of its last outcome
 	Excludes  excludes.List
 	Pass      model.Pass // of a standalone crawl
 	Positions *cluster.Positions
@@ -56,6 +57,9 @@ func ReadFolder(store storage.Reader) (f Folder, err error) {
 	}
 	if err == nil {
 		f.Kept, err = storage.ReadKept(store)
+	}
+	if err == nil {
+		f.Serial, err = storage.ReadSerial(store)
 	}
 	return f, err
 }

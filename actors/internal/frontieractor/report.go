@@ -27,6 +27,9 @@ func (a *Actor) report(now time.Time) *wire.Report {
 			r.Excludes = a.excluder.encoded
 		}
 	}
+	if a.uploads != nil {
+		a.reportUploads(now, r)
+	}
 	if r.Idle {
 		r.ParkedUrls, r.NeverAnswered = a.parked.count()
 		r.BlockedUrls = a.parked.blocked
@@ -49,14 +52,17 @@ type reporter struct {
 
 // awaited is the part of a report that the leader may be waiting for.
 type awaited struct {
-	version, round, changes               uint64
+	version, round, changes, uploaded     uint64
 	handedOver, synced                    int
 	seeded, loaded, idle, budgetExhausted bool
+	uploading, uploadFailed               bool
 }
 
 // sendIfDue adds the totals, which cost a walk over the partitions, only to a report that it sends.
 func (rep *reporter) sendIfDue(now time.Time, r *wire.Report) {
-	latest := awaited{r.Version, r.Round, 0, len(r.HandedOver), len(r.Synced), r.Seeded, r.Loaded, r.Idle, r.BudgetExhausted}
+	latest := awaited{
+		r.Version, r.Round, 0, r.Uploaded, len(r.HandedOver), len(r.Synced), r.Seeded, r.Loaded, r.Idle, r.BudgetExhausted, r.Uploading, r.UploadFailure != "",
+	}
 	if r.Idle {
 		latest.changes = r.Changes
 	}
@@ -108,7 +114,7 @@ func (p *parkedCount) count() (urls int64, neverAnswered bool) {
 func (a *Actor) Status(now time.Time) status.Status {
 	s := a.frontier.Report(now)
 	s.Excludes = a.excluder.list.Patterns()
-	node := status.NodeStatus{ID: a.opts.Node, Outbox: a.reporter.outbox}
+	node := status.NodeStatus{ID: a.opts.Node, Outbox: a.reporter.outbox, Uploads: a.uploads.describe()}
 	if a.replication != nil {
 		node.Lag = a.replication.replicator.Lag() + int64(a.frontier.Pending()) // followers lack the open commit too
 	}
@@ -142,7 +148,7 @@ func (a *Actor) state() status.State {
 
 func (a *Actor) limiter(now time.Time, state status.State) status.Limiter {
 	switch {
-	case a.frontier.Full() || a.committer.diskIsSlow(now):
+	case a.frontier.Full() || a.committer.diskIsSlow(now) || a.uploads.waitsForRoom():
 		return status.ByDisk
 	case a.lagging():
 		return status.ByPeer

@@ -12,6 +12,7 @@ import (
 type shutdown struct {
 	frontier  *frontier.Frontier
 	committer *committer
+	uploads   *lastUploads
 	out       *message.Effects
 
 	beganAt   time.Time
@@ -31,10 +32,20 @@ func (s *shutdown) begin(now time.Time, reason message.Ended) {
 	}
 }
 
+// finishUploads reports whether the last files are in the bucket, or cannot be brought there.
+func (s *shutdown) finishUploads(now time.Time) bool {
+	s.uploads.seal(now)
+	s.ended.UploadFailure = s.uploads.failure(now, patienceAtStop)
+	return s.committer.flushed() && (s.uploads.done() || s.ended.UploadFailure != "")
+}
+
 func (s *shutdown) advance(now time.Time, leases int) {
 	// The wait is short, since a follower that misses the last commits only needs a snapshot next time.
 	const followerWait = 500 * time.Millisecond
 	if !s.begun() || now.Before(s.repeatAt) || leases > 0 || !s.committer.flushed() {
+		return
+	}
+	if s.ended.Settings == nil && !s.ended.OtherCrawl && !s.finishUploads(now) {
 		return
 	}
 	if s.flushedAt.IsZero() {

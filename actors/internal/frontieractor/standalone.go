@@ -30,6 +30,7 @@ type standalone struct {
 	committer  *committer
 	parked     *parkedCount
 	shutdown   *shutdown
+	uploads    *lastUploads
 	idle       func() bool
 	out        *message.Effects
 
@@ -61,6 +62,14 @@ func (s *standalone) lead(now time.Time, seeded bool) {
 	}
 	waitsForWork := (cfg.Crawl.Daemon || cfg.Recrawl.Enabled && !s.opts.Frontier.Once) && !s.opts.Revisit
 	ends := !waitsForWork && s.parked.blocked == 0
+	if ends && !s.uploads.done() {
+		s.uploads.seal(now)
+		if s.uploads.failure(now, patienceAtEnd) != "" {
+			s.setPass(now, group.Pass.Finished(parked))
+			s.shutdown.begin(now, message.Ended{})
+		}
+		return
+	}
 	if ends || !s.opts.Revisit {
 		s.setPass(now, group.Pass.Finished(parked))
 	}

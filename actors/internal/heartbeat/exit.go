@@ -1,6 +1,7 @@
 package heartbeat
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/troupe-crawler/troupe/actors/internal/message"
@@ -59,6 +60,7 @@ func (e *exit) advance(now time.Time, permit cluster.Permit, frontier uint64, le
 	}
 	if e.runEnded && group.End != nil {
 		ended.Ending = *group.End
+		ended.UploadFailure = cmp.Or(e.stopped.UploadFailure, ended.UploadFailure)
 	}
 	if leader == nil || ended.Settings != nil || leader.AllUpToDate(now) || now.Sub(e.stoppedAt) > leaderLingers {
 		e.stopped = nil

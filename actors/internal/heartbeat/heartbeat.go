@@ -201,6 +201,7 @@ func (h *Heartbeat) takeGrant(now time.Time, g *wire.Grant) {
 		return
 	}
 	last.update.Group, last.update.Round, last.update.GiveUp = group, g.Round, g.GiveUp
+	last.update.Writers, last.update.Finishing = g.Writers, g.Finishing
 	if g.Frontier != 0 {
 		last.update.AllowanceFor, last.update.Allowance = g.Frontier, g.Allowance
 	}

@@ -56,7 +56,7 @@ func (RemoveSpool) receiver() Receiver    { return ToDisk }
 
 // Run implements DiskJob.
 func (j Commit) Run(store storage.Store) (Message, error) {
-	if len(j.Commit.Writes)+len(j.Commit.Records) == 0 {
+	if len(j.Commit.Writes)+len(j.Commit.Records) == 0 && j.Commit.Seal == 0 {
 		return j.Then, nil
 	}
 	return j.Then, store.Commit(j.Commit)

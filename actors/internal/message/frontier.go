@@ -4,6 +4,7 @@ import (
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -26,6 +27,9 @@ type (
 		// Allowance is how many pages the Frontier with the incarnation AllowanceFor may fetch.
 		AllowanceFor uint64
 		Allowance    int64
+		// Writers say what each node has uploaded. They are nil while the leader cannot tell.
+		Writers   *wire.Writers
+		Finishing bool // the whole crawl is idle, and ends once its output is in the bucket
 	}
 	// Stop makes the Frontier finish or take back its leases, commit, and send [FrontierStopped].
 	Stop struct{}
@@ -95,6 +99,9 @@ type (
 	}
 )
 
+// UploadsChanged is from the store to the Frontier, at the start and whenever the uploads have changed.
+type UploadsChanged storage.Uploads
+
 // LoadedPartition is a partition that has been read for one epoch of ownership.
 type LoadedPartition struct {
 	Partition model.Partition
@@ -124,4 +131,5 @@ func (LookedUp) receiver() Receiver          { return ToFrontier }
 func (AnswerReady) receiver() Receiver       { return ToFrontier }
 func (RendererHello) receiver() Receiver     { return ToFrontier }
 func (Rendered) receiver() Receiver          { return ToFrontier }
+func (UploadsChanged) receiver() Receiver    { return ToFrontier }
 func (Subrequest) receiver() Receiver        { return ToFrontier }

@@ -103,6 +103,9 @@ func (c *checker) groupCommitted(old, g *cluster.Group) {
 		c.followPass(old, g)
 	}
 	c.checkPermits()
+	if c.bucket != nil {
+		c.bucket.groupCommitted(g)
+	}
 	if g.State() == status.Finished {
 		c.endedAt = c.now
 		c.complete(*g.End)
@@ -157,7 +160,10 @@ func (c *checker) committed(d *disk, commit storage.Commit) {
 			h.commitID = &commits[i]
 		}
 	}
-	for _, r := range commit.Records {
+	if c.bucket != nil {
+		defer c.bucket.committed(d.generation, commit)
+	}
+	for nth, r := range commit.Records {
 		p := c.web.pages[r.Outcome.URL]
 		if p != nil && p.needs != "" && r.Outcome.Status == http.StatusFound && len(c.operator.excluded) > 0 {
 			continue // a pattern has cut its cookie bounce short; the page itself must follow once that is taken back
@@ -171,6 +177,9 @@ func (c *checker) committed(d *disk, commit storage.Commit) {
 			s = commits[i]
 		}
 		c.logf("%s has the outcome of %s at %v", d.generation.id, p.url, s)
+		if c.bucket != nil {
+			c.bucket.write(d.generation.node, p, s, commit.FirstSerial+storage.Serial(nth))
+		}
 		c.outcomes[p], c.writtenAt = append(c.outcomes[p], s), append(c.writtenAt, c.now)
 		if c.surviving(p) > 1 && c.restored == nil { // a restored node repeats pages until it learns that it is stale
 			c.fail("once", "%s writes the outcome of %s again; its commits: %v", d.generation.id, p.url, c.outcomes[p])
@@ -219,6 +228,9 @@ func (c *checker) complete(ending cluster.Ending) {
 	if c.offline {
 		c.checkEndOfOutage(ending)
 		return
+	}
+	if c.bucket != nil {
+		c.bucket.checkComplete()
 	}
 	var pages int64
 	for p := range c.outcomes {

@@ -50,6 +50,9 @@ func (w *world) scheduleFaults(from time.Duration) {
 	if w.rendering {
 		all = append(all, (*process).killBrowser, (*process).killBrowser)
 	}
+	if w.bucket != nil {
+		all = append(all, (*process).loseStore, (*process).loseStore, (*process).loseDisk, (*process).loseDisk)
+	}
 	var kinds []fault
 	for range 1 + w.rng.IntN(6) {
 		kinds = append(kinds, pick(w, all...))

@@ -13,6 +13,7 @@ import (
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/frontier"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/storage/memstore"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
@@ -24,7 +25,8 @@ type node struct {
 	workerOnly     bool
 	rate           float64 // of its clock
 	store          *memstore.Store
-	committedState []byte // the last state that its raft has applied
+	files          outputFiles // only with uploads
+	committedState []byte      // the last state that its raft has applied
 	lastNumber     uint64
 	stalledTill    time.Duration // its disk finishes nothing before
 	offlineUntil   time.Duration // it reaches no site before
@@ -95,6 +97,7 @@ type generation struct {
 	workers          []*actor
 	browser          *browser // with its Renderer; nil without one
 	disk             disk
+	uploads          storage.Uploads // as last told to the Frontier
 	pending          map[pendingReceipt][]byte
 }
 
@@ -144,6 +147,10 @@ func (p *process) startGeneration(restarted bool) frontieractor.Folder {
 	gen.frontier = p.spawn("frontier", gen, machine)
 	for i := range gen.workers {
 		gen.startWorker(i)
+	}
+	if p.bucket != nil && !p.workerOnly {
+		p.files.lastSerial, p.files.lastSeal = folder.Serial, 0
+		gen.upload()
 	}
 	return folder
 }

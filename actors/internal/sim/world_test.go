@@ -33,8 +33,9 @@ type world struct {
 	// restored is the node whose folder has been replaced with a backup, if any.
 	restored *node
 
-	rendering bool // most pages need a browser
-	offline   bool // no node ever reaches a site
+	bucket    *bucket // nil without uploads
+	rendering bool    // most pages need a browser
+	offline   bool    // no node ever reaches a site
 	// residentHosts is so low in most worlds that hosts become dormant and return all the time.
 	residentHosts int
 
@@ -126,6 +127,9 @@ func (w *world) create() {
 	cfg.Cluster.Size, cfg.Cluster.Backups = pick(w, 3, 3, 3, 3, 4, 5), pick(w, 0, 0, 0, 1, 2)
 	if w.chance(8) {
 		cfg.Crawl.MaxPages = 3 + w.rng.Int64N(15)
+	}
+	if w.bucket != nil {
+		cfg.Output.Upload = "s3://simulated"
 	}
 	w.maxLag = pick[int64](w, 0, 0, 3000)
 	w.residentHosts = pick(w, 0, 1, 1, 2)

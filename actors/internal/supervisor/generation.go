@@ -27,14 +27,15 @@ import (
 // They start and stop together. The next generation is opened only once no goroutine of
 // this one is left, and recovers from the store as a new process would.
 type generation struct {
-	tree       *Tree
-	cfg        settings.Config
-	store      storage.Store // nil on a worker-only node
-	folder     frontieractor.Folder
-	fetcher    *fetch.Fetcher
-	disk       *diskQueue
-	lookUps    *diskQueue
-	goroutines sync.WaitGroup
+	tree         *Tree
+	cfg          settings.Config
+	store        storage.Store               // nil on a worker-only node
+	watchUploads func(func(storage.Uploads)) // of the store; nil without one
+	folder       frontieractor.Folder
+	fetcher      *fetch.Fetcher
+	disk         *diskQueue
+	lookUps      *diskQueue
+	goroutines   sync.WaitGroup
 
 	master, frontier, workerSupervisor atomic.Pointer[actor.PID]
 	renderer                           atomic.Pointer[actor.PID] // nil without a browser
@@ -57,7 +58,7 @@ func (t *Tree) openGeneration(cfg settings.Config) (_ *generation, err error) {
 	}
 	store, err := persistence.Open(persistence.Options{Dir: cfg.Crawl.Dir, Output: cfg.Output, Logger: t.opts.Logger, Fail: t.opts.Faults.Commit})
 	if err == nil {
-		g.store = store
+		g.store, g.watchUploads = store, store.WatchUploads
 		if t.opts.Wrap != nil {
 			g.store = t.opts.Wrap(store)
 		}
@@ -99,6 +100,9 @@ func (g *generation) start(ctx actor.Context, seeds []*wire.LinkBatch, restarted
 	g.workerSupervisor.Store(ctx.Spawn(actor.PropsFromProducer(func() actor.Actor {
 		return &workerSupervisor{generation: g}
 	}, t.stats.mailbox("node/workers"))))
+	if g.watchUploads != nil {
+		g.watchUploads(func(state storage.Uploads) { t.route(g, message.Effect{Message: message.UploadsChanged(state)}) })
+	}
 	for _, queue := range []*diskQueue{g.disk, g.lookUps} {
 		g.goroutines.Go(func() {
 			if err := g.runDiskJobs(queue); err != nil {

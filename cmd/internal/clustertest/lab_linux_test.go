@@ -68,6 +68,7 @@ type lab struct {
 	subnet netip.Addr // node N has the Nth address after it
 	nodes  []*node
 	keys   map[string]any // of every node's file, dotted
+	env    []string       // of every process, beside PATH
 }
 
 // newLab prepares a cluster of nodes n1, n2…, on loopback addresses that no other test has.
@@ -108,7 +109,7 @@ func (l *lab) withLongPermit() *lab {
 
 func (l *lab) command(args ...string) *exec.Cmd {
 	command := exec.CommandContext(l.Context(), os.Getenv(programVariable), args...)
-	command.Dir, command.Env = l.dir, []string{"PATH=" + os.Getenv("PATH")}
+	command.Dir, command.Env = l.dir, append([]string{"PATH=" + os.Getenv("PATH")}, l.env...)
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return command
 }
@@ -216,9 +217,12 @@ func without(nodes []*node, these ...*node) []*node {
 }
 
 // output is the lines in the folders that are left, by URL.
-func (l *lab) output() map[string][]model.Outcome {
+func (l *lab) output() map[string][]model.Outcome { return l.outputIn("*") }
+
+// outputIn is output for the folders whose names match a pattern.
+func (l *lab) outputIn(folders string) map[string][]model.Outcome {
 	lines := map[string][]model.Outcome{}
-	files, err := filepath.Glob(filepath.Join(l.dir, "*", "output", "*.jsonl"))
+	files, err := filepath.Glob(filepath.Join(l.dir, folders, "output", "*.jsonl"))
 	must(l.T, err)
 	for _, file := range files {
 		text, err := os.ReadFile(file)

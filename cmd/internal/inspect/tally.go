@@ -1,6 +1,8 @@
 package inspect
 
 import (
+	"slices"
+
 	"path/filepath"
 
 	"github.com/troupe-crawler/troupe/internal/status"
@@ -22,6 +24,10 @@ func (c *Crawl) addMissing(s *status.Status) (err error) {
 	for _, t := range tallies {
 		s.MissingOutcomes += t.Missing()
 		s.Notes = append(s.Notes, t.Notes()...)
+	}
+	// A cluster's tally may be from just before the last uploads.
+	if !c.clustered && c.cfg.Output.Upload != "" && slices.ContainsFunc(tallies[0].Writers, func(w tally.Writer) bool { return w.Pending }) {
+		s.Notes = append(s.Notes, "some output is not yet in the bucket; the next run sends it")
 	}
 	return err
 }

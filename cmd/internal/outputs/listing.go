@@ -27,8 +27,18 @@ type folder struct {
 	name string // for messages
 }
 
-// openFolders opens the output folders that dirs name, each once.
-func openFolders(dirs []string) (folders []folder, _ error) {
+// ReadDir passes the call on. Embedding hides this method of the FS, and a bucket has no other way to list.
+func (f folder) ReadDir(name string) ([]fs.DirEntry, error) { return fs.ReadDir(f.FS, name) }
+
+// ReadFile passes the call on, as ReadDir does.
+func (f folder) ReadFile(name string) ([]byte, error) { return fs.ReadFile(f.FS, name) }
+
+// openFolders opens the output folders that dirs name, each once. The buckets come first.
+func openFolders(dirs []string) ([]folder, error) {
+	folders, dirs, err := openBuckets(dirs)
+	if err != nil {
+		return nil, err
+	}
 	var seen []fs.FileInfo
 	for _, dir := range dirs {
 		if info, err := os.Stat(filepath.Join(dir, "output")); err == nil && info.IsDir() {
@@ -95,7 +105,7 @@ type Listing struct {
 	tallies []tally.Tally
 }
 
-// List lists dirs, each a crawl's folder or its output folder.
+// List lists dirs, each a crawl's folder, its output folder, or s3://bucket/prefix.
 func List(dirs []string) (*Listing, error) {
 	folders, err := openFolders(dirs)
 	if err != nil {
@@ -144,6 +154,9 @@ func (l *Listing) add(dir folder, listed map[string]*sealed.File) error {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
+		if l.byName[name].isInBucket() {
+			continue // a copy of that object
+		}
 		f := &File{Name: name, Path: strings.TrimSuffix(dir.name, string(filepath.Separator)) + string(filepath.Separator) + name, Sealed: listed[name], folder: dir.FS}
 		// macOS leaves a hidden "._name" beside each file that it copies.
 		if !entry.IsDir() && name[0] != '.' && (f.IsJSONL() || f.IsWARC() || strings.HasSuffix(name, indexSuffix)) {

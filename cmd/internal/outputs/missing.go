@@ -36,6 +36,7 @@ func (c *Crawl) Missing() (sentences []string) {
 	type expectation struct {
 		written, lost, unseen int64 // unseen: of nodes of which the folders have no file at all
 		uncountable, cluster  bool
+		pending               bool // some were not uploaded when the tally was taken
 	}
 	byName := map[string]expectation{}
 	for _, t := range c.listing.tallies {
@@ -47,6 +48,7 @@ func (c *Crawl) Missing() (sentences []string) {
 			isOwn := func(f *File) bool { return strings.Contains(f.Name, w.ID) }
 			e := byName[w.Name]
 			e.written, e.lost, e.cluster = e.written+w.Written, e.lost+w.Lost, t.Cluster
+			e.pending = e.pending || w.Pending
 			if !slices.ContainsFunc(c.files, isOwn) {
 				e.unseen += w.Written - w.Lost
 			}
@@ -63,6 +65,9 @@ func (c *Crawl) Missing() (sentences []string) {
 		remedy := tally.Remedy(Line(name), e.cluster)
 		if missing > e.lost {
 			remedy = "name every folder that has its files or, if they are lost, " + remedy
+		}
+		if missing > e.lost && e.pending {
+			remedy = "its last files are not yet in the bucket, and will be there once the crawl has run to its end"
 		}
 		if missing > 0 {
 			sentences = append(sentences, fmt.Sprintf("%s missing from what %s wrote; %s", tally.Outcomes(missing), Line(name), remedy))

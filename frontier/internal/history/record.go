@@ -9,6 +9,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
 // Record is what a finished visit leaves behind, for why, retry and recrawl.
@@ -21,6 +22,9 @@ type Record struct {
 	Error     string
 	Scheduled bool   // a revisit is queued
 	Outcome   []byte // a task's, as JSON
+	// Writer is the id of the node that numbered the outcome with Serial. Both are set only with uploads.
+	Writer string
+	Serial storage.Serial
 }
 
 // Withheld reports that the request was left out by choice: it is no failure, and no page of a budget.
@@ -69,7 +73,11 @@ func (r *Record) Count(c *status.Counts, n int64) {
 func (r *Record) append(b []byte) []byte {
 	b = new(queue.Codec).Append(b, &r.Entry)
 	b = pack.Bool(pack.Int(pack.Int(b, int64(r.Status)), r.At), r.Scheduled)
-	return pack.Text(pack.Text(pack.Text(pack.Text(b, r.Node), string(r.ErrorKind)), r.Error), r.Outcome)
+	b = pack.Text(pack.Text(pack.Text(pack.Text(b, r.Node), string(r.ErrorKind)), r.Error), r.Outcome)
+	if r.Serial == 0 {
+		return b
+	}
+	return pack.Int(pack.Text(b, r.Writer), int64(r.Serial))
 }
 
 // Decode reads a stored record.
@@ -78,6 +86,9 @@ func Decode(value []byte) (Record, error) {
 	r := Record{
 		Entry: new(queue.Codec).Read(&in), Status: int(in.Int()), At: in.Int(), Scheduled: in.Bool(),
 		Node: in.Text(), ErrorKind: model.ErrorKind(in.Text()), Error: in.Text(), Outcome: slices.Clone(in.Bytes()),
+	}
+	if len(in.Rest) > 0 {
+		r.Writer, r.Serial = in.Text(), storage.Serial(in.Int())
 	}
 	return r, in.Err
 }

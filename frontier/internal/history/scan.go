@@ -24,6 +24,8 @@ type Visitor struct {
 	Visit func(*partition.State, *Record)
 	// Done, if set, runs when the scan has reached its end.
 	Done func(*partition.State)
+	// FromSegment leaves out the log's older segments. It comes from [History.OpenSegment].
+	FromSegment int64
 }
 
 // scan walks a partition's records, a step at a time.
@@ -54,8 +56,12 @@ const (
 func (h *History) Scan(s *partition.State, v Visitor) {
 	p := h.partitions[s.ID]
 	p.scan = &scan{visitor: v, position: p.start(), afterCommit: h.commit.Number()}
+	p.scan.position.segment = v.FromSegment
 	h.scanning++
 }
+
+// OpenSegment returns the segment of a partition's log that takes the next record.
+func (h *History) OpenSegment(s *partition.State) int64 { return h.partitions[s.ID].log.Segments() - 1 }
 
 // Scanning reports whether any partition has a scan.
 func (h *History) Scanning() bool { return h.scanning > 0 }

@@ -41,6 +41,7 @@ type Recorder struct {
 	History   *history.History
 	Commit    *commit.Builder
 	Tally     *Tally
+	Serials   *Serials // nil without uploads
 
 	retried int64 // URLs that the last retry has queued
 }
@@ -71,6 +72,9 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 	}
 	countRendering(&h.Partition.Counts.Rendering, r.Rendering)
 	c.Tally.count(h.Partition, c.Node)
+	if c.Serials != nil {
+		c.number(h.Partition, &record)
+	}
 	if c.compares() && !extra && record.Revisitable() {
 		out.Change, record.Scheduled = c.revisit(h, e, r, record.Failed()), true
 	} else if record.Revisitable() && !record.Scheduled {

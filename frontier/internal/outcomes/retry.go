@@ -67,9 +67,15 @@ func (c *Recorder) Retried() (n int64, done bool) { return c.retried, !c.History
 
 // requeue takes a URL's outcome out of the totals, and queues the URL again.
 func (c *Recorder) requeue(s *partition.State, r *history.Record) {
+	c.requeueWith(s, r, 0)
+	c.retried++
+}
+
+// requeueWith is requeue with more flags for the entry, and outside the count of a retry.
+func (c *Recorder) requeueWith(s *partition.State, r *history.Record, flags queue.Flags) {
 	e, old, u := r.Entry, r.Entry.Extra(), urls.Split(r.Entry.URL)
 	h := c.Scheduler.Host(s, u.Host)
-	e.Flags = queue.Requeued | e.Flags&(queue.Seed|queue.SeedHop|queue.SeedListed|queue.Asked)
+	e.Flags = flags | queue.Requeued | e.Flags&(queue.Seed|queue.SeedHop|queue.SeedListed|queue.Asked)
 	e.More = &queue.More{Priority: old.Priority, TaskID: old.TaskID, Payload: old.Payload, Referrer: old.Referrer}
 	r.Count(&s.Counts, -1)
 	c.countRefusal(h, r, -1)
@@ -87,5 +93,4 @@ func (c *Recorder) requeue(s *partition.State, r *history.Record) {
 	o.Health.Failure, o.Health.ProbeAt = nil, 0
 	c.Scheduler.Enqueue(h, o, &e)
 	c.Scheduler.Update(h)
-	c.retried++
 }

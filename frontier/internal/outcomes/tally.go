@@ -86,7 +86,12 @@ func (t *Tally) Writers(partitions *partition.Table) []*wire.Writer {
 	}
 	for s := range partitions.All {
 		for _, w := range s.Writers {
-			sum.Of(w.ID, w.Name).Written += w.Outcomes
+			total := sum.Of(w.ID, w.Name)
+			total.Written += w.Outcomes
+			if w.Uploads != nil {
+				total.Covered += w.Uploads.Covered
+				total.Pending = total.Pending || w.Pending()
+			}
 		}
 	}
 	for _, w := range sum.All {

@@ -18,6 +18,7 @@ const troubles = {
   no_majority: "no majority",
   partitions_lost: "partitions lost",
   outage: "cannot fetch",
+  uploads_failing: "uploads are held up",
   output_missing: "output is missing",
   node_down: "a node is down",
   hosts_failing: "failing",
