@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func TestPagingEndsAndGoesOnInTheNextRun(t *testing.T) {
+	j := newJob(t, func(w http.ResponseWriter, r *http.Request) {
+		at, _ := strconv.Atoi(r.URL.Query().Get("at"))
+		rows, next := fmt.Sprintf(`[{"id": "%s%d"}]`, r.URL.Path, at), `null`
+		w.Header().Set("Content-Type", "application/json")
+		switch r.URL.Path {
+		case "/cycle", "/task":
+			next = strconv.Itoa((at + 1) % 3)
+		case "/endless":
+			next = strconv.Itoa(at + 1)
+			if at == 2 {
+				rows = `[]`
+			}
+		case "/header": // as PHP serves it
+			w.Header().Set("Content-Type", "text/html")
+			w.Header().Add("Link", `</a,b>; rel="last"; title="x, <y>; rel=next"`)
+			w.Header().Add("Link", fmt.Sprintf(`</z>; rel=prev, <?at=%d>; REL="next nofollow"`, min(at+1, 2)))
+		case "/expires":
+			next = "1"
+			if at == 1 {
+				w.Header().Set("Content-Type", "text/html")
+				fmt.Fprint(w, "<h1>Log in</h1>")
+				return
+			}
+		}
+		if r.URL.Path != "/task" || r.Header.Get("X-Key") == "k" {
+			fmt.Fprintf(w, `{"items": %s, "next": %s}`, rows, next)
+		}
+	})
+	j.configure(`crawl = {seeds = ["SITE/cycle?at=0", "SITE/endless", "SITE/header", "SITE/expires"], max_depth = 0, sitemaps = false}
+limits.query_variants = 1
+task = [{url = "SITE/task?at=0", method = "POST", body = "q", headers = {X-Key = "k"}}]
+[[extract.table]]
+name = "things"
+rows = {json = "$.items[*]"}
+next = {json = "$.next", param = "at"}
+columns = [{name = "id", json = "$.id"}, {name = "typo", json = "$.di"}]
+[[extract.table]]
+name = "unused"
+match = "/nowhere"
+columns = [{name = "h", css = "h1"}]
+`)
+	j.do("run", "--max-pages", "6")
+	mentions(t, j.do("run"), "things: 12 rows", `column "typo" never matched, in 12 rows`, "1 answer without JSON, such as "+j.url+"/expires?at=1", `table "unused" has no rows`)
+	want := "/cycle?at=0 /cycle?at=1 /cycle?at=2 /endless /endless?at=1 /endless?at=2 /expires /expires?at=1 /header /header?at=1 /header?at=2 /task?at=0q /task?at=1q /task?at=2q"
+	if got := strings.Join(slices.Sorted(slices.Values(j.requests)), " "); got != want {
+		t.Errorf("got the requests %s", got)
+	}
+	stored, again := j.do("export", "--table", "things"), j.do("export", "--table", "things", "--extract")
+	if strings.Count(stored, "\n") != 12 || !strings.HasPrefix(again, stored) {
+		t.Errorf("the export has\n%s\nand from the WARC files\n%s", stored, again)
+	}
+	mentions(t, again, `column "typo" never matched`)
+	_, log := troupe(t, exitUsage, "export", "--table", "thing", "-c", j.file)
+	mentions(t, log, "use --table things or unused")
+}
