@@ -157,6 +157,9 @@ func (m *Mesh) Peers() (ids []string) {
 // within two seconds. A message to this node is delivered before Send returns.
 func (m *Mesh) Send(to string, message []byte) { m.transport.Send(to, message) }
 
+// SendUrgent is Send for a short message that overtakes those that wait. It may arrive out of order.
+func (m *Mesh) SendUrgent(to string, message []byte) { m.transport.SendUrgent(to, message) }
+
 // Leader gives the id of raft's leader, or "". A node that raft does not reach, because
 // it is worker-only or not yet a voter, goes by gossip.
 func (m *Mesh) Leader() string {

@@ -91,7 +91,12 @@ func (l *Link) sendEnvelope(node string, e *wire.Envelope) {
 		l.opts.Logger.Error("a message cannot be sent", "to", node, "error", err)
 		return
 	}
-	l.Mesh.Send(node, data)
+	// Behind the snapshots that follow one failover, these would come so late as to cause the next.
+	if e.GetBeat() != nil || e.GetGrant() != nil || e.GetProbe() != nil {
+		l.Mesh.SendUrgent(node, data)
+	} else {
+		l.Mesh.Send(node, data)
+	}
 }
 
 func (l *Link) receive(from string, data []byte) {

@@ -89,6 +89,9 @@ func (s *sender) abandon() {
 // message, from a connection that a newer one has overtaken, is dropped.
 func (s *sender) add(piece *wire.FramePiece) (whole []byte, ok bool) {
 	size := int(piece.Size)
+	if piece.Number == unnumbered {
+		return piece.Data, len(piece.Data) == size
+	}
 	if piece.Number > s.number && piece.Offset == 0 && piece.Size <= MaxMessage {
 		s.number, s.partial = piece.Number, nil
 		if len(piece.Data) == size {

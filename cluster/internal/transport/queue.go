@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"slices"
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -12,6 +13,10 @@ const (
 	overhead  = 64
 	// maxQueued bounds what waits for one node, beside its longest message.
 	maxQueued = 64 << 20
+	// maxUrgent bounds the messages that overtake the others. The oldest makes room, since the newest says more.
+	maxUrgent = 16
+	// unnumbered is the number of a message that overtakes. It is always in one piece.
+	unnumbered = 0
 )
 
 type queuedMessage struct {
@@ -28,9 +33,20 @@ type queue struct {
 	// longest is the longest message, while it waits. Leaving it out of the
 	// bound lets a message of any size pass without crowding out the next.
 	longest queuedMessage
+	// urgent go ahead of messages, even in the middle of one.
+	urgent []queuedMessage
 }
 
-func (q *queue) empty() bool { return len(q.messages) == 0 }
+func (q *queue) empty() bool { return len(q.messages)+len(q.urgent) == 0 }
+
+// pushUrgent is push for a message that overtakes those that wait, unless it is too long for that.
+func (q *queue) pushUrgent(now time.Time, number uint64, data []byte) {
+	if q.empty() || len(data) > frameSize/2 {
+		q.push(now, number, data)
+		return
+	}
+	q.urgent = append(q.urgent[max(0, len(q.urgent)+1-maxUrgent):], queuedMessage{queued: now, data: data})
+}
 
 func (q *queue) push(now time.Time, number uint64, data []byte) {
 	if q.bytes+len(data)-max(len(q.longest.data), len(data)) > maxQueued {
@@ -47,7 +63,13 @@ func (q *queue) push(now time.Time, number uint64, data []byte) {
 // take gives the pieces of the next frame.
 func (q *queue) take() []*wire.FramePiece {
 	var pieces []*wire.FramePiece
-	for room := frameSize; room > overhead && !q.empty(); {
+	room := frameSize
+	for ; len(q.urgent) > 0 && len(q.urgent[0].data)+overhead <= room; q.urgent = q.urgent[1:] {
+		data := q.urgent[0].data
+		pieces = append(pieces, &wire.FramePiece{Number: unnumbered, Size: uint32(len(data)), Data: data})
+		room -= len(data) + overhead
+	}
+	for room > overhead && len(q.messages) > 0 {
 		first := q.messages[0]
 		n := min(len(first.data)-q.offset, room-overhead)
 		pieces = append(pieces, &wire.FramePiece{
@@ -65,7 +87,8 @@ func (q *queue) take() []*wire.FramePiece {
 // expire drops what no new connection should carry: a message that is partly
 // sent, and those queued before a moment.
 func (q *queue) expire(before time.Time) {
-	for !q.empty() && (q.offset > 0 || q.messages[0].queued.Before(before)) {
+	q.urgent = slices.DeleteFunc(q.urgent, func(m queuedMessage) bool { return m.queued.Before(before) })
+	for len(q.messages) > 0 && (q.offset > 0 || q.messages[0].queued.Before(before)) {
 		q.pop()
 	}
 }

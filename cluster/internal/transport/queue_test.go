@@ -3,6 +3,7 @@ package transport
 import (
 	"bytes"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -86,5 +87,28 @@ func TestOldAndHalfSentMessagesExpire(t *testing.T) {
 		if int64(q.messages[0].number) != s.first {
 			t.Errorf("from second %d, message %d is first", s.before, q.messages[0].number)
 		}
+	}
+}
+
+func TestAnUrgentMessageOvertakesALongOne(t *testing.T) {
+	var (
+		q       queue
+		s       sender
+		lengths []int
+	)
+	q.push(time.Time{}, 1, make([]byte, 3*frameSize))
+	q.push(time.Time{}, 2, make([]byte, 20))
+	for first := true; !q.empty(); first = false {
+		for _, piece := range q.take() {
+			if whole, ok := s.add(piece); ok {
+				lengths = append(lengths, len(whole))
+			}
+		}
+		for i := 0; first && i < 2*maxUrgent; i++ {
+			q.pushUrgent(time.Time{}, 3, make([]byte, 5))
+		}
+	}
+	if want := append(slices.Repeat([]int{5}, maxUrgent), 3*frameSize, 20); !slices.Equal(lengths, want) {
+		t.Errorf("messages of %v bytes arrived, want %v", lengths, want)
 	}
 }

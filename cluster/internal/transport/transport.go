@@ -96,7 +96,15 @@ func start(r *remote.Remote) (err error) {
 
 // Send queues a message, or drops it if too much waits for that node. The
 // caller must not change the message afterwards.
-func (t *Transport) Send(to string, message []byte) {
+func (t *Transport) Send(to string, message []byte) { t.send(to, message, (*queue).push) }
+
+// SendUrgent is Send for a short message that overtakes those that wait. It may arrive out of order.
+func (t *Transport) SendUrgent(to string, message []byte) { t.send(to, message, (*queue).pushUrgent) }
+
+// pusher is one of the ways to add a message to a queue.
+type pusher func(q *queue, now time.Time, number uint64, message []byte)
+
+func (t *Transport) send(to string, message []byte, push pusher) {
 	if len(message) > MaxMessage {
 		t.o.Logger.Error("a message is too long to send to another node", "bytes", len(message), "limit", MaxMessage)
 		return
@@ -104,7 +112,7 @@ func (t *Transport) Send(to string, message []byte) {
 	t.mu.Lock()
 	closed := t.closed
 	if !closed && to != t.o.ID && to != "" {
-		t.enqueue(to, message)
+		t.enqueue(to, message, push)
 	}
 	t.mu.Unlock()
 	if !closed && to == t.o.ID {
@@ -112,7 +120,7 @@ func (t *Transport) Send(to string, message []byte) {
 	}
 }
 
-func (t *Transport) enqueue(to string, message []byte) {
+func (t *Transport) enqueue(to string, message []byte, push pusher) {
 	p := t.peers[to]
 	if p == nil {
 		p = &peer{transport: t, to: to, wake: make(chan struct{}, 1)}
@@ -120,7 +128,7 @@ func (t *Transport) enqueue(to string, message []byte) {
 		t.senders.Go(p.run)
 	}
 	t.number++
-	p.queue.push(time.Now(), t.number, message)
+	push(&p.queue, time.Now(), t.number, message)
 	select {
 	case p.wake <- struct{}{}:
 	default:

@@ -23,13 +23,19 @@ type measurement struct {
 func main() {
 	binary := flag.String("troupe", "./troupe", "the binary to measure")
 	rounds := flag.Int("rounds", 3, "runs of which a speed is the median")
-	soak := flag.Duration("soak", 10*time.Minute, "the length of soak and recrawl")
+	soak := flag.Duration("soak", 10*time.Minute, "the length of soak, recrawl and busy")
 	profiles := flag.String("profiles", "", "a folder for processor profiles of each run")
+	var keys []string
+	flag.Func("set", "a `line` for the config file of every run, such as 'cluster.permit = \"3s\"'; may be repeated", func(line string) error {
+		keys = append(keys, line)
+		return nil
+	})
 	flag.Parse()
 	all := []measurement{
 		{"speed", false, speed}, {"real", false, realPages}, {"warc", false, warc}, {"archive", false, archive},
 		{"queue", false, queue},
 		{"hosts", false, manyHosts}, {"cluster", false, replicated}, {"leaving", false, leavingLinks}, {"drain", true, drain},
+		{"failover", false, failover}, {"busy", true, falseFailovers}, {"million", true, millionHosts},
 		{"soak", true, soakFresh}, {"recrawl", true, soakRecrawl},
 	}
 	for _, name := range flag.Args() {
@@ -44,6 +50,7 @@ func main() {
 		}
 		ws, err := newWorkspace(m.name, *binary, *rounds, *soak, *profiles)
 		if err == nil {
+			ws.keys = keys
 			err = errors.Join(m.run(ws), ws.close())
 		}
 		if errors.Is(err, errNoManuals) {

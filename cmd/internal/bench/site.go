@@ -28,6 +28,7 @@ type site struct {
 	listener net.Listener
 	port     int
 	served   atomic.Int64
+	log      atomic.Pointer[requestLog] // nil unless a measurement needs it
 }
 
 // newSite makes pages of about size bytes, each with some 45 links to known pages beside its children.
@@ -126,7 +127,8 @@ func (s *site) page(b []byte, n, text int) []byte {
 func (s *site) serve(conn net.Conn) {
 	defer conn.Close()
 	in := bufio.NewReaderSize(conn, 1024)
-	host := int(conn.LocalAddr().(*net.TCPAddr).IP.To4()[3])
+	address := conn.LocalAddr().(*net.TCPAddr).IP.To4()
+	host := int(address[3])
 	var body, reply []byte
 	for {
 		n, known := -1, false
@@ -153,6 +155,9 @@ func (s *site) serve(conn net.Conn) {
 		}
 		if n >= 0 {
 			s.served.Add(1)
+		}
+		if log := s.log.Load(); log != nil && n >= 0 {
+			log.add(address, n)
 		}
 		reply = fmt.Appendf(reply[:0], "HTTP/1.1 %s\r\nConnection: keep-alive\r\nContent-Type: text/html; charset=utf-8\r\n"+
 			"ETag: \"1\"\r\nContent-Length: %d\r\n\r\n", status, len(body))

@@ -55,42 +55,43 @@ func queue(ws *workspace) error {
 	return nil
 }
 
-// manyHosts compares a node whose 100,000 hosts have each served a page and have more waiting with one that has one such host.
-func manyHosts(ws *workspace) error {
-	const many, watch = 100_000, 30 * time.Second
-	var peak, resumed [2]int64
-	var idle float64
-	for i, hosts := range []int{1, many} {
-		s, err := ws.newSite(hosts, 1000, 8, 5000)
-		if err != nil {
-			return err
-		}
-		c, err := ws.newCrawl(s.seeds())
-		if err != nil {
-			return err
-		}
-		first, err := c.start("crawl.max_pages_per_host = 1")
-		if err != nil {
-			return err
-		}
-		if err := first.wait(); err != nil {
-			return err
-		}
-		p, _, err := resume(c, float64(8*hosts))
-		if err != nil {
-			return err
-		}
-		p.running(5 * time.Second)
-		before := p.spent()
-		p.running(watch)
-		peak[i], resumed[i], idle = first.peakAnon, p.anon(), float64(p.spent()-before)/float64(watch)
-		if err := p.stop(); err != nil {
-			return err
-		}
+func manyHosts(ws *workspace) error { return ws.crawlHosts(100_000) }
+
+func millionHosts(ws *workspace) error { return ws.crawlHosts(1_000_000) }
+
+// crawlHosts fetches one page from each of many seeds' hosts, and then resumes the crawl, in which each has more pages waiting.
+func (ws *workspace) crawlHosts(hosts int) error {
+	const children, watch = 8, 30 * time.Second
+	s, err := ws.newSite(hosts, 1000, children, 5000)
+	if err != nil {
+		return err
 	}
-	ws.say("100,000 with work waiting: %d bytes each, and %.2f%% of a core while idle; %.0f MB at the peak of crawling them",
-		(resumed[1]-resumed[0])/many, 100*idle, megabytes(peak[1]))
-	return nil
+	c, err := ws.newCrawl(s.seeds())
+	if err != nil {
+		return err
+	}
+	first, err := c.start("crawl.max_pages_per_host = 1")
+	if err != nil {
+		return err
+	}
+	if err := first.wait(); err != nil {
+		return err
+	}
+	if served := s.served.Load(); served != int64(hosts) {
+		return fmt.Errorf("%d hosts have served %d pages\n%s", hosts, served, first.log.String())
+	}
+	ws.say("%d hosts: %.0f MB at the peak of crawling them, %.0f µs each, %.0f MB on disk",
+		hosts, megabytes(first.peakAnon), micros(first.cpu, int64(hosts)), megabytes(c.stateSize()))
+	p, took, err := resume(c, float64(children*hosts))
+	if err != nil {
+		return err
+	}
+	p.running(watch) // it is given its seeds again
+	before := p.spent()
+	p.running(watch)
+	ws.say("resumed in %.1f s, with %.0f MB at the peak; while all wait, %.0f MB and %.2f%% of a core",
+		took.Seconds(), megabytes(p.peakAnon), megabytes(p.anon()), 100*float64(p.spent()-before)/float64(watch))
+	return p.stop()
 }
 
 // drain queues two million URLs, fetches them all, and sees how much of the state stays.

@@ -3,15 +3,12 @@
 package main
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"strings"
 	"time"
-
-	"github.com/troupe-crawler/troupe/internal/loopback"
 )
 
 // cost is the processor and wall time of one page, in microseconds.
@@ -148,33 +145,10 @@ func replicated(ws *workspace) error {
 	if err != nil {
 		return err
 	}
-	secret, err := ws.write("secret", rand.Text()+rand.Text())
-	if err != nil {
-		return err
-	}
 	three := func() (processes []*process, err error) {
-		var addresses []string
-		first, err := loopback.FreePorts(3 * loopback.PortsPerNode)
-		if err != nil {
-			return nil, err
-		}
-		for i := range 3 {
-			addresses = append(addresses, fmt.Sprintf(`"127.0.0.1:%d"`, first+i*loopback.PortsPerNode))
-		}
-		for i, listen := range addresses {
-			c, err := ws.newCrawl(s.seeds())
-			if err != nil {
-				return nil, err
-			}
-			p, err := c.start(fmt.Sprintf("cluster.name = \"n%d\"\ncluster.listen = %s\ncluster.join = [%s]\ncluster.secret_file = %q",
-				i+1, listen, strings.Join(addresses, ", "), secret))
-			if err != nil {
-				return nil, err
-			}
-			processes = append(processes, p)
-		}
-		for _, p := range processes {
-			err = errors.Join(err, p.wait())
+		nodes, err := ws.startCluster(s)
+		for _, n := range nodes {
+			processes, err = append(processes, n.process), errors.Join(err, n.wait())
 		}
 		return processes, err
 	}

@@ -27,6 +27,7 @@ type workspace struct {
 	name, troupe, dir, profiles string
 	rounds                      int
 	soak                        time.Duration
+	keys                        []string // added to every config file
 	runs                        int
 	closers                     []io.Closer
 }
@@ -160,6 +161,7 @@ func (ws *workspace) newCrawl(seeds []string) (c *crawl, err error) {
 
 // start runs it with no delay and JSONL only, unless the dotted keys say otherwise.
 func (c *crawl) start(keys ...string) (*process, error) {
+	keys = slices.Concat(keys, c.workspace.keys)
 	for _, usual := range []string{`politeness.delay = "0s"`, `output.formats = ["jsonl"]`} {
 		key, _, _ := strings.Cut(usual, " ")
 		if !slices.ContainsFunc(keys, func(k string) bool { return strings.HasPrefix(k, key) }) {

@@ -1,0 +1,203 @@
+//go:build linux
+
+package main
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/troupe-crawler/troupe/internal/loopback"
+)
+
+// node is one process of a cluster.
+type node struct {
+	*crawl
+	*process
+}
+
+// startCluster starts three nodes that crawl s.
+func (ws *workspace) startCluster(s *site, keys ...string) (nodes []node, err error) {
+	const size = 3
+	secret, err := ws.write("secret", rand.Text()+rand.Text())
+	if err != nil {
+		return nil, err
+	}
+	first, err := loopback.FreePorts(size * loopback.PortsPerNode)
+	if err != nil {
+		return nil, err
+	}
+	var addresses []string
+	for i := range size {
+		addresses = append(addresses, fmt.Sprintf(`"127.0.0.1:%d"`, first+i*loopback.PortsPerNode))
+	}
+	for i, listen := range addresses {
+		c, err := ws.newCrawl(s.seeds())
+		if err != nil {
+			return nil, err
+		}
+		p, err := c.start(append(slices.Clone(keys), fmt.Sprintf("cluster.name = \"n%d\"\ncluster.listen = %s\ncluster.join = [%s]\ncluster.secret_file = %q",
+			i+1, listen, strings.Join(addresses, ", "), secret))...)
+		if err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, node{c, p})
+	}
+	return nodes, nil
+}
+
+// killAll ends the nodes, and returns what they have logged.
+func killAll(nodes []node) (logs string) {
+	for _, n := range nodes {
+		_ = n.Close() // one may have been killed already
+		logs += n.log.String()
+	}
+	return logs
+}
+
+// requestLog notices the pauses of a site's hosts, and the pages that are fetched twice.
+type requestLog struct {
+	mu       sync.Mutex
+	lastAt   map[[4]byte]time.Time
+	fetched  map[loggedPage]bool
+	watching bool
+	longest  time.Duration // between two requests to one host, since watch
+	repeats  int
+}
+
+type loggedPage struct {
+	host [4]byte
+	page int
+}
+
+func (l *requestLog) add(host net.IP, page int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	p, now := loggedPage{[4]byte(host), page}, time.Now()
+	if l.watching {
+		l.longest = max(l.longest, now.Sub(l.lastAt[p.host]))
+	}
+	if l.fetched[p] {
+		l.repeats++
+	}
+	l.lastAt[p.host], l.fetched[p] = now, true
+}
+
+// await waits until each of the hosts has had a request after a moment, and from then on notices pauses.
+func (l *requestLog) await(hosts int, after time.Time) error {
+	for range 600 {
+		time.Sleep(100 * time.Millisecond)
+		l.mu.Lock()
+		served := 0
+		for _, at := range l.lastAt {
+			if at.After(after) {
+				served++
+			}
+		}
+		l.watching = l.watching || served == hosts
+		l.mu.Unlock()
+		if served == hosts {
+			return nil
+		}
+	}
+	return errors.New("some hosts have had no request for a minute")
+}
+
+func (l *requestLog) figures() (longestPause time.Duration, repeats int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.longest, l.repeats
+}
+
+const clusterHosts = 120
+
+// watchedCluster starts a cluster on an endless site, and returns once all hosts are being crawled.
+func (ws *workspace) watchedCluster(keys ...string) (nodes []node, s *site, err error) {
+	s, err = ws.newSite(clusterHosts, 1<<40, 2, 10_000)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.log.Store(&requestLog{lastAt: map[[4]byte]time.Time{}, fetched: map[loggedPage]bool{}})
+	nodes, err = ws.startCluster(s, keys...)
+	if err == nil {
+		err = s.log.Load().await(clusterHosts, time.Time{})
+	}
+	return nodes, s, err
+}
+
+// failover kills one of three nodes, while each host gets five requests a second, and while nothing limits the rate.
+func failover(ws *workspace) error {
+	for _, delay := range []string{"200ms", "0s"} {
+		for _, victim := range []string{"follower", "leader"} {
+			var pauses, repeats, rates []float64
+			for range ws.rounds {
+				pause, repeated, rate, err := ws.killOne(victim == "leader", fmt.Sprintf("politeness.delay = %q", delay))
+				if err != nil {
+					return err
+				}
+				pauses, repeats, rates = append(pauses, pause.Seconds()), append(repeats, float64(repeated)), append(rates, rate)
+			}
+			ws.say("delay %s, %.0f pages a second, raft's %s dies: the longest pause of a host is %.2f s (at most %.2f); %.0f pages are repeated (at most %.0f)",
+				delay, median(rates), victim, median(pauses), slices.Max(pauses), median(repeats), slices.Max(repeats))
+		}
+	}
+	return nil
+}
+
+func (ws *workspace) killOne(leader bool, keys ...string) (pause time.Duration, repeats int, rate float64, err error) {
+	const warmUp = 3 * time.Second
+	nodes, s, err := ws.watchedCluster(keys...)
+	defer killAll(nodes)
+	if err != nil {
+		return 0, 0, 0, err
+	}
+	before := s.served.Load()
+	time.Sleep(warmUp)
+	rate = float64(s.served.Load()-before) / warmUp.Seconds()
+	i := slices.IndexFunc(nodes, func(n node) bool {
+		leads, answered := n.metrics()["troupe_leader"]
+		return answered && (leads == 1) == leader
+	})
+	if i < 0 {
+		return 0, 0, 0, errors.New("the cluster has no leader")
+	}
+	if err := nodes[i].Close(); err != nil {
+		return 0, 0, 0, err
+	}
+	log := s.log.Load()
+	err = log.await(clusterHosts, time.Now().Add(200*time.Millisecond)) // the site may still be reading the dead node's requests
+	time.Sleep(warmUp)                                                  // the repeats are at the heads of the queues
+	pause, repeats = log.figures()
+	return pause, repeats, rate, err
+}
+
+// falseFailovers crawls as fast as three nodes can, with a busy loop on every core beside them. No node dies.
+func falseFailovers(ws *workspace) error {
+	nodes, s, err := ws.watchedCluster()
+	if err != nil {
+		return err
+	}
+	before, end := s.served.Load(), time.Now().Add(ws.soak)
+	var loops sync.WaitGroup
+	runtime.GOMAXPROCS(2 * runtime.NumCPU()) // so that the kernel, and not Go, shares the cores between the loops and the site
+	for range runtime.NumCPU() {
+		loops.Go(func() {
+			for time.Now().Before(end) {
+			}
+		})
+	}
+	loops.Wait()
+	runtime.SetDefaultGOMAXPROCS()
+	pause, repeats := s.log.Load().figures()
+	rate, logs := float64(s.served.Load()-before)/ws.soak.Seconds(), killAll(nodes)
+	// A failover that is over before a node logs it still shows as a pause, and a lapse as repeats.
+	ws.say("%v at %.0f pages a second with %d busy cores: %d log lines on a dead node, %d on a lapsed permit; the longest pause of a host is %.2f s; %d pages are repeated",
+		ws.soak, rate, runtime.NumCPU(), strings.Count(logs, "dead_runner"), strings.Count(logs, "it has no permit"), pause.Seconds(), repeats)
+	return nil
+}
