@@ -32,6 +32,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/rendering"
 	"github.com/troupe-crawler/troupe/internal/secrets"
+	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/persistence"
 )
@@ -103,6 +104,7 @@ func New(cfg config.Config, opts Options) (*Node, error) {
 		return nil, err
 	}
 	opts.Logger = cmp.Or(opts.Logger, slog.Default())
+	settings.FitPermit(&cfg.Cluster)
 	if cfg.Cluster.Name == "" {
 		name, _ := os.Hostname()
 		cfg.Cluster.Name = cmp.Or(name, "troupe")

@@ -40,8 +40,8 @@
 //  1. A's heartbeats stop, so its permit is not renewed. Once [Permit.Covers] is false, A
 //     starts no request and cancels those that are open. No message has to reach A.
 //  2. The leader waits for [ExpiryWait] after the last permit that it granted to A. If A was
-//     the leader, raft first elects another, which counts that wait from its election
-//     (tracker.inheritedExpiry).
+//     the leader, raft first elects another, which counts that wait from when its voters
+//     last heard A ([Mesh.LastConfirmed], tracker.inherit).
 //  3. [Leader.Decide] calls nextState. There, updateMembers marks A dead (markDead) and
 //     promotes a backup, if there is one (promoteBackup).
 //  4. In the same state, failOver makes B the owner in a new epoch, rebalance chooses next

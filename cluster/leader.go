@@ -16,6 +16,10 @@ type LeaderOptions struct {
 	Config      settings.Config
 	Cold        bool // this process has not yet seen the cluster at work, so the others may still be starting
 	Alone       bool // the operator has declared every other node lost, with [Recover]
+	// Predecessor is the node that led before, if that is known, and LastConfirmed is [Mesh.LastConfirmed].
+	// Every permit in force runs from before that time.
+	Predecessor   string
+	LastConfirmed time.Time
 }
 
 // Leader changes the group's state and grants permits, while its node leads raft.
@@ -82,7 +86,7 @@ func (l *Leader) setCommitted(g *Group) {
 		l.state.config, _ = g.Settings.Apply(l.opts.Config) // the Heartbeat actor reports settings that cannot be read
 	}
 	l.state.committed, l.state.encoded = g, g.encode()
-	l.tracker.inheritedExpiry = l.electedAt.Add(ExpiryWait(g.Permit))
+	l.tracker.inherit(l.electedAt, g.Permit, &l.opts)
 	l.placer.stable = false
 	l.termination.restart()
 	if !l.opts.Alone {

@@ -240,3 +240,19 @@ func TestADamagedStateIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestANewLeaderCountsItsPredecessorsPermitFromTheLastConfirmation(t *testing.T) {
+	c := newTestCluster(t, 0, "a", "b", "c", "d", "e")
+	wait, quiet := ExpiryWait(c.group.Permit), 500*time.Millisecond
+	c.down("b")
+	c.down("c")
+	elected := c.now
+	c.leader = NewLeader(elected, LeaderOptions{ID: "a", Config: c.cfg, Predecessor: "b", LastConfirmed: elected.Add(-quiet)}, c.group)
+	for c.group.alive("c") {
+		since := c.now.Sub(elected)
+		c.runFor(time.Nanosecond)
+		if c.group.alive("b") != (since <= wait-quiet) || c.group.alive("c") != (since <= wait) {
+			t.Fatalf("%v after the election, the predecessor is alive: %v; another silent node: %v", since, c.group.alive("b"), c.group.alive("c"))
+		}
+	}
+}

@@ -190,6 +190,14 @@ func (m *Mesh) Propose(state []byte) error {
 // Verify confirms, with a majority of voters, that this node still leads.
 func (m *Mesh) Verify() error { return m.withRaft((*raftnode.Node).Verify) }
 
+// LastConfirmed is, on the leader, a time after which no successful [Mesh.Verify] of any node has begun.
+func (m *Mesh) LastConfirmed() time.Time {
+	if m.raft == nil {
+		return time.Now()
+	}
+	return m.raft.LastConfirmed()
+}
+
 // SetVoters makes ids the nodes that take part in raft. Up to five of them vote, each from when it
 // has caught up. A removal that would leave no live majority is refused. It ends [Mesh.Recovering].
 func (m *Mesh) SetVoters(ids []string) error {

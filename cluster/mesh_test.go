@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestMeshFormsInAnyOrderAndSaysWhomItAwaits(t *testing.T) {
@@ -109,8 +110,13 @@ func TestMeshSurvivesItsLeaderAndCatchesItUp(t *testing.T) {
 	lab.start(lab.nodes...)
 	lab.commitState("one", lab.nodes...)
 	first := lab.leader(lab.nodes...)
+	var verifiedFrom time.Time
+	lab.asLeader(lab.nodes, func(leader *meshNode) error { first, verifiedFrom = leader, time.Now(); return leader.Verify() })
 	lab.stop(first)
 	rest := meshWithout(lab.nodes, first)
+	if last := lab.leader(rest...).LastConfirmed(); last.Before(verifiedFrom) {
+		t.Errorf("the new leader takes the last confirmation to be %v before one that was made", verifiedFrom.Sub(last))
+	}
 	for i := range 3 {
 		lab.asLeader(rest, func(leader *meshNode) error { return leader.Propose([]byte(strconv.Itoa(i))) })
 	}

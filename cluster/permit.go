@@ -29,7 +29,7 @@ func ExpiryWait(length time.Duration) time.Duration { return length + length/16 
 //
 // Invariant: a heartbeat gets a permit only from a check of the leadership that began after
 // the heartbeat arrived. The permit runs from when the heartbeat was sent, which is then
-// before any later leader's election, so that leader's wait covers it.
+// before any later leader's election and its LastConfirmed, so that leader's wait covers it.
 type permitRequests struct {
 	waiting  []*wire.Beat // for the next check; at most one from each node
 	checking []*wire.Beat // not nil while a check is under way

@@ -19,6 +19,20 @@ type tracker struct {
 	// inheritedExpiry is when the permits of earlier leaders have all expired. The last
 	// leader may have renewed any permit just before it was replaced.
 	inheritedExpiry time.Time
+	// predecessorExpiry takes its place for the last leader, whose silence has caused the election.
+	// The other nodes get the longer wait, in which to find the new leader.
+	predecessor       string
+	predecessorExpiry time.Time
+}
+
+// inherit works out when the permits of earlier leaders, which last up to permit, have expired.
+func (t *tracker) inherit(electedAt time.Time, permit time.Duration, o *LeaderOptions) {
+	t.inheritedExpiry = electedAt.Add(ExpiryWait(permit))
+	if !o.LastConfirmed.IsZero() {
+		// It too gets a while to be heard, since it may have lost only the leadership.
+		wait := max(ExpiryWait(permit)-max(0, electedAt.Sub(o.LastConfirmed)), t.recentFor)
+		t.predecessor, t.predecessorExpiry = o.Predecessor, electedAt.Add(wait)
+	}
 }
 
 type trackedNode struct {
@@ -36,6 +50,9 @@ func (t *tracker) node(id string) *trackedNode {
 	n := t.nodes[id]
 	if n == nil {
 		n = &trackedNode{permitExpiry: t.inheritedExpiry}
+		if id == t.predecessor {
+			n.permitExpiry = t.predecessorExpiry
+		}
 		t.nodes[id] = n
 	}
 	return n

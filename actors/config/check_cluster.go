@@ -28,12 +28,10 @@ func (k *checker) admin(a settings.Admin) {
 }
 
 func (k *checker) cluster(c settings.Cluster) {
-	if len(c.Join) == 0 {
-		c.Join = nil
-	}
-	if reflect.DeepEqual(c, Default().Cluster) || reflect.ValueOf(c).IsZero() {
+	if isUnused(c) {
 		return
 	}
+	settings.FitPermit(&c)
 	if c.Listen == "" {
 		k.fail("cluster.listen", "is missing, while other keys of [cluster] are set",
 			`give an address such as "0.0.0.0:7946" in the file, by --listen or in TROUPE_LISTEN`)
@@ -69,9 +67,29 @@ func (k *checker) cluster(c settings.Cluster) {
 	if c.Heartbeat < 10*time.Millisecond {
 		k.fail("cluster.heartbeat", is(c.Heartbeat), `use "10ms" or more`)
 	}
-	if c.Permit/3 < c.Heartbeat {
+	if c.Permit/settings.HeartbeatsPerPermit < c.Heartbeat {
 		k.fail("cluster.permit", is(c.Permit), "use at least three times cluster.heartbeat, which "+is(c.Heartbeat))
 	}
+}
+
+// isUnused reports that c has only zeros or defaults. A file may spell those out, and the first release had other times.
+func isUnused(c settings.Cluster) bool {
+	if len(c.Join) == 0 {
+		c.Join = nil
+	}
+	if reflect.ValueOf(c).IsZero() {
+		return true
+	}
+	defaults := Default().Cluster
+	if c.Heartbeat == 500*time.Millisecond {
+		c.Heartbeat = defaults.Heartbeat
+	}
+	if c.Permit == 3*time.Second {
+		c.Permit = defaults.Permit
+	}
+	settings.ChoosePermit(&c)
+	settings.ChoosePermit(&defaults)
+	return reflect.DeepEqual(c, defaults)
 }
 
 // address checks a host:port and returns its host.

@@ -305,3 +305,22 @@ func TestExamplesOfTheManualLoad(t *testing.T) {
 		loaded(t, t.TempDir(), example)
 	}
 }
+
+func TestAnUnsetPermitFitsTheHeartbeat(t *testing.T) {
+	if c := loaded(t, t.TempDir(), inCluster+"heartbeat = '2s'"); c.Cluster.Permit != 6*time.Second {
+		t.Errorf("the permit of a file is %v", c.Cluster.Permit)
+	}
+	c := loaded(t, t.TempDir(), inCluster)
+	usual := c.Cluster.Permit
+	if _, err := Load(saved(t, t.TempDir(), inCluster+"heartbeat = '2s'\npermit = '"+usual.String()+"'")); err == nil {
+		t.Error("a permit that the file sets was changed")
+	}
+	c.Cluster.Heartbeat = time.Minute
+	if err := Check(c); err != nil {
+		t.Errorf("a program may not set only the heartbeat: %v", err)
+	}
+	if err := Set(&c, "cluster.heartbeat", "100ms"); err != nil || c.Cluster.Permit != usual {
+		t.Errorf("the permit is %v, %v", c.Cluster.Permit, err)
+	}
+	loaded(t, t.TempDir(), "[cluster]\nsize = 3\nheartbeat = '500ms'\npermit = '3s'") // a standalone node's file with the first release's defaults
+}

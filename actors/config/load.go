@@ -58,6 +58,10 @@ func read(path string) (Config, *Error) {
 	if meta.IsDefined("admin", "listen") {
 		settings.LetMove(&c.Admin, false)
 	}
+	if meta.IsDefined("cluster", "permit") {
+		settings.ChoosePermit(&c.Cluster)
+	}
+	settings.FitPermit(&c.Cluster)
 	normalizeHosts(c.Hosts)
 	settings.ResolvePaths(&c, filepath.Dir(path))
 	return c, nil

@@ -24,6 +24,10 @@ func Set(c *Config, key, value string) error {
 	if key == "admin.listen" || key == "admin" && c.Admin.Listen != Default().Admin.Listen {
 		settings.LetMove(&c.Admin, false)
 	}
+	if key == "cluster.permit" {
+		settings.ChoosePermit(&c.Cluster)
+	}
+	settings.FitPermit(&c.Cluster)
 	normalizeHosts(c.Hosts)
 	return nil
 }

@@ -53,6 +53,6 @@ func Default() Config {
 		Recrawl: Recrawl{MinInterval: time.Hour, MaxInterval: 720 * time.Hour, Compare: CompareBytes},
 		Admin:   Admin{Listen: admin, defaultListen: admin},
 		Log:     Log{Format: LogText, Level: LogInfo},
-		Cluster: Cluster{Size: 3, Heartbeat: 500 * time.Millisecond, Permit: 3 * time.Second},
+		Cluster: Cluster{Size: 3, Heartbeat: 500 * time.Millisecond, Permit: defaultPermit, unsetPermit: defaultPermit},
 	}
 }

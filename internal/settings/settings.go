@@ -187,5 +187,7 @@ type Cluster struct {
 	Backups    int           `toml:"backups" doc:"How many nodes stand by to replace a runner."`
 	WorkerOnly bool          `toml:"worker_only" doc:"Only fetch and parse for other nodes. Keep no state, and have no vote."`
 	Heartbeat  time.Duration `toml:"heartbeat" doc:"How often a node renews its permit to fetch."`
-	Permit     time.Duration `toml:"permit" doc:"How long a permit lasts."`
+	Permit     time.Duration `toml:"permit" doc:"How long a permit lasts. If you do not set it, it is at least three times heartbeat."`
+
+	unsetPermit time.Duration // equals Permit until the user chooses one
 }

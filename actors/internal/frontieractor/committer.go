@@ -16,6 +16,13 @@ const (
 	commitSize  = 4 << 20
 )
 
+// A failover repeats the pages of the open commit, so a cluster's node commits sooner if its
+// disk is quick: after this many times as long as its last commit took, but no sooner than leastCommitAge.
+const (
+	commitAgeFactor = 5
+	leastCommitAge  = 25 * time.Millisecond
+)
+
 // committer sends the frontier's changes to the disk, in numbered commits. A commit is
 // open while it collects changes, durable once it is on this node's disk, and replicated
 // once it is on the followers' disks too. Whatever acknowledges a change waits here.
@@ -24,10 +31,11 @@ type committer struct {
 	replicator *cluster.Replicator // nil on a standalone node
 	out        *message.Effects
 
-	dueAt     time.Time // when the open commit is due; zero while it is empty
-	urgent    bool      // something waits for the open commit
-	writing   int       // commits that the disk has not yet answered
-	busySince time.Time // when the disk began the oldest of them
+	dueAt     time.Time     // when the open commit is due; zero while it is empty
+	urgent    bool          // something waits for the open commit
+	writing   int           // commits that the disk has not yet answered
+	lastTook  time.Duration // how long the disk took for the last commit
+	busySince time.Time     // when the disk began the oldest of them
 	// Invariant: every commit up to this number is on disk, since the disk works in order.
 	durable  uint64
 	finished uint64 // commits that the disk has answered, as a sign of progress
@@ -51,11 +59,18 @@ func (c *committer) commitIfDue(now time.Time, noLeases bool) {
 		return
 	}
 	if c.dueAt.IsZero() {
-		c.dueAt = now.Add(commitEvery)
+		c.dueAt = now.Add(c.maxAge())
 	}
 	if c.writing == 0 && (pending >= commitSize || c.urgent && noLeases || !now.Before(c.dueAt)) {
 		c.write(c.flush(now))
 	}
+}
+
+func (c *committer) maxAge() time.Duration {
+	if c.replicator == nil {
+		return commitEvery
+	}
+	return min(max(commitAgeFactor*c.lastTook, leastCommitAge), commitEvery)
 }
 
 func (c *committer) wakeAt() time.Time {
@@ -93,7 +108,7 @@ func (c *committer) writeLocal(ops storage.Ops, then message.Message) {
 func (c *committer) committed(now time.Time, number uint64) {
 	c.writing--
 	c.finished++
-	c.durable, c.busySince = number, now
+	c.durable, c.lastTook, c.busySince = number, now.Sub(c.busySince), now
 	if c.replicator != nil {
 		c.replicator.Durable(number)
 	}

@@ -28,6 +28,8 @@ type Options struct {
 	Alone       bool // the operator has declared every other node lost
 	// Peers returns raft's leader, if this node knows it, and the ids of all nodes that may lead.
 	Peers func() (leader string, all []string)
+	// LastConfirmed is cluster.Mesh.LastConfirmed.
+	LastConfirmed func() time.Time
 }
 
 // Heartbeat is one node's link to the leader.
@@ -69,7 +71,7 @@ func New(now time.Time, o Options) *Heartbeat {
 	shared := settings.Share(o.Config)
 	h := &Heartbeat{opts: o, settings: shared, settingsHash: shared.Hash(), watchdog: newWatchdog(now, o.Config)}
 	h.leadership = leadership{
-		known: &h.known, out: &h.out,
+		known: &h.known, out: &h.out, lastConfirmed: o.LastConfirmed,
 		opts: cluster.LeaderOptions{ID: o.Node, Incarnation: o.Incarnation, Config: o.Config, Alone: o.Alone},
 	}
 	h.prober = newProber(o.Node, o.Config.Cluster, &h.out)
@@ -97,7 +99,7 @@ func (h *Heartbeat) Step(now time.Time, msg message.Message) []message.Effect {
 		h.known.learn(msg)
 		h.beatAt = now
 	case message.Leadership:
-		if h.leadership.setTerm(now, uint64(msg), h.grant.update.Group == nil) {
+		if h.leadership.setTerm(now, uint64(msg), &h.grant) {
 			h.beatAt = now
 		}
 	case message.Beat:

@@ -11,9 +11,10 @@ import (
 
 // leadership runs the cluster.Leader while this node leads, and turns its decisions into messages.
 type leadership struct {
-	opts  cluster.LeaderOptions
-	known *groupState
-	out   *message.Effects
+	opts          cluster.LeaderOptions
+	known         *groupState
+	out           *message.Effects
+	lastConfirmed func() time.Time
 
 	leader   *cluster.Leader // nil unless this node leads
 	term     uint64
@@ -28,8 +29,7 @@ type pendingCommand struct {
 }
 
 // setTerm starts to lead in a term, or stops for term 0, and reports whether that is a change.
-// cold says that no leader has granted this process a permit yet.
-func (l *leadership) setTerm(now time.Time, term uint64, cold bool) bool {
+func (l *leadership) setTerm(now time.Time, term uint64, last *lastGrant) bool {
 	if l.leader != nil && term == l.term {
 		return false // a new Leader would not know of the proposal that is under way
 	}
@@ -37,7 +37,7 @@ func (l *leadership) setTerm(now time.Time, term uint64, cold bool) bool {
 	l.term = term
 	if term != 0 && l.known.err == nil {
 		opts := l.opts
-		opts.Cold = cold
+		opts.Cold, opts.Predecessor, opts.LastConfirmed = last.update.Group == nil, last.leader, l.lastConfirmed()
 		l.leader = cluster.NewLeader(now, opts, l.known.group)
 	}
 	return true

@@ -118,7 +118,7 @@ func (n *node) start() {
 	p.running = p.file
 	folder := p.startGeneration(false)
 	p.options = heartbeat.Options{
-		Node: n.id, Incarnation: n.newIncarnation(), Start: n.clock(), Config: p.file, Crawl: folder.Crawl, Peers: p.peers,
+		Node: n.id, Incarnation: n.newIncarnation(), Start: n.clock(), Config: p.file, Crawl: folder.Crawl, Peers: p.peers, LastConfirmed: p.lastConfirmed,
 		Revisit: n.operator.revisit,
 	}
 	p.startHeartbeat()

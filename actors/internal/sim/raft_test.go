@@ -22,6 +22,8 @@ type raft struct {
 	leader  *process // nil between two
 	terms   uint64
 	timeout time.Duration // when a leader without a majority is given up
+	// confirmedAt is when the last successful check of a leadership began: the earliest time that real raft could report.
+	confirmedAt time.Duration
 }
 
 func (r *raft) bootstrap(w *world) {
@@ -132,6 +134,11 @@ func (p *process) peers() (leader string, all []string) {
 	return p.leader, all
 }
 
+func (p *process) lastConfirmed() time.Time {
+	age := p.now - p.raft.confirmedAt
+	return p.clock().Add(-(age - age/16))
+}
+
 func (p *process) toRaft(m message.Message) {
 	r := &p.raft
 	switch m := m.(type) {
@@ -145,8 +152,12 @@ func (p *process) toRaft(m message.Message) {
 			r.depose()
 		}
 	case message.Verify:
+		began := r.now
 		p.later(r.roundTrip(), func() {
 			answer := message.Verified{Verify: m, OK: r.leads(p, m.Term)}
+			if answer.OK {
+				r.confirmedAt = max(r.confirmedAt, began)
+			}
 			p.later(r.roundTrip(), func() { p.heartbeat.send(answer) })
 		})
 	case message.Propose:

@@ -161,7 +161,7 @@ func (r *root) spawnHeartbeat(ctx actor.Context) {
 	}
 	t.spawn(ctx, "node/heartbeat", shell{kind: kindHeartbeat, address: &t.heartbeat, build: func(now time.Time) message.Machine {
 		if link := t.link.Load(); link != nil {
-			opts.Peers, opts.Alone = link.Peers, link.Mesh.Recovering()
+			opts.Peers, opts.LastConfirmed, opts.Alone = link.Peers, link.Mesh.LastConfirmed, link.Mesh.Recovering()
 			link.Raft.Announce()
 		}
 		return heartbeat.New(now, opts)

@@ -201,6 +201,7 @@ func (n *Node) Propose(state []byte) error {
 // Raft's own check also counts non-voters, and answers to earlier heartbeats.
 func (n *Node) Verify() error {
 	began, term := time.Now(), n.LeaderTerm()
+	n.transport.confirmations.note(began) // this node counts itself among the majority
 	for pause := time.Duration(0); n.leads(term) && time.Since(began) < 2*leaderTimeout; pause += time.Millisecond {
 		time.Sleep(pause)
 		if err := n.await(n.raft.VerifyLeader); err != nil {

@@ -83,7 +83,8 @@ type transport struct {
 	replicatesTo func(id raft.ServerID, term uint64) (commit uint64, ok bool)
 	inbound      chan raft.RPC
 	// handling lets Close wait for heartbeats, which raft handles on the network's goroutines.
-	handling sync.RWMutex
+	handling      sync.RWMutex
+	confirmations confirmations
 
 	mu       sync.Mutex
 	contacts map[raft.ServerID]contact
@@ -96,6 +97,7 @@ func newTransport(s *streamLayer, logger hclog.Logger, replicatesTo func(raft.Se
 			MaxRPCsInFlight: 1, // no pipeline, so every call passes AppendEntries below
 		}),
 		done: s.sockets.Done(), replicatesTo: replicatesTo, inbound: make(chan raft.RPC), contacts: map[raft.ServerID]contact{},
+		confirmations: confirmations{latest: time.Now()},
 	}
 }
 
@@ -158,8 +160,12 @@ func (t *transport) relay(noteLeaderCommit func(commit uint64)) {
 	for {
 		select {
 		case call := <-t.NetworkTransport.Consumer():
-			if request, ok := call.Command.(*raft.AppendEntriesRequest); ok {
+			switch request := call.Command.(type) {
+			case *raft.AppendEntriesRequest:
+				t.confirmations.note(time.Now())
 				noteLeaderCommit(request.LeaderCommitIndex)
+			case *raft.RequestVoteRequest:
+				call = t.stampAnswer(call)
 			}
 			select {
 			case t.inbound <- call:
@@ -178,6 +184,7 @@ func (t *transport) SetHeartbeatHandler(handle func(raft.RPC)) {
 		select {
 		case <-t.done:
 		default:
+			t.confirmations.note(time.Now())
 			handle(call)
 		}
 	})
