@@ -164,7 +164,7 @@ func (f *Fetcher) ReplayDOM(url string, stored io.Reader) (result *wire.Result) 
 	result = &wire.Result{Status: http.StatusOK, ContentType: domType}
 	x := f.begin(job{ctx: context.Background(), lease: &wire.Lease{Url: url}, dom: true}, result)
 	defer x.end()
-	dom, err := io.ReadAll(io.LimitReader(stored, browser.MaxBody*3)) // its limit is in UTF-16 units
+	dom, err := readDOM(stored)
 	if err == nil {
 		err = x.restoreHead(&wire.Response{Status: http.StatusOK})
 	}
@@ -173,4 +173,8 @@ func (f *Fetcher) ReplayDOM(url string, stored io.Reader) (result *wire.Result) 
 	}
 	x.report(err)
 	return result
+}
+
+func readDOM(stored io.Reader) ([]byte, error) {
+	return io.ReadAll(io.LimitReader(stored, browser.MaxBody*3)) // its limit is in UTF-16 units
 }

@@ -119,6 +119,9 @@ func (k *checker) crawl(c settings.Crawl) {
 		k.fail("crawl.dir", "is empty", `name a folder, such as "crawl"`)
 	}
 	oneOf(k, "crawl.scope", c.Scope, ScopePrefix, ScopeHost, ScopeDomain, ScopeAny)
+	if c.RequisiteScope != "" { // a program may build its Crawl without this key
+		oneOf(k, "crawl.requisite_scope", c.RequisiteScope, ScopePrefix, ScopeHost, ScopeDomain, ScopeAny)
+	}
 	for i, prefix := range c.ExtraScope {
 		if _, err := urls.ParseTyped(prefix); err != nil {
 			k.fail(indexed("crawl.extra_scope", i), fmt.Sprintf("is %q (%v)", withoutPassword(prefix), err), "use the start of a URL, such as https://cdn.example.org/files/")

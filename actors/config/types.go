@@ -23,10 +23,12 @@ import "github.com/troupe-crawler/troupe/internal/settings"
 //	Crawl.MaxBytes Size
 //	Crawl.Daemon bool
 //	Crawl.Requisites bool
+//	Crawl.RequisiteScope Scope
 //	Crawl.Sitemaps bool
 //	Crawl.ProbeSitemap bool
 //	Crawl.CheckLinks bool
 //	Crawl.FollowActions bool
+//	Crawl.Alternates bool
 //	Crawl.DropParams []string
 //	Politeness.Delay time.Duration
 //	Politeness.LatencyFactor float64

@@ -73,7 +73,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Crawl:", []*cobra.Command{a.runCommand(), a.demoCommand(), a.tryCommand(), a.initCommand(), a.checkCommand()}},
+		{"Crawl:", []*cobra.Command{a.runCommand(), a.auditCommand(), a.demoCommand(), a.tryCommand(), a.initCommand(), a.checkCommand()}},
 		{"Ask a crawl, running or stopped:", []*cobra.Command{a.statusCommand(), a.whyCommand(), a.hostCommand(), a.taskCommand()}},
 		{"Steer a crawl:", []*cobra.Command{a.addCommand(), a.pauseCommand(), a.resumeCommand(), a.stopCommand(), a.excludeCommand(), a.retryCommand()}},
 		{"Use the output:", []*cobra.Command{a.exportCommand(), a.reportCommand(), a.verifyCommand()}},

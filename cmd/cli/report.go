@@ -3,60 +3,60 @@ package cli
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
+	"github.com/troupe-crawler/troupe/cmd/internal/inspect"
 	"github.com/troupe-crawler/troupe/cmd/internal/report"
-	"github.com/troupe-crawler/troupe/internal/units"
 )
 
 func (a *app) reportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "report [DIR...]",
-		Short: "Audit a crawled site: broken links, redirects, slow pages, titles",
-		Long: "Audit a crawled site: broken links and the pages that contain them, redirect chains, slow and large pages, titles.\n" +
-			"It exits with 3 if it finds faults. To cover links to other sites, crawl with --check-links.",
+		Short: "Report on a crawled site: broken links, redirects, slow pages, titles",
+		Long: "Report on a crawl that has been made: broken links and the pages that contain them, redirect chains, slow and large pages, titles.\n" +
+			"It exits with 3 if it finds faults. To cover links to other sites, crawl with --check-links. In CI, use audit, which crawls afresh.",
 		Example: fmt.Sprintf("  %[1]s report\n  %[1]s report crawl --out report.html", a.name),
 	}
-	flags := crawlFlags(command)
-	to := newDestination(command, "the `FILE` to write", "text", csvFormat, "html")
-	var slow time.Duration
-	durationVar(command)(&slow, "slow", report.DefaultSlow, "list pages that took this `TIME` or longer")
-	large := command.Flags().String("large", units.Size(report.DefaultLarge), "list pages of this `SIZE` or more")
+	flags, reporting := crawlFlags(command), newReportFlags(command, "broken,redirect_loop")
 	command.RunE = func(command *cobra.Command, dirs []string) error {
 		cfg, err := flags.merged()
 		if err != nil {
 			return err
 		}
-		format, err := to.format()
+		o, err := reporting.options(a)
 		if err != nil {
 			return err
 		}
-		o := report.Options{
-			Dirs: dirsOr(command, dirs, cfg), Format: report.Format(format),
-			Out: to.path(), Stdout: a.stdout, Warn: a.warn, Slow: slow, Excel: to.excel,
+		o.Dirs = dirsOr(command, dirs, cfg)
+		left := inspect.WorkLeft(command.Context(), cfg, o.Dirs)
+		o.Queue, o.DropParams = report.Queue{URLs: left.URLs, Exact: left.Exact}, left.Config.Crawl.DropParams
+		result, err := a.writeReport(command.Context(), o)
+		if err == nil && !result.Requested {
+			return fmt.Errorf("the crawl made no request for a page, so nothing was checked: %s", result.NothingRead)
 		}
-		o.Large, err = units.ParseSize(*large)
-		if err != nil {
-			return usagef("--large is %q; %w", *large, err)
-		}
-		if o.Slow <= 0 || o.Large <= 0 {
-			return usagef("--slow and --large must be above zero")
-		}
-		var faults int
-		err = a.produce(command.Context(), o.Out, func(ctx context.Context) (err error) {
-			faults, err = report.Run(ctx, o)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		if faults > 0 {
-			return faultsError{fmt.Errorf("the report lists %s", render.Count(faults, "fault"))}
-		}
-		return nil
+		return faultsOr(err, result, o)
 	}
 	return command
+}
+
+func (a *app) writeReport(ctx context.Context, o report.Options) (result report.Result, _ error) {
+	err := a.produce(ctx, o.Out, func(ctx context.Context) (err error) {
+		result, err = report.Run(ctx, o)
+		return err
+	})
+	return result, err
+}
+
+// faultsOr returns err, or else the error that says how many faults a report lists, or else nil.
+func faultsOr(err error, result report.Result, o report.Options) error {
+	if err != nil || result.Faults == 0 {
+		return err
+	}
+	noun := "fault"
+	if o.Baseline != nil {
+		noun = "new fault"
+	}
+	return faultsError{fmt.Errorf("the report lists %s", render.Count(int64(result.Faults), noun))}
 }

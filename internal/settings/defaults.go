@@ -31,7 +31,7 @@ func MinRate(f Fetch) Size {
 func Default() Config {
 	const admin = "127.0.0.1:9464"
 	return Config{
-		Crawl: Crawl{Dir: "crawl", Scope: ScopePrefix, MaxDepth: 100, Sitemaps: true},
+		Crawl: Crawl{Dir: "crawl", Scope: ScopePrefix, RequisiteScope: ScopeAny, MaxDepth: 100, Sitemaps: true},
 		Politeness: Politeness{
 			Delay: time.Second, LatencyFactor: 2, MaxCrawlDelay: 5 * time.Minute,
 			MaxRetryAfter: time.Hour, PerAddress: 4, RobotsTTL: 24 * time.Hour,

@@ -49,10 +49,12 @@ type Crawl struct {
 	MaxBytes        Size          `toml:"max_bytes" doc:"Stop when the crawl has downloaded this much. 0 is no limit."`
 	Daemon          bool          `toml:"daemon" doc:"Keep running when nothing is queued, and wait for troupe add."`
 	Requisites      bool          `toml:"requisites" doc:"Also fetch images, scripts and style sheets, even outside the scope."`
+	RequisiteScope  Scope         `toml:"requisite_scope" doc:"How far from a seed requisites, sitemaps and the requests of rendered pages may be: prefix, host, domain or any."`
 	Sitemaps        bool          `toml:"sitemaps" doc:"Read the sitemaps that robots.txt names."`
 	ProbeSitemap    bool          `toml:"probe_sitemap" doc:"Try /sitemap.xml if robots.txt names no sitemap."`
 	CheckLinks      bool          `toml:"check_links" doc:"Request the links that leave the scope, but do not follow the links on those pages."`
 	FollowActions   bool          `toml:"follow_actions" doc:"Also request the links that log out, or add to a cart or a wish list."`
+	Alternates      bool          `toml:"alternates" doc:"Take the targets of canonical and hreflang links as links. check_links does so too."`
 	DropParams      []string      `toml:"drop_params" doc:"Query and path parameters to remove from links, such as \"utm_*\"."`
 }
 
@@ -80,6 +82,8 @@ type Fetch struct {
 	CAFile         string        `toml:"ca_file" local:"true" doc:"A PEM file of certificate authorities to trust, in addition to those of the system."`
 	Proxies        []string      `toml:"proxies" local:"true" doc:"URLs of http, https or socks5 proxies, used in turn. If empty, HTTP_PROXY, HTTPS_PROXY and ALL_PROXY apply."`
 	MaxConnections int           `toml:"max_connections" local:"true" doc:"The most open connections. 0 chooses a number that fits the limit on open files."`
+
+	standIn *StandIn `local:"true"`
 }
 
 // Limits keep endless sites and huge answers from stalling the crawl.

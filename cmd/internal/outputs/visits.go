@@ -235,21 +235,27 @@ func ownFaultOf(result *wire.Result) error {
 var ErrTorn = errors.New("the file ends before this record does")
 
 // parseDOM parses the DOM that follows a response and its request record. It returns nil if none does.
-func (c *Crawl) parseDOM(p *Parser, file *File, url string, response Place) (result *wire.Result, err error) {
+func (c *Crawl) parseDOM(p *Parser, file *File, url string, response Place) (result *wire.Result, _ error) {
+	err := c.readDOM(file, url, response, func(dom io.Reader) { result = p.fetcher.ReplayDOM(url, dom) })
+	return result, err
+}
+
+// readDOM passes on the DOM that follows a response and its request record, if one does.
+func (c *Crawl) readDOM(file *File, url string, response Place, use func(dom io.Reader)) error {
 	if err := c.read(file, url, Place{Offset: response.Offset + response.Length, Length: restOfFile}, func(warcRecord) error { return nil }); err != nil {
-		return nil, err
+		return err
 	}
-	err = c.read(file, url, Place{Offset: c.warc.offset(), Length: restOfFile}, func(r warcRecord) error {
+	err := c.read(file, url, Place{Offset: c.warc.offset(), Length: restOfFile}, func(r warcRecord) error {
 		if r.url() != rendering.DOMPrefix+url {
 			return errOtherRecord
 		}
-		result = p.fetcher.ReplayDOM(url, r.block)
+		use(r.block)
 		return nil
 	})
 	if errors.Is(err, errOtherRecord) {
-		return nil, nil
+		return nil
 	}
-	return result, err
+	return err
 }
 
 // errOtherRecord ends the reading of a record that is not the one wanted.

@@ -7,105 +7,156 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"regexp"
+	"slices"
 
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
 	"github.com/troupe-crawler/troupe/internal/disksort"
 )
 
-// section is a kind of finding. Reports have them in this order.
-type section uint8
-
-const (
-	broken section = iota
-	loops
-	chains
-	slow
-	large
-	duplicates
-	untitled
-	unchecked
-	incomplete
-	sections // their number
-)
-
-func (s section) name() string {
-	return [sections]string{"broken", "redirect_loop", "redirect", "slow", "large", "duplicate_title", "missing_title", "not_checked", "incomplete"}[s]
-}
-
-func (s section) title() string {
-	return [sections]string{
-		"Broken links", "Redirect loops", "Redirects", "Slow pages", "Large pages", "Duplicate titles", "Missing titles", "Not checked", "Incomplete pages",
-	}[s]
-}
-
-// finding is one row of a report. A fault has one for each page that links to it.
-type finding struct {
+// A finding is a kind and a URL. It has one row for each place that links to the URL, or else a single row.
+type row struct {
 	URL       string
-	Status    int
+	Status    int    `json:",omitempty"`
 	Detail    string `json:",omitempty"`
-	From      string `json:",omitempty"` // a page that links to URL
-	Via       string `json:",omitempty"` // what it links to, if that redirects to URL
 	Bytes     int64  `json:",omitempty"`
 	ElapsedMS int64  `json:",omitempty"`
-	First     bool   `json:"-"` // the row before it is of another URL
+	place
 }
+
+// place is where to edit. For a finding about a page itself, it has only the page's file and line.
+type place struct {
+	From string `json:",omitempty"` // a page that links to the finding's URL
+	Via  string `json:",omitempty"` // what it links to, if that redirects to the URL
+	Text string `json:",omitempty"`
+	File string `json:",omitempty"`
+	Line int    `json:",omitempty"`
+	// Optional says that visitors do not depend on this link: it is a canonical link, a lazy image or the like.
+	Optional bool `json:",omitempty"`
+}
+
+// verdict is what holds for all rows of one finding.
+type verdict struct {
+	Rows  int
+	Fault bool // it is of a kind that fails, whether or not the baseline has it
+	Known bool // the baseline has it
+}
+
+// listedRow is a row as the writers get it.
+type listedRow struct {
+	row
+	verdict
+	Number int // among the rows of its finding, from 1
+}
+
+// First reports whether the row begins a finding.
+func (r listedRow) First() bool { return r.Number == 1 }
+
+// Last reports whether the row ends a finding.
+func (r listedRow) Last() bool { return r.Number == r.Rows }
 
 // findings keeps rows sorted on disk: one dead link in a footer makes a row for
 // every page of the site. It keeps the first error in err.
 type findings struct {
-	rows  [sections]*disksort.Sorter
-	count [sections]int // of URLs, not rows
-	err   error
+	ignore   []*regexp.Regexp
+	baseline *Baseline
+	rows     [kinds]*disksort.Sorter
+	err      error
+
+	// These are set by judge.
+	verdicts            [kinds][]verdict
+	faults, knownFaults int // the first leaves out the second
 }
 
-func newFindings() *findings {
-	f := &findings{}
-	for s := range f.rows {
-		f.rows[s] = disksort.New("", outputs.SortMemory/4)
+func newFindings(ignore []*regexp.Regexp, baseline *Baseline) *findings {
+	f := &findings{ignore: ignore, baseline: baseline}
+	for k := range f.rows {
+		f.rows[k] = disksort.New("", outputs.SortMemory/4)
 	}
 	return f
 }
 
-// add counts a URL and gives it one row.
-func (f *findings) add(s section, order string, row finding) {
-	f.count[s]++
-	f.addRow(s, order, row)
+func (f *findings) ignores(url string) bool {
+	return url != "" && slices.ContainsFunc(f.ignore, func(pattern *regexp.Regexp) bool { return pattern.MatchString(url) })
 }
 
-func (f *findings) addRow(s section, order string, row finding) {
-	if f.err == nil {
-		f.err = f.rows[s].Add(encode(order, row))
+// add gives a finding a row. Findings are listed by rank, and then by URL. All rows of a finding must have one rank.
+func (f *findings) add(k Kind, rank string, r row) {
+	f.baseline.keep(k, r.URL)
+	if f.err == nil && !f.ignores(r.URL) && !f.ignores(r.Via) {
+		order := fmt.Sprintf("%s\x00%s\x00%s\x00%010d%s", rank, r.URL, r.From, r.Line, r.Via)
+		f.err = f.rows[k].Add(encode(order, r))
 	}
 }
 
-// descending returns a sort key that puts the largest n first.
+// descending returns a rank that puts the largest n first.
 func descending(n int64) string { return fmt.Sprintf("%016x", math.MaxInt64-max(n, 0)) }
 
-func encode(order string, row finding) []byte {
-	text, _ := json.Marshal(row) // numbers and strings cannot fail
+func encode(order string, r row) []byte {
+	text, _ := json.Marshal(r) // numbers and strings cannot fail
 	return append(append([]byte(order), 0), text...)
 }
 
-func decode(record []byte) (row finding, err error) {
-	err = json.Unmarshal(record[bytes.LastIndexByte(record, 0)+1:], &row)
-	return row, err
+func decode(record []byte) (r row, err error) {
+	err = json.Unmarshal(record[bytes.LastIndexByte(record, 0)+1:], &r)
+	return r, err
 }
 
-// in yields a section's rows in order.
-func (f *findings) in(s section) iter.Seq[finding] {
-	return func(yield func(finding) bool) {
+// judge decides which findings are faults, once all rows are added. Without failOn they are the broken
+// URLs and the loops, except those to which only optional links lead.
+func (f *findings) judge(failOn []Kind) {
+	for k := range kinds {
+		for r, first := range f.sorted(k) {
+			if first {
+				f.verdicts[k] = append(f.verdicts[k], verdict{Known: f.baseline.has(k, r.URL)})
+			}
+			v := &f.verdicts[k][len(f.verdicts[k])-1]
+			v.Rows++
+			v.Fault = v.Fault || slices.Contains(failOn, k) || failOn == nil && k <= redirectLoop && !r.Optional
+		}
+		for _, v := range f.verdicts[k] {
+			if v.Fault && v.Known {
+				f.knownFaults++
+			} else if v.Fault {
+				f.faults++
+			}
+		}
+	}
+}
+
+func (f *findings) count(k Kind) int { return len(f.verdicts[k]) }
+
+// sorted yields a kind's rows in order, and whether each begins a finding.
+func (f *findings) sorted(k Kind) iter.Seq2[row, bool] {
+	return func(yield func(row, bool) bool) {
 		stop := errors.New("stop")
-		var last string
-		err := f.rows[s].Each(func(record []byte) error {
-			row, err := decode(record)
-			row.First, last = row.URL != last, row.URL
-			if err == nil && !yield(row) {
+		var last *string
+		err := f.rows[k].Each(func(record []byte) error {
+			r, err := decode(record)
+			if err == nil && !yield(r, last == nil || r.URL != *last) {
 				return stop
 			}
+			last = &r.URL
 			return err
 		})
 		if f.err == nil && !errors.Is(err, stop) {
 			f.err = err
+		}
+	}
+}
+
+// in yields a kind's rows in order, after judge.
+func (f *findings) in(k Kind) iter.Seq[listedRow] {
+	return func(yield func(listedRow) bool) {
+		finding, number := -1, 0
+		for r, first := range f.sorted(k) {
+			if first {
+				finding, number = finding+1, 0
+			}
+			number++
+			if finding == f.count(k) || !yield(listedRow{r, f.verdicts[k][finding], number}) { // judge has met an error
+				return
+			}
 		}
 	}
 }

@@ -1,14 +1,14 @@
-// Package report audits a site from the output of its crawl: broken links, redirects,
-// slow and large pages, titles, and totals for each host.
+// Package report audits a site from the output of its crawl: broken links and fragments,
+// redirects, slow and large pages, titles, orphans, and totals for each host.
 //
 // Package outputs finds the visits; this package checks them and writes the findings.
 // It makes no request. Start with [Run].
 package report
 
 import (
-	"cmp"
 	"context"
 	"io"
+	"regexp"
 	"time"
 
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
@@ -23,6 +23,7 @@ const (
 	Text Format = "text"
 	CSV  Format = "csv"
 	HTML Format = "html"
+	JSON Format = "json"
 )
 
 // The thresholds that hold where Options give none.
@@ -41,23 +42,58 @@ type Options struct {
 	Excel  bool          // start CSV with a byte order mark
 	Slow   time.Duration // an answer that took at least this long is listed
 	Large  int64         // so is a body of at least this many bytes
+
+	Ignore []*regexp.Regexp // findings whose URL matches are left out
+	Accept []int            // these statuses are not broken
+	// FailOn has the kinds that are faults. If it is nil, they are the broken URLs and
+	// redirect loops, except those to which only optional links lead.
+	FailOn   []Kind
+	Baseline *Baseline // its faults do not count; may be nil
+
+	// The rest is what the caller knows of the crawl, beyond its output.
+	Queue      Queue
+	DropParams []string                 // crawl.drop_params
+	Fresh      bool                     // it was made for this report, and did not read large downloads to their end
+	Abandoned  map[string]AbandonedHost // by name
+	Notes      []string                 // sentences on what it left out
 }
 
-// Run reports on the latest outcome of each URL, and returns the number of faults:
-// broken URLs and redirect loops.
-func Run(ctx context.Context, o Options) (faults int, err error) {
+// Queue is what a crawl has still to fetch.
+type Queue struct {
+	URLs  int64
+	Exact bool // otherwise there may be more
+}
+
+// AbandonedHost is a host for which the crawl did not wait. Unless it has pages of the
+// site, the links to it are listed as not checked, and do not count as queued.
+type AbandonedHost struct {
+	Queued int64
+	Reason string
+}
+
+// Result is what decides a command's exit code.
+type Result struct {
+	Faults    int   // without those of the baseline
+	Queued    int64 // without the URLs of abandoned hosts
+	Requested bool  // a request was made for a page or a task
+	// NothingRead is the reason and the remedy if no HTML page was read, and otherwise "".
+	NothingRead string
+}
+
+// Run reports on the latest outcome of each URL.
+func Run(ctx context.Context, o Options) (Result, error) {
 	crawl, err := outputs.Open(ctx, o.Dirs)
 	if err != nil {
-		return 0, err
+		return Result{}, err
 	}
 	defer crawl.Close()
 	crawl.Warn(o.Warn)
 	parser, err := outputs.NewParser(settings.Default())
 	if err != nil {
-		return 0, err
+		return Result{}, err
 	}
 	defer parser.Close()
-	a := newAudit(crawl, parser, cmp.Or(o.Slow, DefaultSlow), cmp.Or(o.Large, DefaultLarge))
+	a := newAudit(o, crawl, parser)
 	defer a.close()
 	err = crawl.Save(o.Out, o.Stdout, func(w io.Writer) error {
 		switch err := a.run(ctx); {
@@ -67,9 +103,11 @@ func Run(ctx context.Context, o Options) (faults int, err error) {
 			return writeCSV(outputs.ForExcel(w, o.Excel), a)
 		case o.Format == HTML:
 			return writeHTML(w, a)
+		case o.Format == JSON:
+			return writeJSON(w, a)
 		default:
 			return writeText(w, a)
 		}
 	})
-	return a.faults(), err
+	return Result{Faults: a.faults, Queued: a.Queue.URLs, Requested: a.overview.requested, NothingRead: a.overview.whyNothingRead()}, err
 }

@@ -22,8 +22,8 @@ func report(t *testing.T, c *outputstest.Crawl, o Options, wantFaults int) strin
 	t.Helper()
 	var out bytes.Buffer
 	o.Dirs, o.Stdout = []string{c.Dir}, &out
-	if faults, err := Run(t.Context(), o); err != nil || faults != wantFaults {
-		t.Fatalf("got %d faults and %v, want %d, in\n%s", faults, err, wantFaults, &out)
+	if result, err := Run(t.Context(), o); err != nil || result.Faults != wantFaults {
+		t.Fatalf("got %d faults and %v, want %d, in\n%s", result.Faults, err, wantFaults, &out)
 	}
 	return c.Paths(out.String())
 }
@@ -55,17 +55,18 @@ func site(t *testing.T, change func(*settings.Config)) *outputstest.Crawl {
 func TestEveryLinkingPageIsFoundFromWARCOrFacts(t *testing.T) {
 	const want = `Broken links (1)
   /dead  404 Not Found
-      linked from /
-      linked from /a
-      linked from /a via /old
-      linked from /b
+      linked from /  "link"
+      linked from /a  "link"
+      linked from /a via /old  "link"
+      linked from /b  "link"
 
 Redirect loops (1)
   /ping  302 → /pong 302 → /ping
-      linked from /
+      linked from /  "link"
 
 Redirects (1)
   /old  301 → /older 302 → /dead
+      linked from /a  "link"
 
 Duplicate titles (2)
   /a  Same
@@ -84,7 +85,8 @@ Host       URLs  Broken  Redirects  Size   Mean time
 		},
 	} {
 		got := report(t, site(t, change), Options{}, 2)
-		if !strings.HasPrefix(got, want) || !strings.HasSuffix(got, " ms\n\n9 URLs on 1 host: 1 broken link, 1 redirect loop.\n") {
+		if !strings.HasPrefix(got, "Site:       /\nCrawled:    2") || !strings.Contains(got, "\n\n"+want) ||
+			!strings.HasSuffix(got, "\n\n9 URLs on 1 host: 1 broken link, 1 redirect loop.\n") {
 			t.Errorf("%s: got\n%s", name, got)
 		}
 	}
@@ -182,7 +184,8 @@ func TestTextFromSitesStaysText(t *testing.T) {
 		t.Errorf("got the cell %q", got)
 	}
 	doc, err := goquery.NewDocumentFromReader(strings.NewReader(report(t, c, Options{Format: HTML}, 0)))
-	if err != nil || doc.Find(`script, a[href^=javascript]`).Length() > 0 || strings.Count(doc.Find("td").Text(), shown) != 2 {
+	// The one script is the report's own.
+	if err != nil || doc.Find(`script, a[href^=javascript]`).Length() != 1 || strings.Count(doc.Find("td").Text(), shown) != 2 {
 		t.Errorf("got %v and the text %q", err, doc.Text())
 	}
 }

@@ -21,7 +21,7 @@ func (p *Parser) markup(ctx context.Context, s *scratch, in *Input, media media,
 	codec := s.charsets.of(in, media)
 	extracting := p.extractor != nil && media != mediaSVG
 	wantText := in.WantText && media != mediaSVG
-	options := scan.Options{Requisites: p.requisites, XML: media != mediaHTML, Token: p.token}
+	options := scan.Options{Requisites: p.requisites, Related: p.related, XML: media != mediaHTML, Token: p.token}
 	body := in.Body
 	if codec.bytewise && !extracting && !wantText {
 		options.Decoder = codec.encoding.NewDecoder()
@@ -108,7 +108,7 @@ type collector struct {
 // Found implements scan.Sink.
 func (r *collector) Found(role scan.Role, value []byte) bool {
 	switch role {
-	case scan.Link:
+	case scan.Link, scan.Related:
 		if r.nofollow {
 			r.withheld = true
 		} else if !r.narrowed && !r.requisitesOnly {

@@ -65,6 +65,7 @@ type Output struct {
 // A Parser is safe for concurrent use.
 type Parser struct {
 	requisites bool
+	related    bool // canonical and hreflang targets count as links
 	maxLinks   int
 	token      string
 	filter     *urls.ParamFilter
@@ -96,6 +97,7 @@ func New(cfg settings.Config) (*Parser, error) {
 	}
 	p := &Parser{
 		requisites: cfg.Crawl.Requisites,
+		related:    cfg.Crawl.CheckLinks || cfg.Crawl.Alternates,
 		maxLinks:   cfg.Limits.LinksPerPage,
 		token:      robots.Token(cfg.Fetch.UserAgent),
 		filter:     urls.NewParamFilter(cfg.Crawl.DropParams),

@@ -24,6 +24,7 @@ const maxSendWait = time.Second
 type route struct {
 	proxy        *proxy
 	allowPrivate bool
+	standIn      bool // the connection is a pipe to a [settings.StandIn], and has no socket of the system
 }
 
 // Conn is a connection to one origin.
@@ -119,7 +120,7 @@ func (c *Conn) Send(now time.Time, request []byte) (sent bool, err error) {
 	s := &c.socket
 	s.end, s.since, s.wrote = now.Add(s.timeout), now, false
 	c.request, c.sendErr, c.unanswered = request, nil, true
-	if c.reused { // on a new connection the server may have spoken first
+	if c.reused && !c.route.standIn { // on a new connection the server may have spoken first
 		s.setTimer(now, earlier(s.deadline(now), now.Add(maxSendWait)))
 		_ = s.raw.Read(c.sendStep) // whatever cut the wait short, the next Read or Write meets it too
 	}

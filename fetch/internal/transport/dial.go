@@ -47,6 +47,10 @@ func (t *Transport) dial(ctx context.Context, target *Target, via route) (*Conn,
 
 // open connects c to the target, through its proxy if it has one, and starts TLS. The caller closes c, also after an error.
 func (t *Transport) open(ctx context.Context, c *Conn, target *Target) error {
+	if c.route.standIn {
+		t.openStandIn(c)
+		return nil
+	}
 	via, connect := c.route.proxy, t.openDirect
 	if via != nil {
 		connect = t.openProxied

@@ -60,6 +60,7 @@ type Transport struct {
 	allowPrivate         bool // fetch.allow_private
 	userAgent            string
 
+	standIn  *settings.StandIn // nil unless a folder is being audited
 	guard    *ssrf.Guardian
 	tls      *tls.Config
 	resolver *resolver
@@ -96,7 +97,7 @@ func New(cfg settings.Config, lookup Lookup) (*Transport, error) {
 		timeout: cfg.Fetch.Timeout, idleTimeout: cfg.Fetch.IdleTimeout, allowPrivate: cfg.Fetch.AllowPrivate, userAgent: cfg.Fetch.UserAgent,
 		guard: ssrf.New(ssrf.WithAnyPort()), tls: newTLSConfig(roots), network: new(systemNetwork),
 		resolver: newResolver(lookup), proxies: proxies, pool: newPool(min(most, MaxRequests())),
-		limiter: limiter{limit: cfg.Politeness.PerAddress},
+		limiter: limiter{limit: cfg.Politeness.PerAddress}, standIn: settings.StandInOf(cfg.Fetch),
 	}, nil
 }
 
@@ -104,6 +105,9 @@ func New(cfg settings.Config, lookup Lookup) (*Transport, error) {
 // the connection is closed. An error is an [*Error] or [ErrAddressBusy], unless ctx has ended.
 func (t *Transport) Acquire(ctx context.Context, target *Target) (*Conn, error) {
 	via := route{proxy: t.proxies.choose(&target.URL), allowPrivate: target.AllowPrivate}
+	if t.standIn != nil {
+		via = t.routeWithStandIn(target, via)
+	}
 	c, err := t.reuse(ctx, target, via)
 	if c == nil && err == nil {
 		c, err = t.dial(ctx, target, via)
@@ -125,7 +129,7 @@ func (t *Transport) reuse(ctx context.Context, target *Target, via route) (*Conn
 			t.pool.put(c, time.Now())
 			return nil, err
 		}
-		if time.Since(c.idleSince) < peekAfter || isOpenAndIdle(c.socket.raw) {
+		if time.Since(c.idleSince) < peekAfter || via.standIn || isOpenAndIdle(c.socket.raw) {
 			c.reused = true
 			return c, nil
 		}

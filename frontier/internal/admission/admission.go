@@ -214,6 +214,8 @@ func (a *Admission) Judge(s *partition.State, e *queue.Entry, u urls.Parts) scop
 		} else if why != scope.None {
 			return why
 		}
+	} else if (e.Kind == model.KindRequisite || e.Kind == model.KindSitemap) && !a.CoversRequisite(s, e.URL, u) {
+		return scope.Outside
 	}
 	if why := a.rules.Bounds(e.URL, u, e.Kind, e.Depth); why != scope.None {
 		return why
@@ -231,6 +233,11 @@ func (a *Admission) covers(p *Partition, e *queue.Entry, u urls.Parts) scope.Ref
 		return a.rules.CoversListed(&p.facts, e.URL)
 	}
 	return why
+}
+
+// CoversRequisite applies crawl.requisite_scope to a URL of the partition s.
+func (a *Admission) CoversRequisite(s *partition.State, url string, u urls.Parts) bool {
+	return a.rules.CoversRequisite(&a.Of(s).facts, url, u)
 }
 
 // MayBePage reports whether a requisite is read as a page. A link to it may be found

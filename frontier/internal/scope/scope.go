@@ -105,6 +105,9 @@ func New(cfg settings.Config, excludes []string) (*Rules, error) {
 	if c.FollowActions {
 		r.digest++
 	}
+	if r.limitsRequisites() { // otherwise the digest stays that of older releases, which spares their crawls a review
+		r.digest += urls.FingerprintString(string(c.RequisiteScope))
+	}
 	return r, nil
 }
 
@@ -162,6 +165,15 @@ func (r *Rules) inExtraScope(url string, u urls.Parts) bool {
 // Covers decides whether a page belongs to the crawl, given its partition's facts.
 func (r *Rules) Covers(known *facts.Set, url string, u urls.Parts) Refusal {
 	return r.covers(within(known, url, u, r.crawl.Scope) || r.inExtraScope(url, u), url)
+}
+
+func (r *Rules) limitsRequisites() bool {
+	return r.crawl.RequisiteScope != settings.ScopeAny && r.crawl.RequisiteScope != ""
+}
+
+// CoversRequisite applies crawl.requisite_scope to a requisite, a sitemap or a subrequest.
+func (r *Rules) CoversRequisite(known *facts.Set, url string, u urls.Parts) bool {
+	return !r.limitsRequisites() || within(known, url, u, r.crawl.RequisiteScope) || r.inExtraScope(url, u)
 }
 
 // CoversListed is Covers for a page that a seed lists as a sitemap or feed: the page may be

@@ -70,7 +70,11 @@ func (t *Table) Receive(request *wire.Subrequest) {
 	}
 	sub.SameSite = urls.SameDomain(request.Url, request.Page)
 	t.takeScriptCookies(s, sub)
-	if reason := t.forbidden(sub); reason != "" {
+	reason := t.forbidden(sub)
+	if reason == "" && !t.Admission.CoversRequisite(s, request.Url, u) {
+		reason = "it is outside crawl.requisite_scope"
+	}
+	if reason != "" {
 		t.End(sub, wire.SubrequestAnswer_REFUSED, reason)
 		return
 	}

@@ -22,6 +22,8 @@ func (s *Scanner) open(el element, b []byte, i int) int {
 	case elLink:
 		if s.has(attrRel) && hasWord(s.values[attrRel], "next") {
 			s.report(Link, attrHref)
+		} else if s.Related && s.isRelated() {
+			s.report(Related, attrHref)
 		}
 	case elBase:
 		s.report(Base, attrHref)
@@ -32,6 +34,12 @@ func (s *Scanner) open(el element, b []byte, i int) int {
 		return i
 	}
 	return s.content(el, b, i)
+}
+
+// isRelated reports whether the last tag, a link element, names its page's canonical URL or a translation.
+func (s *Scanner) isRelated() bool {
+	rel := s.value(attrRel)
+	return hasWord(rel, "canonical") || s.has(attrHreflang) && hasWord(rel, "alternate")
 }
 
 // content skips the text of an element in which tags do not count.

@@ -53,6 +53,7 @@ const (
 	attrContent
 	attrCharset
 	attrData
+	attrHreflang
 	attrHTTPEquiv
 	attrImageSrcset
 	attrName
@@ -70,7 +71,7 @@ var attrNames = [attrCount]string{
 	attrHref: "href", attrSrc: "src", attrBackground: "background", attrContent: "content", attrData: "data",
 	attrHTTPEquiv: "http-equiv", attrImageSrcset: "imagesrcset", attrName: "name", attrPoster: "poster",
 	attrRel: "rel", attrShadowRootMode: "shadowrootmode", attrSrcset: "srcset", attrStyle: "style",
-	attrCharset: "charset", attrType: "type", attrXlinkHref: "xlink:href",
+	attrCharset: "charset", attrHreflang: "hreflang", attrType: "type", attrXlinkHref: "xlink:href",
 }
 
 var elementIndex, attrIndex = newNameIndex(elementNames[:]), newNameIndex(attrNames[:])

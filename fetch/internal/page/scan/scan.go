@@ -29,6 +29,9 @@ const (
 	Forward               // where a meta refresh with a short delay leads
 	Charset               // the charset label of a meta element; only from [Scanner.Charset]
 
+	// Related is the target of a canonical or hreflang link.
+	Related
+
 	// The rest are requisites of particular types.
 	Icon
 	Manifest
@@ -49,6 +52,7 @@ type Sink interface {
 // Options describe a document and what is wanted from it.
 type Options struct {
 	Requisites bool
+	Related    bool              // report the role Related
 	XML        bool              // "/>" closes any element, and CDATA sections count
 	Token      string            // the crawler's name in lower case; a meta element of this name has robots directives
 	Decoder    *encoding.Decoder // for a single-byte charset; nil for UTF-8

@@ -13,7 +13,7 @@ import (
 
 func entry(role Role, value string) string {
 	return [...]string{
-		"link", "refresh", "requisite", "base", "title", "robots", "forward", "charset",
+		"link", "refresh", "requisite", "base", "title", "robots", "forward", "charset", "related",
 		"requisite", "requisite", "lazy", "frame", "preview", "feed", "import", "importmap",
 	}[role] + " " + value
 }
