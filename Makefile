@@ -24,7 +24,7 @@ test-pdf:
 # The tests that render pages; needs Chromium. BROWSER_PROGRAM=chromium tries the full browser.
 test-browser:
 	$(GO) test -count=1 -tags browser -run '^TestBrowser' ./fetch/internal/browser -browser '$(BROWSER_PROGRAM)'
-	$(GO) test -count=1 -tags browser -run '^TestBrowser' ./examples ./cmd/internal/clustertest
+	$(GO) test -count=1 -tags browser -run '^TestBrowser' ./cmd/internal/report ./examples ./cmd/internal/clustertest
 
 # The tests that upload to a real S3 server on loopback; needs versitygw.
 test-s3:

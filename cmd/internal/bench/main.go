@@ -33,7 +33,7 @@ func main() {
 	flag.Parse()
 	all := []measurement{
 		{"speed", false, speed}, {"real", false, realPages}, {"warc", false, warc}, {"archive", false, archive},
-		{"queue", false, queue},
+		{"audit", false, auditFolder}, {"queue", false, queue},
 		{"hosts", false, manyHosts}, {"cluster", false, replicated}, {"leaving", false, leavingLinks}, {"drain", true, drain},
 		{"failover", false, failover}, {"busy", true, falseFailovers}, {"million", true, millionHosts},
 		{"soak", true, soakFresh}, {"recrawl", true, soakRecrawl},

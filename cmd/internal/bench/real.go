@@ -39,7 +39,7 @@ func inPlace(root string) (string, error) { return root, nil }
 
 // newManuals serves each manual from the folder that prepare gives for it.
 func (ws *workspace) newManuals(prepare func(root string) (string, error)) (*manuals, error) {
-	roots := []string{"/usr/share/doc/python3.11/html", "/usr/share/doc/postgresql-doc-15/html"}
+	roots := []string{pythonManual, "/usr/share/doc/postgresql-doc-15/html"}
 	_, noPython := os.Stat(roots[0])
 	_, noPostgres := os.Stat(roots[1])
 	if _, noNginx := exec.LookPath("nginx"); errors.Join(noPython, noPostgres, noNginx) != nil {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/troupe-crawler/troupe/internal/admin"
+	"github.com/troupe-crawler/troupe/internal/bucket"
 	"github.com/troupe-crawler/troupe/internal/lastrun"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/status"
@@ -25,6 +26,9 @@ func WorkLeft(ctx context.Context, cfg settings.Config, dirs []string) Left {
 	asked := map[string]bool{}
 	var ofCluster int64 // its nodes have copies of each other's queues, so their figures cannot be added
 	for _, dir := range dirs {
+		if bucket.IsAddress(dir) { // it has only output
+			continue
+		}
 		dir, _ = filepath.Abs(dir) // it fails only without a working folder, and the crawl is then not found
 		if filepath.Base(dir) == "output" && !exists(filepath.Join(dir, "state")) {
 			dir = filepath.Dir(dir)
@@ -45,7 +49,7 @@ func WorkLeft(ctx context.Context, cfg settings.Config, dirs []string) Left {
 			left.URLs += status.URLsLeft(s.Counts)
 		}
 	}
-	left.URLs += ofCluster
+	left.URLs, left.Exact = left.URLs+ofCluster, left.Exact && len(asked) > 0
 	return left
 }
 
