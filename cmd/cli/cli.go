@@ -74,7 +74,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 		commands []*cobra.Command
 	}{
 		{"Crawl:", []*cobra.Command{a.runCommand(), a.auditCommand(), a.demoCommand(), a.tryCommand(), a.initCommand(), a.checkCommand()}},
-		{"Ask a crawl, running or stopped:", []*cobra.Command{a.statusCommand(), a.whyCommand(), a.hostCommand(), a.taskCommand()}},
+		{"Ask a crawl, running or stopped:", []*cobra.Command{a.statusCommand(), a.whyCommand(), a.hostCommand(), a.taskCommand(), a.healthCommand()}},
 		{"Steer a crawl:", []*cobra.Command{a.addCommand(), a.pauseCommand(), a.resumeCommand(), a.stopCommand(), a.excludeCommand(), a.retryCommand()}},
 		{"Use the output:", []*cobra.Command{a.exportCommand(), a.reportCommand(), a.verifyCommand()}},
 		{"Run a cluster:", []*cobra.Command{a.secretCommand(), a.forgetCommand(), a.recoverCommand()}},

@@ -13,6 +13,8 @@ const (
 	healthPath  = "/healthz"
 	metricsPath = "/metrics"
 
+	healthyAnswer = "ok\n"
+
 	// runHeader carries the key of an addressFile in a request, and runConfirmed in the answer
 	// of the run that the key belongs to.
 	runHeader    = "Troupe-Run"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -15,22 +16,14 @@ import (
 // Connect returns a client of the node whose status page is at address, which may be
 // on another machine. It sends the token that s or the environment has, if any.
 func Connect(ctx context.Context, address string, s settings.Admin) (api.Control, error) {
-	if !strings.Contains(address, "://") {
-		address = "http://" + address
-	}
-	page, err := url.Parse(address)
-	switch {
-	case strings.Contains(address, "@"):
-		return nil, fmt.Errorf("%w: --admin has a user or password; put the token in %s", api.ErrInvalid, tokenVariable)
-	case err != nil || page.Hostname() == "" || page.Scheme != "http" && page.Scheme != "https":
-		return nil, fmt.Errorf("%w: --admin is not the URL of a status page; write it as http://HOST:9464", api.ErrInvalid)
+	c, err := clientOf(address)
+	if err != nil {
+		return nil, err
 	}
 	token, err := readToken(s.TokenFile)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", api.ErrInvalid, err)
 	}
-	root := url.URL{Scheme: page.Scheme, Host: page.Host, Path: strings.TrimSuffix(strings.TrimRight(page.Path, "/"), apiRoot)}
-	c := newClient(root.String())
 	c.token = token
 
 	// Any web server may answer 200, and the command would then report a success.
@@ -53,4 +46,45 @@ func Connect(ctx context.Context, address string, s settings.Admin) (api.Control
 		return nil, fmt.Errorf("%s answers: %w", c.root, err)
 	}
 	return nil, fmt.Errorf("%s is not a Troupe node; give --admin the address in that node's admin.listen", c.root)
+}
+
+// clientOf returns a client, without a token, of the status page that the user named with --admin.
+func clientOf(address string) (*client, error) {
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	page, err := url.Parse(address)
+	switch {
+	case strings.Contains(address, "@"):
+		return nil, fmt.Errorf("%w: --admin has a user or password; put the token in %s", api.ErrInvalid, tokenVariable)
+	case err != nil || page.Hostname() == "" || page.Scheme != "http" && page.Scheme != "https":
+		return nil, fmt.Errorf("%w: --admin is not the URL of a status page; write it as http://HOST:9464", api.ErrInvalid)
+	}
+	root := url.URL{Scheme: page.Scheme, Host: page.Host, Path: strings.TrimSuffix(strings.TrimRight(page.Path, "/"), apiRoot)}
+	return newClient(root.String()), nil
+}
+
+// AskHealth returns nil if the node whose status page is at address says that it is healthy.
+func AskHealth(ctx context.Context, address string) error {
+	const longestReason = 1000
+	c, err := clientOf(address)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, findTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.root+healthPath, nil)
+	if err != nil {
+		return err
+	}
+	response, err := c.transport.RoundTrip(request)
+	if err != nil {
+		return fmt.Errorf("no node answers at %s: %w", c.root, err)
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(io.LimitReader(response.Body, longestReason))
+	if err == nil && (response.StatusCode != http.StatusOK || string(text) != healthyAnswer) {
+		err = fmt.Errorf("%s is not healthy: it answers %d, %q", c.root, response.StatusCode, strings.TrimSpace(string(text)))
+	}
+	return err
 }

@@ -168,7 +168,7 @@ func newMux(o Options, past *history, end *runEnd) *http.ServeMux {
 				return
 			}
 		}
-		_, _ = io.WriteString(w, "ok\n")
+		_, _ = io.WriteString(w, healthyAnswer)
 	})
 	if o.Metrics != nil {
 		mux.Handle("GET "+metricsPath, promhttp.HandlerFor(o.Metrics, promhttp.HandlerOpts{

@@ -40,7 +40,11 @@ func TestHealthAndMetrics(t *testing.T) {
 	if got := s.ask(t, "GET /healthz", ""); got.code != 200 {
 		t.Errorf("healthy: %v", got)
 	}
+	must(t, admin.AskHealth(t.Context(), s.address()))
 	stuck.Store(true)
+	if err := admin.AskHealth(t.Context(), s.address()); err == nil || !strings.Contains(err.Error(), "no progress") {
+		t.Errorf("AskHealth gives %v", err)
+	}
 	if got := s.ask(t, "GET /healthz", ""); got.code != 503 || !strings.Contains(got.body, "no progress") {
 		t.Errorf("stuck: %v", got)
 	}
