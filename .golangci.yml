@@ -1,7 +1,7 @@
 version: "2"
 run:
   tests: true
-  build-tags: [network, pdfium, browser]
+  build-tags: [dist, network, pdfium, browser]
 linters:
   default: standard
   enable:

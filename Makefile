@@ -6,7 +6,7 @@ COMMIT = $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/
 # The path is absolute because each package's tests run in their own folder.
 RACE = GORACE="suppressions='$(CURDIR)/cluster/testdata/race.supp'"
 
-.PHONY: build test test-pdf test-browser test-s3 test-network test-upgrade simulate bench lint generate dist clean
+.PHONY: build test test-pdf test-browser test-s3 test-network test-upgrade test-dist simulate soak bench lint generate dist clean
 
 # The static binary ./troupe.
 build:
@@ -38,6 +38,10 @@ test-network:
 test-upgrade:
 	$(GO) test -count=1 -run '^TestRollingUpgrade' ./cmd/internal/clustertest -upgrade
 
+# Builds the packages, crawls with the image, and installs and removes the .deb; needs Linux, root, umoci, skopeo and systemd.
+test-dist:
+	$(GO) test -count=1 -tags dist -run '^TestInstall' ./cmd/internal/dist
+
 # Runs the simulator: make simulate SEEDS=20000 FIRST=1
 SEEDS ?= 2000
 FIRST ?= 1
@@ -58,7 +62,7 @@ generate:
 	protoc --plugin=protoc-gen-go="$$($(GO) tool -n protoc-gen-go)" \
 		-I internal/wire --go_out=internal/wire --go_opt=paths=source_relative internal/wire/*.proto
 
-# Archives, .deb packages and checksums in dist/.
+# Archives, .deb packages, container images and checksums in dist/.
 dist:
 	rm -rf dist
 	$(GO) run ./cmd/internal/dist -out dist $(PLATFORMS)

@@ -22,8 +22,9 @@ Description: web crawler that loses nothing and is never rude
  any crash, and writes JSONL and WARC.
 `
 
-// The service is left disabled, since a crawler should not start unasked. The
-// crawl's folder outlives even a purge: it is the user's data.
+// A first install leaves the service disabled, since a crawler should not start unasked.
+// Removing the package stops the service but leaves it enabled, so that it runs again after
+// a reinstall; only a purge disables it. The crawl's folder outlives even that: it is the user's data.
 const (
 	debPostinst = `#!/bin/sh
 set -e
@@ -32,17 +33,24 @@ getent passwd troupe >/dev/null ||
 	adduser --quiet --system --group --home /var/lib/troupe --no-create-home troupe
 if [ -d /run/systemd/system ]; then
 	systemctl daemon-reload || true
-	systemctl try-restart troupe.service || true
+	if systemctl --quiet is-enabled troupe.service; then
+		systemctl restart troupe.service || true
+	else
+		systemctl try-restart troupe.service || true
+	fi
 fi
 `
 	debPrerm = `#!/bin/sh
 set -e
 if [ "$1" = remove ] && [ -d /run/systemd/system ]; then
-	systemctl disable --now troupe.service || true
+	systemctl stop troupe.service || true
 fi
 `
 	debPostrm = `#!/bin/sh
 set -e
+if [ "$1" = purge ]; then
+	rm -f /etc/systemd/system/multi-user.target.wants/troupe.service
+fi
 if [ -d /run/systemd/system ]; then
 	systemctl daemon-reload || true
 fi
@@ -50,13 +58,14 @@ fi
 )
 
 // deb builds a Debian package: an ar archive of a version mark and two tar files.
-func (r *release) deb(arch string, binary []byte) ([]byte, error) {
+func (r *release) deb(b build) ([]byte, error) {
 	const settings = "/etc/troupe/troupe.toml"
 	files := []file{
-		{"./usr/bin/troupe", 0o755, binary},
-		{"./usr/share/bash-completion/completions/troupe", 0o644, r.completions["bash"]},
-		{"./usr/share/zsh/vendor-completions/_troupe", 0o644, r.completions["zsh"]},
-		{"./usr/share/fish/vendor_completions.d/troupe.fish", 0o644, r.completions["fish"]},
+		{name: "./usr/bin/troupe", mode: 0o755, data: b.binary},
+		{name: "./usr/share/doc/troupe/" + noticesName, mode: 0o644, data: b.notices},
+		{name: "./usr/share/bash-completion/completions/troupe", mode: 0o644, data: r.completions["bash"]},
+		{name: "./usr/share/zsh/vendor-completions/_troupe", mode: 0o644, data: r.completions["zsh"]},
+		{name: "./usr/share/fish/vendor_completions.d/troupe.fish", mode: 0o644, data: r.completions["fish"]},
 	}
 	for _, service := range [][2]string{
 		{"examples/service/troupe.service", "/lib/systemd/system/troupe.service"},
@@ -66,10 +75,10 @@ func (r *release) deb(arch string, binary []byte) ([]byte, error) {
 		if at < 0 {
 			return nil, fmt.Errorf("%s is missing", service[0])
 		}
-		files = append(files, file{"." + service[1], 0o644, r.manual[at].data})
+		files = append(files, file{name: "." + service[1], mode: 0o644, data: r.manual[at].data})
 	}
 	for _, f := range r.manual {
-		files = append(files, file{"./usr/share/doc/troupe/" + f.name, f.mode, f.data})
+		files = append(files, file{name: "./usr/share/doc/troupe/" + f.name, mode: f.mode, data: f.data})
 	}
 	kibibytes := 0
 	for _, f := range files {
@@ -77,11 +86,11 @@ func (r *release) deb(arch string, binary []byte) ([]byte, error) {
 	}
 	data, dataErr := tarGz(r.time, files)
 	control, controlErr := tarGz(r.time, []file{
-		{"./control", 0o644, fmt.Appendf(nil, debControl, version.Number, arch, kibibytes)},
-		{"./conffiles", 0o644, []byte(settings + "\n")},
-		{"./postinst", 0o755, []byte(debPostinst)},
-		{"./prerm", 0o755, []byte(debPrerm)},
-		{"./postrm", 0o755, []byte(debPostrm)},
+		{name: "./control", mode: 0o644, data: fmt.Appendf(nil, debControl, version.Number, b.arch, kibibytes)},
+		{name: "./conffiles", mode: 0o644, data: []byte(settings + "\n")},
+		{name: "./postinst", mode: 0o755, data: []byte(debPostinst)},
+		{name: "./prerm", mode: 0o755, data: []byte(debPrerm)},
+		{name: "./postrm", mode: 0o755, data: []byte(debPostrm)},
 	})
 
 	out := bytes.NewBufferString("!<arch>\n")

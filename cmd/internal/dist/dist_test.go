@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/version"
@@ -18,10 +19,10 @@ import (
 func packagesFor(t *testing.T, goos string) []file {
 	t.Helper()
 	r := &release{time: time.Unix(1e9, 0).UTC(), manual: []file{
-		{"examples/service/troupe.service", 0o644, []byte("unit")},
-		{"examples/service/troupe.toml", 0o644, []byte("settings")},
+		{name: "examples/service/troupe.service", mode: 0o644, data: []byte("unit")},
+		{name: "examples/service/troupe.toml", mode: 0o644, data: []byte("settings")},
 	}}
-	packages, err := r.packages(goos, "arm64", []byte("binary"))
+	packages, err := r.packages(build{goos, "arm64", []byte("binary"), []byte("licences")})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,6 +68,7 @@ func TestArchives(t *testing.T) {
 		t.Fatal(err)
 	}
 	expect(t, files, "troupe.exe", "binary", true)
+	expect(t, files, noticesName, "licences", false)
 	expect(t, os.DirFS(unpack(t, mac[0], "tar", "-xzf", "package")), "troupe", "binary", true)
 }
 
@@ -82,4 +84,28 @@ func TestDpkgReadsTheDeb(t *testing.T) {
 	expect(t, files, "root/DEBIAN/control", "Version: "+version.Number+"\nArchitecture: arm64\n", false)
 	expect(t, files, "root/DEBIAN/conffiles", "/etc/troupe/troupe.toml\n", false)
 	expect(t, files, "root/DEBIAN/postinst", "adduser", true)
+	expect(t, files, "root/usr/share/doc/troupe/"+noticesName, "licences", false)
+}
+
+func TestNoticesHaveEveryLicenceAboveAPackage(t *testing.T) {
+	module := t.TempDir()
+	if err := os.CopyFS(module, fstest.MapFS{
+		"LICENSE": {Data: []byte("of the module")}, "used/NOTICE.md": {Data: []byte("of the folder")},
+		"used/license.go": {Data: []byte("left out")}, "unused/LICENSE": {Data: []byte("left out")}, "bare/code.go": {},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	notices, err := noticesOf([]linkedPackage{{"example.org/m", "v1.0.0", module, filepath.Join(module, "used")}})
+	if err != nil || bytes.Contains(notices, []byte("left out")) {
+		t.Fatalf("got %.300s, %v", notices, err)
+	}
+	for _, part := range []string{"example.org/m v1.0.0: used/NOTICE.md", "of the module", "of the folder", "The PDFium Authors", "Public Suffix List"} {
+		if !bytes.Contains(notices, []byte(part)) {
+			t.Errorf("%q is missing", part)
+		}
+	}
+	bare := filepath.Join(module, "bare")
+	if _, err := noticesOf([]linkedPackage{{"example.org/bare", "v1.0.0", bare, bare}}); err == nil {
+		t.Error("a module without a licence is accepted")
+	}
 }

@@ -1,5 +1,5 @@
-// Dist builds the release: a static archive for each platform, a .deb for each
-// Linux one, and their checksums. `make dist` runs it from the top of a clone.
+// Dist builds the release: a static archive for each platform, a .deb and a container
+// image for each Linux one, and their checksums. `make dist` runs it from the top of a clone.
 //
 // It needs only Go and git, and the same commit gives the same bytes.
 package main
@@ -10,7 +10,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io/fs"
 	"log"
 	"os"
 	"os/exec"
@@ -22,11 +21,10 @@ import (
 	"github.com/troupe-crawler/troupe/internal/version"
 )
 
-// file is one member of an archive.
-type file struct {
-	name string
-	mode fs.FileMode
-	data []byte
+// build is what is made for one platform.
+type build struct {
+	goos, arch      string
+	binary, notices []byte
 }
 
 // release is what the packages of all platforms share.
@@ -60,11 +58,11 @@ func run(out string, platforms []string) error {
 	var checksums bytes.Buffer
 	for _, platform := range platforms {
 		goos, arch, _ := strings.Cut(platform, "/")
-		binary, err := r.compile(goos, arch)
+		b, err := r.compile(goos, arch)
 		if err != nil {
 			return err
 		}
-		packages, err := r.packages(goos, arch, binary)
+		packages, err := r.packages(b)
 		if err != nil {
 			return err
 		}
@@ -96,7 +94,7 @@ func gather() (*release, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.manual = append(r.manual, file{name, 0o644, data})
+		r.manual = append(r.manual, file{name: name, mode: 0o644, data: data})
 	}
 	for _, shell := range []string{"bash", "zsh", "fish", "powershell"} {
 		r.completions[shell], err = output([]string{"CGO_ENABLED=0"}, "go", "run", "-trimpath", "./cmd/troupe", "completion", shell)
@@ -107,40 +105,52 @@ func gather() (*release, error) {
 	return r, nil
 }
 
-func (r *release) compile(goos, arch string) ([]byte, error) {
+func (r *release) compile(goos, arch string) (build, error) {
+	b, env := build{goos: goos, arch: arch}, []string{"CGO_ENABLED=0", "GOOS=" + goos, "GOARCH=" + arch}
+	linked, err := linkedPackages(env)
+	if err != nil {
+		return b, err
+	}
+	b.notices, err = noticesOf(linked)
+	if err != nil {
+		return b, err
+	}
 	scratch, err := os.MkdirTemp("", "troupe-dist")
 	if err != nil {
-		return nil, err
+		return b, err
 	}
 	defer os.RemoveAll(scratch)
 	binary := filepath.Join(scratch, "troupe")
 	linker := "-s -w -X github.com/troupe-crawler/troupe/internal/version.commit=" + r.commit
-	if _, err := output([]string{"CGO_ENABLED=0", "GOOS=" + goos, "GOARCH=" + arch},
-		"go", "build", "-trimpath", "-ldflags", linker, "-o", binary, "./cmd/troupe"); err != nil {
-		return nil, err
+	if _, err := output(env, "go", "build", "-trimpath", "-ldflags", linker, "-o", binary, "./cmd/troupe"); err != nil {
+		return b, err
 	}
-	return os.ReadFile(binary)
+	b.binary, err = os.ReadFile(binary)
+	return b, err
 }
 
 // packages wraps one platform's binary.
-func (r *release) packages(goos, arch string, binary []byte) ([]file, error) {
+func (r *release) packages(b build) ([]file, error) {
 	program, ending, pack := "troupe", ".tar.gz", tarGz
-	if goos == "windows" {
+	if b.goos == "windows" {
 		program, ending, pack = "troupe.exe", ".zip", zipped
 	}
 	archive, err := pack(r.time, append([]file{
-		{program, 0o755, binary},
-		{"completions/troupe.bash", 0o644, r.completions["bash"]},
-		{"completions/_troupe", 0o644, r.completions["zsh"]},
-		{"completions/troupe.fish", 0o644, r.completions["fish"]},
-		{"completions/troupe.ps1", 0o644, r.completions["powershell"]},
+		{name: program, mode: 0o755, data: b.binary},
+		{name: noticesName, mode: 0o644, data: b.notices},
+		{name: "completions/troupe.bash", mode: 0o644, data: r.completions["bash"]},
+		{name: "completions/_troupe", mode: 0o644, data: r.completions["zsh"]},
+		{name: "completions/troupe.fish", mode: 0o644, data: r.completions["fish"]},
+		{name: "completions/troupe.ps1", mode: 0o644, data: r.completions["powershell"]},
 	}, r.manual...))
-	packages := []file{{name: fmt.Sprintf("troupe_%s_%s_%s%s", version.Number, goos, arch, ending), data: archive}}
-	if err != nil || goos != "linux" {
+	packages := []file{{name: fmt.Sprintf("troupe_%s_%s_%s%s", version.Number, b.goos, b.arch, ending), data: archive}}
+	if err != nil || b.goos != "linux" {
 		return packages, err
 	}
-	deb, err := r.deb(arch, binary)
-	return append(packages, file{name: fmt.Sprintf("troupe_%s_%s.deb", version.Number, arch), data: deb}), err
+	deb, debErr := r.deb(b)
+	image, imageErr := r.image(b)
+	stem := fmt.Sprintf("troupe_%s_%s", version.Number, b.arch)
+	return append(packages, file{name: stem + ".deb", data: deb}, file{name: stem + ".oci.tar", data: image}), errors.Join(debErr, imageErr)
 }
 
 func output(env []string, program string, args ...string) ([]byte, error) {
