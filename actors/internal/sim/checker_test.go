@@ -232,6 +232,9 @@ func (c *checker) complete(ending cluster.Ending) {
 	if c.bucket != nil {
 		c.bucket.checkComplete()
 	}
+	if c.web.club.endsEarly(ending) {
+		return
+	}
 	var pages int64
 	for p := range c.outcomes {
 		if !p.forbidden {

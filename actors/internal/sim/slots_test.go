@@ -69,6 +69,7 @@ func (b *web) dialled(r *request) {
 		b.checkPoliteness(r)
 		r.sent = true
 		r.page.asked++
+		b.club.sent(r.page)
 		b.checker.checkPermits()
 		b.after(r.page.takes, func() { b.respond(r) })
 	}

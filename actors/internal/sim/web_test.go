@@ -25,6 +25,7 @@ type web struct {
 	unlinked []*page // for the operator to add
 	open     []*request
 	backOffs []*backOff
+	club     *club // nil without a login
 
 	oneBrowser bool
 	calls      uint64          // that tabs have made
@@ -175,6 +176,9 @@ func (b *web) batches(pages ...*page) []*wire.LinkBatch {
 
 // answer fills in the result of a request that has run to its end.
 func (b *web) answer(p *page, lease *wire.Lease, r *wire.Result) {
+	if b.club.answer(p, lease, r) {
+		return
+	}
 	switch {
 	case p.failures > 0 && b.chance(3):
 		p.failures--
@@ -222,6 +226,10 @@ func reachable(from []*page) []*page {
 // mayEndWith reports whether an outcome is one that the page can end with.
 func (p *page) mayEndWith(o *model.Outcome) bool {
 	switch {
+	case o.Title == loggedOut:
+		return false
+	case p.post && o.ErrorKind == model.ErrLogin:
+		return true
 	case p.site.down:
 		return o.ErrorKind == model.ErrGivenUp
 	case p.script != nil && !p.script.mayEndWith(o):

@@ -36,6 +36,8 @@ type world struct {
 	bucket    *bucket // nil without uploads
 	rendering bool    // most pages need a browser
 	offline   bool    // no node ever reaches a site
+
+	login bool // the first site has one
 	// residentHosts is so low in most worlds that hosts become dormant and return all the time.
 	residentHosts int
 
@@ -136,6 +138,9 @@ func (w *world) create() {
 	w.web = newWeb(w)
 	if w.rendering {
 		w.web.addScripts()
+	}
+	if w.login {
+		w.web.addClub()
 	}
 	w.checker = newChecker(w)
 	w.operator.keepOpen = w.chance(3)
