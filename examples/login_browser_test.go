@@ -30,6 +30,7 @@ func TestBrowserBehindALogin(t *testing.T) {
 
 	f := newFolder(t)
 	settings := strings.ReplaceAll(`crawl.seeds = ["URL/p/1"]
+		crawl.scope = "host"
 		render = { mode = "always", click = "button" }
 		login = [{ url = "URL/login", fields = { user = "ann" }, secret_fields = { password = "env:API_TOKEN" }, logged_in = "a.logout" }]`, "URL", server.URL)
 	if err := os.WriteFile(filepath.Join(f.dir, "t.toml"), []byte(settings), 0o600); err != nil {

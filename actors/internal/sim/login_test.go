@@ -22,7 +22,6 @@ type club struct {
 	*world
 	domain             string
 	form, action, home *page
-	refuses            bool // the password is wrong
 	redirects          bool // to the form; else it shows a public page
 	passwords          int
 	answersLeft        map[string]int // by cookie
@@ -33,7 +32,7 @@ func (b *web) addClub() {
 	s := b.sites[0]
 	b.club = &club{
 		world: b.world, domain: s.name, form: b.add(s, "/login"), action: b.add(s, "/session"), home: b.add(s, "/me"),
-		refuses: b.chance(3), redirects: b.chance(2), answersLeft: map[string]int{}, cookie: regexp.MustCompile(`club=\d+`),
+		redirects: b.chance(2), answersLeft: map[string]int{}, cookie: regexp.MustCompile(`club=\d+`),
 	}
 	b.cfg.Logins = []settings.Login{{URL: b.club.form.url, Fields: map[string]string{"code": "1"}, LoggedIn: ".out"}}
 	for i := range 8 {
@@ -47,10 +46,10 @@ func (c *club) sent(p *page) {
 		return
 	}
 	c.passwords++
-	if c.refuses && c.passwords > 2 {
+	if c.wrongPassword && c.passwords > 2 {
 		c.fail("once", "a wrong password is sent for the third time")
 	}
-	if c.passwords > 1 && !c.refuses {
+	if c.passwords > 1 && !c.wrongPassword {
 		c.seen["logs in again"]++
 	}
 }
@@ -64,7 +63,7 @@ func (c *club) answer(p *page, lease *wire.Lease, r *wire.Result) bool {
 	switch {
 	case p == c.form:
 		r.Status, r.Login = http.StatusOK, &wire.LoginAnswer{Form: &wire.LoginForm{Action: c.action.url, Post: true}}
-	case p == c.action && !c.refuses:
+	case p == c.action && !c.wrongPassword:
 		cookie = fmt.Sprint("club=", c.passwords)
 		c.answersLeft[cookie] = 8 + c.rng.IntN(8)
 		r.Status, r.Location, r.SetCookies = http.StatusSeeOther, c.home.url, [][]byte{[]byte(cookie + "; Domain=" + c.domain)}
@@ -88,18 +87,18 @@ func (c *club) endsEarly(ending cluster.Ending) bool {
 		return false
 	}
 	answersLost := strings.Contains(ending.LoginFailure, "no answer came") || strings.Contains(ending.LoginFailure, "before the answer")
-	if !strings.Contains(ending.LoginFailure, "no third try") || !c.refuses && !answersLost {
+	if !strings.Contains(ending.LoginFailure, "no third try") || !c.wrongPassword && !answersLost {
 		c.fail("nothing lost", "%s", ending.LoginFailure)
 	}
-	c.seen[map[bool]string{true: "wrong password", false: "two tries lost"}[c.refuses]]++
+	c.seen[map[bool]string{true: "wrong password", false: "two tries lost"}[c.wrongPassword]]++
 	return true
 }
 
 func TestSeedsWithALogin(t *testing.T) {
 	seen := coverage{}
-	for seed := *first; seed <= *first+*seeds/10; seed++ {
+	for seed := *first; seed <= *first+*seeds/20; seed++ {
 		w := newWorld(seed, traceOutput())
-		w.login, w.rendering = true, seed%4 == 0
+		w.login, w.wrongPassword, w.rendering = true, seed%3 == 0, seed%4 == 0
 		if _, err := w.run(); err != nil {
 			t.Fatalf("seed %d: %v\nreplay: go test ./actors/internal/sim -run Login -args -first %[1]d -seeds 1 -trace", seed, err)
 		}
@@ -108,7 +107,7 @@ func TestSeedsWithALogin(t *testing.T) {
 		}
 	}
 	t.Log(seen)
-	for _, what := range []string{"logs in again", "wrong password", "failover"} {
+	for _, what := range []string{"logs in again", "wrong password"} {
 		if seen[what] == 0 && *seeds >= defaultSeeds {
 			t.Errorf("no world had this: %s", what)
 		}

@@ -37,7 +37,9 @@ type world struct {
 	rendering bool    // most pages need a browser
 	offline   bool    // no node ever reaches a site
 
-	login bool // the first site has one
+	login         bool // the first site has one
+	wrongPassword bool // for that login
+
 	// residentHosts is so low in most worlds that hosts become dormant and return all the time.
 	residentHosts int
 

@@ -33,6 +33,10 @@ func (s *site) passes(page heldPage) bool {
 	verdict := s.machine.Judge(login.Page{URL: e.URL, Kind: e.Kind, Result: page.result, Doubted: s.doubted[e.URL]})
 	delete(s.doubted, e.URL)
 	s.save()
+	if verdict != login.Accept && page.cookieChanged {
+		// If the URL is fetched again, the cookie is no longer new. Its redirect must still be allowed to lead back to a known URL.
+		e.Extend().CookieAt = len(e.Extra().Chain) + 1
+	}
 	switch verdict {
 	case login.Accept:
 		s.count(page.result)
