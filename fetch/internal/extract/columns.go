@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/andybalholm/cascadia"
 	"github.com/go-json-experiment/json/jsontext"
@@ -225,15 +226,18 @@ func numberTextOf(element *html.Node) string {
 		if n.Type != html.TextNode || n.Data == "" || n.Parent.DataAtom == atom.Script || n.Parent.DataAtom == atom.Style {
 			continue
 		}
-		trimmed := bytes.TrimSpace(text)
+		trimmed, words := bytes.TrimRightFunc(text, unicode.IsSpace), strings.TrimSpace(n.Data)
 		endsInDigit := len(trimmed) > 0 && isDigit(trimmed[len(trimmed)-1])
-		switch cents := strings.TrimSpace(n.Data); {
-		case endsInDigit && n.Parent.DataAtom == atom.Sup && len(cents) == 2 && isDigit(cents[0]) && isDigit(cents[1]):
-			text = append(append(trimmed, values.DecimalOnly...), cents...)
+		isRaised := n.Parent.DataAtom == atom.Sup || n.Parent != element && n.Parent.Parent.DataAtom == atom.Sup
+		switch {
+		case words == "":
+			text = append(trimmed, ' ')
+		case endsInDigit && isRaised && len(words) == 2 && isDigit(words[0]) && isDigit(words[1]):
+			text = append(append(trimmed, values.DecimalOnly...), words...)
 		case endsInDigit && isDigit(n.Data[0]):
 			text = append(append(text, " | "...), n.Data...)
-		case len(cents) > 0 && strings.ContainsAny(cents[:1], ".,") && endsInDigit, endsInMark(trimmed) && len(cents) > 0 && isDigit(cents[0]):
-			text = append(trimmed, cents...) // a template's line breaks, around the mark of <b>12</b> <b>,</b> <b>99</b>
+		case endsInDigit && strings.ContainsAny(words[:1], ".,"), endsInMark(trimmed) && isDigit(words[0]):
+			text = append(trimmed, words...) // a template's line breaks, around the mark of <b>12</b> <b>,</b> <b>99</b>
 		default:
 			text = append(text, n.Data...)
 		}

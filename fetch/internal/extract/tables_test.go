@@ -46,7 +46,7 @@ func readTable(t *testing.T, keys, body string) (rows string, _ Result) {
 }
 
 const productPage = `<html lang=de><meta itemprop=price content="12.50"><h1> Blue <b>pot</b> </h1>
-<p class=price><del>1.999,00 €</del> <ins>1.299 €</ins></p><p class=sup>$1,212<sup>99</sup></p>
+<p class=price><del>1.999,00 €</del> <ins>1.299 €</ins></p><p class=sup>$1,212<sup><span>99</span></sup></p>
 <p class=split><span>12</span><span>99</span></p><p class=spaced><b>12</b>
 <b>,</b>
 <b>99</b></p>
