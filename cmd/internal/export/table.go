@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,12 +30,13 @@ type rowSource func(visit func(values []json.RawMessage) error) error
 // are known only after the last row: the settings may have changed during the crawl.
 type table struct {
 	name    string
+	match   *regexp.Regexp // the URLs that it reads; all, if its settings are not known
 	columns []tableColumn
 	spool   *disksort.Sorter // a counter, then the URL and the values as a JSON array
 	rows    uint64
 
 	others map[string]bool // the names of the crawl's other tables
-	failed int             // URLs whose visit failed
+	failed int             // the URLs that match, and whose visit failed
 }
 
 // tableColumn is a column, with what its values have been so far.
@@ -46,12 +48,16 @@ type tableColumn struct {
 // writeTable writes the rows of the table that the options name.
 func (e *exporter) writeTable() error {
 	o := e.options
-	t := &table{name: o.Table, spool: disksort.New("", outputs.SortMemory), others: map[string]bool{}}
+	declared, isDeclared := declaredTable(o.Tables, o.Table)
+	match, err := regexp.Compile(declared.Match)
+	if err != nil {
+		return err
+	}
+	t := &table{name: o.Table, match: match, spool: disksort.New("", outputs.SortMemory), others: map[string]bool{}}
 	defer t.spool.Close()
 	if err := e.visits(t.addVisit); err != nil {
 		return err
 	}
-	declared, isDeclared := declaredTable(o.Tables, t.name)
 	if t.rows == 0 && !isDeclared {
 		return t.unknown(o)
 	}
@@ -83,7 +89,7 @@ func declaredTable(tables []settings.Table, name string) (_ settings.Table, ok b
 }
 
 func (t *table) addVisit(v *outputs.Visit) error {
-	if isPage(v) && (v.Status >= 400 || v.ErrorKind != "") && len(v.Tables[t.name]) == 0 {
+	if isPage(v) && (v.Status >= 400 || v.ErrorKind != "") && len(v.Tables[t.name]) == 0 && t.match.MatchString(v.URL) {
 		t.failed++
 	}
 	for name := range v.Tables {

@@ -103,7 +103,11 @@ func (d *document) textFor(c *column, m match) (text string, kind jsondoc.Kind, 
 			text = d.attributeText(c.source.attribute, text)
 		}
 	case jsonMatch:
-		text, kind = m.json.Text()
+		value := m.json
+		if inner := value.Member("url"); c.Type == settings.TypeURL && !inner.IsNull() { // as in schema.org's ImageObject
+			value = inner
+		}
+		text, kind = value.Text()
 	}
 	if c.Type == settings.TypeMarkdown && m.kind != elementMatch && kind == jsondoc.String {
 		text = d.markdownOfText(text)

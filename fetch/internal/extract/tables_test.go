@@ -54,7 +54,7 @@ const productPage = `<html lang=de><meta itemprop=price content="12.50"><h1> Blu
 <time datetime="2024-05-03T10:00">yesterday</time><div id=about><p>A <a href=x>fine</a> pot &amp; lid</p></div>
 <table><tr><th>Weight<td>about 300 g</table><i data-item='{"id": 7}'></i>
 <script type=application/ld+json>{"@type": "Organization", "name": "Shop"}</script>
-<script type=application/ld+json>{"@graph": [{"@type": "Product", "name": "Pot", "sku": "007", "image": ["/a.jpg", "/b.jpg"],
+<script type=application/ld+json>{"@graph": [{"@type": "Product", "name": "Pot", "sku": "007", "image": ["/a.jpg", {"url": "/b.jpg"}],
   "offers": [{"price": "9.90", "availability": "https://schema.org/InStock"}],}]}</script>
 <script id=data>{"props": {"z": {"id": 12345678901234567890}, "a": {"id": 2}, "about": "<p>Very <b>fine</b></p>", "tags": ["x", "y"]}}</script>
 <script id=state>window["s"] = window["s"] || {}; window["s"].shop = {"stock": 4};</script>`
@@ -92,6 +92,7 @@ func TestColumns(t *testing.T) {
 		`json_ld = "$.name", all = true`:                              `["Shop","Pot"]`,
 		`json_ld = "$[?@['@type']=='Product'].name"`:                  `"Pot"`,
 		`json_ld = "$.image", type = "url"`:                           `"http://h/a.jpg"`,
+		`json_ld = "$.image", type = "url", all = true`:               `["http://h/a.jpg","http://h/b.jpg"]`,
 		`json_ld = "$.offers..price", type = "number", all = true`:    `[9.9]`,
 		`json_ld = "$..availability", type = "bool"`:                  `true`,
 		`css = "#data", json = "$..id", all = true`:                   `[12345678901234567890,2]`,

@@ -49,7 +49,7 @@ func Number(text string, decimalMark func() string) (number string, err error) {
 			return "", ErrUnreadable
 		case err != nil:
 			return "", err
-		case i > 0 && !strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.Sc, r) }): // as in "10 x 10"
+		case i > 0 && !strings.Contains(found, ".") && !strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.Sc, r) }): // as in "10 x 10"
 			return "", ErrUnreadable
 		}
 		number = found
