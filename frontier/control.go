@@ -111,7 +111,7 @@ func (f *Frontier) SetExcludes(patterns []string) error {
 func (f *Frontier) Reviewed() (excluded, queued int64, done bool) {
 	effect := f.admission.Effect()
 	for s := range f.table.All {
-		if s.Review.Need == partition.ReviewAll {
+		if s.Review.Need == partition.ReviewAll || f.admission.Of(s).Reconsidering() {
 			return effect.Excluded, effect.Queued, false
 		}
 	}

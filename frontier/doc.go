@@ -14,7 +14,8 @@
 //  1. partition has the data: a partition's hosts, their origins, and each origin's queues.
 //  2. admission takes a seed from [Frontier.Receive], or a page's link, and queues it if
 //     it is new and within the rules of package scope. It alone has the seen set. A link
-//     for a partition elsewhere waits in the outbox, for [Frontier.NextBatches].
+//     for a partition elsewhere waits in the outbox, for [Frontier.NextBatches]. Once
+//     part of the seen set is on disk, a link may first wait for a batch, as a candidate.
 //  3. scheduler says which host is due. It keeps delays, back-offs, budgets and leases.
 //  4. dispatch makes the lease for [Frontier.Next], once cache has the host's queue in
 //     memory and robotstxt has its rules.

@@ -102,7 +102,7 @@ func New(now time.Time, o Options) (_ *Frontier, err error) {
 	f.encoder = &encoder{cache: f.cache}
 	f.outbox = outbox.New(f.commit, f.reads)
 	f.history = history.New(f.commit, f.reads)
-	f.admission, err = admission.New(admission.Options{Config: cfg, Excludes: o.Excludes, Random: cmp.Or(o.Random, rand.Reader)},
+	f.admission, err = admission.New(admission.Options{Config: cfg, Excludes: o.Excludes, Random: cmp.Or(o.Random, rand.Reader), Reads: f.reads},
 		f.clock, f.table, f.scheduler, f.outbox, f.commit)
 	if err != nil {
 		return nil, err
@@ -224,9 +224,9 @@ func (f *Frontier) SetGate(p model.Partition, g Gate) {
 	}
 }
 
-// Busy reports whether anything is eligible, leased, being rendered or read, in an outbox or waiting for a review.
+// Busy reports whether anything is eligible, leased, being rendered or read, in an outbox, a candidate or waiting for a review.
 // Parked hosts, exhausted budgets and revisits that are not yet due do not count.
 func (f *Frontier) Busy() bool {
-	return f.scheduler.Active() > 0 || f.scheduler.Leased() > 0 || !f.rendering.Idle() ||
+	return f.scheduler.Active() > 0 || f.scheduler.Leased() > 0 || !f.rendering.Idle() || f.admission.Candidates().Len() > 0 ||
 		f.reads.Open() > 0 || f.history.Scanning() || f.reviewer.Pending() || f.outbox.Len() > 0 || f.logins.Busy() || f.residency.Busy()
 }

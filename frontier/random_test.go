@@ -59,7 +59,12 @@ func TestRandomWebWithCrashesGivesEveryURLOnce(t *testing.T) {
 	for seed := range uint64(12) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		w, want := randomWeb(random)
-		r := newTightRig(t, int(seed%3), w, func(c *settings.Config) { c.Crawl.Scope = settings.ScopeAny }, "h0/0")
+		r := newTightRig(t, int(seed%3), w, func(c *settings.Config) {
+			c.Crawl.Scope = settings.ScopeAny
+			if seed%4 >= 2 {
+				c.Limits.SeenMemory = 300
+			}
+		}, "h0/0")
 		r.outboxes = seed%2 == 0
 		var open []*wire.Lease
 		busy, answered := map[string]bool{}, map[string]time.Time{}

@@ -31,6 +31,7 @@ func (f *Frontier) Totals() Totals {
 		t.Pages += s.Pages
 	}
 	f.residency.AddMendable(&t.Mendable)
+	t.Queued += f.admission.Candidates().Len() // some will turn out to be known, but a crawl that has any is not finished
 	t.RepeatVisits = max(0, t.Done-t.Pages)
 	t.Rendering.Waiting = int64(f.rendering.Waiting())
 	t.Rendering.Open = int64(f.rendering.Pages.Len()) - t.Rendering.Waiting
@@ -86,10 +87,21 @@ func (f *Frontier) Host(now time.Time, name string) (status.HostInfo, error) {
 // answer's Chain has the parent only.
 func (f *Frontier) Why(now time.Time, url string) func(storage.Reader) (api.Why, error) {
 	f.clock.Set(now)
-	if !f.renders && !f.admission.Of(f.table.Of(urls.Split(url).Host)).Seen(&queue.Entry{URL: url}) {
-		url = urls.WithoutRoute(url)
+	why, page := f.urlReport.Why(queue.Entry{URL: url, Parent: url}), urls.WithoutRoute(url)
+	if f.renders || page == url {
+		return why
 	}
-	return f.urlReport.Why(queue.Entry{URL: url, Parent: url})
+	// Without a browser a route is no page of its own, unless an earlier run with one has queued it.
+	trace := f.admission.Of(f.table.Of(urls.Split(url).Host)).Trace(queue.Entry{URL: url})
+	whyPage := f.urlReport.Why(queue.Entry{URL: page, Parent: page})
+	return func(store storage.Reader) (api.Why, error) {
+		if traces, err := trace(store); err != nil {
+			return api.Why{}, err
+		} else if traces[0].Seen {
+			return why(store)
+		}
+		return whyPage(store)
+	}
 }
 
 // WhyLink is Why for a link at a depth. checked says that it would be requested only as a link check.
@@ -112,20 +124,16 @@ func (f *Frontier) Failures(p model.Partition, query api.FailureQuery) func(stor
 	return func(store storage.Reader) (api.FailurePage, error) { return finder.ListFailures(store, query) }
 }
 
-// Known counts the URLs and the tasks of a batch of seeds that its partition already has, if that is owned.
-func (f *Frontier) Known(batch *wire.LinkBatch) (pages, tasks int) {
-	s := f.table[batch.Partition%model.Partitions]
-	entries, _ := queue.Decode(batch.Entries) // Receive refuses a batch that cannot be read
-	for i := range f.applyRoutes(entries) {
-		switch e := &entries[i]; {
-		case s == nil || !f.admission.Of(s).Seen(e):
-		case e.Kind == model.KindTask:
-			tasks++
-		default:
-			pages++
-		}
+// Known is like Why, and counts the URLs and the tasks among some seeds that the owned partitions
+// already have. Unless needsStore is set, count may be called at once, and with nil.
+func (f *Frontier) Known(batches []*wire.LinkBatch) (count func(storage.Reader) (api.Added, error), needsStore bool) {
+	var seeds [model.Partitions][]queue.Entry
+	for _, batch := range batches {
+		entries, _ := queue.Decode(batch.Entries) // Receive refuses a batch that cannot be read
+		p := batch.Partition % model.Partitions
+		seeds[p] = append(seeds[p], f.applyRoutes(entries)...)
 	}
-	return pages, tasks
+	return f.urlReport.Known(&seeds)
 }
 
 // Task is like Why, for the id of a task in any owned partition.

@@ -1,6 +1,7 @@
 package frontier
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -86,14 +87,16 @@ func robotsFile(lines ...string) answer {
 	}
 }
 
-// inTurn gives its answers one by one, and the last one ever after.
+// secondCrawl is set in the lease ids of a second crawl of one web.
+const secondCrawl = 1 << 60
+
+// inTurn gives each crawl its answers one by one, and the last one ever after.
 func inTurn(answers ...answer) answer {
+	var given [2]int
 	return func(l *wire.Lease) *wire.Result {
-		a := answers[0]
-		if len(answers) > 1 {
-			answers = answers[1:]
-		}
-		return a(l)
+		n := &given[l.Id/secondCrawl]
+		*n = min(*n+1, len(answers))
+		return answers[*n-1](l)
 	}
 }
 
@@ -210,7 +213,7 @@ func (r *rig) next() *wire.Lease {
 			r.requests = append(r.requests, fmt.Sprint(r.now.Sub(r.began), " ", short(l.Url)))
 			return l
 		}
-		if r.Full() {
+		if r.Frontier.commit.Full() {
 			r.commit()
 		} else if !r.doReads() {
 			break
@@ -268,6 +271,9 @@ func (r *rig) step(n int) bool {
 		if l == nil {
 			return false
 		}
+		if r.cfg.Limits.SeenMemory == 0 {
+			r.comeToRest() // the seen set is then wholly on disk
+		}
 		r.Finish(r.now, r.web.answer(l))
 	}
 	return true
@@ -316,26 +322,38 @@ type scenario struct {
 	parked   int64
 }
 
+// runScenarios runs each scenario twice: the second time, every URL is a candidate first, which may change only the timeline.
 func runScenarios(t *testing.T, scenarios []scenario) {
 	for _, s := range scenarios {
+		seeds := strings.Fields(cmp.Or(s.seeds, "a/"))
 		t.Run(s.why, func(t *testing.T) {
-			if s.seeds == "" {
-				s.seeds = "a/"
-			}
-			r := newRig(t, s.web, s.change, strings.Fields(s.seeds)...)
+			r := newRig(t, s.web, s.change, seeds...)
 			if r.run(); s.requests != "" {
 				r.expect("requests", r.requests, s.requests)
 			}
-			r.expect("outcomes", r.lines(), s.outcomes)
-			r.expectParked(s.parked)
-			var queued int64
-			for h := range r.table.Hosts {
-				queued += h.Queued()
-			}
-			if got := r.Totals().Queued; got != queued {
-				t.Errorf("it counts %d URLs as queued, and has %d", got, queued)
-			}
+			r.expectEnd(s)
 		})
+		t.Run(s.why+", spilled", func(t *testing.T) {
+			r := newRig(t, s.web, withoutSeenMemory(s.change))
+			r.starts = secondCrawl >> 32
+			r.crash()
+			r.addSeeds(seeds...)
+			r.run()
+			r.expectEnd(s)
+		})
+	}
+}
+
+func (r *rig) expectEnd(s scenario) {
+	r.Helper()
+	r.expect("outcomes", r.lines(), s.outcomes)
+	r.expectParked(s.parked)
+	var queued int64
+	for h := range r.table.Hosts {
+		queued += h.Queued()
+	}
+	if got := r.Totals().Queued; got != queued {
+		r.Errorf("it counts %d URLs as queued, and has %d", got, queued)
 	}
 }
 

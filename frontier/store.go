@@ -10,8 +10,11 @@ import (
 // Pending is roughly the bytes that the next Flush would give; 0 if nothing has changed.
 func (f *Frontier) Pending() int { return f.commit.Pending() }
 
-// Full reports that Next gives nothing until the next Flush.
-func (f *Frontier) Full() bool { return f.commit.Full() }
+// Full reports that fetching must wait for the store: for the next Flush, or for Reads that check candidates.
+func (f *Frontier) Full() bool { return f.commit.Full() || f.admission.Candidates().Behind() }
+
+// Drain is for a stop. It has Reads check all candidates, so that the count of queued URLs is exact, and reports whether that is done.
+func (f *Frontier) Drain() (done bool) { return f.admission.Candidates().Drain() }
 
 // CommitNumber is the number of the flush that holds every change made so far.
 func (f *Frontier) CommitNumber() uint64 { return f.commit.Number() }
@@ -29,7 +32,10 @@ func (f *Frontier) Flush() (c storage.Commit, number uint64) {
 }
 
 // Replicated tells the Frontier that every commit up to number is on disk and on its followers.
-func (f *Frontier) Replicated(number uint64) { f.dispatcher.Replicated(number) }
+func (f *Frontier) Replicated(number uint64) {
+	f.dispatcher.Replicated(number)
+	f.admission.Candidates().Replicated(number)
+}
 
 // Read is something that the Frontier needs from the store. Do may run on any
 // goroutine; then the Read goes back through Loaded.
@@ -46,6 +52,7 @@ func (r sealedRead) inner() reads.Read             { return r.read }
 
 // Reads takes the reads that are wanted.
 func (f *Frontier) Reads() (wanted []Read) {
+	f.admission.Candidates().Advance()
 	f.history.AdvanceScans()
 	f.reviewer.Advance()
 	f.residency.Advance()

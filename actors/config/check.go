@@ -173,6 +173,7 @@ func (k *checker) limits(l settings.Limits) {
 	atLeast(k, "limits.filter_variants", l.FilterVariants, 1)
 	atLeast(k, "limits.subdomains", l.Subdomains, 1)
 	atLeast(k, "limits.remembered_links", l.RememberedLinks, 0)
+	atLeast(k, "limits.seen_memory", l.SeenMemory, 1000)
 	mediaType := regexp.MustCompile(`^[a-z0-9.+_-]+/(\*|[a-z0-9.+_-]+)$`)
 	for key, name := range entries("limits.by_type", l.ByType) {
 		if !mediaType.MatchString(name) {

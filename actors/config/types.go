@@ -62,6 +62,7 @@ import "github.com/troupe-crawler/troupe/internal/settings"
 //	Limits.FilterVariants int
 //	Limits.Subdomains int
 //	Limits.RememberedLinks int64
+//	Limits.SeenMemory Size
 //	Limits.ByType map[string]Size
 //	Workers.Count int
 //	Workers.Slots int

@@ -23,6 +23,7 @@ type Metrics struct {
 
 	duration, commit prometheus.Histogram
 	bytes, refusals  prometheus.Counter
+	storeReads       prometheus.Counter
 	classes          [5]prometheus.Counter
 	restarts         *prometheus.CounterVec
 }
@@ -44,6 +45,7 @@ func New(sample func() (Sample, error)) *Metrics {
 		Name: "troupe_commit_duration_seconds", Help: "Time to write and sync one commit.",
 		Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, 1, 5},
 	})
+	m.storeReads = with.NewCounter(prometheus.CounterOpts{Name: "troupe_store_read_bytes_total", Help: "Bytes read from the state, whether from the disk or the page cache."})
 	m.bytes = with.NewCounter(prometheus.CounterOpts{Name: "troupe_received_bytes_total", Help: "Bytes of answers, as received."})
 	m.refusals = with.NewCounter(prometheus.CounterOpts{Name: "troupe_robots_refusals_total", Help: "URLs that robots.txt forbade."})
 	outcomes := with.NewCounterVec(prometheus.CounterOpts{Name: "troupe_outcomes_total", Help: "Outcomes committed by this node."}, []string{"class"})
@@ -91,6 +93,9 @@ func (m *Metrics) Committed(c storage.Commit, took time.Duration) {
 		m.Outcomes.Add(1)
 	}
 }
+
+// ReadFromStore counts the values of a read.
+func (m *Metrics) ReadFromStore(bytes int) { m.storeReads.Add(float64(bytes)) }
 
 // Restarted counts a restart of a kind of actor.
 func (m *Metrics) Restarted(actor string) { m.restarts.WithLabelValues(actor).Inc() }

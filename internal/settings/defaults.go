@@ -44,7 +44,7 @@ func Default() Config {
 			PageSize: 32 * mb, DownloadSize: 2 * gb, HeadSize: 256 * kb, Buffered: 128 * mb,
 			ExtractMemory: 256 * mb, ExtractTime: 30 * time.Second,
 			Redirects: 20, URLLength: 8000, SegmentRepeats: 5, LinksPerPage: 50_000,
-			QueryVariants: 100_000, FilterVariants: 2000, Subdomains: 10_000, RememberedLinks: 2_000_000,
+			QueryVariants: 100_000, FilterVariants: 2000, Subdomains: 10_000, RememberedLinks: 2_000_000, SeenMemory: 64 * mb,
 		},
 		Workers: Workers{Count: runtime.GOMAXPROCS(0), Slots: 256},
 		Output:  Output{Formats: []Format{JSONL, WARC}, RotateSize: gb, KeepUploaded: true, MinFree: 200 * mb},

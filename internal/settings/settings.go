@@ -102,6 +102,7 @@ type Limits struct {
 	FilterVariants  int             `toml:"filter_variants" doc:"The most queries on one path that look like combinations of a shop's filters."`
 	Subdomains      int             `toml:"subdomains" doc:"The most hosts under one registrable domain, not counting seeds."`
 	RememberedLinks int64           `toml:"remembered_links" doc:"The most skipped links that a node remembers, so that wider rules can queue them."`
+	SeenMemory      Size            `toml:"seen_memory" local:"true" doc:"The memory that a node uses to tell new URLs from known ones. Beyond 50,000 URLs for each MB, it checks new links against its disk, in batches."`
 	ByType          map[string]Size `toml:"by_type" doc:"The largest body for each content type, such as \"video/*\" = 0."`
 }
 

@@ -1,10 +1,12 @@
 package frontieractor
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/troupe-crawler/troupe/actors/internal/message"
+	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -27,7 +29,7 @@ type lookUps struct {
 func lookUpJob[T any](ask *wire.Ask, finish func(storage.Reader) (T, error)) message.LookUp {
 	return message.LookUp{Ask: ask, Complete: func(store storage.Reader) message.Effect {
 		value, err := finish(store)
-		if err != nil {
+		if err != nil && !errors.Is(err, api.ErrNotFound) {
 			err = fmt.Errorf("%w: %w", message.ErrFailed, err)
 		}
 		return message.Reply(ask, value, err)

@@ -36,12 +36,15 @@ func (q *questions) retryFailures(ask *wire.Ask) bool {
 // countKnown answers with how many of some seeds this node's partitions already have.
 func (q *questions) countKnown(ask *wire.Ask) {
 	var seeds wire.Delivery
-	var known api.Added
-	err := proto.Unmarshal(ask.Change, &seeds)
-	for _, batch := range seeds.Batches {
-		urls, tasks := q.frontier.Known(batch)
-		known.KnownURLs += urls
-		known.KnownTasks += tasks
+	if err := proto.Unmarshal(ask.Change, &seeds); err != nil {
+		q.out.Add(message.Refuse(ask, err))
+		return
 	}
+	count, needsStore := q.frontier.Known(seeds.Batches)
+	if needsStore {
+		q.lookUps.start(lookUpJob(ask, count))
+		return
+	}
+	known, err := count(nil)
 	q.out.Add(message.Reply(ask, known, err))
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // shutdown follows a stop. Once it has begun, the other parts give out no lease and
-// recall the open ones. When all are back and committed, it tells the Heartbeat.
+// recall the open ones. When all are back, the candidates are checked and all is committed, it tells the Heartbeat.
 type shutdown struct {
 	frontier  *frontier.Frontier
 	committer *committer
@@ -42,7 +42,11 @@ func (s *shutdown) finishUploads(now time.Time) bool {
 func (s *shutdown) advance(now time.Time, leases int) {
 	// The wait is short, since a follower that misses the last commits only needs a snapshot next time.
 	const followerWait = 500 * time.Millisecond
-	if !s.begun() || now.Before(s.repeatAt) || leases > 0 || !s.committer.flushed() {
+	if !s.begun() || now.Before(s.repeatAt) || leases > 0 {
+		return
+	}
+	// A run that is refused must not judge the folder's candidates by its own rules.
+	if drained := s.ended.OtherCrawl || s.frontier.Drain(); !drained || !s.committer.flushed() {
 		return
 	}
 	if s.ended.Settings == nil && !s.ended.OtherCrawl && !s.finishUploads(now) {

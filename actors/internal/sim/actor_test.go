@@ -203,5 +203,8 @@ func (s watched) Scan(p model.Partition, prefix, from []byte, visit func(key, va
 	if string(prefix) == "h" && from != nil { // a load reads the hosts' records from the start
 		s.disk.generation.seen["sweep of dormant hosts"]++
 	}
+	if string(prefix) == "n" {
+		s.disk.generation.seen["read of a spilled seen set"]++
+	}
 	return s.Store.Scan(p, prefix, from, visit)
 }

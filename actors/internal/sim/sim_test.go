@@ -69,7 +69,7 @@ func TestSeeds(t *testing.T) {
 	for _, what := range []string{
 		"one node", "one node becomes a cluster", "crash", "freeze", "cut", "lost disk", "leave", "join", "failover", "handover",
 		"outcome repeated after a failover", "aborted request", "Master and Frontier restart", "Worker restarts",
-		"max_pages reached", "no internet", "fetching waits for a follower", "sweep of dormant hosts",
+		"max_pages reached", "no internet", "fetching waits for a follower", "sweep of dormant hosts", "read of a spilled seen set",
 	} {
 		if total[what] == 0 {
 			t.Errorf("no world had this: %s", what)

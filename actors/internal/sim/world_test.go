@@ -136,6 +136,7 @@ func (w *world) create() {
 		cfg.Output.Upload = "s3://simulated"
 	}
 	w.maxLag = pick[int64](w, 0, 0, 3000)
+	cfg.Limits.SeenMemory = pick(w, cfg.Limits.SeenMemory, 0, 0, 100) // five URLs at most, so that the seen set spills all the time
 	w.residentHosts = pick(w, 0, 1, 1, 2)
 	w.web = newWeb(w)
 	if w.rendering {

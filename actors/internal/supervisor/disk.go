@@ -8,6 +8,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/internal/metrics"
+	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
@@ -101,7 +102,7 @@ func isFollowerCommit(job message.DiskJob) bool {
 	return follows && len(commit.Commit.Writes) > 0
 }
 
-// timedStore records how long commits take.
+// timedStore records how long commits take, and how much is read.
 type timedStore struct {
 	storage.Store
 	metrics *metrics.Metrics
@@ -114,4 +115,17 @@ func (s timedStore) Commit(c storage.Commit) error {
 		s.metrics.Committed(c, time.Since(began))
 	}
 	return err
+}
+
+func (s timedStore) Get(p model.Partition, key []byte) ([]byte, error) {
+	value, err := s.Store.Get(p, key)
+	s.metrics.ReadFromStore(len(value))
+	return value, err
+}
+
+func (s timedStore) Scan(p model.Partition, prefix, from []byte, visit func(key, value []byte) bool) error {
+	return s.Store.Scan(p, prefix, from, func(key, value []byte) bool {
+		s.metrics.ReadFromStore(len(value))
+		return visit(key, value)
+	})
 }

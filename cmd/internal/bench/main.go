@@ -30,6 +30,7 @@ func main() {
 		keys = append(keys, line)
 		return nil
 	})
+	millions := flag.Int64("millions", 5, "how many million URLs seen and seen-one-host queue")
 	flag.Parse()
 	all := []measurement{
 		{"speed", false, speed}, {"real", false, realPages}, {"warc", false, warc}, {"archive", false, archive},
@@ -37,6 +38,7 @@ func main() {
 		{"hosts", false, manyHosts}, {"cluster", false, replicated}, {"leaving", false, leavingLinks}, {"drain", true, drain},
 		{"failover", false, failover}, {"busy", true, falseFailovers}, {"million", true, millionHosts},
 		{"soak", true, soakFresh}, {"recrawl", true, soakRecrawl},
+		{"seen", true, seenSet(500, *millions*1e6)}, {"seen-one-host", true, seenSet(1, *millions*1e6)},
 	}
 	for _, name := range flag.Args() {
 		if !slices.ContainsFunc(all, func(m measurement) bool { return m.name == name }) {

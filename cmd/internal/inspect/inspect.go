@@ -271,7 +271,8 @@ func (c *Crawl) step() error {
 		}
 		c.frontier.Loaded(time.Now(), read)
 	}
-	commit, _ := c.frontier.Flush()
+	commit, number := c.frontier.Flush()
+	c.frontier.Replicated(number) // nothing else happens before the commit is stored
 	return c.store.Commit(commit)
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/troupe-crawler/troupe/frontier/internal/admission/internal/candidates"
 	"github.com/troupe-crawler/troupe/frontier/internal/admission/internal/seen"
 	"github.com/troupe-crawler/troupe/frontier/internal/clock"
 	"github.com/troupe-crawler/troupe/frontier/internal/commit"
@@ -14,6 +15,7 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/outbox"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
+	"github.com/troupe-crawler/troupe/frontier/internal/reads"
 	"github.com/troupe-crawler/troupe/frontier/internal/scheduler"
 	"github.com/troupe-crawler/troupe/frontier/internal/scope"
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -34,6 +36,7 @@ type Admission struct {
 	commit    *commit.Builder
 	clock     *clock.Clock
 	random    io.Reader
+	checker   *candidates.Checker
 
 	partitions [model.Partitions]*Partition
 	remembered int64 // the sum of their turned-away links
@@ -49,6 +52,7 @@ type Options struct {
 	Config   *settings.Config
 	Excludes []string  // the operator's patterns
 	Random   io.Reader // gives the keys of new partitions
+	Reads    *reads.Queue
 }
 
 // New returns an Admission without partitions. It fails if a pattern in the settings is not valid.
@@ -57,12 +61,18 @@ func New(o Options, c *clock.Clock, t *partition.Table, s *scheduler.Scheduler, 
 	if err != nil {
 		return nil, err
 	}
-	return &Admission{cfg: o.Config, random: o.Random, clock: c, rules: rules, table: t, scheduler: s, outbox: out, commit: next}, nil
+	a := &Admission{cfg: o.Config, random: o.Random, clock: c, rules: rules, table: t, scheduler: s, outbox: out, commit: next}
+	a.checker = candidates.New(candidates.Options{
+		Budget: int64(o.Config.Limits.SeenMemory), Clock: c, Commit: next, Reads: o.Reads, Asker: a.asker, Admit: a.admitCandidate,
+		Idle: func() bool { return s.Active() == 0 && s.Leased() == 0 },
+	})
+	return a, nil
 }
 
 // Adopt takes on a partition, and gives it a key if it has none.
 func (a *Admission) Adopt(p *Partition) {
 	a.partitions[p.state.ID] = p
+	a.checker.Adopt(&p.candidates)
 	a.remembered += p.turnedAway.links
 	stored := p.state.Review.Need
 	p.state.Review.Need = partition.NoReview
@@ -84,6 +94,7 @@ func (a *Admission) Release(id model.Partition) {
 	p := a.partitions[id]
 	a.remembered -= p.turnedAway.links
 	a.setNeed(p.state, partition.NoReview)
+	a.checker.Release(id)
 	a.partitions[id] = nil
 }
 
@@ -110,6 +121,7 @@ func (a *Admission) forward(from *partition.State, e *queue.Entry) {
 
 // Admit queues e in its own partition, unless it is known or a rule keeps it out. It may
 // be given the same entry again, since link batches are repeated until acknowledged.
+// It reports whether it has taken e with its Hops: into a queue, or as a candidate.
 func (a *Admission) Admit(s *partition.State, e *queue.Entry) bool {
 	p := a.Of(s)
 	return a.admit(p, e, p.seen.name(textOf(e)))
@@ -120,8 +132,11 @@ func (a *Admission) admit(p *Partition, e *queue.Entry, n name) bool {
 	if e.Flags&(queue.Seed|queue.SeedHop) != 0 {
 		a.RecordSeed(s, e)
 	}
+	if p.mayHaveOnDisk() && a.postpone(p, e, n, u) {
+		return true
+	}
 	if p.seen.has(markOf(e), n) && !a.admitReturn(p, e, n) {
-		if e.Kind == model.KindSitemap && p.seen.add(markSitemap, n) {
+		if e.Kind == model.KindSitemap && p.seen.pin(markSitemap, n) {
 			a.commit.TouchPartition(s) // a page's link may have queued it, and it must be read as a sitemap too
 		}
 		if e.Kind == model.KindSitemap && e.Flags&queue.SeedListed != 0 && !p.facts.Has(facts.SeedListed, e.URL) {
@@ -147,6 +162,9 @@ func (a *Admission) admit(p *Partition, e *queue.Entry, n name) bool {
 func (a *Admission) enqueue(p *Partition, e *queue.Entry, n name, u urls.Parts) bool {
 	if !p.seen.add(markOf(e), n) && e.Kind == model.KindCheck {
 		return false
+	}
+	if c := &a.cfg.Crawl; (c.Requisites && p.seen.has(markGuessed, n) || c.CheckLinks && p.seen.has(markChecked, n)) && p.seen.has(markURL, n) {
+		p.seen.pin(markURL, n) // when its turn comes, the guess or the link check must know that the URL is queued in full too
 	}
 	a.queueNew(p, e, u)
 	return true

@@ -6,6 +6,7 @@ import (
 	"github.com/dchest/siphash"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/admission/internal/seen"
+	"github.com/troupe-crawler/troupe/frontier/internal/admission/internal/sieve"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/frontier/internal/scope"
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -49,11 +50,13 @@ type name struct {
 
 // seenSet holds the fingerprints of one partition.
 type seenSet struct {
-	key   key
-	keyed seen.Set
+	key key
 	// old is the seen set of formats 1 and 2, whose hash has no key. Invariant: nothing is
 	// ever added to it, so a forged link can at worst make itself count as seen.
-	old seen.Set
+	old   seen.Set
+	keyed sieve.Set
+	// pinned never leaves memory. It has the few marks that are asked for outside admission, where nothing can wait for a batch.
+	pinned seen.Set
 }
 
 func (s *seenSet) name(text string) name {
@@ -64,6 +67,7 @@ func (s *seenSet) name(text string) name {
 	return n
 }
 
+// has may miss a mark that is spilled. See Partition.mayHaveOnDisk.
 func (s *seenSet) has(m mark, n name) bool {
 	return s.keyed.Has(m.of(n.keyed)) || s.old.Has(m.of(n.unkeyed))
 }
@@ -72,6 +76,18 @@ func (s *seenSet) has(m mark, n name) bool {
 func (s *seenSet) add(m mark, n name) bool {
 	return !s.old.Has(m.of(n.unkeyed)) && s.keyed.Add(m.of(n.keyed))
 }
+
+// pin is add for a mark that stays in memory.
+func (s *seenSet) pin(m mark, n name) bool {
+	return !s.old.Has(m.of(n.unkeyed)) && s.pinned.Add(m.of(n.keyed))
+}
+
+func (s *seenSet) isPinned(m mark, n name) bool {
+	return s.pinned.Has(m.of(n.keyed)) || s.old.Has(m.of(n.unkeyed))
+}
+
+// logged counts the keyed members that are loaded with the partition.
+func (s *seenSet) logged() int { return s.keyed.Logged() + s.pinned.Len() }
 
 // fingerprint is the number under which the history has the name's record.
 func (s *seenSet) fingerprint(m mark, n name) uint64 {

@@ -72,7 +72,7 @@ func (a *Admission) hashLinks(links model.Links) []uint64 {
 		var hash uint64
 		if to := a.partitions[link.Partition]; to != nil {
 			hash = to.seen.key.hash(link.URL)
-			a.prefetcher.Add(&to.seen.keyed, hash)
+			to.seen.keyed.Prefetch(&a.prefetcher, hash)
 		}
 		a.hashes = append(a.hashes, hash)
 	}

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/troupe-crawler/troupe/frontier/internal/admission/internal/candidates"
 	"github.com/troupe-crawler/troupe/frontier/internal/admission/internal/seen"
+	"github.com/troupe-crawler/troupe/frontier/internal/admission/internal/sieve"
 	"github.com/troupe-crawler/troupe/frontier/internal/facts"
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
@@ -20,8 +22,9 @@ type Partition struct {
 	state *partition.State
 	// Invariant: a URL's fingerprint is added in the commit that queues it, so a URL
 	// that counts as seen is never lost.
-	seen  seenSet
-	facts facts.Set
+	seen       seenSet
+	facts      facts.Set
+	candidates candidates.List
 
 	turnedAway turnedAway
 	staleAgain bool // the turned-away entries need another review after the one that is running
@@ -47,7 +50,7 @@ func ReadMeta(r *pack.Reader) Meta {
 // AppendMeta adds what Load needs.
 func (p *Partition) AppendMeta(b []byte) []byte {
 	s := &p.seen
-	for _, n := range [...]int64{int64(s.old.Len()), int64(s.key[0]), int64(s.key[1]), int64(s.keyed.Len()), int64(p.facts.Len())} {
+	for _, n := range [...]int64{int64(s.old.Len()), int64(s.key[0]), int64(s.key[1]), int64(s.logged()), int64(p.facts.Len())} {
 		b = pack.Int(b, n)
 	}
 	b = pack.Int(pack.Int(b, int64(p.state.Review.Rules)), int64(p.state.Review.Need))
@@ -59,31 +62,34 @@ func (p *Partition) AppendMeta(b []byte) []byte {
 func Load(store storage.Reader, s *partition.State, m Meta) (*Partition, error) {
 	p := &Partition{state: s, seen: seenSet{key: m.key}, turnedAway: m.turnedAway}
 	s.Review = m.review
-	if m.OldSeen+m.seen+m.facts == 0 {
+	p.candidates = candidates.NewList(s, &p.seen.keyed)
+	if m.OldSeen == 0 && m.key == (key{}) { // the partition has never been stored
 		return p, nil
 	}
-	var errOld, errSeen, errFacts error
-	p.seen.old, errOld = seen.Load(store, s.ID, partition.KeyOldSeen, m.OldSeen)
-	p.seen.keyed, errSeen = seen.Load(store, s.ID, partition.KeySeen, m.seen)
+	var errOld, errSeen, errPinned, errFacts error
+	p.seen.old, errOld = seen.Load(store, s.ID, partition.KeyOldSeen, 0, m.OldSeen)
+	p.seen.keyed, errSeen = sieve.Load(store, s.ID, m.seen)
+	p.seen.pinned, errPinned = seen.Load(store, s.ID, partition.KeyPinned, 0, 0)
 	p.facts, errFacts = facts.Load(store, s.ID, partition.KeyFacts)
-	if err := errors.Join(errOld, errSeen, errFacts, p.turnedAway.destinations.load(store, s.ID)); err != nil {
+	if err := errors.Join(errOld, errSeen, errPinned, errFacts, p.candidates.Load(store), p.turnedAway.destinations.load(store, s.ID)); err != nil {
 		return nil, err
 	}
-	if got, want := p.seen.old.Len()+p.seen.keyed.Len()+p.facts.Len(), m.OldSeen+m.seen+m.facts; got != want {
+	if got, want := p.seen.old.Len()+p.seen.logged()+p.facts.Len(), m.OldSeen+m.seen+m.facts; got != want {
 		return nil, fmt.Errorf("%w: the seen set and the facts have %d of their %d members", storage.ErrDamaged, got, want)
 	}
 	return p, nil
 }
 
 // Empty reports that the partition has never had a URL.
-func (p *Partition) Empty() bool { return p.seen.keyed.Len()+p.seen.old.Len() == 0 }
+func (p *Partition) Empty() bool { return p.InMemory() && p.seen.logged()+p.seen.old.Len() == 0 }
 
-// Flush adds the new fingerprints, facts and turned-away entries to ops.
+// Flush adds the new fingerprints, facts, candidates and turned-away entries to ops.
 func (p *Partition) Flush(ops storage.Ops) storage.Ops {
 	var space [16]byte
 	ops = p.turnedAway.lane.Flush(ops, append(space[:0], partition.KeyTurnedAway))
 	ops = p.turnedAway.destinations.flush(ops)
-	return p.facts.Flush(p.seen.keyed.Flush(ops, partition.KeySeen), partition.KeyFacts)
+	ops = p.seen.pinned.Flush(p.seen.keyed.Flush(ops), partition.KeyPinned)
+	return p.facts.Flush(p.candidates.Flush(ops), partition.KeyFacts)
 }
 
 // Fingerprint names an entry in the history.
@@ -91,17 +97,20 @@ func (p *Partition) Fingerprint(e *queue.Entry) uint64 {
 	return p.seen.fingerprint(markOf(e), p.seen.name(textOf(e)))
 }
 
-// Seen reports whether e has been queued before.
+// Seen reports whether memory knows that e has been queued before. Trace asks the store too.
 func (p *Partition) Seen(e *queue.Entry) bool { return p.seen.has(markOf(e), p.seen.name(textOf(e))) }
 
-// SeenPage reports whether url has been queued to be fetched in full.
-func (p *Partition) SeenPage(url string) bool { return p.seen.has(markURL, p.seen.name(url)) }
+// SeenPage reports whether memory knows that url has been queued to be fetched in full.
+func (p *Partition) SeenPage(url string) bool {
+	n := p.seen.name(url)
+	return p.seen.has(markURL, n) || p.seen.isPinned(markURL, n)
+}
 
-// Fingerprints returns those under which url has been queued: in full, then as a link check.
+// Fingerprints returns those under which url may have been queued: in full, then as a link check.
 func (p *Partition) Fingerprints(url string) (found []uint64) {
 	n := p.seen.name(url)
 	for _, m := range []mark{markURL, markChecked} {
-		if p.seen.has(m, n) {
+		if p.seen.has(m, n) || p.seen.keyed.Spilled() {
 			found = append(found, p.seen.fingerprint(m, n))
 		}
 	}
@@ -109,7 +118,7 @@ func (p *Partition) Fingerprints(url string) (found []uint64) {
 }
 
 // IsSitemap reports whether url was named as a sitemap when it was already queued.
-func (p *Partition) IsSitemap(url string) bool { return p.seen.has(markSitemap, p.seen.name(url)) }
+func (p *Partition) IsSitemap(url string) bool { return p.seen.isPinned(markSitemap, p.seen.name(url)) }
 
 // IsSeed reports whether the user gave url.
 func (p *Partition) IsSeed(url string) bool { return p.facts.Has(facts.Seed, url) }

@@ -40,5 +40,6 @@ func (a *Admission) ConfirmFavicon(s *partition.State, e *queue.Entry) bool {
 	p := a.Of(s)
 	e.Requisite = model.Favicon
 	a.commit.TouchPartition(s)
-	return p.seen.add(markURL, p.seen.name(e.URL))
+	n := p.seen.name(e.URL)
+	return !p.seen.isPinned(markURL, n) && p.seen.add(markURL, n)
 }

@@ -12,7 +12,7 @@ func failureChange(n name, number uint64) uint64 {
 }
 
 func (p *Partition) failureChanges(n name) (count uint64) {
-	for p.seen.keyed.Has(failureChange(n, count)) {
+	for p.seen.pinned.Has(failureChange(n, count)) {
 		count++
 	}
 	return count
@@ -28,6 +28,6 @@ func (p *Partition) CountsAsFailed(e *queue.Entry) (failed, known bool) {
 func (p *Partition) SetCountsAsFailed(e *queue.Entry, failed bool) {
 	n := p.seen.name(textOf(e))
 	for changes := p.failureChanges(n); changes == 0 || (changes%2 == 0) != failed; changes++ {
-		p.seen.keyed.Add(failureChange(n, changes))
+		p.seen.pinned.Add(failureChange(n, changes))
 	}
 }

@@ -118,7 +118,7 @@ func (a *Admission) count(s *partition.State, why scope.Refusal, n int64) {
 }
 
 func exemptAsQueued(e *queue.Entry) bool {
-	return e.Flags&(queue.Seed|queue.Trusted|queue.Delayed) != 0 || e.Kind == model.KindTask || e.Kind == model.KindRobots
+	return e.Flags&(queue.Seed|queue.Trusted|queue.Delayed|queue.HopsOnly) != 0 || e.Kind == model.KindTask || e.Kind == model.KindRobots
 }
 
 // Exempt reports whether no rule applies to a queued entry. A URL may have been given as a seed when it was already queued.
@@ -178,6 +178,10 @@ func (a *Admission) reconsiderLink(p *Partition, e *queue.Entry) {
 	n, u, judged := p.seen.name(textOf(e)), urls.Split(e.URL), *e
 	if p.seen.has(markOf(e), n) {
 		return // it has been queued by another way
+	}
+	if p.mayHaveOnDisk() {
+		a.postponeReconsidering(p, e)
+		return
 	}
 	why := a.Judge(p.state, &judged, u)
 	if why == scope.None && a.enqueue(p, &judged, n, u) {

@@ -142,6 +142,10 @@ func (d *Dispatcher) serve(h *partition.Host) *partition.Lease {
 
 // serveFront is serve for the first entry of an origin's Front.
 func (d *Dispatcher) serveFront(h *partition.Host, o *partition.Origin) *partition.Lease {
+	if o.Front[0].Flags&queue.HopsOnly != 0 {
+		d.concludeHops(h, o)
+		return nil
+	}
 	// This comes before robots.txt, so that a host whose URLs are all kept out gets no request.
 	if d.Outcomes.DequeueIfKeptOut(h, &o.Front[0]) {
 		o.PopFront()
@@ -179,6 +183,17 @@ func (d *Dispatcher) serveFront(h *partition.Host, o *partition.Origin) *partiti
 		return nil
 	}
 	return l
+}
+
+// concludeHops gives the hops of the first entry of Front their outcomes, as far as the page budget allows.
+func (d *Dispatcher) concludeHops(h *partition.Host, o *partition.Origin) {
+	e := o.PopFront()
+	for len(e.Hops) > 0 && d.Scheduler.PagesLeft(h) > 0 {
+		d.Outcomes.ConcludeHop(h, &e)
+	}
+	if len(e.Hops) > 0 {
+		o.PushFront(e)
+	}
 }
 
 // fitBudget concludes e's waiting hops until the rest fits the page budget, and reports whether it does.

@@ -40,6 +40,12 @@ const (
 	KeyDestinations = 'u' // where most turned-away links lead
 	KeySelectors    = '#' // the counts of what extraction has found
 	KeyWriter       = 'w' // + node id, 0, node name
+
+	KeySeenManifest     = 'j' // the runs of a seen set that has spilled
+	KeySeenBlock        = 'n' // + block number
+	KeyPinned           = 'z' // + segment number; the part of the seen set that stays in memory
+	KeyCandidates       = 'y' // + chunk number
+	KeyCandidatesCursor = 'x'
 )
 
 // LanePrefix appends the start of the keys of a lane's chunks.
@@ -241,7 +247,10 @@ func (s *State) EachQueued(store storage.Reader, visit func(*queue.Entry)) error
 	var damaged error
 	err := store.Scan(s.ID, []byte{KeyQueue}, nil, func(_, chunk []byte) bool {
 		var entries []queue.Entry
-		entries, damaged = queue.Decode(chunk)
+		chunk, damaged = queue.OpenChunk(chunk)
+		if damaged == nil {
+			entries, damaged = queue.Decode(chunk)
+		}
 		visitAll(entries)
 		return damaged == nil
 	})

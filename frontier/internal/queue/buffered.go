@@ -53,12 +53,25 @@ func (b *Buffered) closeChunk(next []byte) {
 
 // Flush adds the lane's changes to ops. It caches no new chunk.
 func (b *Buffered) Flush(ops storage.Ops, prefix []byte) storage.Ops {
+	return b.flush(ops, prefix, false)
+}
+
+// FlushCompressed is Flush for a lane whose size on disk matters more than the time that a flush takes.
+func (b *Buffered) FlushCompressed(ops storage.Ops, prefix []byte) storage.Ops {
+	return b.flush(ops, prefix, true)
+}
+
+func (b *Buffered) flush(ops storage.Ops, prefix []byte, compress bool) storage.Ops {
 	ops = b.lane.Flush(ops, prefix, 0)
 	if b.entries == 0 {
 		b.buffer = nil
 		return ops
 	}
-	ops = ops.Put(chunkKey(prefix, b.lane.next), b.buffer)
+	if key := chunkKey(prefix, b.lane.next); compress {
+		ops = putChunk(ops, key, b.buffer)
+	} else {
+		ops = ops.Put(key, b.buffer)
+	}
 	b.closeChunk(b.buffer[:0])
 	return ops
 }

@@ -45,6 +45,7 @@ const (
 	SeedListed                      // a sitemap that is a seed lists it, directly or through indexes, so it need not be under a seed's prefix
 	Delayed                         // a redirect's target that waits out a Retry-After in the queue of the host that redirected
 	CountedFailed                   // a visit after one that failed: its host's Errors already counts its URL
+	HopsOnly                        // not a request: only its Hops are left, and they wait for their outcomes
 )
 
 // More is what only some entries need.

@@ -156,7 +156,7 @@ func (l *Lane) Flush(ops storage.Ops, prefix []byte, keep int) storage.Ops {
 	keep -= l.Size()
 	number := l.flushed()
 	for _, chunk := range w.fresh {
-		ops = ops.Put(chunkKey(prefix, number), chunk)
+		ops = putChunk(ops, chunkKey(prefix, number), chunk)
 		if number == l.first+int64(len(w.head)) && keep > 0 {
 			w.head = append(w.head, chunk)
 			keep -= cap(chunk)
@@ -198,15 +198,18 @@ func (l *Lane) Missing() (Span, bool) {
 // Read fetches the span's first chunks: at least one, and about limit bytes.
 func (s Span) Read(r storage.Reader, p model.Partition, prefix []byte, limit int) (chunks [][]byte, err error) {
 	number := s.from
+	var damaged error
 	err = r.Scan(p, prefix, chunkKey(bytes.Clone(prefix), number), func(key, value []byte) bool {
 		if int64(binary.BigEndian.Uint64(key[len(prefix):])) != number || len(value) == 0 {
 			return false
 		}
-		chunks = append(chunks, bytes.Clone(value))
+		value, damaged = OpenChunk(value)
+		chunks = append(chunks, value)
 		number++
 		limit -= len(value)
-		return number < s.to && limit > 0
+		return number < s.to && limit > 0 && damaged == nil
 	})
+	err = errors.Join(err, damaged)
 	if err == nil && len(chunks) == 0 {
 		err = fmt.Errorf("%w: chunk %d of the queue %q is missing from partition %d", storage.ErrDamaged, number, prefix, p)
 	}
@@ -242,7 +245,8 @@ func (l *Lane) Snapshot() func(r storage.Reader, p model.Partition, prefix []byt
 				taken = offset
 			}
 			var codec Codec
-			for in = (pack.Reader{Rest: chunk}); len(in.Rest) > 0; {
+			chunk, err := OpenChunk(chunk)
+			for in = (pack.Reader{Rest: chunk, Err: err}); len(in.Rest) > 0; {
 				at := len(chunk) - len(in.Rest)
 				e = codec.Read(&in)
 				if at >= taken {

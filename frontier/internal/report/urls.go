@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"time"
@@ -38,12 +37,16 @@ func (r *URLs) Why(e queue.Entry) func(storage.Reader) (api.Why, error) {
 	u := urls.Split(e.URL)
 	s := r.Table.Of(u.Host)
 	fingerprints, finder := r.Admission.Of(s).Fingerprints(e.URL), r.History.Finder(s)
-	why := r.unfinished(s, e, len(fingerprints) > 0)
+	explainUnfinished := r.traceUnfinished(s, e)
 	findTurnedAway, rules, reviewed := r.Admission.Of(s).FindTurnedAway(e.URL), r.Admission.Rules(), s.Review.Need != partition.ReviewAll
 	h := s.Host(u.Host)
 	hasRules := h != nil && h.ObeysRobots() && h.FindOrigin(u.Origin) != nil && h.FindOrigin(u.Origin).Robots.Stored
 
-	return func(store storage.Reader) (_ api.Why, err error) {
+	return func(store storage.Reader) (api.Why, error) {
+		why, err := explainUnfinished(store)
+		if err != nil {
+			return why, err
+		}
 		var record *history.Record
 		for _, fingerprint := range fingerprints {
 			if record, err = finder.Find(store, fingerprint); err != nil {
@@ -88,6 +91,29 @@ func (r *URLs) Predict(e queue.Entry) (why func(storage.Reader) (api.Why, error)
 		why = func(storage.Reader) (api.Why, error) { return refused, nil }
 	}
 	return why, e.Kind == model.KindCheck
+}
+
+// traceUnfinished returns a function that chooses the answer of unfinished by the whole seen set.
+func (r *URLs) traceUnfinished(s *partition.State, e queue.Entry) func(storage.Reader) (api.Why, error) {
+	trace := r.Admission.Of(s).Trace(queue.Entry{URL: e.URL})
+	ifSeen, ifUnseen := r.unfinished(s, e, true), r.unfinished(s, e, false)
+	return func(store storage.Reader) (api.Why, error) {
+		traces, err := trace(store)
+		why := ifUnseen
+		switch t := traces[0]; {
+		case (t.Seen || t.Checked) && ifSeen.Fate == api.FateQueued:
+			why = ifSeen
+		case t.Seen || t.Checked: // its host was new when memory was asked
+			why.Fate, why.Reason = api.FateQueued, "it is queued"
+		case t.Candidate != nil && (why.Fate == api.FateUnknown || t.Candidate.Flags&queue.Seed != 0):
+			why.Fate = api.FateQueued
+			why.Reason = "it has been found, and waits to be checked against the part of the seen set that is on disk (limits.seen_memory)"
+			if t.Candidate.Parent != "" {
+				why.Chain = []string{t.Candidate.Parent}
+			}
+		}
+		return why, err
+	}
 }
 
 // unfinished is the answer for a URL that turns out to have no record.
@@ -150,34 +176,4 @@ func explainRecord(r *history.Record, why *api.Why) {
 	if r.Entry.Parent != "" {
 		why.Chain = []string{r.Entry.Parent}
 	}
-}
-
-// Task looks for a task in every owned partition.
-func (r *URLs) Task(id string) (func(storage.Reader) (model.TaskInfo, error), error) {
-	task := queue.Entry{Kind: model.KindTask, More: &queue.More{TaskID: id}}
-	info := model.TaskInfo{ID: id, State: model.TaskQueued}
-	for l := range r.Scheduler.Leases() {
-		if l.Entry.Kind == model.KindTask && l.Entry.TaskID == id {
-			info.State = model.TaskProcessing
-		}
-	}
-	for s := range r.Table.All {
-		known := r.Admission.Of(s)
-		if !known.Seen(&task) {
-			continue
-		}
-		fingerprint, finder := known.Fingerprint(&task), r.History.Finder(s)
-		return func(store storage.Reader) (model.TaskInfo, error) {
-			record, err := finder.FindTask(store, fingerprint)
-			if record == nil || err != nil {
-				return info, err
-			}
-			info.State = model.TaskDone
-			if record.Failed() || record.Status == 0 {
-				info.State = model.TaskError
-			}
-			return info, json.Unmarshal(record.Outcome, &info.Outcome)
-		}, nil
-	}
-	return nil, fmt.Errorf("%w: no task has the id %q", api.ErrNotFound, id)
 }

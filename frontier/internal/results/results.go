@@ -105,6 +105,9 @@ func (x *Handler) Accept(l *partition.Lease, r *wire.Result, cookieChanged bool)
 		x.forward(h.Partition, e, r.Forward)
 	}
 	x.Admission.Follow(h.Partition, e, r)
+	if !h.Schedule.Active {
+		x.Admission.Hurry(h.Partition)
+	}
 	if isHTMLPage(r) && x.Admission.MayBePage(h.Partition, e) {
 		e.Kind = model.KindPage
 	}

@@ -31,7 +31,7 @@ func (r *Rules) JudgeVariant(known Values, t Variants, u urls.Parts, parent stri
 		case c.path != path:
 		case c.queries >= int64(r.limits.QueryVariants):
 			return QueryVariants
-		case c.filters >= int64(r.limits.FilterVariants) && combines(u, parent) && !bringsValue(known, u):
+		case c.filters >= int64(r.limits.FilterVariants) && Combines(u, parent) && !bringsValue(known, u):
 			return FilterVariants
 		default:
 			return None
@@ -40,8 +40,8 @@ func (r *Rules) JudgeVariant(known Values, t Variants, u urls.Parts, parent stri
 	return None
 }
 
-// combines reports whether u has several values and was found on its own path, as a shop's filters are.
-func combines(u urls.Parts, parent string) bool {
+// Combines reports whether u has several values and was found on its own path, as a shop's filters are.
+func Combines(u urls.Parts, parent string) bool {
 	_, rest := cutValue(u.Query)
 	return rest != "" && parent != "" && urls.Split(parent).Path == u.Path
 }
@@ -105,7 +105,7 @@ func cutValue(query string) (first, rest string) {
 func (t *Variants) Count(known Values, u urls.Parts, parent string) {
 	c := t.entry(urls.FingerprintString(u.Path))
 	c.queries++
-	if combines(u, parent) && !addValues(known, u) {
+	if Combines(u, parent) && !addValues(known, u) {
 		c.filters++
 	}
 }

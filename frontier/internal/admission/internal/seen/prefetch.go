@@ -1,7 +1,5 @@
 package seen
 
-import "math/bits"
-
 // Prefetcher brings the slots of coming searches into the processor's cache. A large set misses it at every
 // search, and the processor overlaps the misses only in a loop that does nothing else.
 type Prefetcher struct {
@@ -12,8 +10,8 @@ type Prefetcher struct {
 
 // Add notes a search.
 func (p *Prefetcher) Add(s *Set, fingerprint uint64) {
-	if i, _ := bits.Mul64(fingerprint, uint64(len(s.slots))); i < uint64(len(s.slots)) {
-		p.slots[p.count] = &s.slots[i]
+	if slots := s.table.slots; len(slots) > 0 {
+		p.slots[p.count] = &slots[Part(fingerprint, uint64(len(slots)))]
 		p.count++
 		if p.count == len(p.slots) {
 			p.Load()

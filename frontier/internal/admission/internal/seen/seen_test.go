@@ -34,7 +34,7 @@ func TestSetIsAMap(t *testing.T) {
 			}
 			if round == 29 || random.IntN(4) == 0 {
 				var err error
-				if set, err = Load(store, 0, 's', len(committed)); err != nil {
+				if set, err = Load(store, 0, 's', 0, len(committed)); err != nil {
 					t.Fatal(err)
 				}
 				want = maps.Clone(committed)
@@ -57,7 +57,7 @@ func TestMemberTakesAtMost22Bytes(t *testing.T) {
 		if set.Add(random.Uint64()); set.Len()%100 == 0 {
 			set.Flush(nil, 's')
 		}
-		if size := 8*cap(set.slots) + cap(set.tail); set.Len() > 1000 && size > 22*set.Len() {
+		if size := 8*cap(set.table.slots) + cap(set.tail); set.Len() > 1000 && size > 22*set.Len() {
 			t.Fatalf("%d members take %d bytes", set.Len(), size)
 		}
 	}
