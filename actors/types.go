@@ -221,6 +221,7 @@ type Outcome = model.Outcome
 //	Selectors[i].AmbiguousExample string
 //	Selectors[i].UnreadableExample string
 //	Excludes []string
+//	LoginFailure string
 //	Group.Runners.Wanted int
 //	Group.Runners.Alive int
 //	Group.Runners.Dead int

@@ -68,7 +68,7 @@ func (f folder) run(args ...string) string {
 	}
 	command := exec.CommandContext(ctx, f.program, args...)
 	command.Dir, command.Stderr = f.dir, &log
-	command.Env = append(os.Environ(), asTroupe+"=1", "API_TOKEN=sesame", "GORACE=atexit_sleep_ms=0")
+	command.Env = append(os.Environ(), asTroupe+"=1", "API_TOKEN=sesame", "SHOP_PASSWORD=sesame", "GORACE=atexit_sleep_ms=0")
 	out, err := command.Output()
 	if err != nil {
 		f.t.Errorf("%v: %v\n%s", args, err, &log)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"testing"
 )
 
 // members puts a login in front of a site. Its form has a one-time token, and each login lasts for a few requests.
@@ -39,4 +40,23 @@ func (m *members) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		m.sessions[cookie]--
 		m.site.ServeHTTP(w, r)
 	}
+}
+
+func TestShopWithALogin(t *testing.T) {
+	site := shop()
+	for target := range site {
+		site[target] += `<a class=logout href=/logout>Log out</a> <a href="/?add-to-cart=1">Buy</a>`
+	}
+	f, url := job(t, &members{lasts: 4, site: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/logout" || r.URL.Query().Has("add-to-cart") {
+			t.Errorf("%s was requested", r.URL)
+		}
+		site.ServeHTTP(w, r)
+	})}, "shop-login.toml")
+	f.run("run", "-c", "shop-login.toml")
+	expectText(t, f.run("export", "-c", "shop-login.toml", "--table", "products", "--format", "csv"), url, `name,price,url
+cup,4,/p/cup
+pot,20.5,/p/pot
+urn,1299,/p/urn
+`)
 }

@@ -103,7 +103,7 @@ cups2,1,/api/search?after=2
 }
 
 func TestJobsShowTheTablesOfTheirExamples(t *testing.T) {
-	for page, example := range map[string]string{"shop.md": "shop.toml shop-list.toml", "api.md": "api.toml"} {
+	for page, example := range map[string]string{"shop.md": "shop.toml shop-list.toml shop-login.toml", "api.md": "api.toml"} {
 		text, err := os.ReadFile("../docs/jobs/" + page)
 		if err != nil {
 			t.Fatal(err)

@@ -54,6 +54,7 @@ func (f *Frontier) Report(now time.Time) status.Status {
 	if cause := f.scheduler.Outage(); cause != "" {
 		s.Notes = append(s.Notes, "requests fail on our side, and their URLs stay queued: "+cause)
 	}
+	s.LoginFailure = f.logins.Failure()
 	s.Notes = append(s.Notes, f.logins.Notes()...)
 	if f.scheduler.InOutage() {
 		s.LimitedBy, s.SecondsLeft = status.ByOutage, 0 // nobody knows when it will end

@@ -24,6 +24,7 @@ func Diagnose(s *status.Status, permitted bool) {
 			s.Notes = append(s.Notes, uploads)
 		}
 		if note != "" {
+			s.Notes = slices.DeleteFunc(s.Notes, func(other string) bool { return strings.HasSuffix(other, note) }) // a node may have given it already
 			s.Notes = slices.Insert(s.Notes, 0, note)
 		}
 	}
@@ -51,6 +52,8 @@ func worstTrouble(s *status.Status, permitted bool) (status.Trouble, string) {
 		return status.UploadsFailing, uploadsNote(s)
 	case s.State == status.Paused:
 		// Hosts and slots are no trouble while nothing is fetched.
+	case s.LoginFailure != "":
+		return status.LoginFailed, s.LoginFailure
 	case s.Backlog.FailingHosts > 0 && 10*s.Backlog.Failing >= status.URLsLeft(s.Counts):
 		return status.HostsFailing, failingNote(s)
 	case onlyBlocked(s):

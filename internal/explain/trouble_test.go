@@ -25,6 +25,7 @@ func TestAStatusNeverLooksWellWhenItIsNot(t *testing.T) {
 			s.Failing, s.Backlog = down, status.Backlog{FailingHosts: 1, Failing: 100}
 		}},
 		{why: "all work is blocked", trouble: status.HostsBlocked, note: "--unblock", change: func(s *status.Status) { s.Backlog.Blocked = 100 }},
+		{why: "a login has failed", trouble: status.LoginFailed, note: "Wrong", change: func(s *status.Status) { s.LoginFailure = "Wrong password" }},
 		{why: "slots are full", change: func(s *status.Status) { s.LimitedBy = status.BySlots }},
 		{why: "slots are stuck", trouble: status.SlotsFull, note: "workers.slots", change: func(s *status.Status) { s.LimitedBy, s.PagesPerSecond = status.BySlots, 0 }},
 		{why: "a pause", change: func(s *status.Status) { s.State = status.Paused }},

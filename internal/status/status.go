@@ -71,6 +71,7 @@ const (
 	UploadsFailing Trouble = "uploads_failing" // or the disk is low while files wait
 	OutputMissing  Trouble = "output_missing"
 	NodeDown       Trouble = "node_down"
+	LoginFailed    Trouble = "login_failed"  // URLs wait for it
 	HostsFailing   Trouble = "hosts_failing" // they have a tenth of the queue, or more
 	HostsBlocked   Trouble = "hosts_blocked" // they have all of the queue
 	SlotsFull      Trouble = "slots_full"    // and no request ends
@@ -98,9 +99,10 @@ type Status struct {
 	Slowest        []HostInfo       `json:"slowest_hosts"`
 	Failing        []HostInfo       `json:"failing_hosts"`
 	RecentErrors   []model.Outcome  `json:"recent_errors"`
-	TurnedAway     []Destination    `json:"turned_away,omitempty"` // where most of the links that the rules keep out lead
-	Selectors      []SelectorCounts `json:"selectors,omitempty"`   // what the tables, fields, items and follow have found
-	Excludes       []string         `json:"excludes,omitempty"`    // the patterns of `troupe exclude`
+	TurnedAway     []Destination    `json:"turned_away,omitempty"`   // where most of the links that the rules keep out lead
+	Selectors      []SelectorCounts `json:"selectors,omitempty"`     // what the tables, fields, items and follow have found
+	Excludes       []string         `json:"excludes,omitempty"`      // the patterns of `troupe exclude`
+	LoginFailure   string           `json:"login_failure,omitempty"` // why URLs wait for a login that cannot be made
 	Group          *GroupCounts     `json:"group,omitempty"`
 	LostPartitions int              `json:"lost_partitions,omitempty"`
 	BrokenLinks    []BrokenLink     `json:"broken_links,omitempty"`

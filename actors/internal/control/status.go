@@ -144,6 +144,7 @@ func merge(s *status.Status, part status.Status) {
 	})
 	s.TurnedAway = status.MostLinked(append(s.TurnedAway, part.TurnedAway...))
 	s.Selectors = status.AddSelectors(s.Selectors, part.Selectors...)
+	s.LoginFailure = cmp.Or(s.LoginFailure, part.LoginFailure)
 	s.FailedURLs += part.FailedURLs
 	s.Backlog.FailingHosts += part.Backlog.FailingHosts
 	s.Backlog.Failing += part.Backlog.Failing

@@ -22,6 +22,7 @@ const troubles = {
   output_missing: "output is missing",
   node_down: "a node is down",
   hosts_failing: "failing",
+  login_failed: "login failed",
   hosts_blocked: "blocked",
   slots_full: "slots are full",
 };
