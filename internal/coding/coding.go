@@ -68,6 +68,7 @@ func Parse(list []Coding, values [][]byte) []Coding {
 type Decoder struct {
 	turns   chan struct{}
 	readers sync.Pool
+	wholes  sync.Pool
 }
 
 // NewDecoder returns a Decoder.
@@ -84,6 +85,17 @@ func (d *Decoder) Decode(dst []byte, src io.Reader, codings []Coding, limit int6
 	}
 	d.turns <- struct{}{}
 	defer func() { <-d.turns }()
+	if len(codings) == 1 && codings[0] == gzipCoding {
+		whole, ok := d.wholes.Get().(*wholeDecoder)
+		if !ok {
+			whole = new(wholeDecoder)
+		}
+		defer d.wholes.Put(whole)
+		var size int
+		if size, src = whole.decode(dst[:min(int64(len(dst)), limit)], src); src == nil {
+			return int64(size), nil
+		}
+	}
 	reader, ok := d.readers.Get().(*Reader)
 	if !ok {
 		reader = new(Reader)

@@ -35,6 +35,10 @@ const (
 	dateLayout   = "2006-01-02T15:04:05.000000Z"
 )
 
+// maxStoredRequest is the largest request that is not compressed. Building the Huffman codes
+// for one would take as long as all else that a gzipped page's records need, and save about 200 bytes.
+const maxStoredRequest = 1024
+
 // Body is a body as it was received, chunk framing included.
 type Body interface {
 	Size() int64
@@ -79,7 +83,7 @@ type Writer struct{ encoders sync.Pool }
 
 type encoder struct {
 	zip, store  *gzip.Writer // store writes a gzip member without compressing
-	compressed  bool         // the capture's body is compressed already
+	stored      bool         // the record that is being written goes through store
 	out         counter
 	block, body hash.Hash
 	sum         [sha1.Size]byte
@@ -138,12 +142,14 @@ func (e *encoder) write(dst io.Writer, c *Capture) (responseLength int64, err er
 	}
 	responseLength = e.out.n
 	e.begin("request", request, response)
+	e.stored = len(c.Request) <= maxStoredRequest
 	e.field("Content-Type", "application/http;msgtype=request")
 	return responseLength, e.finishBlock(c.Request)
 }
 
 func (e *encoder) response(c *Capture, own, other id) error {
 	e.begin("response", own, other)
+	e.stored = c.Compressed
 	e.field("Content-Type", "application/http;msgtype=response")
 	if c.Cut != "" {
 		e.field("WARC-Truncated", string(c.Cut))
@@ -167,7 +173,7 @@ func (e *encoder) response(c *Capture, own, other id) error {
 }
 
 func (e *encoder) describe(c *Capture) {
-	e.header, e.compressed = e.header[:0], c.Compressed
+	e.header = e.header[:0]
 	e.header = c.Date.UTC().AppendFormat(e.name("WARC-Date"), dateLayout)
 	e.field("WARC-Target-URI", c.URL)
 	if c.Addr.IsValid() {
@@ -177,7 +183,7 @@ func (e *encoder) describe(c *Capture) {
 }
 
 func (e *encoder) begin(kind string, own, other id) {
-	e.header = append(e.header[:0], "WARC/1.1"...)
+	e.header, e.stored = append(e.header[:0], "WARC/1.1"...), false
 	e.field("WARC-Type", kind)
 	e.header = append(own.append(e.name("WARC-Record-ID")), e.common...)
 	if other != (id{}) {
@@ -212,7 +218,7 @@ func (e *encoder) finish(head []byte, body Body) error {
 	e.header = append(strconv.AppendInt(e.name("Content-Length"), size, 10), "\r\n\r\n"...)
 	end := e.header[len(e.header)-4:]
 	zip := e.zip
-	if e.compressed && body != nil {
+	if e.stored {
 		zip = e.store
 	}
 	zip.Reset(&e.out)

@@ -19,7 +19,19 @@ func archive(ws *workspace) error {
 	if err != nil {
 		return err
 	}
-	seeds, trust := m.seeds["https"], fmt.Sprintf("fetch.ca_file = %q", m.certificate)
+	// They are measured apart, since wget takes ten times as long for one of Python's large pages.
+	var seeds [2][]string
+	for host, seed := range m.seeds["https"] {
+		seeds[host%2] = append(seeds[host%2], seed)
+	}
+	if err := ws.versusWgetWARC("PostgreSQL's manual", m, seeds[1]); err != nil {
+		return err
+	}
+	return ws.versusWgetWARC("Python's manual", m, seeds[0])
+}
+
+func (ws *workspace) versusWgetWARC(what string, m *manuals, seeds []string) error {
+	trust := fmt.Sprintf("fetch.ca_file = %q", m.certificate)
 	crawlers := []crawler{ws.troupeOn(seeds, trust), ws.troupeOn(seeds, trust, `output.formats = ["jsonl", "warc"]`)}
 	if _, err := exec.LookPath("wget"); err == nil {
 		crawlers = append(crawlers, ws.runWget("wget", seeds, "--warc-file=site", "--compression=gzip", "--no-warc-keep-log",
@@ -30,7 +42,7 @@ func archive(ws *workspace) error {
 		return err
 	}
 	plain, archived := costs[0].cpu, costs[1].cpu
-	ws.say("manuals gzipped over https: %.0f µs of processor a page with WARC, %.0f without: %.2fx", archived, plain, archived/plain)
+	ws.say("%s, gzipped over https: %.0f µs of processor a page with WARC, %.0f without: %.2fx", what, archived, plain, archived/plain)
 	if len(costs) == 2 {
 		ws.say("wget is not installed")
 	} else {
