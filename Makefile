@@ -6,7 +6,7 @@ COMMIT = $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/
 # The path is absolute because each package's tests run in their own folder.
 RACE = GORACE="suppressions='$(CURDIR)/cluster/testdata/race.supp'"
 
-.PHONY: build test test-pdf test-browser test-s3 test-network test-upgrade test-dist simulate soak bench lint generate dist clean
+.PHONY: build test test-pdf test-browser test-s3 test-archive test-network test-upgrade test-dist simulate soak bench lint generate dist clean
 
 # The static binary ./troupe.
 build:
@@ -29,6 +29,13 @@ test-browser:
 # The tests that upload to a real S3 server on loopback; needs versitygw.
 test-s3:
 	$(GO) test -count=1 -tags s3 -run '^TestS3' ./internal/bucket ./persistence ./cmd/internal/clustertest
+
+# Replays a WACZ in ReplayWeb.page, and opens a mirror of Python's manual from disk. Needs chromium, npm and Debian's python3.11-doc.
+# ReplayWeb.page is under the AGPL, so it is fetched for this test and is no part of Troupe.
+test-archive:
+	dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && \
+	(cd "$$dir" && tar xzf "$$(npm pack --silent replaywebpage@2.5.3)") && \
+	$(GO) test -count=1 -tags archive -run '^TestArchiveIn' ./examples -replaywebpage "$$dir/package"
 
 # Cuts a real cluster apart in network namespaces; needs Linux, root, iproute2 and nftables.
 test-network:

@@ -20,8 +20,26 @@ const (
 	WACZ   Format = "wacz"
 )
 
+// findChecks returns the places of the answers to links that were only checked. Their records look like those of pages.
+func (e *exporter) findChecks() (map[outputs.Place]bool, error) {
+	if !e.crawl.Has.Checks {
+		return nil, nil
+	}
+	places := map[outputs.Place]bool{}
+	return places, e.crawl.EachOf(e.ctx, e.parser, outputs.All, func(v *outputs.Visit) error {
+		if v.Kind == model.KindCheck.String() {
+			places[outputs.Place{File: v.WARCFile, Offset: v.WARCOffset, Length: v.WARCLength}] = true
+		}
+		return nil
+	})
+}
+
 func (e *exporter) writeMirror() error {
-	o := mirror.Options{Crawl: e.crawl, Parser: e.parser, Out: e.options.Out, DropParams: e.options.DropParams, Warn: e.options.Warn}
+	checks, err := e.findChecks()
+	if err != nil {
+		return err
+	}
+	o := mirror.Options{Crawl: e.crawl, Parser: e.parser, Checks: checks, Out: e.options.Out, DropParams: e.options.DropParams, Warn: e.options.Warn}
 	if o.Warn == nil {
 		o.Warn = func(string) {}
 	}
@@ -30,9 +48,13 @@ func (e *exporter) writeMirror() error {
 
 // writeWACZ keeps a file that lacks originals, since they may be lost for good, but does not call that success.
 func (e *exporter) writeWACZ() error {
+	checks, err := e.findChecks()
+	if err != nil {
+		return err
+	}
 	var orphans wacz.Orphans
-	err := e.crawl.Save(e.options.Out, e.options.Stdout, func(w io.Writer) (err error) {
-		orphans, err = wacz.Write(e.ctx, w, e.crawl.Listing(), e.eachPage)
+	err = e.crawl.Save(e.options.Out, e.options.Stdout, func(w io.Writer) (err error) {
+		orphans, err = wacz.Write(e.ctx, w, e.crawl.Listing(), checks, e.eachPage)
 		return err
 	})
 	if err != nil || orphans.Count == 0 {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs/outputstest"
+	"github.com/troupe-crawler/troupe/internal/model"
 )
 
 // exportWACZ checks the list of resources, and returns the entries by path.
@@ -90,6 +91,7 @@ func TestAWACZOfAnOlderReleasesRecordsReplays(t *testing.T) {
 	half, post := at("/film", 0, "ha"), at("/same", 1, "posted")
 	half.Fields, post.Request = "WARC-Truncated: disconnect", "POST /same HTTP/1.1\r\nContent-Type: application/x-www-form-urlencoded\r\n\r\nq=tea"
 	first := outputstest.WriteWARC(t, "1.warc.gz", same, changing, plain, chunked, packed, half, at("/film", 2, "whole"), post,
+		exchange{URL: "http://a.test/wall", Head: "302 Found\nLocation: /cookie"}, at("/wall", 1, "inside"),
 		exchange{URL: half.URL, Second: 1, Head: "503 Busy"}, exchange{URL: "http://a.test/down", Head: "503 Busy"})
 	second := outputstest.WriteWARC(t, "2.warc.gz", revisit(same, 3, "304 Not Modified"), revisit(plain, 3, plain.Head), revisit(chunked, 3, plain.Head),
 		revisit(changing, 3, "304 Not Modified"), revisit(changing, 4, "304 Not Modified"), at("/changing", 5, "new"))
@@ -99,7 +101,8 @@ func TestAWACZOfAnOlderReleasesRecordsReplays(t *testing.T) {
 		"/changing 0 response 200 old", "/changing 4 response 200 old", "/changing 5 response 200 new",
 		"/chunked 0 response 200 2\r\nab\r\n0", "/down 0 response 503", "/film 2 response 200 whole",
 		"/plain 0 response 200 plain", "/plain 3 revisit 200",
-		"/same 0 response 200 same", "/same?__wb_method=post&q=tea 1 response 200 posted", "/zstd 0 response 200 unpacked",
+		"/same 0 response 200 same", "/same?__wb_method=post&q=tea 1 response 200 posted",
+		"/wall 1 response 200 inside", "/zstd 0 response 200 unpacked",
 	}
 	if got := replayed(t, entries); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v and %q\nwant %q", err, got, want)
@@ -127,5 +130,19 @@ func TestAWACZListsEachVersionOfAPageWithItsText(t *testing.T) {
 	}
 	if want := []string{"json-pages-1.0 All Pages", "/a One First words", "/a Two Other words"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v and %q", err, got)
+	}
+}
+
+func TestALinkThatWasOnlyCheckedIsNotInTheMirrorNorItsStartInTheWACZ(t *testing.T) {
+	c, out := outputstest.New(t, nil), t.TempDir()
+	c.Visit("/", outputstest.Page{Body: `<a href="/elsewhere">`})
+	c.Visit("/elsewhere", outputstest.Page{Kind: model.KindCheck, Body: strings.Repeat("<p>Long", 100_000)})
+	if err := Run(t.Context(), Options{Dirs: []string{c.Dir}, Format: Mirror, Out: out}); err != nil {
+		t.Fatal(err)
+	}
+	files, _ := filepath.Glob(filepath.Join(out, "*", "*"))
+	entries, err := exportWACZ(t, c.Dir)
+	if index := string(entries["indexes/index.cdxj"]); err != nil || len(files) != 1 || strings.Count(index, "\n") != 1 {
+		t.Errorf("got %v, the files %q and the index %s", err, files, index)
 	}
 }

@@ -30,7 +30,7 @@ const SortMemory = 16 << 20
 // concurrent use.
 type Crawl struct {
 	// Has says what at least one JSONL line has.
-	Has struct{ Text, Markdown, Links bool }
+	Has struct{ Text, Markdown, Links, Checks bool }
 
 	listing   *Listing
 	files     []*File // the JSONL and WARC files
@@ -134,6 +134,7 @@ func (c *Crawl) indexLines(ctx context.Context, file int, referred map[string]bo
 		c.found.lines[o.Node]++
 		c.found.linesIn[f.File]++
 		c.Has.Text = c.Has.Text || o.Text != ""
+		c.Has.Checks = c.Has.Checks || o.Kind == model.KindCheck.String()
 		c.Has.Markdown = c.Has.Markdown || o.Markdown != ""
 		c.Has.Links = c.Has.Links || len(o.Links) > 0
 		found := findingOf(o.Status, o.Change == model.Unchanged)

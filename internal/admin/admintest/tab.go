@@ -1,4 +1,4 @@
-// Package admintest drives the status page in a real Chromium, for tests.
+// Package admintest drives the status page, or another, in a real Chromium, for tests.
 package admintest
 
 import (
@@ -18,15 +18,15 @@ type Tab struct {
 	ctx context.Context
 }
 
-// OpenTab loads url. It skips the test if chromium is not installed, and fails it if
-// the page throws an exception or breaks its content security policy.
-func OpenTab(t *testing.T, url string) Tab {
+// NewTab starts a Chromium that reaches only 127.0.0.1, and ends it after limit. It skips the test
+// if chromium is not installed. The context is for chromedp's own calls.
+func NewTab(t *testing.T, limit time.Duration) (Tab, context.Context) {
 	t.Helper()
 	program, err := exec.LookPath("chromium")
 	if err != nil {
-		t.Skip("chromium is not installed, so the status page is not tried in a browser")
+		t.Skip("chromium is not installed, so the page is not tried in a browser")
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
@@ -37,8 +37,15 @@ func OpenTab(t *testing.T, url string) Tab {
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
+	return Tab{t, ctx}, ctx
+}
 
-	b := Tab{t, ctx}
+// OpenTab loads url. It skips the test if chromium is not installed, and fails it if
+// the page throws an exception or breaks its content security policy.
+func OpenTab(t *testing.T, url string) Tab {
+	t.Helper()
+	b, ctx := NewTab(t, 2*time.Minute)
+	ctx, cancel := context.WithCancel(ctx)
 	console, quiet := chromedp.Console(ctx), make(chan struct{})
 	go func() {
 		defer close(quiet)

@@ -31,6 +31,8 @@ type Options struct {
 	Out        string   // a folder
 	DropParams []string // crawl.drop_params, which the links in pages still have
 	Warn       func(string)
+	// Checks are the places of the answers to links that were only checked. Those links stay on the live site.
+	Checks map[outputs.Place]bool
 }
 
 // Write writes the mirror.
@@ -41,7 +43,7 @@ func Write(ctx context.Context, o Options) (err error) {
 	}
 	defer catalog.Close()
 	s := &site{catalog: catalog, files: map[string]*file{}, redirects: map[string]redirect{}, filter: urls.NewParamFilter(o.DropParams)}
-	if err := s.choose(ctx, o.Crawl, o.Parser); err != nil {
+	if err := s.choose(ctx, o); err != nil {
 		return err
 	}
 	files := s.giveNames()

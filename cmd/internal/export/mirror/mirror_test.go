@@ -41,7 +41,7 @@ func writeInto(t *testing.T, out string, exchanges ...exchange) (warnings string
 	parser, err := outputs.NewParser(settings.Default())
 	ok(t, err)
 	defer parser.Close()
-	err = Write(t.Context(), Options{crawl, parser, out, []string{"utm_*"}, func(text string) { warnings += text + "\n" }})
+	err = Write(t.Context(), Options{crawl, parser, out, []string{"utm_*"}, func(text string) { warnings += text + "\n" }, nil})
 	return warnings, err
 }
 

@@ -41,9 +41,13 @@ type file struct {
 type redirect struct{ url, fragment string }
 
 // choose takes for each URL the latest capture that did not fail.
-func (s *site) choose(ctx context.Context, crawl *outputs.Crawl, parser *outputs.Parser) error {
+func (s *site) choose(ctx context.Context, o Options) error {
 	doms := map[string]*file{}
 	err := s.catalog.Each(ctx, func(history []captures.Capture) error {
+		history = slices.DeleteFunc(history, func(c captures.Capture) bool { return o.Checks[c.Place] })
+		if len(history) == 0 {
+			return nil
+		}
 		latest := &history[len(history)-1]
 		if url, isDOM := strings.CutPrefix(latest.URL, rendering.DOMPrefix); isDOM {
 			doms[url] = &file{url: url, place: latest.Place, mediaType: htmlType, charset: "utf-8", firstFetched: history[0].Date, isDOM: true}
@@ -58,7 +62,7 @@ func (s *site) choose(ctx context.Context, crawl *outputs.Crawl, parser *outputs
 		return err
 	}
 	// Only the visits tell whether a later capture is the page as served, or another page's subrequest for it.
-	return crawl.EachOf(ctx, parser, outputs.LatestKnown, func(v *outputs.Visit) error {
+	return o.Crawl.EachOf(ctx, o.Parser, outputs.LatestKnown, func(v *outputs.Visit) error {
 		if dom := doms[v.URL]; dom != nil && v.Rendered && v.Task == "" {
 			s.files[v.URL] = dom
 		}

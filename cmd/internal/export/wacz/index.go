@@ -67,26 +67,36 @@ func (x *index) addHistory(history []captures.Capture) error {
 
 // worthReplaying leaves out the tries that failed. If all did, it keeps the server's last error page.
 func worthReplaying(history []captures.Capture) []captures.Capture {
+	if len(history) == 0 {
+		return nil
+	}
 	last := history[len(history)-1]
 	if last.Request.Method == http.MethodHead || last.Request.Method == http.MethodOptions {
 		return nil
 	}
-	kept := slices.DeleteFunc(history, func(c captures.Capture) bool { return c.Failed() || redirectsToItself(&c) })
+	var kept []captures.Capture
+	for i, c := range history {
+		if !c.Failed() && !isDetour(&c, history[i+1:]) {
+			kept = append(kept, c)
+		}
+	}
 	if len(kept) == 0 && last.Status >= http.StatusBadRequest && last.Cut == "" {
 		return append(kept, last)
 	}
 	return kept
 }
 
-// redirectsToItself is true of the answer with which a site sets a cookie and asks for the page again.
-func redirectsToItself(c *captures.Capture) bool {
-	if !c.IsRedirect() || !c.IsGet() {
-		return false
+// maxDetour is the longest time between two requests that count as tries of one visit.
+const maxDetour = 5 * time.Minute
+
+// isDetour is true of a redirect that led back to its own URL, as when a site sets a cookie. Replay would go round in a circle.
+func isDetour(c *captures.Capture, later []captures.Capture) bool {
+	for i := 0; c.IsRedirect() && i < len(later) && later[i].Date.Sub(c.Date) < maxDetour; i++ {
+		if !later[i].IsRedirect() && !later[i].Failed() {
+			return true
+		}
 	}
-	var base urls.Base
-	base.Reset(c.URL, nil)
-	target, _ := base.Resolve(nil, c.Location)
-	return string(target) == c.URL
+	return false
 }
 
 // replaysAsStored reports whether replay tools show a capture rightly. They cannot decode zstd. They put a

@@ -39,8 +39,9 @@ type Orphans struct {
 	FirstURL string
 }
 
-// Write streams the WACZ file to w. eachPage yields its pages.
-func Write(ctx context.Context, w io.Writer, listing *outputs.Listing, eachPage func(visit func(Page) error) error) (Orphans, error) {
+// Write streams the WACZ file to w. checks are the places of the answers to links that were only checked,
+// and eachPage yields the pages.
+func Write(ctx context.Context, w io.Writer, listing *outputs.Listing, checks map[outputs.Place]bool, eachPage func(visit func(Page) error) error) (Orphans, error) {
 	catalog, lengths, err := captures.Load(ctx, listing)
 	if err != nil {
 		return Orphans{}, err
@@ -54,7 +55,11 @@ func Write(ctx context.Context, w io.Writer, listing *outputs.Listing, eachPage 
 	}
 	x := newIndex(catalog, newCopies(p, catalog, lengths))
 	defer x.lines.Close()
-	if err := catalog.Each(ctx, x.addHistory); err != nil {
+	err = catalog.Each(ctx, func(history []captures.Capture) error {
+		// The start of a checked link's body must not replay as the whole.
+		return x.addHistory(slices.DeleteFunc(history, func(c captures.Capture) bool { return checks[c.Place] && c.Cut != "" && !c.IsRedirect() }))
+	})
+	if err != nil {
 		return Orphans{}, err
 	}
 	if err := x.writeTo(p.begin("indexes/index.cdxj")); err != nil {
