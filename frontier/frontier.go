@@ -116,7 +116,7 @@ func New(now time.Time, o Options) (_ *Frontier, err error) {
 		Clock: f.clock, Scheduler: f.scheduler, Admission: f.admission, History: f.history, Commit: f.commit,
 		Tally: outcomes.NewTally(o.NodeID, o.Kept, f.commit),
 	}
-	if cfg.Output.Upload != "" && o.NodeID != "" {
+	if cfg.Output.Upload != "" && o.NodeID != "" && o.FirstLease > 0 { // a Frontier that gives no lease has no outcome to number
 		// Serials leap to FirstLease, so that a folder which was restored from a backup gives none twice.
 		f.outcomes.Serials = outcomes.NewSerials(max(o.LastSerial, storage.Serial(o.FirstLease)))
 	}

@@ -107,8 +107,12 @@ func (s *Store) changeOutput(change func(*output) error) {
 
 // updateUploads runs after each commit and each change to the output.
 func (s *Store) updateUploads() {
-	if s.uploader != nil && s.failed == nil {
+	switch {
+	case s.uploader == nil:
+	case s.failed == nil:
 		s.output.uploads.update(s.output)
+	default:
+		s.output.uploads.fail(s.failed)
 	}
 }
 

@@ -60,7 +60,18 @@ func (q *uploadQueue) update(o *output) {
 		}
 	}
 	q.examined = len(o.sealed)
-	if state := q.state(o); q.watcher != nil && state != q.told {
+	q.tell(q.state(o))
+}
+
+// fail says that the store has failed. A run that only waits for its last uploads makes no commit that would find that out.
+func (q *uploadQueue) fail(err error) {
+	state := q.told
+	state.Files, state.Problem, state.DiskLow = max(state.Files, 1), err.Error(), false
+	q.tell(state)
+}
+
+func (q *uploadQueue) tell(state storage.Uploads) {
+	if q.watcher != nil && state != q.told {
 		q.told = state
 		q.watcher(state)
 	}

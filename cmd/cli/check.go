@@ -11,6 +11,7 @@ import (
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
 	"github.com/troupe-crawler/troupe/internal/admin"
+	"github.com/troupe-crawler/troupe/internal/bucket"
 	"github.com/troupe-crawler/troupe/internal/cookies"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/rendering"
@@ -75,6 +76,11 @@ func checkFiles(cfg config.Config) error {
 	if name := cfg.Fetch.CookiesFile; name != "" {
 		if _, err := cookies.ReadFile(name); err != nil {
 			return fmt.Errorf("fetch.cookies_file: %w", err)
+		}
+	}
+	if o := cfg.Output; o.Upload != "" && !o.MachineRole && !cfg.Cluster.WorkerOnly { // a role's keys would take a request
+		if _, err := bucket.Open(o.Upload, false); err != nil {
+			return fmt.Errorf("output.upload: %w", err)
 		}
 	}
 	return cmp.Or(admin.Check(cfg.Admin), secrets.Check(cfg), rendering.Check(cfg))

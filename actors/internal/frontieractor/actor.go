@@ -108,7 +108,7 @@ func New(now time.Time, o Options) (*Actor, error) {
 	a.reporter = &reporter{frontier: f, interval: cfg.Cluster.Heartbeat, out: out}
 	a.parked = &parkedCount{frontier: f, committer: a.committer}
 	if cfg.Output.Upload != "" && !cfg.Cluster.WorkerOnly {
-		a.uploads, a.refetcher = &lastUploads{committer: a.committer}, &refetcher{node: o.Node, frontier: f}
+		a.uploads, a.refetcher = &lastUploads{committer: a.committer}, &refetcher{node: o.Node, frontier: f, uploaded: map[string]storage.Serial{}}
 	}
 	a.shutdown = &shutdown{frontier: f, committer: a.committer, uploads: a.uploads, out: out}
 	if replicator == nil {

@@ -86,6 +86,9 @@ type refetcher struct {
 	node     string
 	frontier *frontier.Frontier
 
+	// uploaded is the latest serial that the leader has given for each other node. It is kept because
+	// a partition that is taken over may not have heard of it, and neither may a new leader.
+	uploaded  map[string]storage.Serial
 	goneSince map[string]time.Time // by id, for the members that have died, left or become worker-only
 	nextAt    time.Time
 }
@@ -93,14 +96,19 @@ type refetcher struct {
 // update walks the partitions, so it does that only now and then, or if the caller has set nextAt
 // back. own is the serial up to which this node has uploaded.
 func (r *refetcher) update(now time.Time, own storage.Serial, update *message.GroupUpdate, stopping bool) {
+	for _, w := range update.Writers.GetAll() {
+		if w.Node != r.node && w.Uploaded > 0 {
+			r.uploaded[w.Node] = storage.Serial(w.Uploaded)
+		}
+	}
 	if now.Before(r.nextAt) {
 		return
 	}
 	r.nextAt = now.Add(housekeepingEvery)
 	r.frontier.Uploaded(r.node, own)
 	for _, w := range update.Writers.GetAll() {
-		if w.Node != r.node && w.Uploaded > 0 {
-			r.frontier.Uploaded(w.Node, storage.Serial(w.Uploaded))
+		if through := r.uploaded[w.Node]; through > 0 {
+			r.frontier.Uploaded(w.Node, through)
 		}
 	}
 	if update.Group == nil || stopping {

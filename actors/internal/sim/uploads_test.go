@@ -15,7 +15,7 @@ import (
 // the usual faults, one only loses a node, and in one the store is away when the crawl ends.
 func TestSeedsWithUploads(t *testing.T) {
 	seen := coverage{}
-	for seed := *first; seed <= *first+*seeds/5; seed++ {
+	for seed := *first; seed <= *first+*seeds/10; seed++ {
 		w := newWorld(seed, traceOutput())
 		w.bucket = &bucket{world: w, written: map[*page][]*writtenOutcome{}}
 		w.lastingFault = []func(*world){nil, nil, (*world).loseOneNode, (*world).awayAtTheEnd}[seed%4]

@@ -81,6 +81,7 @@ func (c Crawl) runFolder(ctx context.Context, cfg settings.Config) (Ending, erro
 }
 
 func (c Crawl) runNode(ctx context.Context, cfg settings.Config) (Ending, error) {
+	cfg.Output.Upload = "" // the report reads this folder, and the bucket is another crawl's
 	node, err := actors.New(cfg, actors.Options{Logger: c.Logger})
 	if err != nil {
 		return Ending{}, err

@@ -38,6 +38,7 @@ func (l *lab) checkBucket() {
 	if printed := l.troupe("report", buckettest.Address); strings.Contains(printed, "incomplete") {
 		l.Error(printed)
 	}
+	l.contains(l.troupe("verify", buckettest.Address), "No faults")
 }
 
 func (n *node) awaitTrouble(trouble status.Trouble) status.Status {
@@ -49,7 +50,7 @@ func TestS3ALostDiskCostsOnlyWhatWasNotUploaded(t *testing.T) {
 	for _, replaced := range []bool{false, true} {
 		t.Run(map[bool]string{false: "at the end", true: "once replaced"}[replaced], func(t *testing.T) {
 			l := newLab(t, 3)
-			server := l.withBucket("1s")
+			server := l.withBucket("2s")
 			start(l.nodes...)
 			l.awaitCrawling()
 			lost := l.named(l.nodes[0].host(l.site.origins[0]).Node)
@@ -137,6 +138,14 @@ func TestS3ARunThatCannotUploadFailsAndTheNextSendsItsFiles(t *testing.T) {
 	}
 	l.checkBucket()
 	l.contains(n.troupe("export"), l.site.origins[0]+"/0")
+
+	objects, err := filepath.Glob(filepath.Join(server.Dir, "*.cdxj"))
+	must(t, err)
+	must(t, os.Remove(objects[0]))
+	for _, dirs := range [][]string{{buckettest.Address}, {buckettest.Address, n.name}} {
+		printed, _ := l.try(append([]string{"verify"}, dirs...)...)
+		l.contains(printed, filepath.Base(objects[0])+" is missing")
+	}
 }
 
 func TestS3ABadBucketOrKeyFailsBeforeAnyRequest(t *testing.T) {

@@ -124,6 +124,9 @@ func List(dirs []string) (*Listing, error) {
 	}
 	for name, f := range listed {
 		if l.byName[name] == nil {
+			if slices.ContainsFunc(folders, func(dir folder) bool { return f.Uploaded == dir.name+"/"+name }) {
+				f.Uploaded = "" // that bucket has been listed, and lacks it
+			}
 			l.Absent = append(l.Absent, *f)
 		}
 	}

@@ -47,6 +47,7 @@ func Status(s status.Status) string {
 	if s.LostPartitions > 0 {
 		p.field("Lost", Count(s.LostPartitions, "partition")+" without any copy")
 	}
+	p.field("To upload", toUpload(s.Nodes))
 	p.field("Note", notes...)
 	hostTable(p, "Busiest hosts", s.Busiest)
 	hostTable(p, "Hosts with errors", s.Failing)
@@ -60,6 +61,20 @@ func Status(s status.Status) string {
 		nodeTable(p, s.Nodes)
 	}
 	return p.String()
+}
+
+// toUpload sums what the nodes have not yet brought to the bucket.
+func toUpload(nodes []status.NodeStatus) string {
+	var files, bytes int64
+	for _, n := range nodes {
+		if n.Uploads != nil {
+			files, bytes = files+n.Uploads.Files, bytes+n.Uploads.Bytes
+		}
+	}
+	if files == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s (%s), open ones included", Count(files, "file"), size(bytes))
 }
 
 func limiter(l status.Limiter) string {

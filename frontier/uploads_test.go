@@ -1,0 +1,55 @@
+package frontier
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/storage"
+)
+
+// The long URLs fill several segments of the history's log, so that the scan has some to leave out.
+func TestOnlyWhatALostNodeHadNotUploadedIsFetchedAgainAndFirst(t *testing.T) {
+	const fetched, perFile = 700, 100
+	pages := numbered("a/%d-"+strings.Repeat("x", 1500), fetched+50)
+	for _, uploaded := range []int{0, 100, 500, fetched} {
+		r := newRig(t, nil, func(c *settings.Config) { c.Output.Upload, c.Crawl.Sitemaps = "s3://bucket", false }, pages...)
+		r.nodeID = "lost"
+		r.crash()
+		first := storage.Serial(r.starts << 32)
+		r.step(1) // robots.txt
+		for done := perFile; done <= fetched; done += perFile {
+			r.step(perFile)
+			r.Uploaded("lost", first+storage.Serial(min(done-perFile, uploaded))) // always a file behind
+			r.comeToRest()
+		}
+		r.Uploaded("lost", first+storage.Serial(uploaded))
+		r.comeToRest()
+
+		r.nodeID, r.requests = "heir", nil
+		for _, finishes := range []bool{false, true} { // the first scan is cut short
+			r.crash()
+			r.Refetch(func(node string) bool { return node == "lost" })
+			r.doReads()
+			r.doReads()
+			r.commit()
+			if finishes {
+				r.comeToRest()
+			}
+		}
+		r.run()
+		var asked []string
+		for _, request := range r.requests {
+			asked = append(asked, strings.Fields(request)[1])
+		}
+		if !slices.Equal(asked, pages[uploaded:]) {
+			t.Errorf("with %d uploaded: %d requests, not the %d in their order", uploaded, len(asked), len(pages[uploaded:]))
+		}
+		for _, w := range r.Writers() {
+			if w.Node == "lost" && (w.Pending || w.Written != int64(uploaded) || w.Covered != w.Written) {
+				t.Errorf("with %d uploaded: %v", uploaded, w)
+			}
+		}
+	}
+}
