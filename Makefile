@@ -59,6 +59,11 @@ simulate:
 bench: build
 	$(GO) run ./cmd/internal/bench $(BENCH)
 
+# Three nodes crawl an endless web into a bucket, and lose one node after another; needs Linux and versitygw.
+SOAK ?= 1h
+soak: build
+	$(GO) run ./cmd/internal/bench -soak $(SOAK) churn
+
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	$(GO) vet ./...

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"runtime"
 	"slices"
 	"strings"
@@ -61,60 +60,6 @@ func killAll(nodes []node) (logs string) {
 	return logs
 }
 
-// requestLog notices the pauses of a site's hosts, and the pages that are fetched twice.
-type requestLog struct {
-	mu       sync.Mutex
-	lastAt   map[[4]byte]time.Time
-	fetched  map[loggedPage]bool
-	watching bool
-	longest  time.Duration // between two requests to one host, since watch
-	repeats  int
-}
-
-type loggedPage struct {
-	host [4]byte
-	page int
-}
-
-func (l *requestLog) add(host net.IP, page int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	p, now := loggedPage{[4]byte(host), page}, time.Now()
-	if l.watching {
-		l.longest = max(l.longest, now.Sub(l.lastAt[p.host]))
-	}
-	if l.fetched[p] {
-		l.repeats++
-	}
-	l.lastAt[p.host], l.fetched[p] = now, true
-}
-
-// await waits until each of the hosts has had a request after a moment, and from then on notices pauses.
-func (l *requestLog) await(hosts int, after time.Time) error {
-	for range 600 {
-		time.Sleep(100 * time.Millisecond)
-		l.mu.Lock()
-		served := 0
-		for _, at := range l.lastAt {
-			if at.After(after) {
-				served++
-			}
-		}
-		l.watching = l.watching || served == hosts
-		l.mu.Unlock()
-		if served == hosts {
-			return nil
-		}
-	}
-	return errors.New("some hosts have had no request for a minute")
-}
-
-func (l *requestLog) figures() (longestPause time.Duration, repeats int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.longest, l.repeats
-}
-
 const clusterHosts = 120
 
 // watchedCluster starts a cluster on an endless site, and returns once all hosts are being crawled.
@@ -123,7 +68,7 @@ func (ws *workspace) watchedCluster(keys ...string) (nodes []node, s *site, err 
 	if err != nil {
 		return nil, nil, err
 	}
-	s.log.Store(&requestLog{lastAt: map[[4]byte]time.Time{}, fetched: map[loggedPage]bool{}})
+	s.log.Store(newRequestLog(0))
 	nodes, err = ws.startCluster(s, keys...)
 	if err == nil {
 		err = s.log.Load().await(clusterHosts, time.Time{})

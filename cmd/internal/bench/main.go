@@ -23,7 +23,7 @@ type measurement struct {
 func main() {
 	binary := flag.String("troupe", "./troupe", "the binary to measure")
 	rounds := flag.Int("rounds", 3, "runs of which a speed is the median")
-	soak := flag.Duration("soak", 10*time.Minute, "the length of soak, recrawl and busy")
+	soak := flag.Duration("soak", 10*time.Minute, "the length of soak, recrawl, busy and churn")
 	profiles := flag.String("profiles", "", "a folder for processor profiles of each run")
 	var keys []string
 	flag.Func("set", "a `line` for the config file of every run, such as 'cluster.permit = \"3s\"'; may be repeated", func(line string) error {
@@ -37,7 +37,7 @@ func main() {
 		{"audit", false, auditFolder}, {"queue", false, queue},
 		{"hosts", false, manyHosts}, {"cluster", false, replicated}, {"leaving", false, leavingLinks}, {"drain", true, drain},
 		{"failover", false, failover}, {"busy", true, falseFailovers}, {"million", true, millionHosts},
-		{"soak", true, soakFresh}, {"recrawl", true, soakRecrawl},
+		{"churn", true, churn}, {"soak", true, soakFresh}, {"recrawl", true, soakRecrawl},
 		{"seen", true, seenSet(500, *millions*1e6)}, {"seen-one-host", true, seenSet(1, *millions*1e6)},
 	}
 	for _, name := range flag.Args() {

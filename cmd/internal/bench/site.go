@@ -156,7 +156,7 @@ func (s *site) serve(conn net.Conn) {
 		if n >= 0 {
 			s.served.Add(1)
 		}
-		if log := s.log.Load(); log != nil && n >= 0 {
+		if log := s.log.Load(); log != nil {
 			log.add(address, n)
 		}
 		reply = fmt.Appendf(reply[:0], "HTTP/1.1 %s\r\nConnection: keep-alive\r\nContent-Type: text/html; charset=utf-8\r\n"+

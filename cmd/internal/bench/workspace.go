@@ -28,6 +28,7 @@ type workspace struct {
 	rounds                      int
 	soak                        time.Duration
 	keys                        []string // added to every config file
+	env                         []string // added to every process's environment
 	runs                        int
 	closers                     []io.Closer
 }
@@ -70,7 +71,7 @@ type process struct {
 
 func (ws *workspace) start(name string, args ...string) (*process, error) {
 	p := &process{cmd: exec.Command(name, args...), exited: make(chan struct{})}
-	p.cmd.Dir, p.cmd.Stderr, p.cmd.Env = ws.dir, &p.log, []string{"HOME=" + ws.dir} // no proxy variables
+	p.cmd.Dir, p.cmd.Stderr, p.cmd.Env = ws.dir, &p.log, append([]string{"HOME=" + ws.dir}, ws.env...) // no proxy variables
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	began := time.Now()
 	if err := p.cmd.Start(); err != nil {

@@ -1,0 +1,85 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"maps"
+	"net"
+	"sync"
+	"time"
+)
+
+// requestLog notices the pauses of a site's hosts, the requests that come early, and the pages that are fetched twice.
+type requestLog struct {
+	mu       sync.Mutex
+	lastAt   map[[4]byte]time.Time
+	fetched  map[loggedPage]bool
+	watching bool
+	longest  time.Duration // between two requests to one host, since watch
+	repeats  int
+	delay    time.Duration // a request that follows another sooner than this is early
+	early    int
+}
+
+func newRequestLog(delay time.Duration) *requestLog {
+	return &requestLog{lastAt: map[[4]byte]time.Time{}, fetched: map[loggedPage]bool{}, delay: delay}
+}
+
+type loggedPage struct {
+	host [4]byte
+	page int
+}
+
+// add is called just before a request is answered. page is negative for robots.txt.
+func (l *requestLog) add(host net.IP, page int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	p, now := loggedPage{[4]byte(host), page}, time.Now()
+	if l.watching {
+		l.longest = max(l.longest, now.Sub(l.lastAt[p.host]))
+	}
+	if now.Sub(l.lastAt[p.host]) < l.delay {
+		l.early++
+	}
+	if l.fetched[p] {
+		l.repeats++
+	}
+	l.lastAt[p.host] = now
+	if page >= 0 {
+		l.fetched[p] = true
+	}
+}
+
+// await waits until each of the hosts has had a request after a moment, and from then on notices pauses.
+func (l *requestLog) await(hosts int, after time.Time) error {
+	for range 600 {
+		time.Sleep(100 * time.Millisecond)
+		l.mu.Lock()
+		served := 0
+		for _, at := range l.lastAt {
+			if at.After(after) {
+				served++
+			}
+		}
+		l.watching = l.watching || served == hosts
+		l.mu.Unlock()
+		if served == hosts {
+			return nil
+		}
+	}
+	return errors.New("some hosts have had no request for a minute")
+}
+
+func (l *requestLog) figures() (longestPause time.Duration, repeats int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.longest, l.repeats
+}
+
+// pages returns a copy of the set of pages that have been served, and how many requests came early.
+func (l *requestLog) pages() (served map[loggedPage]bool, early int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return maps.Clone(l.fetched), l.early
+}
