@@ -19,7 +19,7 @@ type Outlook struct {
 // Outlook works out a dormant host's Outlook.
 func (s *Scheduler) Outlook(h *partition.Host, budget partition.BudgetState) Outlook {
 	hasBudget := budget == partition.BudgetLeft && s.ownPagesLeft(h) > 0
-	t := s.turn(h, hasBudget)
+	t := s.planner.turn(h, hasBudget)
 	work := s.workload(h, hasBudget, t.active)
 	if h.Faults != nil && t.At != clock.Never {
 		work.FaultyHosts = 1

@@ -50,7 +50,7 @@ func (s *Scheduler) CloseLease(l *partition.Lease, r *wire.Result) {
 	if r.RetryAfter > 0 && r.Status >= 300 && !r.Cancelled {
 		s.BackOff(h, 0, r)
 	}
-	s.noteOwnFault(h, r)
+	s.outage.note(s.clock.Now(), h, r)
 
 	delete(s.leases.open, l.ID)
 	o.Leases = slices.DeleteFunc(o.Leases, func(other *partition.Lease) bool { return other == l })
@@ -62,10 +62,10 @@ func (s *Scheduler) CloseLease(l *partition.Lease, r *wire.Result) {
 }
 
 // Lease returns the open lease with an id, or nil.
-func (s *Scheduler) Lease(id uint64) *partition.Lease { return s.leases.open[id] }
+func (t *leases) Lease(id uint64) *partition.Lease { return t.open[id] }
 
 // Leases yields the open leases, in no order.
-func (s *Scheduler) Leases() iter.Seq[*partition.Lease] { return maps.Values(s.leases.open) }
+func (t *leases) Leases() iter.Seq[*partition.Lease] { return maps.Values(t.open) }
 
 // Leased counts the open leases.
-func (s *Scheduler) Leased() int { return len(s.leases.open) }
+func (t *leases) Leased() int { return len(t.open) }

@@ -57,9 +57,8 @@ func (r faultRun) extend(now clock.Instant) faultRun {
 	return faultRun{r.First, now, now}
 }
 
-// noteOwnFault takes every result, and makes its host wait if it is an own fault.
-func (s *Scheduler) noteOwnFault(h *partition.Host, r *wire.Result) {
-	o, now := &s.outage, s.clock.Now()
+// note takes every result, and makes its host wait if it is an own fault.
+func (o *outage) note(now clock.Instant, h *partition.Host, r *wire.Result) {
 	if r.OwnFault == "" {
 		if !r.Cancelled {
 			o.node, o.resumeAt, h.Faults = faultRun{}, 0, nil

@@ -5,9 +5,10 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/troupe-crawler/troupe/frontier/internal/clock"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
-	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
@@ -24,9 +25,15 @@ const (
 	failureLasts = 10 * time.Minute
 )
 
+// politeness moves the times before which a host, or one of its origins, may not be asked.
+type politeness struct {
+	cfg   *settings.Config
+	clock *clock.Clock
+}
+
 // ChosenDelay is the delay that the operator or the settings give a host.
-func (s *Scheduler) ChosenDelay(h *partition.Host) time.Duration {
-	delay := s.cfg.Politeness.Delay
+func (p *politeness) ChosenDelay(h *partition.Host) time.Duration {
+	delay := p.cfg.Politeness.Delay
 	if h.DelayOverride >= 0 {
 		delay = h.DelayOverride
 	} else if h.Settings != nil && h.Settings.Delay != nil {
@@ -36,39 +43,24 @@ func (s *Scheduler) ChosenDelay(h *partition.Host) time.Duration {
 }
 
 // Delay is the pause that a host is owed after an answer.
-func (s *Scheduler) Delay(h *partition.Host) time.Duration {
-	delay := s.ChosenDelay(h)
+func (p *politeness) Delay(h *partition.Host) time.Duration {
+	delay := p.ChosenDelay(h)
 	for _, o := range h.Origins {
-		if h.ObeysRobots() && o.Robots.CrawlDelay <= s.cfg.Politeness.MaxCrawlDelay {
+		if h.ObeysRobots() && o.Robots.CrawlDelay <= p.cfg.Politeness.MaxCrawlDelay {
 			delay = max(delay, o.Robots.CrawlDelay)
 		}
 	}
-	return max(delay, time.Duration(s.cfg.Politeness.LatencyFactor*float64(h.Latency)))
+	return max(delay, time.Duration(p.cfg.Politeness.LatencyFactor*float64(h.Latency)))
 }
 
 // StartDelay makes h wait for its delay, counted from now.
-func (s *Scheduler) StartDelay(h *partition.Host) {
-	h.ReadyAt = max(h.ReadyAt, s.clock.Now().Add(s.Delay(h)))
-}
-
-// Change applies an operator's change to a host.
-func (s *Scheduler) Change(h *partition.Host, change api.HostChange) {
-	if change.Blocked != nil {
-		h.Blocked = *change.Blocked
-	}
-	if change.DelayMS != nil {
-		before := s.Delay(h)
-		h.DelayOverride = time.Duration(max(-1, min(*change.DelayMS, GiveUpAfter.Milliseconds()))) * time.Millisecond
-		// The new delay counts from the same answer, but never shortens a back-off.
-		h.ReadyAt = max(h.BackOffUntil, h.ReadyAt.Add(s.Delay(h)-before))
-	}
-	s.commit.Touch(h)
-	s.Update(h)
+func (p *politeness) StartDelay(h *partition.Host) {
+	h.ReadyAt = max(h.ReadyAt, p.clock.Now().Add(p.Delay(h)))
 }
 
 // waitForRoom delays a host whose lease came back because there was no room for it.
 // The wait doubles each time, and the hosts that compete for the room are spread over it.
-func (s *Scheduler) waitForRoom(h *partition.Host, r *wire.Result) {
+func (p *politeness) waitForRoom(h *partition.Host, r *wire.Result) {
 	if !r.Cancelled || r.RetryAfter <= 0 {
 		h.NoRoom = 0
 		return
@@ -76,61 +68,43 @@ func (s *Scheduler) waitForRoom(h *partition.Host, r *wire.Result) {
 	wait := min(min(time.Duration(r.RetryAfter), MaxRoomWait)<<h.NoRoom, MaxRoomWait)
 	h.NoRoom = min(h.NoRoom+1, 16)
 	spread := float64((urls.FingerprintString(h.Name)^r.Lease)%256) / 512
-	h.ReadyAt = max(h.ReadyAt, s.clock.Now().Add(time.Duration(float64(wait)*(0.5+spread))))
+	h.ReadyAt = max(h.ReadyAt, p.clock.Now().Add(time.Duration(float64(wait)*(0.5+spread))))
 }
 
 // BackOff makes a host wait after the given number of failures in a row, and for the Retry-After of r.
-func (s *Scheduler) BackOff(h *partition.Host, failures int, r *wire.Result) {
-	wait := min(time.Duration(r.RetryAfter), s.cfg.Politeness.MaxRetryAfter)
+func (p *politeness) BackOff(h *partition.Host, failures int, r *wire.Result) {
+	wait := min(time.Duration(r.RetryAfter), p.cfg.Politeness.MaxRetryAfter)
 	if failures > 0 {
-		base := s.cfg.Fetch.RetryWait
+		base := p.cfg.Fetch.RetryWait
 		wait = max(wait, base, min(min(base, maxBackOff)<<min(failures-1, 20), maxBackOff))
 	}
-	h.BackOffUntil = max(h.BackOffUntil, s.clock.Now().Add(wait))
+	h.BackOffUntil = max(h.BackOffUntil, p.clock.Now().Add(wait))
 	h.ReadyAt = max(h.ReadyAt, h.BackOffUntil)
 }
 
 // Park leaves an origin alone but for a probe now and then. The longer it is down, the rarer the probes.
-func (s *Scheduler) Park(o *partition.Origin) {
-	now := s.clock.Now()
+func (p *politeness) Park(o *partition.Origin) {
+	now := p.clock.Now()
 	if !o.Health.Parked() {
 		o.Health.ParkedAt = now
 	}
 	parked := time.Duration(now - o.Health.ParkedAt)
 	if parked >= GiveUpAfter {
-		s.giveUp(o)
+		p.giveUp(o)
 		return
 	}
-	least := max(min(30*s.cfg.Fetch.RetryWait, maxBackOff), time.Second)
+	least := max(min(30*p.cfg.Fetch.RetryWait, maxBackOff), time.Second)
 	o.Health.ProbeAt = now.Add(min(max(least, parked/4), time.Hour))
 }
 
-func (s *Scheduler) giveUp(o *partition.Origin) {
-	s.FailOrigin(o, model.ErrGivenUp, "gave up on its host: "+o.Health.LastError)
+func (p *politeness) giveUp(o *partition.Origin) {
+	p.FailOrigin(o, model.ErrGivenUp, "gave up on its host: "+o.Health.LastError)
 }
 
 // FailOrigin makes an origin's URLs end with an error and without a request, for a while.
-func (s *Scheduler) FailOrigin(o *partition.Origin, kind model.ErrorKind, text string) {
-	o.Health.Failure = &partition.Failure{Kind: kind, Text: text, Until: s.clock.Now().Add(failureLasts)}
+func (p *politeness) FailOrigin(o *partition.Origin, kind model.ErrorKind, text string) {
+	o.Health.Failure = &partition.Failure{Kind: kind, Text: text, Until: p.clock.Now().Add(failureLasts)}
 	o.Health.Reset()
-}
-
-// GiveUp fails the parked origins that have never served a page, among the hosts in memory.
-func (s *Scheduler) GiveUp() {
-	for h := range s.partitions.Hosts {
-		s.GiveUpHost(h)
-	}
-}
-
-// GiveUpHost is GiveUp for one host.
-func (s *Scheduler) GiveUpHost(h *partition.Host) {
-	for _, o := range h.Origins {
-		if o.Health.NeverAnswered() && !h.Partition.Gate.Frozen {
-			s.giveUp(o)
-			s.commit.Touch(h)
-			s.Update(h)
-		}
-	}
 }
 
 // Retryable reports whether another try at a request to o may end differently than r.

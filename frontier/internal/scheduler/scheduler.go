@@ -10,17 +10,21 @@ import (
 	"github.com/troupe-crawler/troupe/frontier/internal/clock"
 	"github.com/troupe-crawler/troupe/frontier/internal/commit"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
-	"github.com/troupe-crawler/troupe/frontier/internal/queue"
-	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
-// Scheduler orders the hosts of the owned partitions by the time of their next turn.
+// Scheduler orders the hosts of the owned partitions by the time of their next turn. Its parts
+// each decide one thing, and know neither the order nor each other. Its own methods are
+// those that must keep the order right.
 type Scheduler struct {
+	politeness // delays, back-offs and parking
+	calendar   // retries, revisits and passes
+	budget     // page limits
+	leases     // the open ones
+	planner    planner
+	outage     outage
+
 	cfg        *settings.Config
-	once       bool          // revisit only what was due at the start
-	passStart  clock.Instant // 0 unless a pass over all pages is open
-	passOnly   bool          // the intervals of recrawl make no page due
 	clock      *clock.Clock
 	partitions *partition.Table
 	commit     *commit.Builder
@@ -28,10 +32,6 @@ type Scheduler struct {
 	// Invariant: due holds exactly the hosts that could be served if their time had
 	// come. So every change to a host is followed by Update, or the host may stall.
 	due timetable
-
-	budget budget
-	leases leases
-	outage outage
 }
 
 // Options configure a Scheduler.
@@ -43,11 +43,15 @@ type Options struct {
 
 // New returns a Scheduler without a limit on pages.
 func New(o Options, c *clock.Clock, partitions *partition.Table, next *commit.Builder) *Scheduler {
-	return &Scheduler{
-		cfg: o.Config, once: o.Once, clock: c, partitions: partitions, commit: next,
-		budget: budget{allowance: math.MaxInt64 / 2},
-		leases: leases{open: map[uint64]*partition.Lease{}, lastID: o.FirstLease},
+	s := &Scheduler{
+		politeness: politeness{cfg: o.Config, clock: c},
+		calendar:   calendar{cfg: o.Config, runStart: c.Start(), once: o.Once},
+		budget:     budget{cfg: o.Config, allowance: math.MaxInt64 / 2},
+		leases:     leases{open: map[uint64]*partition.Lease{}, lastID: o.FirstLease},
+		cfg:        o.Config, clock: c, partitions: partitions, commit: next,
 	}
+	s.planner = planner{clock: c, calendar: &s.calendar}
+	return s
 }
 
 // Adopt schedules the hosts of a partition that was just loaded.
@@ -94,6 +98,9 @@ func (s *Scheduler) configure(h *partition.Host) {
 	}
 }
 
+// Turn returns the earliest turn of h's origins.
+func (s *Scheduler) Turn(h *partition.Host) Turn { return s.planner.turn(h, s.PagesLeft(h) > 0) }
+
 // Update puts h where it belongs in the heap. It must follow every change to h.
 func (s *Scheduler) Update(h *partition.Host) {
 	t := s.Turn(h)
@@ -123,40 +130,4 @@ func (s *Scheduler) Active() int {
 		return 0
 	}
 	return s.due.active
-}
-
-// Enqueue adds a URL that needs an outcome, and counts it as queued.
-func (s *Scheduler) Enqueue(h *partition.Host, o *partition.Origin, e *queue.Entry) {
-	h.Partition.Counts.Queued++
-	if e.Kind == model.KindTask {
-		h.Partition.Counts.Tasks.Queued++
-	}
-	if e.Flags&queue.Redirected != 0 {
-		s.Push(h, o, partition.RankRedirect, e)
-	} else {
-		s.Push(h, o, partition.Rank(e.Extra().Priority), e)
-	}
-}
-
-// Push adds e to a lane, and changes no count.
-func (s *Scheduler) Push(h *partition.Host, o *partition.Origin, r partition.Rank, e *queue.Entry) {
-	l := o.Lane(r)
-	s.commit.Grow(h.Partition, l.Push(e))
-	s.commit.Touch(h)
-	if l.Len() == 1 {
-		l.Since = clock.Instant(e.Extra().At)
-		s.Update(h)
-	}
-}
-
-// Pop takes the next entry of a lane that is in memory, unless that entry turns out not to be due.
-func (s *Scheduler) Pop(l *partition.Lane) (e queue.Entry, due bool) {
-	if l.Since != 0 || l.Rank <= partition.RankRevisit { // a revisit may be dated 0 if it had no request
-		next := l.Peek()
-		l.Since = clock.Instant(next.Extra().At)
-		if max(s.dueAt(l), l.Since) > s.clock.Now() {
-			return e, false
-		}
-	}
-	return l.Pop(), true
 }

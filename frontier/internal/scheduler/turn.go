@@ -22,12 +22,16 @@ type Turn struct {
 	active     bool // the host keeps the run going
 }
 
-// Turn returns the earliest turn of h's origins.
-func (s *Scheduler) Turn(h *partition.Host) Turn { return s.turn(h, s.PagesLeft(h) > 0) }
+// planner chooses a host's next turn. It changes nothing.
+type planner struct {
+	clock    *clock.Clock
+	calendar *calendar
+}
 
-func (s *Scheduler) turn(h *partition.Host, hasBudget bool) Turn {
+// turn returns the earliest turn of h's origins.
+func (p *planner) turn(h *partition.Host, hasBudget bool) Turn {
 	best := Turn{At: clock.Never}
-	if h.Partition.Released || s.passStart != 0 && !s.InPass(h.Partition) {
+	if h.Partition.Released || p.calendar.passStart != 0 && !p.calendar.InPass(h.Partition) {
 		return best
 	}
 	if h.Blocked {
@@ -40,8 +44,8 @@ func (s *Scheduler) turn(h *partition.Host, hasBudget bool) Turn {
 	}
 	active := false
 	for _, o := range h.Origins {
-		t := s.originTurn(h, o, hasBudget)
-		sendsRequest := !o.Health.Failed(s.clock.Now()) || t.Lane != nil && t.Lane.Rank == partition.RankRobots
+		t := p.originTurn(h, o, hasBudget)
+		sendsRequest := !o.Health.Failed(p.clock.Now()) || t.Lane != nil && t.Lane.Rank == partition.RankRobots
 		if t.At != clock.Never && sendsRequest {
 			t.At = max(t.At, h.ReadyAt)
 		}
@@ -54,7 +58,7 @@ func (s *Scheduler) turn(h *partition.Host, hasBudget bool) Turn {
 	return best
 }
 
-func (s *Scheduler) originTurn(h *partition.Host, o *partition.Origin, hasBudget bool) Turn {
+func (p *planner) originTurn(h *partition.Host, o *partition.Origin, hasBudget bool) Turn {
 	if l := o.RobotsLane(); l != nil {
 		return Turn{Origin: o, Lane: l, active: true}
 	}
@@ -65,10 +69,10 @@ func (s *Scheduler) originTurn(h *partition.Host, o *partition.Origin, hasBudget
 	case o.HasSubrequests():
 		t = Turn{Origin: o, Subrequest: true, active: true}
 	case !h.Render.Held && !o.AwaitsLogin:
-		t = s.pageTurn(o, hasBudget)
+		t = p.pageTurn(o, hasBudget)
 	}
 	switch health := &o.Health; {
-	case t.At == clock.Never || health.Failed(s.clock.Now()):
+	case t.At == clock.Never || health.Failed(p.clock.Now()):
 	case health.Failures > 0 && len(o.Leases) > 0:
 		t.At = clock.Never // a failing origin gets one request at a time, whatever its concurrency
 	case o.Robots.Awaited():
@@ -80,17 +84,17 @@ func (s *Scheduler) originTurn(h *partition.Host, o *partition.Origin, hasBudget
 }
 
 // pageTurn chooses among the front, the lanes by rank, the retries and the revisits.
-func (s *Scheduler) pageTurn(o *partition.Origin, hasBudget bool) Turn {
+func (p *planner) pageTurn(o *partition.Origin, hasBudget bool) Turn {
 	if len(o.Front) > 0 && (hasBudget || o.Front[0].Cost() == 0) {
 		return Turn{Origin: o, active: true}
 	}
 	fresh, retry, revisit := Turn{At: clock.Never}, Turn{At: clock.Never}, Turn{At: clock.Never}
 	for _, l := range o.Lanes {
-		t := Turn{At: s.dueAt(l), Origin: o, Lane: l, active: true}
+		t := Turn{At: p.calendar.dueAt(l), Origin: o, Lane: l, active: true}
 		switch {
 		case l.Len() == 0 || l.Rank == partition.RankRobots || !hasBudget && l.Rank > partition.RankRetryRevisit:
 		case l.Rank <= partition.RankRevisit:
-			t.active = s.once || s.dueInPass(l)
+			t.active = p.calendar.once || p.calendar.dueInPass(l)
 			if t.At < revisit.At {
 				revisit = t
 			}
@@ -104,7 +108,7 @@ func (s *Scheduler) pageTurn(o *partition.Origin, hasBudget bool) Turn {
 	}
 	// After a failure a different URL goes next. That tells a bad page from a bad
 	// host, and spreads an outage over many URLs' tries.
-	best, now := fresh, s.clock.Now()
+	best, now := fresh, p.clock.Now()
 	if retry.At < best.At || retry.At <= now && o.Health.Failures == 0 && best.Lane != nil && best.Lane.Rank != partition.RankRedirect {
 		best = retry
 	}
@@ -114,31 +118,4 @@ func (s *Scheduler) pageTurn(o *partition.Origin, hasBudget bool) Turn {
 		best = revisit
 	}
 	return best
-}
-
-// dueAt is when a lane's next entry may go, at the earliest. The wait is added
-// here rather than stored, so that changed settings apply to what is queued.
-func (s *Scheduler) dueAt(l *partition.Lane) clock.Instant {
-	switch {
-	case l.Rank == partition.RankRetry || l.Rank == partition.RankRetryRevisit:
-		return l.Since.Add(s.cfg.Fetch.RetryWait)
-	case l.Rank > partition.RankRevisit:
-		return 0
-	case s.dueInPass(l):
-		return l.Since
-	}
-	due := l.Since.Add(s.RevisitInterval(int(partition.RankRevisit - l.Rank)))
-	if !s.cfg.Recrawl.Enabled || s.passOnly || s.once && due > s.clock.Start() {
-		return clock.Never
-	}
-	return due
-}
-
-// RevisitInterval is the time between visits at a level: the shortest, doubled that many times.
-func (s *Scheduler) RevisitInterval(level int) time.Duration {
-	interval, longest := s.cfg.Recrawl.MinInterval, s.cfg.Recrawl.MaxInterval
-	for ; level > 0 && interval < longest; level-- {
-		interval *= 2
-	}
-	return min(interval, longest)
 }

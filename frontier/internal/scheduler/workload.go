@@ -3,12 +3,12 @@ package scheduler
 import "github.com/troupe-crawler/troupe/frontier/internal/partition"
 
 // workload is what h means for the end of the run.
-func (s *Scheduler) workload(h *partition.Host, hasBudget, active bool) (w partition.Workload) {
+func (c *calendar) workload(h *partition.Host, hasBudget, active bool) (w partition.Workload) {
 	if active {
 		w.ActiveHosts = 1
 	}
 	for _, o := range h.Origins {
-		urls := s.leftInPass(h, o) // a revisit needs no budget
+		urls := c.leftInPass(h, o) // a revisit needs no budget
 		if hasBudget {
 			urls += o.Queued()
 		}
