@@ -90,6 +90,7 @@ func (f *Frontier) Receive(now time.Time, batch *wire.LinkBatch) bool {
 		f.commit.TouchPartition(s)
 	}
 	f.clock.Set(now)
+	f.residency.Expect(s, len(entries))
 	for i := range f.applyRoutes(entries) {
 		if e := &entries[i]; e.Kind == model.KindRobots {
 			f.robots.Receive(s, e)

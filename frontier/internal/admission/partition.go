@@ -145,11 +145,11 @@ func (p *Partition) AllowsPrivate(host string) bool { return p.facts.Has(facts.P
 // addSeedFacts adds what follows from the flags of a seed, or of a seed's redirect.
 func (p *Partition) addSeedFacts(url string, flags queue.Flags) {
 	u := urls.Split(url)
-	scope.Widen(&p.facts, url, u)
 	if flags&queue.Seed != 0 {
-		p.facts.Add(facts.Seed, url)
+		p.facts.Add(facts.Seed, url) // first, since the others are parts of it
 		p.facts.Add(facts.Origin, u.Origin)
 	}
+	scope.Widen(&p.facts, url, u)
 	if flags&queue.Trusted != 0 {
 		p.facts.Add(facts.Private, u.Host)
 	}

@@ -4,8 +4,8 @@
 package facts
 
 import (
+	"bytes"
 	"encoding/binary"
-	"errors"
 	"hash/maphash"
 	"math/bits"
 
@@ -42,16 +42,45 @@ type Set struct {
 	log   []byte   // each fact's kind and text, in the order in which they were added
 	slots []uint32 // open addressing; 0 is a free slot, else 1 + an offset in log
 	count int
+	whole int // 1 + the offset in log of the last fact that was added with its whole text, or 0
 	seed  maphash.Seed
 
 	segment int // the offset in log of the last segment
 	stored  int // how much of log the store has
 }
 
+// partOf marks the kind of a fact whose text is a part of an earlier fact's, as a seed's
+// host is of the seed. The log then has how far back that part starts, and its length.
+const partOf = 0x80
+
+// at reads the fact at an offset. next is 0 if the fact is damaged.
 func (s *Set) at(offset uint32) (kind Kind, text []byte, next uint32) {
 	r := pack.Reader{Rest: s.log[offset+1:]}
-	text = r.Bytes()
-	return Kind(s.log[offset]), text, uint32(len(s.log) - len(r.Rest))
+	if s.log[offset]&partOf == 0 {
+		text = r.Bytes()
+	} else if back, length := r.Int(), r.Int(); 0 <= length && length <= back && back <= int64(offset) {
+		text = s.log[int64(offset)-back:][:length]
+	} else {
+		r.Err = pack.ErrShort
+	}
+	if r.Err != nil {
+		return 0, nil, 0
+	}
+	return Kind(s.log[offset] &^ partOf), text, uint32(len(s.log) - len(r.Rest))
+}
+
+// append adds a fact to the log.
+func (s *Set) append(kind Kind, text string) {
+	if s.whole > 0 {
+		_, earlier, end := s.at(uint32(s.whole - 1))
+		if i := bytes.Index(earlier, []byte(text)); i >= 0 {
+			back := len(s.log) - (int(end) - len(earlier) + i)
+			s.log = pack.Int(pack.Int(append(s.log, byte(kind)|partOf), int64(back)), int64(len(text)))
+			return
+		}
+	}
+	s.whole = 1 + len(s.log)
+	s.log = pack.Text(append(s.log, byte(kind)), text)
 }
 
 // home is the first slot to try for a fact whose text has a hash.
@@ -73,13 +102,13 @@ func (s *Set) Has(kind Kind, text string) bool {
 	return false
 }
 
-// Add adds a fact, unless the set has it.
+// Add adds a fact, unless the set has it. A fact takes less room right after one whose text contains its own.
 func (s *Set) Add(kind Kind, text string) {
 	if s.Has(kind, text) {
 		return
 	}
 	offset := uint32(len(s.log))
-	s.log = pack.Text(append(s.log, byte(kind)), text)
+	s.append(kind, text)
 	s.count++
 	if s.count*4 > len(s.slots)*3 {
 		s.reindex()
@@ -130,12 +159,12 @@ func Load(store storage.Reader, p model.Partition, prefix byte) (s Set, err erro
 		}
 		return true
 	})
-	r := pack.Reader{Rest: s.log}
-	for ; len(r.Rest) > 0; s.count++ {
-		r.Rest = r.Rest[1:]
-		r.Bytes()
+	for offset := uint32(0); int(offset) < len(s.log) && err == nil; s.count++ {
+		if _, _, offset = s.at(offset); offset == 0 {
+			err = pack.ErrShort
+		}
 	}
-	if err = errors.Join(err, r.Err); err != nil {
+	if err != nil {
 		return Set{}, err
 	}
 	s.stored = len(s.log)

@@ -29,6 +29,9 @@ func TestSetAgreesWithAMapThroughFlushesAndLoads(t *testing.T) {
 			f := pick()
 			s.Add(f.kind, f.text)
 			want[f] = true
+			part := fact{Private, f.text[len(f.text)/3 : len(f.text)/2]}
+			s.Add(part.kind, part.text)
+			want[part] = true
 		}
 		err := store.Commit(storage.Commit{Writes: []storage.Write{{Ops: s.Flush(nil, 'f')}}})
 		if err == nil && round%3 == 0 {

@@ -10,7 +10,7 @@ import (
 )
 
 // arrivalsChunk is the size at which a chunk of arrivals is closed, and the least that a read takes.
-const arrivalsChunk = 32 << 10
+const arrivalsChunk = 64 << 10
 
 // Arrivals are the entries for hosts that may be dormant. They are committed like a queue,
 // and join their hosts' queues once the store has been asked for those hosts.

@@ -73,8 +73,11 @@ type Refusals struct {
 // Schedule is a host's place in the scheduler, which alone writes it.
 type Schedule struct {
 	WakeAt clock.Instant // its key in the heap
-	Index  int32         // its place in the heap, or -1
-	Active bool          // it has work that keeps the run going
+	// ReturnedAt is when it last came back from the store, and the least WakeAt. So it goes behind the
+	// hosts that were due by then, which would otherwise be pushed out of memory after one request each.
+	ReturnedAt clock.Instant
+	Index      int32 // its place in the heap, or -1
+	Active     bool  // it has work that keeps the run going
 }
 
 // Cache is a host's place in the cache, which alone writes it.

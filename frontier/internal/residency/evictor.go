@@ -87,15 +87,19 @@ func (e *evictor) choose() {
 		return
 	}
 	for _, h := range free[:n] {
-		if s := h.Partition; !s.Dormancy.On {
-			e.commit.Append(s, s.StartDormancy)
-			e.ledger.open(s)
-		}
+		e.startDormancy(h.Partition)
 		if h.Residence.Partial {
 			e.commit.Touch(h)
 		}
 	}
 	e.step, e.chosen, e.afterCommit = awaitingFlush, free[:n], e.commit.Number()
+}
+
+func (e *evictor) startDormancy(s *partition.State) {
+	if !s.Dormancy.On {
+		e.commit.Append(s, s.StartDormancy)
+		e.ledger.open(s)
+	}
 }
 
 // mayLeave reports that no other part of the frontier holds on to h.

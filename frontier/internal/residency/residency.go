@@ -79,6 +79,15 @@ func (m *Manager) Adopt(s *partition.State) {
 	}
 }
 
+// Expect is told that a batch of entries is about to be admitted. A long list of seeds comes
+// faster than hosts can leave, so past the limit its entries must wait among the arrivals.
+func (m *Manager) Expect(s *partition.State, entries int) {
+	const longBatch = 16 // the shorter ones are too many to count the hosts for each
+	if e := m.evictor; entries >= longBatch && !s.Dormancy.On && e.table.CountHosts() > e.limit {
+		e.startDormancy(s)
+	}
+}
+
 // Release forgets a partition.
 func (m *Manager) Release(id model.Partition) { m.ledger.close(id) }
 

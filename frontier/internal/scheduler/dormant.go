@@ -53,6 +53,7 @@ func (s *Scheduler) Prepare(h *partition.Host) {
 // Return schedules a host that was dormant.
 func (s *Scheduler) Return(h *partition.Host) {
 	h.Residence.Dormant = false
+	h.Schedule.ReturnedAt = s.clock.Now()
 	if h.Faults != nil {
 		s.outage.add(h)
 	}

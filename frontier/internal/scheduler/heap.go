@@ -21,7 +21,7 @@ func (tt *timetable) place(h *partition.Host, t Turn, servable bool) {
 	case !t.active && place.Active:
 		tt.active--
 	}
-	place.Active, place.WakeAt = t.active, t.At
+	place.Active, place.WakeAt = t.active, max(t.At, place.ReturnedAt)
 	switch inHeap := place.Index >= 0; {
 	case servable && inHeap:
 		heap.Fix(&tt.hosts, int(place.Index))
