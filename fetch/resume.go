@@ -53,7 +53,7 @@ func (x *exchange) askForRest() {
 func (x *exchange) mayResume() bool {
 	kind := x.job.kind
 	return x.request.method == http.MethodGet && kind != model.KindCheck && kind != model.KindRobots && kind != model.KindSubrequest &&
-		(x.resumption.asked || !x.request.has("Range"))
+		kind != model.KindLogin && (x.resumption.asked || !x.request.has("Range"))
 }
 
 // readAnswer reads the body of the response, which may continue a partial download.
