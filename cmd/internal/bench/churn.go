@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/loopback"
+	"github.com/troupe-crawler/troupe/internal/model"
 )
 
 const (
@@ -120,6 +121,9 @@ func (p *period) watch(nodes []node, until time.Time) error {
 // replace kills a node, deletes its folder, has the cluster forget it, and starts another in its place.
 func (ws *workspace) replace(nodes []node, i int) (err error) {
 	lost := &nodes[i]
+	if err := awaitCopies(nodes); err != nil {
+		return err
+	}
 	if err := errors.Join(lost.Close(), os.RemoveAll(lost.dir)); err != nil {
 		return err
 	}
@@ -137,6 +141,20 @@ func (ws *workspace) replace(nodes []node, i int) (err error) {
 		lost.process = replacement
 	}
 	return err
+}
+
+// awaitCopies waits until every partition has a follower. Before that, a lost disk may hold a partition's only copy.
+func awaitCopies(nodes []node) error {
+	for start := time.Now(); time.Since(start) < 5*time.Minute; time.Sleep(time.Second) {
+		var followed float64
+		for _, n := range nodes {
+			followed += n.metrics()[`troupe_partitions{as="follower"}`]
+		}
+		if followed == model.Partitions {
+			return nil
+		}
+	}
+	return errors.New("some partitions have had no follower for five minutes")
 }
 
 // tell gives a node a command.

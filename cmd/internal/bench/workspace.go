@@ -207,7 +207,7 @@ func (c *crawl) profile() {
 	}
 }
 
-// metrics returns the series without labels; none if the node does not answer.
+// metrics returns each series by its name and labels; none if the node does not answer.
 func (c *crawl) metrics() map[string]float64 {
 	values := map[string]float64{}
 	body, err := c.get("/metrics")
