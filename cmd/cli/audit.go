@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -78,6 +80,10 @@ func (a *app) audit(ctx context.Context, flags *auditFlags, args []string) error
 		if err != nil {
 			return err
 		}
+		// A closed pipe must give an error and not end the process, or `audit | head` would leave the folder behind.
+		closedPipe := make(chan os.Signal, 1)
+		signal.Notify(closedPipe, syscall.SIGPIPE)
+		defer signal.Stop(closedPipe)
 		defer os.RemoveAll(dir)
 		crawl.Config.Crawl.Dir = dir
 	}
@@ -92,9 +98,11 @@ func (a *app) audit(ctx context.Context, flags *auditFlags, args []string) error
 	if err != nil {
 		return err
 	}
+	defer ending.Close()
 
 	o.Dirs, o.DropParams, o.Fresh = []string{crawl.Config.Crawl.Dir}, crawl.Config.Crawl.DropParams, true
-	o.Queue, o.Abandoned, o.Notes = report.Queue{URLs: ending.Queued, Exact: true}, ending.Abandoned, ending.Notes
+	o.Queue, o.Waiting, o.Notes = report.Queue{URLs: ending.Queued, Exact: true}, ending.Waiting, ending.Notes
+	o.Site = strings.Join(crawl.Config.Crawl.Seeds, ", ")
 	if o.FailOn == nil {
 		o.FailOn = report.AuditFaults()
 	}
@@ -103,10 +111,10 @@ func (a *app) audit(ctx context.Context, flags *auditFlags, args []string) error
 	}
 	result, err := a.writeReport(ctx, o)
 	switch {
-	case result.NothingRead != "" && err == nil && (result.Queued == 0 || !result.Requested):
-		return fmt.Errorf("no page was read: %s", result.NothingRead)
-	case result.Queued > 0 && err == nil:
+	case err == nil && result.Queued > 0:
 		return fmt.Errorf("the audit is unfinished, with %s still queued: %s", render.Count(result.Queued, "URL"), ending.WhyQueued)
+	case err == nil && result.NothingRead != "":
+		return fmt.Errorf("no page was read: %s", result.NothingRead)
 	case err != nil && ending.Done == 0 && ending.Queued > 0: // there is no output to report on
 		return fmt.Errorf("no page was read: %s", ending.WhyQueued)
 	}

@@ -129,6 +129,7 @@ func TestAuditFailsWhenItCouldNotLook(t *testing.T) {
 		{exitFailed, "report kept", "--ignore-robots"},
 		{exitFailed, "audit --delay 0s --ignore-robots --max-pages 2 --dir kept " + forbidden, "raise --max-pages"},
 		{exitFailed, "audit --delay 0s " + locked, "--user"},
+		{exitFailed, "audit --max-duration 50ms " + locked, "raise --max-duration"},
 		{exitFailed, "audit empty", "no HTML file"},
 		{exitUsage, "audit public/", "no folder"},
 		{exitUsage, "audit empty --fail-on borken", "missing_fragment"},

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/troupe-crawler/troupe/actors"
+	"github.com/troupe-crawler/troupe/cmd/internal/inspect"
 	"github.com/troupe-crawler/troupe/cmd/internal/report"
 	"github.com/troupe-crawler/troupe/cmd/internal/statichost"
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -31,11 +32,22 @@ type Crawl struct {
 type Ending struct {
 	Done, Queued int64
 	WhyQueued    string // the reason and the remedy
-	Abandoned    map[string]report.AbandonedHost
 	Notes        []string
+	// Waiting is set if all that is queued is for failing hosts.
+	Waiting report.WaitingHosts
+
+	state *inspect.Crawl
 }
 
-// Run crawls. If ctx ends, the crawl stops cleanly, and the Ending says so.
+// Close releases the crawl's folder.
+func (e Ending) Close() error {
+	if e.state == nil {
+		return nil
+	}
+	return e.state.Close()
+}
+
+// Run crawls. If ctx ends, the crawl stops cleanly, and the Ending says so. The caller closes the Ending.
 func (c Crawl) Run(ctx context.Context) (Ending, error) {
 	cfg := forSite(c.Config)
 	switch {
@@ -101,10 +113,14 @@ func (c Crawl) runNode(ctx context.Context, cfg settings.Config) (Ending, error)
 	if err != nil {
 		return Ending{}, err
 	}
-	return Ending{
-		Done: final.Done, Queued: final.Queued, WhyQueued: whyQueued(ctx, cfg, final, runErr),
-		Abandoned: waitingHosts(final, time.Now(), cfg.Crawl.Seeds), Notes: skipNotes(final.Skipped),
-	}, nil
+	ending := Ending{Done: final.Done, Queued: final.Queued, WhyQueued: whyQueued(ctx, cfg, final, runErr), Notes: skipNotes(final.Skipped)}
+	stoppedWaiting := ctx.Err() == nil && running.Err() != nil
+	if final.Queued == 0 || !stoppedWaiting && (!errors.Is(runErr, actors.ErrWaiting) || final.Backlog.Failing < final.Queued) {
+		return ending, nil
+	}
+	ending.state, err = inspect.Open(cfg)
+	ending.Waiting = waitingHosts{ending.state}
+	return ending, err
 }
 
 func whyQueued(ctx context.Context, cfg settings.Config, s status.Status, runErr error) string {

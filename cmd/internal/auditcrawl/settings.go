@@ -77,6 +77,7 @@ func offline(c settings.Config) settings.Config {
 func forFolder(c settings.Config, base string, seeds []string, standIn *settings.StandIn) settings.Config {
 	c.Crawl.Seeds, c.Crawl.SeedsFile, c.Crawl.Scope, c.Crawl.ExtraScope = seeds, "", settings.ScopePrefix, []string{base}
 	c.Crawl.Sitemaps, c.Crawl.ProbeSitemap = false, false // the folder's sitemap is a seed
+	c.Logins = nil
 	settings.SetStandIn(&c.Fetch, standIn)
 	return c
 }

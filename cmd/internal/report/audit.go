@@ -30,6 +30,7 @@ type audit struct {
 	graph     linkGraph
 	fragments *fragments
 	titles    *titles
+	waiting   map[string]WaitingHost // the answers of Waiting, by name
 }
 
 func newAudit(o Options, crawl *outputs.Crawl, parser *outputs.Parser) *audit {
@@ -37,7 +38,7 @@ func newAudit(o Options, crawl *outputs.Crawl, parser *outputs.Parser) *audit {
 	return &audit{
 		Options: o, findings: newFindings(o.Ignore, o.Baseline), crawl: crawl, parser: parser, filter: urls.NewParamFilter(o.DropParams),
 		overview: newOverview(), targets: newTargets(), redirects: redirects{}, graph: newLinkGraph(),
-		fragments: newFragments(), titles: newTitles(),
+		fragments: newFragments(), titles: newTitles(), waiting: map[string]WaitingHost{},
 	}
 }
 
@@ -52,11 +53,7 @@ func (a *audit) run(ctx context.Context) error {
 		return err
 	}
 	a.judgeFailures()
-	for name, host := range a.Abandoned {
-		if totals := a.overview.hosts[name]; totals == nil || !totals.hasPages {
-			a.Queue.URLs -= host.Queued
-		}
-	}
+	a.countOwnQueue()
 	a.redirects.list(&a.targets)
 	a.targets.indexByParent(a.redirects)
 

@@ -199,9 +199,7 @@ func (a *audit) checkLink(d *document, ref *survey.Reference) {
 	if !a.graph.wasVisited(end) {
 		a.Baseline.doubt(url)
 		a.Baseline.doubt(end)
-		if host, ok := a.Abandoned[urls.Split(end).Host]; ok && !a.overview.isOwn(end) {
-			a.addOnce(d, ref, notChecked, url, host.Reason)
-		}
+		a.checkWaiting(d, ref, end)
 		return
 	}
 	switch ref.Use {

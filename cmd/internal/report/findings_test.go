@@ -107,6 +107,21 @@ func TestRefusalsAreNoFaults(t *testing.T) {
 	expectFindings(t, c, Options{}, 3, append(want, "not_checked http://busy/")...)
 }
 
+type hostsByName map[string]WaitingHost
+
+func (h hostsByName) Find(name string) WaitingHost { return h[name] }
+
+func TestOnlyTheSitesOwnQueueIsUnfinished(t *testing.T) {
+	c := outputstest.New(t, nil)
+	c.Visit("/", linking("", "", "http://busy/", "http://down/", "http://excluded/"))
+	hosts := hostsByName{"busy": {Queued: 1}, "down": {Queued: 1, Down: true}, "127.0.0.1": {Queued: 3}}
+	o := Options{Queue: Queue{URLs: 5, Exact: true}, Waiting: hosts}
+	expectFindings(t, c, o, 1, "broken http://down/", "not_checked http://busy/")
+	if got := report(t, c, o, 1); !strings.Contains(got, "Unfinished: 3 URLs still queued") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
 func TestOptionalLinksFailOnlyWhenAsked(t *testing.T) {
 	c := outputstest.New(t, nil)
 	c.Visit("/", answer{Body: `<link rel=canonical href=/home><meta property=og:image content=/both.png><img data-src=/lazy.png src=/both.png>`})

@@ -144,11 +144,17 @@ func (o *overview) whyNothingRead() string {
 	if o.pagesRead > 0 {
 		return ""
 	}
+	if o.urls == 0 {
+		return "the crawl ended before its first request for a page; let it run for longer"
+	}
 	return cmp.Or(o.startProblem, "the start URL only redirects; give the URL of a page")
 }
 
-func (o *overview) site() string {
+func (a *audit) site() string {
+	o := &a.overview
 	switch {
+	case len(o.seeds) == 0:
+		return cmp.Or(a.Site, "an unknown site")
 	case o.base != "":
 		return o.base
 	case len(o.seeds) > maxNamedSeeds:

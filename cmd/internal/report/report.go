@@ -51,11 +51,12 @@ type Options struct {
 	Baseline *Baseline // its faults do not count; may be nil
 
 	// The rest is what the caller knows of the crawl, beyond its output.
+	Site       string // for a crawl whose output names no seed
 	Queue      Queue
-	DropParams []string                 // crawl.drop_params
-	Fresh      bool                     // it was made for this report, and did not read large downloads to their end
-	Abandoned  map[string]AbandonedHost // by name
-	Notes      []string                 // sentences on what it left out
+	DropParams []string     // crawl.drop_params
+	Fresh      bool         // it was made for this report, and did not read large downloads to their end
+	Waiting    WaitingHosts // set if it ended because all that is queued is for failing hosts
+	Notes      []string     // sentences on what it left out
 }
 
 // Queue is what a crawl has still to fetch.
@@ -64,17 +65,10 @@ type Queue struct {
 	Exact bool // otherwise there may be more
 }
 
-// AbandonedHost is a host for which the crawl did not wait. Unless it has pages of the
-// site, the links to it are listed as not checked, and do not count as queued.
-type AbandonedHost struct {
-	Queued int64
-	Reason string
-}
-
 // Result is what decides a command's exit code.
 type Result struct {
 	Faults    int   // without those of the baseline
-	Queued    int64 // without the URLs of abandoned hosts
+	Queued    int64 // with Options.Waiting, only those of the site itself
 	Requested bool  // a request was made for a page or a task
 	// NothingRead is the reason and the remedy if no HTML page was read, and otherwise "".
 	NothingRead string

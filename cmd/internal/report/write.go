@@ -20,7 +20,7 @@ import (
 const fewPlaces = 10
 
 func writeText(w io.Writer, a *audit) error {
-	fmt.Fprintf(w, "Site:       %s\nCrawled:    %s\nUnfinished: %s\n\n", outputs.Line(a.overview.site()), a.overview.period(), a.progress())
+	fmt.Fprintf(w, "Site:       %s\nCrawled:    %s\nUnfinished: %s\n\n", outputs.Line(a.site()), a.overview.period(), a.progress())
 	for k := range kinds {
 		if a.count(k) == 0 {
 			continue

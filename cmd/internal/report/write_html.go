@@ -49,7 +49,7 @@ func writeHTML(w io.Writer, a *audit) error {
 	script := strings.ReplaceAll(pageScript, "\r", "") // a browser hashes the text without them
 	hash := sha256.Sum256([]byte(script))
 	view := htmlPage{
-		Site: a.overview.site(), Period: a.overview.period(), Progress: a.progress(), Summary: a.summary(),
+		Site: a.site(), Period: a.overview.period(), Progress: a.progress(), Summary: a.summary(),
 		Unfinished: a.Queue.URLs > 0, HasBaseline: a.Baseline != nil, Faults: a.faults,
 		Notes: a.notes(), Mended: a.mended(), Hosts: a.overview.busiestHosts(),
 		Style: template.CSS(pageStyle), Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),

@@ -46,7 +46,7 @@ type jsonPage struct {
 func writeJSON(w io.Writer, a *audit) error {
 	o := &a.overview
 	heading := jsonHeading{
-		Site: o.site(), CrawledAt: o.began.UTC().Truncate(time.Second), CrawledUntil: o.ended.UTC().Truncate(time.Second),
+		Site: a.site(), CrawledAt: o.began.UTC().Truncate(time.Second), CrawledUntil: o.ended.UTC().Truncate(time.Second),
 		URLs: o.urls, PagesRead: o.pagesRead, Faults: a.faults, KnownFaults: a.knownFaults,
 		Notes: append([]string{}, a.notes()...), Mended: append([]findingID{}, a.mended()...), Hosts: append([]*totals{}, o.busiestHosts()...),
 	}

@@ -25,6 +25,9 @@ func (p *Parser) Survey(in Input, into *survey.Page) {
 	s := p.scratches.Get().(*scratch)
 	defer p.scratches.Put(s)
 	media := mediaOf(in.ContentType)
+	codec := s.charsets.of(&in, media)
+	r := &surveyor{page: into, url: in.URL, body: codec.text(in.Body), openLink: -1, line: 1}
+	r.end = len(r.body)
 	var listing Output
 	if s.sitemap(&in, media, &listing) {
 		for link := range s.links.packed.All() {
@@ -32,13 +35,11 @@ func (p *Parser) Survey(in Input, into *survey.Page) {
 			if link.Kind == model.KindSitemap {
 				use = survey.Link
 			}
-			into.References = append(into.References, survey.Reference{Use: use, Href: string(link.URL), URL: string(link.URL)})
+			r.add(use, link.URL)
+			into.References[len(into.References)-1].URL = string(link.URL)
 		}
 		return
 	}
-	codec := s.charsets.of(&in, media)
-	r := &surveyor{page: into, url: in.URL, body: codec.text(in.Body), openLink: -1, line: 1}
-	r.end = len(r.body)
 	switch media {
 	case mediaCSS:
 		s.scanner.CSS(r.body, r)
@@ -62,7 +63,7 @@ type surveyor struct {
 	url  string
 	body []byte
 
-	tag       *scan.Tag // nil in a style sheet
+	tag       *scan.Tag // nil in a style sheet and a sitemap
 	at, end   int       // the part of body in which the next value is written
 	line      int       // of at
 	misses    int
