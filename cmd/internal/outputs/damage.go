@@ -56,19 +56,20 @@ func (f *File) CheckSHA256(sum hash.Hash) error {
 
 // checkLength finds a sealed file that was cut or added to, without reading all of it.
 func (c *Crawl) checkLength(f *File) error {
-	if f.Sealed == nil {
+	index := c.listing.IndexOf(f)
+	if f.Sealed == nil && index == nil {
 		return nil
 	}
 	info, err := fs.Stat(f.folder, f.Name)
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", f.Path, err)
 	}
-	if f.Sealed.HasSize() || !f.IsWARC() {
+	if f.Sealed != nil && f.Sealed.HasSize() || !f.IsWARC() {
 		return f.CheckSize(info.Size())
 	}
-	// A release with state format 2 listed no size, so the file must be whole from its last indexed record on.
+	// A release with state format 2 listed no size, and a copy may lack the lists. The file then must be whole from its last indexed record on.
 	var last IndexLine
-	if index := c.listing.IndexOf(f); index != nil {
+	if index != nil {
 		err = index.EachIndexLine(func(l IndexLine, err error) error {
 			if err == nil && l.Offset > last.Offset {
 				last = l
@@ -81,6 +82,9 @@ func (c *Crawl) checkLength(f *File) error {
 	}
 	if last.Offset+last.Length > info.Size() {
 		return damaged(f, "", fmt.Errorf("it has %d bytes, but its index goes on to byte %d", info.Size(), last.Offset+last.Length))
+	}
+	if f.Sealed == nil { // after a crash while it was being sealed, the file may be open again
+		return nil
 	}
 	content, err := c.openFiles.open(f)
 	if err != nil {

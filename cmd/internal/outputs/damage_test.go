@@ -39,6 +39,10 @@ func TestAnyCutOfASealedWARCFileIsDamage(t *testing.T) {
 			}
 		}
 	}
+	ok(t, errors.Join(os.Remove(c.File("manifest-*")), os.WriteFile(path, data[:len(data)/3], 0o600)))
+	if _, err := list(t, false, c.Dir); !errors.As(err, new(*DamageError)) {
+		t.Errorf("with only its index: got %v", err)
+	}
 }
 
 func TestAChangedSealedLineIsDamage(t *testing.T) {
