@@ -50,6 +50,9 @@ func TestCrawlFetchesOptionalRequisites(t *testing.T) {
 			t.Errorf("%+v", o)
 		}
 	}
+	if strings.Contains(string(l.output(".warc.gz")), "/favicon.ico") {
+		t.Error("the absent favicon has a WARC record")
+	}
 	want := map[string]string{
 		"/news/": "", "/both.png": "", "/app.json": "", "/moved.png": "", "/guarded.png": "", "/chart.png": "",
 		"/og.png": "og_image", "/feed": "feed", "/icon.png": "manifest_icon", "/lazy.png": "lazy_image",

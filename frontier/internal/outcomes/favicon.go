@@ -29,10 +29,13 @@ func (c *Recorder) dropGuess(h *partition.Host, e *queue.Entry, r *wire.Result) 
 	return true
 }
 
+// drop leaves the answer out of the WARC files too, where export and report would take it for a visit.
 func (c *Recorder) drop(h *partition.Host, r *wire.Result) {
 	h.Partition.Counts.Queued--
 	c.Commit.Touch(h)
-	c.Commit.Archive(r)
+	if r.Spool != "" { // only the store can remove that file
+		c.Commit.ArchiveTry(r)
+	}
 }
 
 // isAbsent reports whether the site gives no icon. Many sites answer every path with a page.
