@@ -8,23 +8,27 @@ import (
 
 	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/cluster"
+	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
-// In these worlds the output goes to a bucket, and a lost disk takes the rest of it along. Of every four worlds, two have
-// the usual faults, one only loses a node, and in one the store is away when the crawl ends.
+// In these worlds the output goes to a bucket, and a lost disk takes the rest of it along. Most have
+// the usual faults, a third only lose a node, and in a few the store is away when the crawl ends.
 func TestSeedsWithUploads(t *testing.T) {
 	seen := coverage{}
 	for seed := *first; seed <= *first+*seeds/10; seed++ {
 		w := newWorld(seed, traceOutput())
 		w.bucket = &bucket{world: w, written: map[*page][]*writtenOutcome{}}
-		w.lastingFault = []func(*world){nil, nil, (*world).loseOneNode, (*world).awayAtTheEnd}[seed%4]
+		w.lastingFault = []func(*world){nil, nil, (*world).loseOneNode}[seed%3]
+		if seed%15 == 4 {
+			w.lastingFault = (*world).awayAtTheEnd
+		}
 		if _, err := w.run(); err != nil {
 			t.Errorf("seed %d: %v\nreplay: go test ./actors/internal/sim -run Uploads -args -first %[1]d -seeds 1 -trace", seed, err)
 		}
 		maps.Copy(seen, w.seen)
 	}
-	for _, what := range []string{"lost disk", "fetched again for the bucket", "the store is away", "the last uploads fail"} {
+	for _, what := range []string{"lost disk", "lost with some of its output uploaded", "fetched again for the bucket", "the store is away", "the last uploads fail"} {
 		if seen[what] == 0 && *seeds >= defaultSeeds {
 			t.Errorf("no world had this: %s", what)
 		}
@@ -132,8 +136,7 @@ func (b *bucket) isGone(g *cluster.Group, n *node) bool {
 func (b *bucket) groupCommitted(g *cluster.Group) {
 	for _, outcomes := range b.written {
 		for _, o := range outcomes {
-			known := b.quiet && o.uploadedAt > 0 && o.uploadedAt < b.faults.diskLostAt-b.cfg.Cluster.Heartbeat
-			o.abandoned = o.abandoned || b.isGone(g, o.writer) && !known
+			o.abandoned = o.abandoned || b.isGone(g, o.writer) && !b.isKnownAt(o, b.faults.diskLostAt)
 		}
 	}
 	if g.End != nil && g.End.UploadFailure != "" {
@@ -157,19 +160,39 @@ func (p *process) loseStore() {
 	p.bucket.awayUntil = p.now + p.duration()
 }
 
-// loseOneNode has no other fault, so only the pages that the node had not uploaded may be fetched again. Nobody
-// forgets the node or replaces it.
+// loseOneNode has no other fault, so only the pages that the node had not uploaded may be fetched again. It waits
+// until the node has pages of both kinds in one partition. Nobody forgets the node or replaces it.
 func (w *world) loseOneNode() {
-	w.bucket.quiet = true
-	w.faults.endAt = w.between(3*time.Second, 6*time.Second)
-	w.after(w.faults.endAt-time.Second, func() {
-		if p := w.nodes[w.rng.IntN(3)].process; p != nil && w.raft.group != nil && w.raft.group.End == nil {
-			p.note("lost disk", p.node)
-			p.crash()
-			p.lost, w.faults.diskLostAt = true, w.now
+	w.bucket.quiet, w.cfg.Politeness.Delay, w.faults.endAt = true, 400*ms, 8*time.Second
+	var look func()
+	look = func() {
+		if i := slices.IndexFunc(w.nodes, w.bucket.isPartlyUploaded); i >= 0 {
+			w.note("lost with some of its output uploaded", w.nodes[i])
+			w.nodes[i].process.crash()
+			w.nodes[i].lost, w.faults.diskLostAt = true, w.now
+		} else if w.faultsActive() {
+			w.after(50*ms, look)
 		}
-	})
+	}
+	look()
 	w.after(w.faults.endAt, w.endFaults)
+}
+
+func (b *bucket) isPartlyUploaded(n *node) bool {
+	var uploaded, pending [model.Partitions]bool
+	both := false
+	for _, outcomes := range b.written {
+		if o, p := outcomes[0], outcomes[0].commit.partition; o.writer == n {
+			uploaded[p], pending[p] = uploaded[p] || b.isKnownAt(o, b.now), pending[p] || o.uploadedAt == 0
+			both = both || uploaded[p] && pending[p]
+		}
+	}
+	return both && n.process != nil
+}
+
+// isKnownAt reports whether the other nodes must have heard of an outcome's upload by then.
+func (b *bucket) isKnownAt(o *writtenOutcome, at time.Duration) bool {
+	return b.quiet && o.uploadedAt > 0 && o.uploadedAt < at-b.cfg.Cluster.Heartbeat
 }
 
 // awayAtTheEnd keeps the store away for longer than a run waits for it.
