@@ -59,7 +59,7 @@ func churn(ws *workspace) error {
 			err = ws.replace(nodes, i%len(nodes))
 		}
 		if err == nil {
-			err = p.watch(nodes, began.Add(length))
+			err = p.watch(nodes, time.Now().Add(length/2))
 		}
 		p.rate = float64(s.served.Load()-before) / time.Since(began).Seconds()
 		periods = append(periods, p)
