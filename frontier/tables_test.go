@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -28,5 +29,27 @@ func TestPagingAndItsCountsSurviveCrashes(t *testing.T) {
 	want := []status.SelectorCounts{{Part: status.PartRows, Table: "t", Tried: 4, Matched: 4, Rows: 8}}
 	if !slices.Equal(s.Selectors, want) || s.Done != 4 || s.Skipped.Scope != 1 {
 		t.Errorf("%d pages and %d links out of scope gave %+v", s.Done, s.Skipped.Scope, s.Selectors)
+	}
+}
+
+func TestARetryCountsEachURLsRowsOnce(t *testing.T) {
+	withRows := func(*wire.Lease) *wire.Result {
+		return &wire.Result{Status: 200, Selectors: wire.NewSelectors([]status.SelectorCounts{{Part: status.PartRows, Table: "t", Rows: 2}})}
+	}
+	cutShort := func(l *wire.Lease) *wire.Result {
+		r := withRows(l)
+		r.ErrorKind, r.Error = string(model.ErrLimit), "too large"
+		return r
+	}
+	r := newRig(t, web{"a/": withRows, "b/": inTurn(withStatus(403), withRows), "c/": cutShort}, func(*settings.Config) {}, "a/", "b/", "c/")
+	r.run()
+	for _, node := range []string{"", r.store.Records()[len(r.store.Records())-1].Outcome.Node} { // the failures, and then all, as after a lost disk
+		r.crash()
+		before := len(r.requests)
+		r.Retry(node)
+		r.run()
+		if got := r.Selectors()[0].Rows; got != 6 || len(r.requests) == before {
+			t.Errorf("after the retry of node %q, %d rows are counted; the requests were %v", node, got, r.requests)
+		}
 	}
 }

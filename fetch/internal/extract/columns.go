@@ -1,7 +1,6 @@
 package extract
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/andybalholm/cascadia"
 	"github.com/go-json-experiment/json/jsontext"
@@ -48,6 +46,9 @@ func (d *document) cell(c *column, row match, counts *status.SelectorCounts) str
 	// An array stands for its elements where it could not be the value itself: JSON-LD has one image on this page, and a list on the next.
 	spreads := c.Type != "" && c.Type != settings.TypeText || c.All && c.source.namesOneValue()
 	for m := range d.findSpread(&c.source, row, spreads) {
+		if d.meter.Err() != nil { // a regex may pass over any number of matches, each with the text of all that is below it
+			break
+		}
 		text, kind, ok := d.textFor(c, m)
 		if !ok {
 			continue
@@ -119,7 +120,11 @@ func (d *document) textFor(c *column, m match) (text string, kind jsondoc.Kind, 
 	if groups == nil {
 		return "", kind, false
 	}
-	return groups[min(1, len(groups)-1)], jsondoc.String, true
+	text = groups[min(1, len(groups)-1)]
+	if c.Type == settings.TypeNumber && m.kind == elementMatch {
+		text = keepDigitsApart(text, m.element)
+	}
+	return text, jsondoc.String, true
 }
 
 // elementText returns what an element gives a column. Some elements keep their value in an attribute.
@@ -220,39 +225,4 @@ func (d *document) decimalMark(c *column) string {
 func quote(text string) string {
 	quoted, _ := jsontext.AppendQuote(nil, text) // it replaces bad UTF-8, which is all that it complains of
 	return string(quoted)
-}
-
-// numberTextOf is textOf for a number. It keeps apart the digits of different elements, so that
-// $12<sup>99</sup> is 12.99, and <b>12</b><b>99</b> is at least not 1299.
-func numberTextOf(element *html.Node) string {
-	var text []byte
-	for n := range element.Descendants() {
-		if n.Type != html.TextNode || n.Data == "" || n.Parent.DataAtom == atom.Script || n.Parent.DataAtom == atom.Style {
-			continue
-		}
-		trimmed, words := bytes.TrimRightFunc(text, unicode.IsSpace), strings.TrimSpace(n.Data)
-		endsInDigit := len(trimmed) > 0 && isDigit(trimmed[len(trimmed)-1])
-		isRaised := n.Parent.DataAtom == atom.Sup || n.Parent != element && n.Parent.Parent.DataAtom == atom.Sup
-		switch {
-		case words == "":
-			text = append(trimmed, ' ')
-		case endsInDigit && isRaised && len(words) == 2 && isDigit(words[0]) && isDigit(words[1]):
-			text = append(append(trimmed, values.DecimalOnly...), words...)
-		case endsInDigit && isDigit(n.Data[0]):
-			text = append(append(text, " | "...), n.Data...)
-		case endsInDigit && strings.ContainsAny(words[:1], ".,"), endsInMark(trimmed) && isDigit(words[0]):
-			text = append(trimmed, words...) // a template's line breaks, around the mark of <b>12</b> <b>,</b> <b>99</b>
-		default:
-			text = append(text, n.Data...)
-		}
-	}
-	return string(text)
-}
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
-
-// endsInMark reports whether text ends in a digit and then a point or a comma.
-func endsInMark(text []byte) bool {
-	n := len(text)
-	return n >= 2 && isDigit(text[n-2]) && (text[n-1] == '.' || text[n-1] == ',')
 }

@@ -97,12 +97,11 @@ func (e *Extractor) Extract(ctx context.Context, page Page) (Result, error) {
 	d.counts = e.rules.countMatch(r)
 	var result Result
 	if r.follow != nil {
-		hrefs := d.linksWithin(r.follow)
+		hrefs := d.linksToFollow(r)
 		if err := meter.Err(); err != nil {
 			return Result{}, err
 		}
 		result.Narrowed, result.Follow = true, hrefs
-		d.count(r.followKey, len(hrefs) > 0)
 	}
 	if hasContent {
 		result.Content = new(model.Content)

@@ -3,6 +3,7 @@ package extract
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/andybalholm/cascadia"
@@ -67,6 +68,21 @@ func (d *document) items(r *rule) ([]model.Data, error) {
 	}
 	d.count(r.itemsKey, len(items) > 0)
 	return items, nil
+}
+
+// linksToFollow applies a rule's follow. In a list such as "li.product, a.next" it counts each selector
+// by itself, since a mistake in the second would end the crawl at the first page without a warning.
+func (d *document) linksToFollow(r *rule) []string {
+	hrefs := d.linksWithin(r.follow)
+	list, _ := r.follow.(cascadia.SelectorGroup)
+	if len(list) <= 1 {
+		d.count(r.followKey, len(hrefs) > 0)
+		return hrefs
+	}
+	for _, selector := range list {
+		d.count(fmt.Sprintf("%q in %s", selector, r.followKey), len(hrefs) > 0 && len(d.linksWithin(selector)) > 0)
+	}
+	return hrefs
 }
 
 // linksWithin returns the addresses of the links that match or lie inside a match.

@@ -72,6 +72,8 @@ func TestColumns(t *testing.T) {
 		`css = ".price", type = "number"`:                             `null`,
 		`css = ".sup", type = "number"`:                               `1212.99`,
 		`css = ".split", type = "number"`:                             `null`,
+		`css = ".sup", regex = '\$([\d.,]+)', type = "number"`:        `1212.99`,
+		`css = ".split", regex = '\d+', type = "number"`:              `null`,
 		`css = ".spaced", type = "number"`:                            `12.99`,
 		`css = "[itemprop=price]", type = "number"`:                   `12.5`,
 		`css = "img", attribute = "data-src", type = "url"`:           `"http://h/i.jpg"`,
@@ -186,5 +188,22 @@ func TestCostlyTablesAreRefused(t *testing.T) {
 		if _, err := tryTable(t, budget.New(8e6, 100*time.Millisecond), `columns = [{ name = "c", `+keys+` }]`, body); !errors.Is(err, budget.ErrExceeded) {
 			t.Errorf("%s: got %v", keys, err)
 		}
+	}
+}
+
+func TestARegexThatPassesOverEveryMatchIsStopped(t *testing.T) {
+	// Each of the 9,000 arrays has the whole text. Reading them all takes many minutes, which fails the test by its timeout.
+	body := strings.Repeat("[", 9000) + `"` + strings.Repeat("a", 1e6) + `"` + strings.Repeat("]", 9000)
+	_, err := tryTable(t, budget.New(1e8, 200*time.Millisecond), `columns = [{ name = "c", json = "$..*", regex = '[b-z]' }]`, body)
+	if !errors.Is(err, budget.ErrExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestEachSelectorInFollowIsCounted(t *testing.T) {
+	result, err := run(t, settings.Extract{Follow: "li.product, a.nxet"}, Page{URL: here, HTML: []byte(`<li class=product><a href=1></a></li><a class=next href=2>`)})
+	want := []status.SelectorCounts{keyCounts(`"li.product" in extract.follow`, true), keyCounts(`"a.nxet" in extract.follow`, false)}
+	if err != nil || !slices.Equal(result.Selectors, want) {
+		t.Errorf("got %+v, %v", result.Selectors, err)
 	}
 }

@@ -68,7 +68,7 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 	}
 	h.Partition.Counts.Skipped.Actions += int64(r.Rendering.GetActions())
 	if r.Selectors != nil {
-		c.countSelectors(h.Partition, r.Selectors.Counts(), e.Extra().Visits == 0 && !extra)
+		c.countSelectors(h.Partition, r.Selectors.Counts(), &record.Entry)
 	}
 	countRendering(&h.Partition.Counts.Rendering, r.Rendering)
 	c.Tally.count(h.Partition, c.Node)
@@ -195,11 +195,15 @@ func (c *Recorder) countFailure(h *partition.Host, e *queue.Entry, failed bool) 
 	}
 }
 
-// countSelectors counts rows only at a URL's first visit, since the export has each URL's rows once.
-func (c *Recorder) countSelectors(s *partition.State, page []status.SelectorCounts, isFirstVisit bool) {
-	if !isFirstVisit {
-		for i := range page {
+// countSelectors counts a URL's rows once, as the export has them: not at a revisit, and at a retry only if
+// the URL gave none before. It notes that in e, the entry of the URL's record.
+func (c *Recorder) countSelectors(s *partition.State, page []status.SelectorCounts, e *queue.Entry) {
+	isRepeat := e.RowsCounted || e.Extra().Visits > 0
+	for i := range page {
+		if isRepeat {
 			page[i].Rows, page[i].Dropped = 0, 0
+		} else if page[i].Rows+page[i].Dropped > 0 {
+			e.RowsCounted = true
 		}
 	}
 	s.Selectors.Add(page)

@@ -77,6 +77,7 @@ func (c *Recorder) requeueWith(s *partition.State, r *history.Record, flags queu
 	h := c.Scheduler.Host(s, u.Host)
 	e.Flags = flags | queue.Requeued | e.Flags&(queue.Seed|queue.SeedHop|queue.SeedListed|queue.Asked)
 	e.More = &queue.More{Priority: old.Priority, TaskID: old.TaskID, Payload: old.Payload, Referrer: old.Referrer}
+	e.RowsCounted = e.RowsCounted || old.Visits > 0
 	r.Count(&s.Counts, -1)
 	c.countRefusal(h, r, -1)
 	if r.Failed() {

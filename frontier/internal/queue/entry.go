@@ -22,7 +22,9 @@ type Entry struct {
 	Flags     Flags
 	// Verdict says why the rules keep it out. It is 0 except among the turned-away entries of package admission.
 	Verdict uint8
-	*More   // nil for a plain link, which most are
+	// RowsCounted says that the tables' counts have the rows of an earlier outcome of its URL. Flags has no bit left.
+	RowsCounted bool
+	*More       // nil for a plain link, which most are
 }
 
 // Flags mark an Entry. The bits are stored.
@@ -141,11 +143,15 @@ const (
 	verdictShift   = flagShift + 16
 	requisiteShift = verdictShift + 8
 	hasReferrer    = 1 << (requisiteShift + 4)
+	rowsCounted    = hasReferrer << 1
 )
 
 // Append adds e to b.
 func (c *Codec) Append(b []byte, e *Entry) []byte {
 	head := int64(e.Requisite)<<requisiteShift | int64(e.Verdict)<<verdictShift | int64(e.Flags)<<flagShift | int64(e.Kind)<<kindShift
+	if e.RowsCounted {
+		head |= rowsCounted
+	}
 	if e.More != nil {
 		head |= hasMore
 		if e.Referrer != "" {
@@ -181,7 +187,7 @@ func (c *Codec) Read(r *pack.Reader) Entry {
 	e := Entry{
 		URL: r.Text(), Seed: c.seed, Parent: c.parent, Depth: c.depth,
 		Kind: model.Kind(head >> kindShift & 7), Flags: Flags(head >> flagShift), Verdict: uint8(head >> verdictShift),
-		Requisite: model.RequisiteType(head >> requisiteShift & 15),
+		Requisite: model.RequisiteType(head >> requisiteShift & 15), RowsCounted: head&rowsCounted != 0,
 	}
 	if head&hasMore != 0 {
 		e.More = readMore(r)

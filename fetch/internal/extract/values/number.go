@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // DecimalOnly is a mark that always starts a number's fraction. It is the Arabic decimal separator.
@@ -15,14 +17,19 @@ var (
 	// figure is a run of digits and of the marks that can stand inside a number. A space belongs to it
 	// only before a group of digits that is not shorter than three.
 	figure = regexp.MustCompile(`\d+(?:[.,'٫]\d+| \d{3}\d*)*`)
-	// euroAsMark is the French way to write 12.99 euros: 12€99.
-	euroAsMark = regexp.MustCompile(`^(\D*\d[\d .]*?) ?€ ?(\d\d)(\D*)$`)
+	// euroAsMark is the French way to write 12.99 euros: 12€99. Two prices, as in "€15 €10", are not that. Nor is a
+	// price before a discount or a quantity, so after "€ 99" only the French words for with and without tax may follow.
+	euroAsMark = regexp.MustCompile(`^([^\d€]*\d[\d .]*?) ?€(?:(\d\d)([^\d€%]*)| (\d\d)( ?(?:TTC|HT))?)$`)
+	// raisedCents are cents in superscript characters, as in 12⁹⁹.
+	raisedCents = regexp.MustCompile(`(\d)[.,]?([⁰¹²³⁴-⁹]{2})`)
 	// wholeAmount is the dash that stands for no cents, as in 1.299,-.
 	wholeAmount = regexp.MustCompile(`(\d)([.,])-+`)
 	// minus stands right before a number, or before its currency sign. After a word or a number it is a hyphen.
 	minus = regexp.MustCompile(`(?:^|[^\pL\d])-(?:\pL{0,3}\p{Sc} ?|[A-Z]{3} ?)?$|^- \p{Sc}? ?$`)
 	// scaleWord makes a number mean a thousand times as much, or more. How much more differs between countries.
-	scaleWord = regexp.MustCompile(`^(?:[kKMB]| ?(?i:k€|m€|thousand|mil|mill?i[oóa]\pL*|milh\pL+|bill?ion\pL*|bn|mn|mio|mrd|mln|tsd|tys|lakhs?|lacs?|crores?|cr|тыс|млн|млрд|rb|ribu|jt|juta|triệu))(?:\PL|$)`)
+	scaleWord = regexp.MustCompile(`^(?:[kKMB]| ?(?i:k€|m€|thousand|mil|mill?[ijy][oóae]\pL*|milh\pL+|(?:b|tr)ill?ion\pL*|bn|mn|mio|mrd|mln|tsd|tys|tis|tusen|bin|lakhs?|lacs?|crores?|cr|тыс\pL*|тис|млн|млрд|rb|ribu|jt|juta|nghìn|triệu|tỷ|ألف|مليون))(?:\PL|$)`)
+	// moneyScale is such a word only after a currency sign, as in £1.2m. Elsewhere it may be a unit.
+	moneyScale = regexp.MustCompile(`^(?: ?(?:[kKmMbB]|MM)|L)(?:[^\pL²³]|$)`)
 	// groupings are the ways to group the digits before the decimal mark, with "_" for the group mark: in threes, and as in India.
 	groupings = regexp.MustCompile(`^(?:\d+|[1-9]\d{0,2}(?:_\d{3})+|[1-9]\d?(?:_\d\d)+_\d{3})$`)
 )
@@ -32,7 +39,10 @@ var (
 func Number(text string, decimalMark func() string) (number string, err error) {
 	text = plain(text)
 	if strings.Contains(text, "€") {
-		text = euroAsMark.ReplaceAllString(text, "${1}"+DecimalOnly+"${2}${3}")
+		text = euroAsMark.ReplaceAllString(text, "${1}"+DecimalOnly+"${2}${3}${4}${5}")
+	}
+	if at := raisedCents.FindStringSubmatchIndex(text); at != nil {
+		text = text[:at[3]] + DecimalOnly + norm.NFKC.String(text[at[4]:at[5]]) + text[at[5]:]
 	}
 	if strings.Contains(text, "-") {
 		text = wholeAmount.ReplaceAllString(text, "${1}${2}00")
@@ -49,7 +59,7 @@ func Number(text string, decimalMark func() string) (number string, err error) {
 			return "", ErrUnreadable
 		case err != nil:
 			return "", err
-		case i > 0 && !strings.Contains(found, ".") && !strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.Sc, r) }): // as in "10 x 10"
+		case i > 0 && !strings.Contains(found, ".") && !hasCurrencySign(text): // as in "10 x 10"
 			return "", ErrUnreadable
 		}
 		number = found
@@ -66,7 +76,7 @@ func readFigure(before, digits, after string, decimalMark func() string) (string
 	if err != nil {
 		return "", err
 	}
-	if scaleWord.MatchString(after) {
+	if scaleWord.MatchString(after) || hasCurrencySign(before) && moneyScale.MatchString(after) {
 		return "", ErrUnreadable
 	}
 	zeros := eastAsianZeros(after)
@@ -87,6 +97,10 @@ func readFigure(before, digits, after string, decimalMark func() string) (string
 		number = "-" + number
 	}
 	return number, nil
+}
+
+func hasCurrencySign(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.Sc, r) })
 }
 
 func endsInLetter(text string) bool {

@@ -30,8 +30,8 @@ func parseLanguage(name string) (language.Tag, bool) {
 // DecimalMark returns "." or "," for a language such as "de-CH", or "" if the language is not known.
 func DecimalMark(name string) string {
 	tag, isKnown := parseLanguage(name)
-	switch base, _ := tag.Base(); {
-	case !isKnown:
+	switch base, _, region := tag.Raw(); {
+	case !isKnown, base.String() == "en" && region.String() == "ZA": // South Africa's standard has the comma, and its shops the point
 		return ""
 	case base.String() == "no": // Unicode's data knows Norwegian only as nb and nn
 		return ","
