@@ -129,6 +129,11 @@ func (x *exchange) fetch(permitted func() bool) error {
 	if bodyErr != nil && (x.suspend(&policy, bodyErr) || ctx.Err() != nil || ownFault(bodyErr) != "" || errors.Is(bodyErr, errBadRange)) {
 		return bodyErr
 	}
+	if x.job.lease.Login != nil {
+		if err := x.redactResponse(&policy); err != nil {
+			return err
+		}
+	}
 	if err := x.record(&policy); err != nil {
 		return err
 	}

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
-	"slices"
-	"strings"
 
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
@@ -115,48 +112,4 @@ func (l *login) findForm(p form.Page, answer *wire.LoginAnswer) {
 		answer.FormProblem = err.Error()
 	}
 	answer.Form = found
-}
-
-// hideSecrets takes the secrets out of a result of model.KindLogin, since the frontier stores
-// and shows its texts and URLs. Some sites quote a wrong password, or put it into a redirect.
-func (x *exchange) hideSecrets() {
-	r, request := x.result, x.job.lease.Login
-	if l := x.fetcher.logins[request.GetUrl()]; l != nil {
-		values, _ := secrets.LoginFields(&l.Login) // what cannot be read has not been sent
-		for _, secret := range values {
-			forms := []string{secret, form.InCharset(request.Submit.GetCharset(), secret)}
-			r.Location, r.Forward = withoutParameter(r.Location, forms), withoutParameter(r.Forward, forms)
-			hide := strings.NewReplacer(secret, "REDACTED", url.QueryEscape(secret), "REDACTED", strings.Join(strings.Fields(secret), " "), "REDACTED")
-			r.Error = hide.Replace(r.Error)
-			if r.Login != nil {
-				r.Login.Says = hide.Replace(r.Login.Says)
-			}
-		}
-	}
-	if r.Login != nil {
-		r.Login.Says = tidy(r.Login.Says) // only now, or a secret that is cut in two would be missed
-	}
-}
-
-// withoutParameter removes from a URL's query the parameters that hold a secret, in any of its forms.
-func withoutParameter(location string, forms []string) string {
-	// A short secret may well be part of a token by chance.
-	const distinctive = 6
-	path, query, found := strings.Cut(location, "?")
-	if !found {
-		return location
-	}
-	parameters := slices.DeleteFunc(strings.Split(query, "&"), func(parameter string) bool {
-		value := parameter[strings.IndexByte(parameter, '=')+1:]
-		for range 3 { // as it is, and decoded once or twice: a parameter may hold the URL that the form was sent to
-			if slices.ContainsFunc(forms, func(secret string) bool {
-				return value == secret || strings.Contains(value, "="+secret) || len(secret) >= distinctive && strings.Contains(value, secret)
-			}) {
-				return true
-			}
-			value, _ = url.QueryUnescape(value)
-		}
-		return false
-	})
-	return strings.TrimSuffix(path+"?"+strings.Join(parameters, "&"), "?")
 }

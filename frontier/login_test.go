@@ -192,12 +192,27 @@ func TestTheFormFollowsA307OnlyOnItsOwnSite(t *testing.T) {
 	}
 }
 
+func TestA307BackToTheFormsAddressCountsAsATry(t *testing.T) {
+	w, passwords := newClub(9).web(web{}), 0
+	refuse := func(*wire.Lease) *wire.Result {
+		passwords++
+		return &wire.Result{Status: 307, Location: long("a/session?error=1")}
+	}
+	w["a/session"], w["a/session?error=1"] = refuse, refuse
+	r := newRig(t, w, withLogin, "a/")
+	r.run()
+	if passwords != 2 {
+		t.Errorf("the password was sent %d times", passwords)
+	}
+	r.expectLoginFailure("asks for the form again")
+}
+
 // Two hosts share a login that keeps ending. Requests overlap and end in any order, and the node crashes.
 func TestNoLoggedOutAnswerBecomesAnOutcome(t *testing.T) {
 	for seed := range uint64(24) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		c := newClub(4 + rng.IntN(8))
-		c.loggedOut = []answer{c.loggedOut, page(), withStatus(403), moved("a/welcome")}[seed%4]
+		c.loggedOut = []answer{c.loggedOut, page(), withStatus(403), withStatus(440), moved("a/welcome")}[seed%5]
 		links := slices.Concat(numbered("a/%d", 12), numbered("http://www.a.test/%d", 12))
 		r := newRig(t, c.web(web{"a/": c.members(links...), "a/welcome": page()}), func(cfg *settings.Config) {
 			withLogin(cfg)

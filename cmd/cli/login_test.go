@@ -16,7 +16,7 @@ import (
 	"testing"
 )
 
-// The site puts whatever password it gets into its redirect, and quotes a wrong one.
+// The site puts whatever password it gets into its redirect, quotes a wrong one, and shows the right one on its members' page.
 func TestALoginFailsTwiceIsRetriedAndShowsNoSecret(t *testing.T) {
 	const password = "open sesame&co"
 	var passwords atomic.Int32
@@ -31,7 +31,12 @@ func TestALoginFailsTwiceIsRetriedAndShowsNoSecret(t *testing.T) {
 			w.Header().Set("Refresh", "0; url=/?password="+url.QueryEscape(sent))
 			fmt.Fprint(w, "<p>Welcome")
 		case r.Header.Get("Cookie") == "member=1":
-			fmt.Fprint(w, `<title>Members</title><a class=out href="/logout"></a>`)
+			w.Header().Set("Content-Type", "text/html")
+			w.Header().Set("Content-Encoding", "gzip")
+			w.Header().Set("Set-Cookie", "remember="+url.QueryEscape(password)+"; Path=/other; Max-Age=0")
+			packed := gzip.NewWriter(w)
+			fmt.Fprintf(packed, `<title>Members, with %s</title><a class=out href="/logout"></a>`, html.EscapeString(password))
+			_ = packed.Close()
 		default:
 			fmt.Fprint(w, `<p><form method=post><input type=password name=password></form>`)
 		}
@@ -42,6 +47,8 @@ func TestALoginFailsTwiceIsRetriedAndShowsNoSecret(t *testing.T) {
 	save(t, "t.toml", fmt.Sprintf(`crawl.seeds = ["%s/"]
 		politeness.delay = "0s"
 		admin.listen = ""
+		output.formats = ["jsonl", "warc"]
+		extract.text = true
 		login = [{ url = "%[1]s/login", secret_fields = { password = "file:password.txt" }, logged_in = "a.out" }]`, server.URL))
 	var shown string
 	run := func(code int, args ...string) string {
@@ -62,6 +69,8 @@ func TestALoginFailsTwiceIsRetriedAndShowsNoSecret(t *testing.T) {
 	locked.Store(false)
 	mentions(t, run(exitOK, "retry"), "1 URL")
 	mentions(t, run(exitOK, "run", "-c", "t.toml"), "1 succeeded", "1 link that would log out")
+	mentions(t, run(exitOK, "export", "--extract", "-c", "t.toml"), "Members, with REDACTED")
+	run(exitOK, "verify", "-c", "t.toml")
 
 	err := filepath.WalkDir("crawl", func(path string, _ fs.DirEntry, _ error) error {
 		data, _ := os.ReadFile(path) // a folder gives nothing

@@ -16,6 +16,8 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -59,6 +61,7 @@ type Step struct {
 	URL, Referrer string
 	Form          *wire.LoginForm // to submit; nil for a GET
 	redirects     int             // that led to it
+	sentTo        []string        // the URLs, without their queries, that have got Form and sent it on by a 307 or 308
 }
 
 // Machine is the state of one login.
@@ -146,8 +149,16 @@ func (m *Machine) Send() (awaitCommit bool) {
 	return true
 }
 
-// isNewTry is false for a form that a 307 or 308 sends on: the site has not judged the password yet.
-func (m *Machine) isNewTry() bool { return m.phase == Submitting && m.step.redirects == 0 }
+// isNewTry is false for a form that a 307 or 308 sends on to a new place: the site has not judged the password yet.
+// A site that sends it back to where it has been, as to /login?error=1, may judge it each time.
+func (m *Machine) isNewTry() bool {
+	return m.phase == Submitting && (len(m.step.sentTo) == 0 || slices.Contains(m.step.sentTo, withoutQuery(m.step.URL)))
+}
+
+func withoutQuery(url string) string {
+	start, _, _ := strings.Cut(url, "?")
+	return start
+}
 
 // MayRepeat takes a step's result that was cancelled, or that another try might change, and
 // reports whether the step stands. If not, the result must go to Answered.
@@ -224,7 +235,10 @@ func (m *Machine) follow(r *wire.Result, url string) {
 	case problem != "":
 		m.refused(problem)
 	case sendsOn:
-		m.step.Form = from.Form
+		m.step.Form, m.step.sentTo = from.Form, append(from.sentTo, withoutQuery(from.URL))
+		if m.isNewTry() && m.record.Tries >= m.opts.Tries {
+			m.refused(fmt.Sprintf("%s answered %d, and asks for the form again at %s", from.URL, r.Status, url))
+		}
 	case m.phase == Submitting:
 		m.phase = Following
 	}

@@ -2,7 +2,6 @@ package login
 
 import (
 	"cmp"
-	"net/http"
 	"strings"
 
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -82,7 +81,7 @@ func (m *Machine) Judge(p Page) Verdict {
 }
 
 // mayBeLoggedOut reports whether sites give such an answer to a visitor who is logged out.
-// Some redirect, not always straight to the login; some say 401, 403 or 404; some show a public page.
+// Some redirect, not always straight to the login; some say 401, 403, 404, or a 4xx of their own, such as 419 or 440; some show a public page.
 func mayBeLoggedOut(p Page) bool {
 	switch r := p.Result; {
 	case r.Location != "":
@@ -92,7 +91,7 @@ func mayBeLoggedOut(p Page) bool {
 	case r.Status/100 == 2: // a link check does not read the body
 		return isHTML(r.ContentType) && p.Kind != model.KindCheck
 	default:
-		return r.Status == http.StatusUnauthorized || r.Status == http.StatusForbidden || r.Status == http.StatusNotFound
+		return r.Status/100 == 4
 	}
 }
 

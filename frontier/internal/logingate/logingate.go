@@ -87,7 +87,7 @@ func (g *Gate) Release(p *partition.State) {
 		if s.partition == p {
 			for _, page := range s.held {
 				g.Scheduler.Reserve(page.lease.Host, -page.lease.Cost)
-				g.archive(page.result)
+				g.Commit.ArchiveTry(page.result)
 			}
 		}
 		return s.partition == p

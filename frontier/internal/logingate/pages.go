@@ -72,7 +72,7 @@ func (s *site) settleHeld() {
 		g.Scheduler.Reserve(l.Host, -l.Cost)
 		l.Host.Domain.JarUsers--
 		if i := slices.Index(l.Origin.Front, l.Entry); i < 0 { // a new rule has taken it out of the queue
-			g.archive(page.result)
+			g.Commit.ArchiveTry(page.result)
 		} else {
 			l.Origin.Front = slices.Delete(l.Origin.Front, i, i+1)
 			s.settle(page)
@@ -100,7 +100,7 @@ func (s *site) settle(page heldPage) {
 // discard drops a logged-out answer. Its URL is queued again, or else gets an error.
 func (s *site) discard(page heldPage, verdict login.Verdict) {
 	l := page.lease
-	s.gate.archive(page.result)
+	s.gate.Commit.ArchiveTry(page.result)
 	failed := &wire.Result{FetchedAt: page.result.FetchedAt, ErrorKind: string(model.ErrLogin)}
 	switch {
 	case l.Entry.Flags&queue.Sent != 0:
@@ -112,12 +112,6 @@ func (s *site) discard(page heldPage, verdict login.Verdict) {
 		return
 	}
 	s.gate.Conclude(l, failed, false)
-}
-
-// archive keeps the WARC records of an answer that is no outcome. They get no line in the index, or a replay might show them.
-func (g *Gate) archive(r *wire.Result) {
-	r.Cdxj = nil
-	g.Commit.Archive(r)
 }
 
 // SubrequestEnded notes a page whose own site has turned a subrequest away, since the page may then lack its content. g may be nil.
