@@ -43,7 +43,7 @@ func expectFindings(t *testing.T, c *outputstest.Crawl, o Options, faults int, w
 func TestFragmentsAreFoundAsABrowserWould(t *testing.T) {
 	c := outputstest.New(t, nil)
 	c.Visit("/", linking("", "",
-		"/a#id", "/a#name", "/a#caf%C3%A9", "/a#50%", "/a#x%20y", "/a#TOP", "/a#", "/a#:~:text=x", "/a#/route", "/a#!route", "/a#page=2",
+		"/a#id", "/a#name", "/a#caf%C3%A9", "/a#50%", "/a#x%20y", "/a#TOP", "/a#", "/a#:~:text=x", "/a#/route", "/a#!route", "/a#page=2", "/a#action%3Dopen",
 		"/moved#id", "/to-id#any", "/forwards#any", "/unvisited#any", "/app#any",
 		"/a#ID", "/a#input", "/a#template", "/a#comment", "/moved#gone", "/to-gone#id", "#own"))
 	c.Visit("/a", answer{Body: `<p id=id><a name=name></a><p id="caf&eacute;"><p id="50%"><p id="x%20y">

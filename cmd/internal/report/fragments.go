@@ -17,6 +17,7 @@ import (
 // namesElement reports whether a fragment needs an element of that name. The others are the
 // top of the page, a text directive, a route, or parameters for a script.
 func namesElement(fragment string) bool {
+	fragment = decodeFragment(fragment)
 	if fragment == "" || fragment[0] == '/' || fragment[0] == '!' || fragment[0] == '?' {
 		return false
 	}
