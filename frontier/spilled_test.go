@@ -120,9 +120,9 @@ func TestAFrozenPartitionKeepsItsCandidates(t *testing.T) {
 }
 
 func TestABatchWaitsOnlyWhileNothingWaitsForIt(t *testing.T) {
-	w := web{"a/": page(numbered("a/%d", 30)...), "a/0": page("a/new"), "b/": page("b/1"), "b/1": page("b/2")}
-	r := newRig(t, w, withoutSeenMemory(nil), "a/", "b/")
-	for r.count("b/2 200") == 0 {
+	w := web{"a/": page(numbered("a/%d", 30)...), "a/0": page("a/new"), "b/": page("b/1"), "b/1": page("c/1")}
+	r := newRig(t, w, withoutSeenMemory(nil), "a/", "b/", "c/")
+	for r.count("c/1 200") == 0 {
 		r.step(1)
 		r.commit()
 	}

@@ -44,6 +44,9 @@ func (a *Admission) postpone(p *Partition, e *queue.Entry, n name, u urls.Parts)
 	default:
 		a.checker.AddLink(&p.candidates, e, a.linkKey(e, n, u))
 	}
+	if h := p.state.Host(u.Host); h != nil && !h.Schedule.Active && h.Queued() == 0 {
+		a.checker.Hurry(&p.candidates)
+	}
 	return true
 }
 

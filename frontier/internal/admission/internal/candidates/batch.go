@@ -10,7 +10,7 @@ import (
 // Commits wait behind a read, and results behind what is done with it. These keep each to some milliseconds.
 const (
 	gatherBytes = 2 << 20
-	lookUpBytes = 16 << 20
+	lookUpBytes = 4 << 20
 	admitBytes  = 512 << 10
 	admitAtOnce = 16_000
 )

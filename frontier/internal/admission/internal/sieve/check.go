@@ -11,6 +11,9 @@ import (
 	"github.com/troupe-crawler/troupe/internal/storage"
 )
 
+// seekBytes is what a jump to another block counts for, since the disk may have to fetch that block alone.
+const seekBytes = 4 * blockBytes
+
 // Check looks fingerprints up in the runs. It reads each run from front to back, and skips the
 // blocks that no fingerprint belongs to. Ask and Do may run on any one goroutine at a time.
 type Check struct {
@@ -75,6 +78,7 @@ func (c *Check) Do(store storage.Reader, p model.Partition, bytes int) (done boo
 		case bytes <= 0:
 			return false, nil
 		default:
+			bytes -= seekBytes
 			err = r.scan(store, p, r.blockOf(c.asked[c.next]), func(number uint64, b block) bool {
 				c.search(r, number, b)
 				bytes -= blockBytes
