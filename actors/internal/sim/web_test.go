@@ -200,10 +200,14 @@ func (b *web) answer(p *page, lease *wire.Lease, r *wire.Result) {
 
 func (p *page) addLinks(r *wire.Result) {
 	for _, to := range p.links {
-		if to.post {
+		switch {
+		case to.post:
 			task, _ := json.Marshal(to.task()) // plain values
 			r.Tasks = append(r.Tasks, task)
-		} else {
+		case to.site == p.site && urls.FingerprintString(to.url)%2 == 0: // as a table's paging names it
+			next, _ := json.Marshal(model.Task{URL: to.url}) // plain values
+			r.NextPages = append(r.NextPages, next)
+		default:
 			link := model.Link{URL: []byte(to.url), Fingerprint: urls.FingerprintString(to.url), Partition: to.site.partition}
 			r.Links = model.Links(r.Links).Append(link)
 		}
