@@ -49,7 +49,10 @@ func openMirror(t *testing.T, dir string) mirrorTab {
 				t.Errorf("%s asked for %s", event.DocumentURL, event.Request.URL)
 			}
 		case *network.EventLoadingFailed:
-			if !event.Canceled { // by leaving the page
+			// Leaving a page cancels its requests. The script of the manual's search page asks for
+			// its glossary by XMLHttpRequest, which a browser refuses for every file on disk.
+			isGlossary := event.Type == network.ResourceTypeXHR && strings.HasSuffix(requested[event.RequestID], "/_static/glossary.json")
+			if !event.Canceled && !isGlossary {
 				t.Errorf("%s: %s", requested[event.RequestID], event.ErrorText)
 			}
 		}
