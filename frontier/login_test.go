@@ -156,6 +156,27 @@ func TestAWrongPasswordIsSentTwiceUntilSomethingChanges(t *testing.T) {
 	r.expect("outcomes", r.lines(), "a/ 200")
 }
 
+func TestAMissingFormIsNotBlamedOnTheFields(t *testing.T) {
+	noForm := func(status uint32) answer {
+		return func(*wire.Lease) *wire.Result {
+			return &wire.Result{Status: status, Login: &wire.LoginAnswer{FormProblem: "its forms have other inputs"}}
+		}
+	}
+	form := newClub(9).web(web{})["a/login"]
+	for want, loginPage := range map[string]answer{
+		"if that is a logged-in page, correct logged_in": inTurn(form, moved("a/me")),
+		"then " + long("a/login") + " answered 403":      inTurn(form, noForm(403)),
+		"404 Not Found; correct url":                     noForm(404),
+		"200 OK, and its forms have other inputs":        noForm(200),
+	} {
+		w := newClub(9).web(web{"a/me": noForm(200)})
+		w["a/login"] = loginPage
+		r := newRig(t, w, withLogin, "a/")
+		r.run()
+		r.expectLoginFailure(want)
+	}
+}
+
 func TestATryIsStoredBeforeThePasswordIsSent(t *testing.T) {
 	c := newClub(9)
 	r := newRig(t, c.web(web{}), withLogin, "a/")

@@ -206,7 +206,7 @@ func (m *Machine) sawLoggedIn(r *wire.Result) {
 		m.Fail(fmt.Sprintf("logged_in (%q) matches the page of the form before it is sent; choose what only a logged-in page has", m.opts.Selector))
 		return
 	}
-	m.record.Tries, m.record.LoggedIn, m.record.Proof = 0, true, m.step.URL
+	m.record.Tries, m.record.Answer, m.record.LoggedIn, m.record.Proof = 0, "", true, m.step.URL
 	if m.phase == Submitting {
 		m.record.Proof = "" // it cannot be fetched again
 	}
@@ -249,7 +249,7 @@ func (m *Machine) submit(r *wire.Result) {
 	case m.record.Tries >= m.opts.Tries: // the page was fetched only to see whether the last try had worked after all
 		m.refused("the run ended before the answer to the last try was stored")
 	case form == nil:
-		m.Fail(m.describe(r) + ", and " + cmp.Or(r.Login.GetFormProblem(), "that is no HTML page; correct url in the [[login]] table"))
+		m.Fail(m.whyNoForm(r))
 	case !mayGetSecret(m.opts.URL, form.Action):
 		m.Fail(fmt.Sprintf("its form would be sent to %s, which is not the login's own site; "+
 			"for a login there, save a browser's cookies in fetch.cookies_file", form.Action))
@@ -257,6 +257,21 @@ func (m *Machine) submit(r *wire.Result) {
 		m.formURL = m.step.URL
 		m.phase, m.step = Submitting, Step{URL: form.Action, Referrer: m.step.URL, Form: form}
 	}
+}
+
+// whyNoForm explains an answer that should have had the form.
+func (m *Machine) whyNoForm(r *wire.Result) string {
+	switch wasSent := m.record.Answer != ""; {
+	case wasSent && r.Status < http.StatusBadRequest: // most sites show no login form to one who is logged in
+		return m.record.Answer + "; the site has shown no form since, so the password may have worked: if that is a logged-in page, correct logged_in"
+	case wasSent:
+		return m.record.Answer + "; then " + m.describe(r)
+	case r.Status == http.StatusNotFound || r.Status == http.StatusGone:
+		return m.describe(r) + "; correct url in the [[login]] table"
+	case r.Status >= http.StatusBadRequest:
+		return m.describe(r) + ", without the form"
+	}
+	return m.describe(r) + ", and " + cmp.Or(r.Login.GetFormProblem(), "that is no HTML page; correct url in the [[login]] table")
 }
 
 // refused ends a try that did not log in.
