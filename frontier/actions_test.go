@@ -15,6 +15,9 @@ func TestLinksThatActAreCountedExplainedAndFollowedOnRequest(t *testing.T) {
 	if got := r.Totals().Skipped.Actions; got != 3 {
 		t.Errorf("%d links count as actions, want 3", got)
 	}
+	if got := r.Report(r.now).TurnedAway; len(got) > 0 {
+		t.Errorf("their folders count as the most skipped: %v", got)
+	}
 
 	r.cfg.Fetch.CookiesFile = "" // `troupe why` does not know a stopped crawl's credentials
 	r.crash()

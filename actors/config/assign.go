@@ -66,6 +66,9 @@ func assign(to reflect.Value, value any, key string) *Error {
 
 func assignTable(to reflect.Value, value any, key string) *Error {
 	table, ok := value.(map[string]any)
+	if !ok && (to.Type() == reflect.TypeFor[Source]() || to.Type() == reflect.TypeFor[NextPage]()) {
+		return wrongType(key, value, `say what kind of selector it is, as in { css = "li" } or { json = "$.items" }`)
+	}
 	if !ok {
 		return wrongType(key, value, fmt.Sprintf("make it one table, under the heading [%s]", withoutIndexes(key)))
 	}

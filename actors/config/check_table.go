@@ -150,13 +150,26 @@ func (k *checker) source(key string, s Source) {
 		k.fail(key, "has more than one source", "keep one of css, xpath, json and json_ld; only css and json go together")
 	}
 	if _, err := cascadia.ParseGroup(s.CSS); s.CSS != "" && err != nil {
-		k.fail(key+".css", fmt.Sprintf("is %q (%v)", s.CSS, err), `use a CSS selector such as "h1"; to read an attribute, add a key such as attribute = "href"`)
+		k.fail(key+".css", fmt.Sprintf("is %q (%v)", s.CSS, err), cssRemedy(s.CSS))
 	}
 	if err := checkXPath(s.XPath); s.XPath != "" && err != nil {
 		k.fail(key+".xpath", fmt.Sprintf("is %q (%v)", s.XPath, err), `use XPath 1.0, such as "//th[.='Weight']/following-sibling::td"`)
 	}
 	k.jsonPath(key+".json", s.JSON)
 	k.jsonPath(key+".json_ld", s.JSONLD)
+}
+
+// cssRemedy knows the habits that users bring from Scrapy, and from extract.fields.
+func cssRemedy(selector string) string {
+	switch {
+	case strings.HasPrefix(strings.TrimLeft(selector, "(."), "/"):
+		return "that is XPath, so write xpath in place of css"
+	case strings.Contains(selector, "::text"):
+		return "leave out ::text, since an element gives its text anyway"
+	case strings.Contains(selector, "::attr") || strings.Contains(selector, "@"):
+		return `select only the element, and add a key such as attribute = "href"`
+	}
+	return `use a CSS selector such as "h1" or "li.product a"`
 }
 
 // checkXPath also compiles the expression in both kinds of brackets, because the library ignores

@@ -28,7 +28,12 @@ func TestMistakesInATableNameItAndTheColumn(t *testing.T) {
 		column(`css = "p"`) + "\nrows = { css = '>>' }":        "rows.css " + inTable,
 		column(`css = "p"`) + "\nnext = { param = 'after' }":   "next " + inTable,
 		column(`css = "p" }, { name = "Price", css = "other"`): `(table "pots", column "Price") is used twice`,
-		"": "columns " + inTable + "is missing",
+		column(`css = "p::text"`):                              "leave out ::text",
+		column(`css = "a::attr(href)"`):                        `attribute = "href"`,
+		column(`css = ".//p"`):                                 "write xpath in place of css",
+		column(`selector = "p"`):                               "use one of name, css, xpath",
+		column(`css = "p"`) + "\nrows = 'li'":                  `as in { css = "li" }`,
+		"":                                                     "columns " + inTable + "is missing",
 	} {
 		if _, err := Load(saved(t, t.TempDir(), "[[extract.table]]\nname = 'pots'\n"+keys)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s:\ngot %v, want %s in it", keys, err, want)

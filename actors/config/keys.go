@@ -38,6 +38,8 @@ func nearestKey(parent, name string) string {
 		cost := 2 * distance(name, p.Name)
 		if p.parent == parent {
 			siblings = append(siblings, p.Name)
+		} else if strings.HasPrefix(parent, "extract.table.") && !strings.HasPrefix(p.parent, "extract.table") {
+			continue // inside a column's braces, a key has not slipped under the wrong heading
 		} else {
 			cost++
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,8 @@ import (
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/console"
 	"github.com/troupe-crawler/troupe/cmd/internal/export"
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
+	"github.com/troupe-crawler/troupe/internal/lastrun"
+	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -77,10 +80,20 @@ func (a *app) exportCommand() *cobra.Command {
 			return usagef("--extract needs the file with the [extract] settings; name it with -c")
 		case *extract:
 			o.Extract = &cfg
+		case o.Table != "" && len(dirs) == 0 && isTableEdited(cfg, o.Table):
+			a.warn(fmt.Sprintf("table %q has been edited since the last run, and these rows are from before; add --extract to apply the edit", o.Table))
 		}
 		return a.produce(command.Context(), o.Out, func(ctx context.Context) error { return export.Run(ctx, o) })
 	}
 	return command
+}
+
+// isTableEdited reports whether a table's settings differ from those that the crawl's last run had for it.
+func isTableEdited(cfg settings.Config, name string) bool {
+	last, err := lastrun.Settings(cfg)
+	isNamed := func(t settings.Table) bool { return t.Name == name }
+	i, j := slices.IndexFunc(cfg.Extract.Tables, isNamed), slices.IndexFunc(last.Extract.Tables, isNamed)
+	return err == nil && i >= 0 && j >= 0 && !reflect.DeepEqual(cfg.Extract.Tables[i], last.Extract.Tables[j])
 }
 
 // checkPageFlags refuses the flags that need one visit for each page, or a tree of files, where there is none.

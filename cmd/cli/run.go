@@ -204,6 +204,9 @@ func noteChanges(logger *slog.Logger, cfg config.Config) {
 	last, err := lastrun.Settings(cfg)
 	if keys := settings.Share(cfg).Differences(settings.Share(last)); err == nil && len(keys) > 0 {
 		logger.Info("settings differ from those of the last run", "keys", strings.Join(keys, ","))
+		if slices.Contains(keys, "extract.table") {
+			logger.Warn("pages that were fetched earlier keep their old rows; `troupe export --extract` applies the edited tables to them")
+		}
 	}
 }
 

@@ -65,3 +65,38 @@ columns = [{name = "h", css = "h1"}]
 	_, log := troupe(t, exitUsage, "export", "--table", "thing", "-c", j.file)
 	mentions(t, log, "use --table things or unused")
 }
+
+func TestPagingThatEndsTooSoonIsReported(t *testing.T) {
+	j := newJob(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch r.URL.RequestURI() {
+		case "/limited?at=1":
+			fmt.Fprint(w, `{"error": "slow down"}`)
+		case "/whole?at=1":
+			fmt.Fprint(w, `{"data": {"items": []}}`)
+		default: // /deaf ignores the parameter
+			fmt.Fprint(w, `{"data": {"items": [{"id": 1}]}, "next": 1}`)
+		}
+	})
+	j.configure(`crawl = {seeds = ["SITE/limited", "SITE/whole", "SITE/deaf"], sitemaps = false}
+[[extract.table]]
+name = "things"
+rows = {json = "$.data.items[*]"}
+next = {json = "$.next", param = "at"}
+columns = [{name = "id", json = "$.id"}]
+`)
+	mentions(t, j.do("run"), "1 answer without the list of rows", "slow down", j.url+"/deaf?at=1 gave back its own cursor")
+}
+
+func TestAnEditedTableDoesNotSilentlyGiveTheOldRows(t *testing.T) {
+	j := newJob(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<h1>old</h1><h2>new</h2>") })
+	const file = "crawl.seeds = ['SITE/']\nextract.table = [{name = 't', columns = [{name = 'c', css = '%s'}]}]"
+	j.configure(fmt.Sprintf(file, "h1"))
+	j.do("run")
+	if log := j.do("export", "--table", "t"); strings.Contains(log, "--extract") {
+		t.Errorf("before the edit, the export says:\n%s", log)
+	}
+	j.configure(fmt.Sprintf(file, "h2"))
+	mentions(t, j.do("export", "--table", "t"), `"old"`, "add --extract")
+	mentions(t, j.do("run"), "keep their old rows")
+}

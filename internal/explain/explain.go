@@ -80,7 +80,7 @@ func Notes(s *status.Status, cfg settings.Config) (notes []string) {
 	if i := slices.IndexFunc(s.Failing, func(h status.HostInfo) bool { return h.State == status.HostParked }); i >= 0 {
 		note("%s has stopped answering%s, and its URLs stay queued: %s", s.Failing[i].Name, likeOthers(s.Hosts[status.HostParked]), s.Failing[i].LastError)
 	}
-	if few := s.Outcomes.Success <= 1 && s.Queued == 0 && s.Tasks.Done == 0 && !hasRows(s); few && s.State == status.Finished {
+	if few := s.Outcomes.Success <= 1 && s.Queued == 0 && s.Tasks.Done == 0 && !needsNoLinks(s, cfg.Extract.Tables); few && s.State == status.Finished {
 		if text := whyFew(s, cfg); text != "" {
 			note("%s", text)
 		}

@@ -96,6 +96,10 @@ func rowsNotes(s status.SelectorCounts) (notes []SelectorNote) {
 		notes = append(notes, SelectorNote{Problem: fmt.Sprintf("table %q: no rows and no next page from %s without JSON, such as %s",
 			s.Table, count(s.Unreadable, "answer"), s.UnreadableExample)})
 	}
+	if s.EndedEarly > 0 && s.Matched > 0 {
+		notes = append(notes, SelectorNote{fmt.Sprintf("table %q: rows may be missing, because of %s without the list of rows, such as %s",
+			s.Table, count(s.EndedEarly, "answer"), s.EndedEarlyExample), "if that is an error, run again with --fresh"})
+	}
 	return notes
 }
 
@@ -105,6 +109,10 @@ func nextNotes(s status.SelectorCounts) (notes []SelectorNote) {
 	}
 	if s.Unreadable > 0 {
 		notes = append(notes, SelectorNote{Problem: fmt.Sprintf("table %q: paging ended at a value of next that is no URL or cursor: %s", s.Table, s.UnreadableExample)})
+	}
+	if s.EndedEarly > 0 {
+		notes = append(notes, SelectorNote{fmt.Sprintf("table %q: paging ended because %s gave back its own cursor", s.Table, s.EndedEarlyExample),
+			"if its rows are those of the first page, correct next.param and run with --fresh"})
 	}
 	return notes
 }
@@ -124,7 +132,11 @@ func columnNotes(s status.SelectorCounts, typ settings.ColumnType) (notes []Sele
 		note("", ": null for %s, such as %s; %s", count(s.Ambiguous, "ambiguous value"), s.AmbiguousExample, remedy)
 	}
 	if s.Unreadable > 0 {
-		note("regex can pick a part of the text", ": null for %s not of its type, such as %s", count(s.Unreadable, "value"), s.UnreadableExample)
+		remedy := `type = "text" keeps such values as they are`
+		if typ == settings.TypeNumber || typ == settings.TypeDate {
+			remedy = "regex can pick a part of the text"
+		}
+		note(remedy, ": null for %s not of its type, such as %s", count(s.Unreadable, "value"), s.UnreadableExample)
 	}
 	if s.Dropped > 0 {
 		note("", " is required: %s dropped without it", count(s.Dropped, "row"))
@@ -132,7 +144,9 @@ func columnNotes(s status.SelectorCounts, typ settings.ColumnType) (notes []Sele
 	return notes
 }
 
-// hasRows reports whether a table has rows, so that one answer may be all that the user came for.
-func hasRows(s *status.Status) bool {
-	return slices.ContainsFunc(s.Selectors, func(c status.SelectorCounts) bool { return c.Rows > 0 })
+// needsNoLinks reports whether a table has rows or has read a JSON answer, so that a lack of links is no fault.
+func needsNoLinks(s *status.Status, tables []settings.Table) bool {
+	return slices.ContainsFunc(s.Selectors, func(c status.SelectorCounts) bool {
+		return c.Rows > 0 || c.Tried > 0 && slices.ContainsFunc(tables, func(t settings.Table) bool { return t.Name == c.Table && settings.ReadsJSON(t) })
+	})
 }

@@ -25,6 +25,10 @@ type SelectorCounts struct {
 	// AmbiguousExample and UnreadableExample each quote one such value, with its URL.
 	AmbiguousExample  string `json:"ambiguous_example,omitempty"`
 	UnreadableExample string `json:"unreadable_example,omitempty"`
+	// EndedEarly counts the answers at which paging may have ended before the last page. For a table's rows, they
+	// lack the list of rows. For its next, they give back the cursor that they were asked with.
+	EndedEarly        int64  `json:"ended_early,omitempty"`
+	EndedEarlyExample string `json:"ended_early_example,omitempty"`
 }
 
 // SelectorPart is the place of a selector in the settings.
@@ -50,6 +54,7 @@ func AddSelectors(sum []SelectorCounts, more ...SelectorCounts) []SelectorCounts
 		s.Tried, s.Matched, s.Rows, s.Dropped = s.Tried+m.Tried, s.Matched+m.Matched, s.Rows+m.Rows, s.Dropped+m.Dropped
 		s.Ambiguous, s.AmbiguousExample = s.Ambiguous+m.Ambiguous, cmp.Or(s.AmbiguousExample, m.AmbiguousExample)
 		s.Unreadable, s.UnreadableExample = s.Unreadable+m.Unreadable, cmp.Or(s.UnreadableExample, m.UnreadableExample)
+		s.EndedEarly, s.EndedEarlyExample = s.EndedEarly+m.EndedEarly, cmp.Or(s.EndedEarlyExample, m.EndedEarlyExample)
 	}
 	return sum
 }

@@ -1861,6 +1861,8 @@ type Selectors_Counts struct {
 	Unreadable        int64                  `protobuf:"varint,9,opt,name=unreadable,proto3" json:"unreadable,omitempty"`
 	AmbiguousExample  string                 `protobuf:"bytes,10,opt,name=ambiguous_example,json=ambiguousExample,proto3" json:"ambiguous_example,omitempty"`
 	UnreadableExample string                 `protobuf:"bytes,11,opt,name=unreadable_example,json=unreadableExample,proto3" json:"unreadable_example,omitempty"`
+	EndedEarly        int64                  `protobuf:"varint,12,opt,name=ended_early,json=endedEarly,proto3" json:"ended_early,omitempty"`
+	EndedEarlyExample string                 `protobuf:"bytes,13,opt,name=ended_early_example,json=endedEarlyExample,proto3" json:"ended_early_example,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -1968,6 +1970,20 @@ func (x *Selectors_Counts) GetAmbiguousExample() string {
 func (x *Selectors_Counts) GetUnreadableExample() string {
 	if x != nil {
 		return x.UnreadableExample
+	}
+	return ""
+}
+
+func (x *Selectors_Counts) GetEndedEarly() int64 {
+	if x != nil {
+		return x.EndedEarly
+	}
+	return 0
+}
+
+func (x *Selectors_Counts) GetEndedEarlyExample() string {
+	if x != nil {
+		return x.EndedEarlyExample
 	}
 	return ""
 }
@@ -2093,9 +2109,9 @@ const file_lease_proto_rawDesc = "" +
 	"\n" +
 	"LoginField\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"\xf8\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\xc9\x03\n" +
 	"\tSelectors\x12*\n" +
-	"\x03all\x18\x01 \x03(\v2\x18.troupe.Selectors.CountsR\x03all\x1a\xbe\x02\n" +
+	"\x03all\x18\x01 \x03(\v2\x18.troupe.Selectors.CountsR\x03all\x1a\x8f\x03\n" +
 	"\x06Counts\x12\x12\n" +
 	"\x04part\x18\x01 \x01(\tR\x04part\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\tR\x05table\x12\x12\n" +
@@ -2110,7 +2126,10 @@ const file_lease_proto_rawDesc = "" +
 	"unreadable\x12+\n" +
 	"\x11ambiguous_example\x18\n" +
 	" \x01(\tR\x10ambiguousExample\x12-\n" +
-	"\x12unreadable_example\x18\v \x01(\tR\x11unreadableExample\"`\n" +
+	"\x12unreadable_example\x18\v \x01(\tR\x11unreadableExample\x12\x1f\n" +
+	"\vended_early\x18\f \x01(\x03R\n" +
+	"endedEarly\x12.\n" +
+	"\x13ended_early_example\x18\r \x01(\tR\x11endedEarlyExample\"`\n" +
 	"\bResponse\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\rR\x06status\x12(\n" +
 	"\aheaders\x18\x02 \x03(\v2\x0e.troupe.HeaderR\aheaders\x12\x12\n" +

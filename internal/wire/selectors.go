@@ -12,6 +12,7 @@ func NewSelectors(all []status.SelectorCounts) *Selectors {
 		m.All[i] = &Selectors_Counts{
 			Part: string(s.Part), Table: s.Table, Name: s.Name, Tried: s.Tried, Matched: s.Matched, Rows: s.Rows, Dropped: s.Dropped,
 			Ambiguous: s.Ambiguous, Unreadable: s.Unreadable, AmbiguousExample: s.AmbiguousExample, UnreadableExample: s.UnreadableExample,
+			EndedEarly: s.EndedEarly, EndedEarlyExample: s.EndedEarlyExample,
 		}
 	}
 	return m
@@ -23,6 +24,7 @@ func (m *Selectors) Counts() (all []status.SelectorCounts) {
 		all = append(all, status.SelectorCounts{
 			Part: status.SelectorPart(s.Part), Table: s.Table, Name: s.Name, Tried: s.Tried, Matched: s.Matched, Rows: s.Rows, Dropped: s.Dropped,
 			Ambiguous: s.Ambiguous, Unreadable: s.Unreadable, AmbiguousExample: s.AmbiguousExample, UnreadableExample: s.UnreadableExample,
+			EndedEarly: s.EndedEarly, EndedEarlyExample: s.EndedEarlyExample,
 		})
 	}
 	return all

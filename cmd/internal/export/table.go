@@ -37,6 +37,8 @@ type table struct {
 
 	others map[string]bool // the names of the crawl's other tables
 	failed int             // the URLs that match, and whose visit failed
+	// hasPages says that the crawl has an answer with a 2xx status, which --extract could read.
+	hasPages bool
 }
 
 // tableColumn is a column, with what its values have been so far.
@@ -92,6 +94,7 @@ func (t *table) addVisit(v *outputs.Visit) error {
 	if isPage(v) && (v.Status >= 400 || v.ErrorKind != "") && len(v.Tables[t.name]) == 0 && t.match.MatchString(v.URL) {
 		t.failed++
 	}
+	t.hasPages = t.hasPages || v.Status/100 == 2
 	for name := range v.Tables {
 		t.others[name] = true
 	}
@@ -187,6 +190,8 @@ func (t *table) unknown(o Options) error {
 func (t *table) warnings(declared settings.Table, isExtractedAgain bool) (warnings []string) {
 	const again = "; --extract applies the config file to the stored pages"
 	switch {
+	case t.rows == 0 && !t.hasPages:
+		warnings = append(warnings, fmt.Sprintf("table %q has no rows, because no page was fetched; `troupe status` says why", t.name))
 	case t.rows == 0 && isExtractedAgain:
 		warnings = append(warnings, fmt.Sprintf("table %q has no rows", t.name))
 	case t.rows == 0:

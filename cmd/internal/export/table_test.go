@@ -37,6 +37,14 @@ func TestTableKeepsItsColumnsAndItsTextStaysText(t *testing.T) {
 	}
 }
 
+func TestExtractingAgainIsNoRemedyForACrawlWithoutPages(t *testing.T) {
+	var warnings string
+	_, err := export(t, crawlWithRows(t), Options{Table: "t", Tables: []settings.Table{{Name: "t"}}, Format: CSV, Warn: func(text string) { warnings += text }})
+	if err != nil || !strings.Contains(warnings, "no page was fetched") || strings.Contains(warnings, "--extract") {
+		t.Errorf("got %v and the warnings %q", err, warnings)
+	}
+}
+
 // readParquet gives each column's name and type, and its values.
 func readParquet(t *testing.T, c *outputstest.Crawl, o Options) (columns []string) {
 	t.Helper()

@@ -6,6 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
+
+	"github.com/theory/jsonpath"
+	"github.com/theory/jsonpath/spec"
 
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/status"
@@ -47,10 +51,32 @@ var ErrNotJSON = errors.New("the answer is not valid JSON")
 // of the paging. It counts only for the tables that expected JSON there: by their match, or by their cursor.
 func (e *Extractor) CountNotJSON(address string) (counts []status.SelectorCounts) {
 	for _, t := range e.tablesFor(address, true) {
-		query, _ := url.ParseQuery(urls.Split(address).Query) // it keeps the parameters that it can read
-		if t.match != nil || t.param != "" && query.Has(t.param) {
+		if t.expects(address) {
 			counts = append(counts, status.SelectorCounts{Part: status.PartRows, Table: t.name, Unreadable: 1, UnreadableExample: address})
 		}
 	}
 	return counts
+}
+
+// expects reports whether a URL that the table reads is meant for it: by its match, or by its cursor.
+func (t *table) expects(address string) bool {
+	return t.match != nil || t.param != "" && queryOf(address).Has(t.param)
+}
+
+func queryOf(address string) url.Values {
+	query, _ := url.ParseQuery(urls.Split(address).Query) // it keeps the parameters that it can read
+	return query
+}
+
+// lacksList reports whether a JSON answer has not even an empty list of rows: no $.items, if the rows are $.items[*].
+// Many APIs send their errors so, with the status 200.
+func (t *table) lacksList(answer match) bool {
+	if !t.readsJSON || t.rows == nil {
+		return false
+	}
+	segments := t.rows.path.Query().Segments()
+	if i := slices.IndexFunc(segments, func(s *spec.Segment) bool { return spec.Query(true, s).Singular() == nil }); i >= 0 {
+		segments = segments[:i]
+	}
+	return len(answer.json.Select(jsonpath.New(spec.Query(true, segments...)))) == 0
 }

@@ -76,8 +76,13 @@ func (d *document) cell(c *column, row match, counts *status.SelectorCounts) str
 	return found[0]
 }
 
+// example quotes the start of a text, with the page's URL.
+func (d *document) example(text string) string {
+	return fmt.Sprintf("%.60q at %s", oneLine(text), d.URL)
+}
+
 func (d *document) countBadValue(counts *status.SelectorCounts, err error, text string) {
-	example := fmt.Sprintf("%.60q at %s", oneLine(text), d.URL)
+	example := d.example(text)
 	if errors.Is(err, values.ErrAmbiguous) {
 		counts.Ambiguous, counts.AmbiguousExample = counts.Ambiguous+1, cmp.Or(counts.AmbiguousExample, example)
 	} else {
@@ -99,6 +104,9 @@ func (d *document) textFor(c *column, m match) (text string, kind jsondoc.Kind, 
 		}
 		if c.Type == settings.TypeBool && c.source.attribute != "" && (text == "" || strings.EqualFold(text, c.source.attribute)) {
 			text = "true" // as in <button disabled>
+		}
+		if c.Type == settings.TypeURL && c.regex == nil && strings.HasSuffix(c.source.attribute, "srcset") {
+			text = writer.LastInSrcset(text)
 		}
 		if c.Type == "" && c.regex == nil {
 			text = d.attributeText(c.source.attribute, text)
@@ -153,6 +161,9 @@ func (d *document) elementText(c *column, n *html.Node) string {
 
 // addressOf returns an element's link or picture. Its text counts only if that is a whole URL, since any word is a relative one.
 func addressOf(n *html.Node) string {
+	if n.DataAtom == atom.Img {
+		return cmp.Or(writer.ImageSource(n), attributeOf(n, "src")) // a lone placeholder is counted as not of the type
+	}
 	if address := cmp.Or(attributeOf(n, "href"), attributeOf(n, "src")); address != "" {
 		return address
 	}

@@ -94,9 +94,12 @@ func (d *document) readTables(tables []*table, whole match, result *Result) {
 			found = slices.Collect(d.rowsOf(t, whole))
 		}
 		rows, columns := d.readRows(t, found)
-		d.counts = append(d.counts, status.SelectorCounts{
-			Part: status.PartRows, Table: t.name, Tried: 1, Matched: int64(min(1, len(found))), Rows: int64(len(rows)),
-		})
+		counts := status.SelectorCounts{Part: status.PartRows, Table: t.name, Tried: 1, Matched: int64(min(1, len(found))), Rows: int64(len(rows))}
+		// An answer that several tables read may be meant for another of them.
+		if len(found) == 0 && t.lacksList(whole) && (len(tables) == 1 || t.expects(d.URL)) {
+			counts.EndedEarly, counts.EndedEarlyExample = 1, d.example(string(d.HTML))
+		}
+		d.counts = append(d.counts, counts)
 		if len(found) == 0 { // this ends the paging too
 			continue
 		}
@@ -168,6 +171,9 @@ func (d *document) nextPage(t *table, whole match) (_ Next, ok bool) {
 			break
 		}
 		if t.param != "" && (kind == jsondoc.String || kind == jsondoc.Number) {
+			if queryOf(d.URL).Get(t.param) == text {
+				counts.EndedEarly, counts.EndedEarlyExample = 1, d.URL
+			}
 			return Next{Param: t.param, Value: text}, true
 		}
 		if url, isWeb := d.resolve(text); t.param == "" && kind == jsondoc.String && isWeb {

@@ -77,7 +77,7 @@ func TestColumns(t *testing.T) {
 		`css = ".spaced", type = "number"`:                            `12.99`,
 		`css = "[itemprop=price]", type = "number"`:                   `12.5`,
 		`css = "img", attribute = "data-src", type = "url"`:           `"http://h/i.jpg"`,
-		`css = "img", type = "url"`:                                   `null`,
+		`css = "img", type = "url"`:                                   `"http://h/i.jpg"`,
 		`css = "h2", type = "url"`:                                    `"http://h/more#top"`,
 		`css = "a", attribute = "href"`:                               `"http://h/more#top"`,
 		`css = "button", attribute = "disabled", type = "bool"`:       `true`,
@@ -205,5 +205,13 @@ func TestEachSelectorInFollowIsCounted(t *testing.T) {
 	want := []status.SelectorCounts{keyCounts(`"li.product" in extract.follow`, true), keyCounts(`"a.nxet" in extract.follow`, false)}
 	if err != nil || !slices.Equal(result.Selectors, want) {
 		t.Errorf("got %+v, %v", result.Selectors, err)
+	}
+}
+
+func TestAURLColumnFindsALazyPicture(t *testing.T) {
+	const page = `<img id=a src="data:,x" data-src="//h/a.jpg"><img id=b src="//h/b.jpg"><img id=c src=spacer.gif data-srcset="//h/1.jpg 1x, //h/2.jpg 2x">`
+	rows, _ := readTable(t, `columns = [{name = "all", css = "img", type = "url", all = true}, {name = "set", css = "#c", attribute = "data-srcset", type = "url"}]`, page)
+	if want := `{"all":["//h/a.jpg","//h/b.jpg","//h/2.jpg"],"set":"//h/2.jpg"}`; strings.ReplaceAll(rows, urls.Split(here).Scheme+":", "") != want {
+		t.Errorf("got %s", rows)
 	}
 }

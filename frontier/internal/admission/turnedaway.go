@@ -71,7 +71,8 @@ func (a *Admission) turnAway(p *Partition, e *queue.Entry, n name, u urls.Parts,
 func (a *Admission) keep(p *Partition, e *queue.Entry, u urls.Parts) {
 	a.commit.Grow(p.state, p.turnedAway.lane.Push(e))
 	a.countVerdict(p, e, 1)
-	if e.Verdict&dequeued == 0 && refusalOf(e) != scope.None {
+	// Counting /shop/?add-to-cart=1 for its folder would suggest that the shop's pages were skipped.
+	if why := refusalOf(e); e.Verdict&dequeued == 0 && why != scope.None && why != scope.LogsOut && why != scope.AddsToCart {
 		p.turnedAway.destinations.count(e, u)
 	}
 }

@@ -21,9 +21,9 @@ func isSpacer(img *html.Node) bool {
 	return isTiny("width") || isTiny("height")
 }
 
-// imageSource returns the address of the picture that a reader sees, or "". A page that
+// ImageSource returns the address of the picture that a reader sees, or "". A page that
 // loads images late keeps it in another attribute, and puts a placeholder in src.
-func imageSource(img *html.Node) string {
+func ImageSource(img *html.Node) string {
 	for _, key := range [...]string{"data-src", "data-lazy-src", "data-original", "data-lazy", "data-srcset", "data-lazy-srcset", "src", "srcset"} {
 		if address := addressIn(img, key); address != "" {
 			return address
@@ -46,8 +46,7 @@ func imageSource(img *html.Node) string {
 	return ""
 }
 
-// addressIn returns the address in an attribute, or the last one of a srcset, which is
-// usually the largest. It returns "" for a data URL.
+// addressIn returns the address in an attribute, or the last one of a srcset. It returns "" for a data URL.
 func addressIn(n *html.Node, key string) string {
 	value := strings.TrimSpace(attribute(n, key))
 	if strings.HasPrefix(value, "data:") || value == "true" {
@@ -56,7 +55,11 @@ func addressIn(n *html.Node, key string) string {
 	if !strings.HasSuffix(key, "srcset") {
 		return value
 	}
-	var address string
+	return LastInSrcset(value)
+}
+
+// LastInSrcset returns the last address in the value of a srcset, which is usually the largest picture.
+func LastInSrcset(value string) (address string) {
 	isAddress := true
 	for word := range strings.FieldsSeq(value) {
 		if isAddress {

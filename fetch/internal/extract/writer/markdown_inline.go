@@ -208,7 +208,7 @@ func (w *markdownWriter) image(img *html.Node) {
 		w.words(emoji)
 		return
 	}
-	source, alt := imageSource(img), oneLine(attribute(img, "alt"))
+	source, alt := ImageSource(img), oneLine(attribute(img, "alt"))
 	if w.inline.inCode || isForDarkTheme(img) || isSpacer(img) && source == attribute(img, "src") || alt == "" && img.Parent.DataAtom == atom.Button {
 		return
 	}
