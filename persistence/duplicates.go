@@ -59,7 +59,7 @@ func (d *deduplicator) take(r *storage.Record, f *file, ops storage.Ops) (storag
 	return ops, nil
 }
 
-// find returns nil for a payload that was never stored, or whose file has gone: it may be lost.
+// find returns nil for a payload that was never stored, or whose file has gone or was cut: it may be lost.
 func (d *deduplicator) find(digest string) (*storedPayload, error) {
 	if stored := d.added[digest]; stored != nil {
 		return stored, nil
@@ -97,10 +97,19 @@ func (d *deduplicator) replace(r *storage.Record, c *wire.Capture, original warc
 	return err
 }
 
-// hasFile reports whether an output file is still in the folder, or has been uploaded.
+// hasFile reports whether an output file is open, uploaded, or in the folder with the size that it was sealed with.
+// A file that the user has declared lost may still be in the folder, but is not in the catalog.
 func (o *output) hasFile(name string) bool {
-	if _, err := os.Lstat(filepath.Join(o.dir, name)); err == nil {
+	if slices.ContainsFunc(o.files, func(f *file) bool { return f.Name == name }) {
 		return true
 	}
-	return slices.ContainsFunc(o.sealed, func(e catalogEntry) bool { return e.Name == name && e.listed()[0].Uploaded != "" })
+	i := slices.IndexFunc(o.sealed, func(e catalogEntry) bool { return e.Name == name })
+	if i < 0 {
+		return false
+	}
+	if o.sealed[i].Uploaded != "" {
+		return true
+	}
+	info, err := os.Stat(filepath.Join(o.dir, name))
+	return err == nil && info.Size() == o.sealed[i].Length
 }
