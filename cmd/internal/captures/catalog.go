@@ -7,10 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net/http"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
+	"github.com/troupe-crawler/troupe/internal/coding"
 	"github.com/troupe-crawler/troupe/internal/disksort"
 )
 
@@ -158,6 +161,31 @@ func (c *Catalog) Original(capture *Capture) (*Capture, error) {
 	return capture, nil
 }
 
+// Served is an answer as a browser had it. The head and the body of a revisit are in different records, and
+// a duplicate's head may give the same bytes another type or content coding than its original's head does.
+type Served struct {
+	Head *Capture // never a 304
+	Body *Capture // never a revisit
+}
+
+// Served returns the answer of the last capture in history, which is a start of what [Catalog.Each] gave.
+// It reports false if the catalog does not have the original.
+func (c *Catalog) Served(history []Capture) (_ Served, found bool, _ error) {
+	last := &history[len(history)-1]
+	original, err := c.Original(last)
+	if original == nil {
+		return Served{}, false, err
+	}
+	// A 304 confirms the URL's last answer with that payload. Only that answer's head is sure to be of this URL.
+	for i := range slices.Backward(history) {
+		head := &history[i]
+		if head.Status != http.StatusNotModified && (head == last || head.Place == original.Place || head.RefersTo == original.ID) {
+			return Served{head, original}, true, nil
+		}
+	}
+	return Served{original, original}, true, nil
+}
+
 // Read calls use with the capture at a place, and with its message, of which the head has been read.
 func (c *Catalog) Read(at outputs.Place, use func(*Capture, *Message) error) error {
 	return c.records.Read(at, func(r outputs.Record) error {
@@ -167,12 +195,12 @@ func (c *Catalog) Read(at outputs.Place, use func(*Capture, *Message) error) err
 	})
 }
 
-// CopyBody writes the decoded body of the capture at a place to w. bodyErr says that the server sent
+// CopyBody writes the body of the capture at a place to w, with codings undone. bodyErr says that the server sent
 // a body that cannot be decoded, of which w has the start. err is any other fault.
-func (c *Catalog) CopyBody(w io.Writer, at outputs.Place) (bodyErr, err error) {
+func (c *Catalog) CopyBody(w io.Writer, at outputs.Place, codings []coding.Coding) (bodyErr, err error) {
 	err = c.Read(at, func(_ *Capture, m *Message) error {
 		var body io.Reader
-		if body, bodyErr = m.Decoded(); bodyErr != nil {
+		if body, bodyErr = m.Decoded(codings); bodyErr != nil {
 			return nil
 		}
 		_, err := io.Copy(w, &untilError{body, &bodyErr})

@@ -81,9 +81,9 @@ func (m *Message) Unframed(stored io.Reader) io.Reader {
 	return &unframer{&m.framed, m.Head.Framer(http.MethodGet)}
 }
 
-// Decoded reads the body as a browser would save it.
-func (m *Message) Decoded() (io.Reader, error) {
-	return m.decoder.Open(m.Unframed(m.Stored()), coding.Parse(nil, m.Head.Encodings), maxDecoded)
+// Decoded reads the body as a browser would save it, if it came with those content codings.
+func (m *Message) Decoded(codings []coding.Coding) (io.Reader, error) {
+	return m.decoder.Open(m.Unframed(m.Stored()), codings, maxDecoded)
 }
 
 type unframer struct {

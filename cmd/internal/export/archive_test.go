@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -110,6 +111,28 @@ func TestAWACZOfAnOlderReleasesRecordsReplays(t *testing.T) {
 	entries, err = exportWACZ(t, second)
 	if got := replayed(t, entries); err == nil || !strings.Contains(err.Error(), "original of 5 revisits") || len(got) != 1 {
 		t.Errorf("without the first file: got %v and %q", err, got)
+	}
+}
+
+func TestADuplicateHasTheTypeAndCodingOfItsOwnURL(t *testing.T) {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = w.Write([]byte("words")) // into memory
+	_ = w.Close()
+	download := outputstest.Answer("http://a.test/a.txt.gz", "application/gzip", packed.String())
+	duplicate := outputstest.Exchange{URL: "http://a.test/a.txt", Second: 1, Head: "200 OK\nContent-Type: text/plain\nContent-Encoding: gzip", Original: &download}
+	notModified := outputstest.Exchange{URL: duplicate.URL, Second: 2, Head: "304 Not Modified", Original: &download}
+	for _, exchanges := range [][]outputstest.Exchange{{download, duplicate}, {download, duplicate, notModified}} {
+		dir, out := outputstest.WriteWARC(t, "1.warc.gz", exchanges...), t.TempDir()
+		err := Run(t.Context(), Options{Dirs: []string{dir}, Format: Mirror, Out: out})
+		if text, _ := os.ReadFile(filepath.Join(out, "a.test", "a.txt")); err != nil || string(text) != "words" {
+			t.Errorf("the mirror has %q: %v", text, err)
+		}
+		entries, err := exportWACZ(t, dir)
+		if got := replayed(t, entries); err != nil || !strings.HasSuffix(got[0], "response 200 words") ||
+			!bytes.Contains(entries["indexes/index.cdxj"], []byte(`a.txt","mime":"text/plain"`)) {
+			t.Errorf("the WACZ has %q: %v", got, err)
+		}
 	}
 }
 

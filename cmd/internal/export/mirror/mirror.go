@@ -81,15 +81,15 @@ func (w *writer) write(f *file) error {
 	var bodyErr error
 	err := w.create(f.name, func(out io.Writer) (err error) {
 		if !captures.IsHTML(f.mediaType) && f.mediaType != cssType {
-			bodyErr, err = w.site.catalog.CopyBody(out, f.place)
+			bodyErr, err = w.site.catalog.CopyBody(out, f.place, f.codings)
 			return err
 		}
 		w.body.Reset()
-		bodyErr, err = w.site.catalog.CopyBody(boundedWriter{&w.body}, f.place)
+		bodyErr, err = w.site.catalog.CopyBody(boundedWriter{&w.body}, f.place, f.codings)
 		switch {
 		case errors.Is(err, errTooLarge):
 			w.site.leftOut.add(tooLarge, f.url)
-			bodyErr, err = w.site.catalog.CopyBody(out, f.place)
+			bodyErr, err = w.site.catalog.CopyBody(out, f.place, f.codings)
 		case err != nil:
 		case f.mediaType == cssType:
 			_, err = io.WriteString(out, rewriteStyleSheet(w.site, f, w.body.Bytes()))

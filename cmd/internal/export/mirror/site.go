@@ -14,6 +14,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/cmd/internal/captures"
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
+	"github.com/troupe-crawler/troupe/internal/coding"
 	"github.com/troupe-crawler/troupe/internal/contenttype"
 	"github.com/troupe-crawler/troupe/internal/rendering"
 	"github.com/troupe-crawler/troupe/internal/urls"
@@ -32,6 +33,7 @@ type site struct {
 type file struct {
 	url, name          string
 	place              outputs.Place // of the record with the body
+	codings            []coding.Coding
 	mediaType, charset string
 	digest             string
 	firstFetched       time.Time
@@ -72,7 +74,7 @@ func (s *site) choose(ctx context.Context, o Options) error {
 
 func (s *site) chooseFrom(history []captures.Capture) error {
 	url := history[0].URL
-	for _, c := range slices.Backward(history) {
+	for i, c := range slices.Backward(history) {
 		if c.Failed() {
 			continue
 		}
@@ -80,19 +82,19 @@ func (s *site) chooseFrom(history []captures.Capture) error {
 			s.addRedirect(url, c.Location)
 			return nil
 		}
-		original, err := s.catalog.Original(&c)
+		served, found, err := s.catalog.Served(history[:i+1])
 		switch {
 		case err != nil:
 			return err
-		case original == nil:
+		case !found:
 			s.leftOut.add(noOriginal, url)
-		case original.IsRedirect():
-			s.addRedirect(url, original.Location)
-		case original.Status/100 != 2 || c.Status >= http.StatusBadRequest:
-		case original.Cut != "" && !captures.IsHTML(original.MediaType()):
+		case served.Head.IsRedirect():
+			s.addRedirect(url, served.Head.Location)
+		case served.Head.Status/100 != 2:
+		case served.Body.Cut != "" && !captures.IsHTML(served.Head.MediaType()):
 			s.leftOut.add(cutFile, url)
 		default:
-			return s.addFile(&c, original, history[0].Date)
+			return s.addFile(url, served, history[0].Date)
 		}
 		return nil
 	}
@@ -110,24 +112,20 @@ func (s *site) addRedirect(from string, location []byte) {
 	}
 }
 
-func (s *site) addFile(c, original *captures.Capture, firstFetched time.Time) error {
-	typed := c // a duplicate may have another type than its original
-	if c.Status == http.StatusNotModified {
-		typed = original
-	}
+func (s *site) addFile(url string, served captures.Served, firstFetched time.Time) error {
 	f := &file{
-		url: c.URL, place: original.Place, digest: original.Digest, firstFetched: firstFetched,
-		mediaType: typed.MediaType(), charset: contenttype.Charset(typed.ContentType),
+		url: url, place: served.Body.Place, digest: served.Body.Digest, firstFetched: firstFetched,
+		codings: served.Head.Codings, mediaType: served.Head.MediaType(), charset: contenttype.Charset(served.Head.ContentType),
 	}
-	s.files[c.URL] = f
-	if original.Cut != "" {
-		s.leftOut.add(cutPage, c.URL)
+	s.files[url] = f
+	if served.Body.Cut != "" {
+		s.leftOut.add(cutPage, url)
 	}
 	if f.mediaType != "" {
 		return nil
 	}
 	return s.catalog.Read(f.place, func(_ *captures.Capture, m *captures.Message) error {
-		if body, err := m.Decoded(); err == nil { // writing the file reports a body that cannot be decoded
+		if body, err := m.Decoded(f.codings); err == nil { // writing the file reports a body that cannot be decoded
 			start, _ := io.ReadAll(io.LimitReader(body, 512))
 			f.mediaType, _, _ = strings.Cut(http.DetectContentType(start), ";")
 		}

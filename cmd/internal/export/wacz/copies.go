@@ -40,7 +40,7 @@ func newCopies(p *packer, catalog *captures.Catalog, warcs map[string]int64) *co
 }
 
 // add writes the copy of c, and returns it as a capture.
-func (w *copies) add(c, original *captures.Capture) (*captures.Capture, error) {
+func (w *copies) add(c *captures.Capture, served captures.Served) (*captures.Capture, error) {
 	if w.entry == nil {
 		if err := w.begin(); err != nil {
 			return nil, err
@@ -49,22 +49,23 @@ func (w *copies) add(c, original *captures.Capture) (*captures.Capture, error) {
 	// A record's header has its length and digest, so the body is decoded twice. A body that cannot
 	// be decoded is copied as far as it can, which is what a browser would have shown.
 	body := &entry{out: io.Discard, sum: sha1.New()}
-	if _, err := w.catalog.CopyBody(body, original.Place); err != nil {
+	if _, err := w.catalog.CopyBody(body, served.Body.Place, served.Head.Codings); err != nil {
 		return nil, err
 	}
-	head, err := w.headOf(original, body.size)
+	head, err := w.headOf(served.Head, body.size)
 	if err != nil {
 		return nil, err
 	}
-	copied := *original
+	copied := *served.Head
+	copied.Type = captures.Response
 	copied.ID, copied.Request, copied.Digest = c.ID, c.Request, warc.Digest(body.sum.Sum(nil))
 	fields := fmt.Sprintf("WARC-Target-URI: %s\r\nWARC-Payload-Digest: %s\r\nContent-Type: application/http;msgtype=response\r\n", c.URL, copied.Digest)
-	if original.Cut != "" {
-		fields += "WARC-Truncated: " + original.Cut + "\r\n"
+	if served.Body.Cut != "" {
+		fields += "WARC-Truncated: " + served.Body.Cut + "\r\n"
 	}
 	copied.Place, err = w.write(captures.Response, c.Date, fields, int64(len(head))+body.size, func(out io.Writer) error {
 		_, headErr := out.Write(head)
-		_, err := w.catalog.CopyBody(out, original.Place)
+		_, err := w.catalog.CopyBody(out, served.Body.Place, served.Head.Codings)
 		return cmp.Or(headErr, err)
 	})
 	return &copied, err
@@ -82,11 +83,11 @@ func (w *copies) begin() error {
 	return err
 }
 
-// headOf returns the original's head, for a body of that size without framing or coding.
-func (w *copies) headOf(original *captures.Capture, size int64) ([]byte, error) {
+// headOf returns a capture's head, for a body of that size without framing or coding.
+func (w *copies) headOf(c *captures.Capture, size int64) ([]byte, error) {
 	var head bytes.Buffer
-	fmt.Fprintf(&head, "HTTP/1.1 %d %s\r\n", original.Status, http.StatusText(original.Status))
-	err := w.catalog.Read(original.Place, func(_ *captures.Capture, m *captures.Message) error {
+	fmt.Fprintf(&head, "HTTP/1.1 %d %s\r\n", c.Status, http.StatusText(c.Status))
+	err := w.catalog.Read(c.Place, func(_ *captures.Capture, m *captures.Message) error {
 		for name, value := range m.Head.Fields() {
 			if !slices.Contains([]string{"content-length", "content-encoding", "transfer-encoding"}, strings.ToLower(string(name))) {
 				fmt.Fprintf(&head, "%s: %s\r\n", name, value)

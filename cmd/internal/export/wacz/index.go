@@ -41,11 +41,12 @@ func (x *index) addHistory(history []captures.Capture) error {
 	var shown outputs.Place // where the body of the last line is
 	for i := range history {
 		c, later := &history[i], history[i+1:]
-		original, err := x.catalog.Original(c)
+		served, found, err := x.catalog.Served(history[:i+1])
+		original := served.Body
 		switch {
 		case err != nil:
 			return err
-		case original == nil:
+		case !found:
 			x.orphans = Orphans{x.orphans.Count + 1, cmp.Or(x.orphans.FirstURL, c.URL)}
 			continue
 		case replaysAsStored(c, original):
@@ -53,7 +54,7 @@ func (x *index) addHistory(history []captures.Capture) error {
 		case c.Type == captures.Revisit && len(later) > 0 && later[0].RefersTo == c.RefersTo, len(later) == 0 && shown == original.Place:
 			continue
 		default:
-			if c, err = x.copies.add(c, original); err == nil {
+			if c, err = x.copies.add(c, served); err == nil {
 				err = x.addLine(c, c.Digest)
 			}
 		}
