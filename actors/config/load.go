@@ -58,6 +58,9 @@ func read(path string) (Config, *Error) {
 	if meta.IsDefined("admin", "listen") {
 		settings.LetMove(&c.Admin, false)
 	}
+	if meta.IsDefined("fetch", "timeout") {
+		settings.ChooseTimeout(&c.Fetch)
+	}
 	if meta.IsDefined("cluster", "permit") {
 		settings.ChoosePermit(&c.Cluster)
 	}

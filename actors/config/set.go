@@ -24,6 +24,9 @@ func Set(c *Config, key, value string) error {
 	if key == "admin.listen" || key == "admin" && c.Admin.Listen != Default().Admin.Listen {
 		settings.LetMove(&c.Admin, false)
 	}
+	if key == "fetch.timeout" {
+		settings.ChooseTimeout(&c.Fetch)
+	}
 	if key == "cluster.permit" {
 		settings.ChoosePermit(&c.Cluster)
 	}

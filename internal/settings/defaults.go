@@ -27,6 +27,13 @@ func MinRate(f Fetch) Size {
 	return 50 * kb
 }
 
+// ChooseTimeout notes that the user has set f.Timeout, which [MinRate] cannot tell if the value is the default.
+func ChooseTimeout(f *Fetch) {
+	if f.MinRate == nil && f.Timeout == defaultTimeout {
+		f.MinRate = new(Size)
+	}
+}
+
 // Default returns the settings of a run without a file.
 func Default() Config {
 	const admin = "127.0.0.1:9464"

@@ -72,7 +72,7 @@ type Politeness struct {
 type Fetch struct {
 	UserAgent      string        `toml:"user_agent" doc:"The User-Agent header. Its first word, or the crawler that it names after Mozilla, is the name in robots.txt."`
 	Timeout        time.Duration `toml:"timeout" doc:"The time limit for one request, to the end of its answer."`
-	MinRate        *Size         `toml:"min_rate" doc:"A download that declares its length may outlast the timeout while it averages this many bytes a second; 0 never lets it. The default is 50kB, or 0 if you change the timeout."`
+	MinRate        *Size         `toml:"min_rate" doc:"A download that declares its length may outlast the timeout while it averages this many bytes a second; 0 never lets it. The default is 50kB, or 0 if you set the timeout."`
 	IdleTimeout    time.Duration `toml:"idle_timeout" doc:"The longest wait without receiving any data."`
 	Retries        int           `toml:"retries" doc:"How many times to retry after 408, 429, 5xx or a network error."`
 	RetryWait      time.Duration `toml:"retry_wait" doc:"The wait after a failure. It doubles with each failure in a row."`

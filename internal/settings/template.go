@@ -33,7 +33,7 @@ func writeTable(b *strings.Builder, table reflect.Value, parent string, off bool
 		if example != "" {
 			value = example
 		}
-		fmt.Fprintf(b, "## %s\n%s%s = %s\n", f.Doc, mark(off || example != "" || isComputed(key)), f.Name, value)
+		fmt.Fprintf(b, "## %s\n%s%s = %s\n", f.Doc, mark(off || example != "" || mattersIfSet(key)), f.Name, value)
 	}
 	for _, f := range fields {
 		key := JoinKey(parent, f.Name)
@@ -54,10 +54,10 @@ func writeTable(b *strings.Builder, table reflect.Value, parent string, off bool
 // isSection reports whether f is a map whose keys the user chooses, written under its own heading.
 func isSection(parent string, f Key) bool { return parent == "extract" && f.Name == "fields" }
 
-// isComputed reports whether a key's default depends on the machine or the release,
-// so that writing the default into the file would change the behaviour.
-func isComputed(key string) bool {
-	return key == "admin.listen" || key == "workers.count" || key == "fetch.user_agent"
+// mattersIfSet reports whether writing a key's default into the file would change the behaviour:
+// the default depends on the machine or the release, or another key's default depends on the key being set.
+func mattersIfSet(key string) bool {
+	return key == "admin.listen" || key == "workers.count" || key == "fetch.user_agent" || key == "fetch.timeout"
 }
 
 func mark(comment bool) string {
