@@ -183,7 +183,8 @@ func (x *exchange) prepare() error {
 	if err != nil {
 		return err
 	}
-	x.request.unconditional = x.hasNewRenderMode()
+	// A 304 is archived as a revisit, which needs an original.
+	x.request.unconditional = x.hasNewRenderMode() || x.job.archive && lease.Last.GetStoredAt() == 0
 	return x.request.build(lease, task, f.hosts)
 }
 
@@ -282,6 +283,9 @@ func (x *exchange) record(policy *bodyPolicy) error {
 	}
 	x.result.Visit.RenderMode = x.renderMode()
 	if !x.job.archive {
+		if !x.result.Unchanged {
+			x.result.Visit.StoredAt = 0 // no record has this payload
+		}
 		return nil
 	}
 	if x.resumption.asked && x.response.head.Status == http.StatusOK { // the record has the whole body

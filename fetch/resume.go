@@ -33,8 +33,9 @@ type resumption struct {
 	restarted bool     // the server has sent the body from its start instead
 }
 
-// partialKey tells apart two tasks for one URL, whose headers may differ.
-func (x *exchange) partialKey() string { return x.request.url + " " + string(x.job.lease.Task) }
+// partialKey tells apart two tasks for one URL, whose headers may differ. It has the lease's URL,
+// since a hook may give each request another query, and a download would then start again for ever.
+func (x *exchange) partialKey() string { return x.job.lease.Url + " " + string(x.job.lease.Task) }
 
 // askForRest makes the request go on with a partial download, if this node has one.
 func (x *exchange) askForRest() {
@@ -76,22 +77,40 @@ func (x *exchange) readAnswer() (bodyPolicy, error) {
 	early := bytes.Clone(piece.body.Pending())
 	x.response, x.resumption.before = p.response, p.response.size
 	whole := &x.response
-	whole.source = &http1.Payload{Framer: piece.head.Framer(http.MethodGet), Body: io.MultiReader(bytes.NewReader(early), piece.source)}
-	whole.sourceErr, whole.cut, whole.progress, whole.received = nil, "", piece.progress, piece.received-int64(len(early))
+	rest := &http1.Payload{Framer: piece.head.Framer(http.MethodGet), Body: io.MultiReader(bytes.NewReader(early), piece.source)}
+	whole.source, whole.sourceErr, whole.cut, whole.progress, whole.received = rest, nil, "", piece.progress, piece.received-int64(len(early))
 	whole.head.KeepAlive = false // the piece may have framing left to read
 	x.result.Status, x.result.ContentType = http.StatusOK, p.contentType
 	x.allowMinRate(&p.policy)
-	return p.policy, x.endBody(&p.policy, whole.readBody(&p.policy))
+	err := whole.readBody(&p.policy)
+	if err == nil && (len(whole.body.Pending()) > 0 || hasMore(rest)) {
+		err = errBadRange // a piece that is longer than its Content-Range does not start where that says
+	}
+	return p.policy, x.endBody(&p.policy, err)
+}
+
+// hasMore reads one byte, and reports whether there was any.
+func hasMore(r io.Reader) bool {
+	n, _ := r.Read(make([]byte, 1)) // an error after the last byte takes nothing from the body
+	return n > 0
 }
 
 // continues reports whether the head of a 206 announces the bytes that follow those of whole.
 func continues(piece *http1.Head, whole *response) bool {
 	var first, last, total int64
 	_, err := fmt.Sscanf(strings.ToLower(field(piece, "Content-Range")), "bytes %d-%d/%d", &first, &last, &total)
+	framer := piece.Framer(http.MethodGet)
+	declared := framer.Promised() // 0 without a Content-Length
+	return err == nil && first == whole.size && first <= last && last < total && total == whole.size+whole.framer.Promised() &&
+		(declared == 0 || declared == last-first+1) && isSameVersion(piece, &whole.head)
+}
+
+// isSameVersion compares the validators of two answers, since some servers and proxies ignore If-Range.
+func isSameVersion(piece, whole *http1.Head) bool {
 	agree := func(a, b []byte) bool { return len(a) == 0 || len(b) == 0 || bytes.Equal(a, b) }
-	return err == nil && first == whole.size && total == whole.size+whole.framer.Promised() &&
-		agree(piece.ETag, whole.head.ETag) && (hasStrongETag(&whole.head) || agree(piece.LastModified, whole.head.LastModified)) &&
-		slices.EqualFunc(piece.Encodings, whole.head.Encodings, bytes.EqualFold)
+	// Servers that share an ETag may each have another time for their copy of the file.
+	return agree(piece.ETag, whole.ETag) && (hasStrongETag(piece) && hasStrongETag(whole) || agree(piece.LastModified, whole.LastModified)) &&
+		slices.EqualFunc(piece.Encodings, whole.Encodings, bytes.EqualFold)
 }
 
 func field(head *http1.Head, name string) string {
@@ -107,6 +126,17 @@ func hasStrongETag(head *http1.Head) bool {
 	return len(head.ETag) > 0 && !bytes.HasPrefix(head.ETag, []byte("W/"))
 }
 
+// hasStrongDate reports whether Last-Modified names one version (RFC 9110, 8.8.2.2). A file that was
+// sent in the second in which it changed may have changed again in that second.
+func hasStrongDate(head *http1.Head) bool {
+	sent, err := http.ParseTime(string(head.Date))
+	if err != nil {
+		sent = time.Now()
+	}
+	modified, err := http.ParseTime(string(head.LastModified))
+	return err == nil && sent.Sub(modified) >= time.Second
+}
+
 // rangeValidator returns the If-Range for the rest of a broken body, or "" if the rest cannot be asked for safely.
 func (r *response) rangeValidator() string {
 	head := &r.head
@@ -114,9 +144,11 @@ func (r *response) rangeValidator() string {
 		r.size+r.framer.Promised() < minResumableSize || strings.EqualFold(field(head, "Accept-Ranges"), "none") {
 		return ""
 	}
-	validator := header{Name: "If-Range", Value: string(head.LastModified)}
+	validator := header{Name: "If-Range"}
 	if hasStrongETag(head) {
 		validator.Value = string(head.ETag)
+	} else if hasStrongDate(head) {
+		validator.Value = string(head.LastModified)
 	}
 	if validator.Check() != nil {
 		return ""

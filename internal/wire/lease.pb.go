@@ -314,7 +314,7 @@ type Visit struct {
 	Etag          []byte                 `protobuf:"bytes,1,opt,name=etag,proto3" json:"etag,omitempty"`
 	LastModified  []byte                 `protobuf:"bytes,2,opt,name=last_modified,json=lastModified,proto3" json:"last_modified,omitempty"`
 	Digest        string                 `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`                                    // "sha1:" and base 32, of the payload
-	StoredAt      int64                  `protobuf:"varint,4,opt,name=stored_at,json=storedAt,proto3" json:"stored_at,omitempty"`               // Unix nanoseconds: the WARC-Date of the record that holds that payload
+	StoredAt      int64                  `protobuf:"varint,4,opt,name=stored_at,json=storedAt,proto3" json:"stored_at,omitempty"`               // Unix nanoseconds: the WARC-Date of the record that holds that payload; 0 if none does
 	ContentDigest []byte                 `protobuf:"bytes,5,opt,name=content_digest,json=contentDigest,proto3" json:"content_digest,omitempty"` // of what was extracted; only with recrawl.compare = "content", or if rendered
 	Rendered      bool                   `protobuf:"varint,6,opt,name=rendered,proto3" json:"rendered,omitempty"`                               // the page went through a browser, so equal bytes do not mean equal content
 	RenderMode    string                 `protobuf:"bytes,7,opt,name=render_mode,json=renderMode,proto3" json:"render_mode,omitempty"`          // the render.mode that applied to the page; empty for off
