@@ -2,7 +2,10 @@ package coding
 
 import (
 	"bytes"
+	"compress/flate"
 	"compress/gzip"
+	"encoding/binary"
+	"hash/crc32"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -59,17 +62,28 @@ func TestGunzipAgreesWithTheLibrary(t *testing.T) {
 	}
 }
 
+// FuzzGunzip changes the deflate stream, and gives it the trailer that fits what the library makes
+// of it. With a trailer left to the fuzzer, nearly every input would only fail its checksum.
 func FuzzGunzip(f *testing.F) {
-	for level := range 3 {
-		f.Add(gzipAt(sample(rand.New(rand.NewPCG(1, 2)), 600*level), level, ""))
+	const headerSize, trailerSize, room = 10, 8, 1 << 16
+	header := gzipAt(nil, 0, "")[:headerSize:headerSize]
+	for i, level := range []int{gzip.NoCompression, gzip.HuffmanOnly, gzip.BestSpeed, gzip.BestCompression, gzip.BestCompression} {
+		member := gzipAt(sample(rand.New(rand.NewPCG(1, 2)), []int{20, 300, 600, 3000, 30}[i]), level, "")
+		f.Add(member[headerSize:len(member)-trailerSize], uint8(i))
 	}
-	f.Fuzz(func(t *testing.T, src []byte) {
-		dst := make([]byte, 4096)
-		size, ok := new(inflater).gunzip(dst, slices.Grow(slices.Clone(src), readAhead))
-		if r, err := gzip.NewReader(bytes.NewReader(src)); ok && err == nil {
-			if want, err := io.ReadAll(r); err == nil && !bytes.Equal(dst[:size], want) {
-				t.Errorf("got %q, want %q", dst[:size], want)
-			}
+	inflater, dst := new(inflater), make([]byte, room+256)
+	f.Fuzz(func(t *testing.T, stream []byte, spare uint8) {
+		unread := bytes.NewReader(stream)
+		want, err := io.ReadAll(io.LimitReader(flate.NewReader(unread), room))
+		if err == nil {
+			stream = stream[:len(stream)-unread.Len()]
+		}
+		src := binary.LittleEndian.AppendUint32(slices.Concat(header, stream), crc32.ChecksumIEEE(want))
+		src = slices.Grow(binary.LittleEndian.AppendUint32(src, uint32(len(want))), readAhead)
+		size, ok := inflater.gunzip(slices.Clip(dst[:len(want)+int(spare)]), src)
+		mustTake := err == nil && len(want) < room && len(stream) < maxBlocks // a block has more than eight bits
+		if ok && !bytes.Equal(dst[:size], want) || mustTake && !ok {
+			t.Errorf("got %q and %v, but the library gives %q and %v", dst[:size], ok, want, err)
 		}
 	})
 }
