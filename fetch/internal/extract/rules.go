@@ -153,5 +153,8 @@ func compile(key, selector string) (cascadia.Matcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %q is not a CSS selector: %w", key, selector, err)
 	}
+	for i := range group {
+		group[i] = boundBacktracking(group[i])
+	}
 	return group, nil
 }
