@@ -40,6 +40,8 @@ type Capture struct {
 	Digest   string `json:",omitempty"` // WARC-Payload-Digest
 	Cut      string `json:",omitempty"` // WARC-Truncated, of a response
 	RefersTo ID     `json:",omitzero"`  // of a revisit
+	// Unindexed says that the crawl gave the record no index line. Only [Load] sets it.
+	Unindexed bool `json:",omitempty"`
 
 	Status      int    // 200 for a resource; 0 if the record has no HTTP head
 	ContentType string `json:",omitempty"`

@@ -41,7 +41,10 @@ func Load(ctx context.Context, listing *outputs.Listing) (_ *Catalog, lengths ma
 	c, lengths := NewCatalog(listing), map[string]int64{}
 	for _, f := range listing.Files {
 		if err == nil && f.IsWARC() && listing.Named(f.Name) == f { // a copy in a second folder is left out
-			lengths[f.Name], err = c.AddFile(ctx, f, nil)
+			var index Observer
+			if index, err = readIndex(listing, f); err == nil {
+				lengths[f.Name], err = c.AddFile(ctx, f, index)
+			}
 		}
 	}
 	if err == nil && len(lengths) == 0 {

@@ -114,6 +114,24 @@ func TestAWACZOfAnOlderReleasesRecordsReplays(t *testing.T) {
 	}
 }
 
+func TestAWACZLeavesOutAnAnswerThatTheCrawlFetchedAgain(t *testing.T) {
+	loggedOut, inside := outputstest.Answer("http://a.test/", "text/plain", "log in"), outputstest.Answer("http://a.test/", "text/plain", "inside")
+	inside.Second = 1
+	dir := outputstest.WriteWARC(t, "1.warc.gz", loggedOut, inside)
+	entries, err := exportWACZ(t, dir)
+	lines := slices.Collect(strings.Lines(string(entries["indexes/index.cdxj"])))
+	if err != nil || len(lines) != 2 {
+		t.Fatalf("without the crawl's index: got %v and %q", err, lines)
+	}
+	if err := os.WriteFile(filepath.Join(dir, "1.cdxj"), []byte(strings.Replace(lines[1], "123 ", " ", 1)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	entries, err = exportWACZ(t, dir)
+	if got := replayed(t, entries); err != nil || !slices.Equal(got, []string{"/ 1 response 200 inside"}) {
+		t.Errorf("got %v and %q", err, got)
+	}
+}
+
 func TestADuplicateHasTheTypeAndCodingOfItsOwnURL(t *testing.T) {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)

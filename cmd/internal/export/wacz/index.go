@@ -77,7 +77,7 @@ func worthReplaying(history []captures.Capture) []captures.Capture {
 	}
 	var kept []captures.Capture
 	for i, c := range history {
-		if !c.Failed() && !isDetour(&c, history[i+1:]) {
+		if !c.Failed() && !isDetour(&c, history[i+1:]) && !wasReplaced(&c, history[i+1:]) {
 			kept = append(kept, c)
 		}
 	}
@@ -85,6 +85,12 @@ func worthReplaying(history []captures.Capture) []captures.Capture {
 		return append(kept, last)
 	}
 	return kept
+}
+
+// wasReplaced is true of an answer that the crawl threw away and fetched again, such as a page for a
+// visitor who is logged out. Only the lack of an index line shows that.
+func wasReplaced(c *captures.Capture, later []captures.Capture) bool {
+	return c.Unindexed && c.Type == captures.Response && slices.ContainsFunc(later, func(next captures.Capture) bool { return !next.Failed() })
 }
 
 // maxDetour is the longest time between two requests that count as tries of one visit.
