@@ -71,12 +71,20 @@ func queryOf(address string) url.Values {
 // lacksList reports whether a JSON answer has not even an empty list of rows: no $.items, if the rows are $.items[*].
 // Many APIs send their errors so, with the status 200.
 func (t *table) lacksList(answer match) bool {
-	if !t.readsJSON || t.rows == nil {
-		return false
-	}
+	return t.readsJSON && t.rows != nil && len(answer.json.Select(jsonpath.New(spec.Query(true, t.pathToList()...)))) == 0
+}
+
+// readsObjectAsList reports whether the rows are the members of the answer itself, as with $[*], and the answer is an object.
+// An API whose answers are arrays sends its errors so.
+func (t *table) readsObjectAsList(answer match) bool {
+	return t.readsJSON && t.rows != nil && !t.rows.namesOneValue() && len(t.pathToList()) == 0 && answer.json.IsObject()
+}
+
+// pathToList is the start of the rows' path that names one value.
+func (t *table) pathToList() []*spec.Segment {
 	segments := t.rows.path.Query().Segments()
 	if i := slices.IndexFunc(segments, func(s *spec.Segment) bool { return spec.Query(true, s).Singular() == nil }); i >= 0 {
-		segments = segments[:i]
+		return segments[:i]
 	}
-	return len(answer.json.Select(jsonpath.New(spec.Query(true, segments...)))) == 0
+	return segments
 }

@@ -94,9 +94,13 @@ func (d *document) readTables(tables []*table, whole match, result *Result) {
 			found = slices.Collect(d.rowsOf(t, whole))
 		}
 		rows, columns := d.readRows(t, found)
+		isError := t.readsObjectAsList(whole) && !slices.ContainsFunc(columns, func(c status.SelectorCounts) bool { return c.Matched > 0 })
+		if isError {
+			found, rows = nil, nil
+		}
 		counts := status.SelectorCounts{Part: status.PartRows, Table: t.name, Tried: 1, Matched: int64(min(1, len(found))), Rows: int64(len(rows))}
 		// An answer that several tables read may be meant for another of them.
-		if len(found) == 0 && t.lacksList(whole) && (len(tables) == 1 || t.expects(d.URL)) {
+		if len(found) == 0 && (isError || t.lacksList(whole)) && (len(tables) == 1 || t.expects(d.URL)) {
 			counts.EndedEarly, counts.EndedEarlyExample = 1, d.example(string(d.HTML))
 		}
 		d.counts = append(d.counts, counts)

@@ -178,6 +178,19 @@ func TestPagingEnds(t *testing.T) {
 	}
 }
 
+func TestAnErrorObjectIsNoListOfRows(t *testing.T) {
+	const keys = "rows = { json = '$[*]' }\ncolumns = [{ name = 'v', json = '$.v' }]"
+	for answer, want := range map[string]string{
+		`{"error": "try later", "detail": {"code": 7}}`: ``,
+		`{"id-1": {"v": 1}}`:                            `{"v":1}`,
+		`[{"other": 1}]`:                                `{"v":null}`,
+	} {
+		if rows, _ := readTable(t, keys, answer); rows != want {
+			t.Errorf("%s: got %s, want %s", answer, rows, want)
+		}
+	}
+}
+
 func TestCostlyTablesAreRefused(t *testing.T) {
 	deepHTML, deepJSON := strings.Repeat("<div>", 400)+strings.Repeat("<br>", 5000), strings.Repeat("[", 2000)+strings.Repeat("]", 2000)
 	for keys, body := range map[string]string{

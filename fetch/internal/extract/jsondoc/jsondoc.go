@@ -219,6 +219,12 @@ func (v Value) Elements() (_ []Value, isArray bool) {
 // IsNull reports whether v is null.
 func (v Value) IsNull() bool { return v.data == nil }
 
+// IsObject reports whether v is an object.
+func (v Value) IsObject() bool {
+	_, isObject := v.data.(map[string]any)
+	return isObject
+}
+
 // Member returns a member of an object, or null.
 func (v Value) Member(name string) Value {
 	members, _ := v.data.(map[string]any)
