@@ -30,8 +30,9 @@ import (
 const (
 	// DefaultLimit is the number of hosts in memory above which some become dormant.
 	DefaultLimit = 50_000
-	// readsAtOnce bounds the open reads of the sweeper, and those of the placer.
-	readsAtOnce = 4
+	// readsAtOnce bounds the open reads of the sweeper, and those of the placer. A read waits
+	// behind a commit, so on a slow disk this bounds how many hosts can return for each commit.
+	readsAtOnce = 16
 	// maxPending is the size of the open commit at which the sweeper and the placer wait
 	// for a flush, since hosts can leave only after one.
 	maxPending = 2 << 20
