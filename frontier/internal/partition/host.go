@@ -73,7 +73,7 @@ type Refusals struct {
 // Schedule is a host's place in the scheduler, which alone writes it.
 type Schedule struct {
 	WakeAt clock.Instant // its key in the heap
-	// ReturnedAt is when it last came back from the store, and the least WakeAt. So it goes behind the
+	// ReturnedAt is when it came into memory, if hosts may be dormant, and the least WakeAt. So it goes behind the
 	// hosts that were due by then, which would otherwise be pushed out of memory after one request each.
 	ReturnedAt clock.Instant
 	Index      int32 // its place in the heap, or -1

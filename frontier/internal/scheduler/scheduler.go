@@ -84,6 +84,9 @@ func (s *Scheduler) Host(p *partition.State, name string) *partition.Host {
 	if h == nil {
 		h = p.AddHost(strings.Clone(name))
 		s.configure(h)
+		if p.Dormancy.On {
+			h.Schedule.ReturnedAt = s.clock.Now()
+		}
 		if p.AdoptedAt != 0 {
 			// The last owner may have sent it a request, and died before it committed the host.
 			h.ReadyAt = p.AdoptedAt.Add(s.Delay(h))
