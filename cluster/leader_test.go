@@ -34,6 +34,7 @@ type testCluster struct {
 func newTestCluster(t *testing.T, backups int, nodes ...string) *testCluster {
 	c := &testCluster{t: t, now: time.Unix(1e9, 0), cfg: settings.Default(), up: nodes, files: map[string]settings.Shared{}}
 	c.cfg.Cluster.Size, c.cfg.Cluster.Backups = len(nodes), backups
+	c.cfg.Cluster.Heartbeat, c.cfg.Cluster.Permit = 500*time.Millisecond, 3*time.Second // the tests' timelines are written for these
 	c.elect(true)
 	c.runFor(time.Second)
 	return c

@@ -168,7 +168,7 @@ func TestMistakesNameFileKeyAndRemedy(t *testing.T) {
 		{inCluster + "join = ['a']", "cluster.join[1]", "a host and a port"},
 		{inCluster + "advertise = '0.0.0.0:1'", "cluster.advertise", "can connect to"},
 		{inCluster + "backups = 3", "cluster.backups", "leaves a runner"},
-		{inCluster + "permit = '1s'", "cluster.permit", "three times"},
+		{inCluster + "permit = '0.5s'", "cluster.permit", "three times"},
 		{inCluster + "worker_only = true", "cluster.join", "at least one runner"},
 		{"host = [{match = 'example.org/docs'}]", "host[1].match", "without a path"},
 		{"host = [{match = 'www.*.org'}]", "host[1].match", "*.example.org"},

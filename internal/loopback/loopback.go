@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/troupe-crawler/troupe/internal/settings"
 )
@@ -56,6 +57,7 @@ func Cluster(cfg settings.Config, dir string, nodes int) ([]settings.Config, err
 	}
 	cfg.Workers.Count = 1
 	cfg.Cluster.Size = nodes
+	cfg.Cluster.Permit = max(cfg.Cluster.Permit, 3*time.Second) // the nodes compete for the same cores
 	cfg.Cluster.SecretFile = filepath.Join(dir, "secret")
 	for i := range nodes {
 		cfg.Cluster.Join = append(cfg.Cluster.Join, fmt.Sprintf("127.0.0.1:%d", first+PortsPerNode*i))

@@ -60,6 +60,6 @@ func Default() Config {
 		Recrawl: Recrawl{MinInterval: time.Hour, MaxInterval: 720 * time.Hour, Compare: CompareBytes},
 		Admin:   Admin{Listen: admin, defaultListen: admin},
 		Log:     Log{Format: LogText, Level: LogInfo},
-		Cluster: Cluster{Size: 3, Heartbeat: 500 * time.Millisecond, Permit: defaultPermit, unsetPermit: defaultPermit},
+		Cluster: Cluster{Size: 3, Heartbeat: 250 * time.Millisecond, Permit: defaultPermit, unsetPermit: defaultPermit},
 	}
 }

@@ -96,6 +96,8 @@ func newLabAt(t *testing.T, size int, subnet, firstHost netip.Addr) *lab {
 		"politeness.delay": delay.String(), "politeness.latency_factor": 0,
 		"workers.count": 1, "output.formats": []string{"jsonl"}, "admin.listen": "127.0.0.1:0",
 		"cluster.size": size, "cluster.join": join, "cluster.secret_file": "secret",
+		// Twice the defaults, since dozens of nodes share the cores here. The benchmark measures the defaults.
+		"cluster.heartbeat": "500ms", "cluster.permit": "3s",
 	}
 	l.troupe("secret", "secret")
 	return l
