@@ -53,3 +53,26 @@ func TestOnlyWhatALostNodeHadNotUploadedIsFetchedAgainAndFirst(t *testing.T) {
 		}
 	}
 }
+
+// A busy crawl always has reads open, for its queues and its seen set.
+func TestWhatSeveralLostNodesHadNotUploadedIsQueuedWhileOtherReadsAreOpen(t *testing.T) {
+	pages := numbered("a/%d", 20)
+	r := newRig(t, nil, func(c *settings.Config) { c.Output.Upload, c.Crawl.Sitemaps = "s3://bucket", false }, pages...)
+	for _, node := range []string{"first", "second", "heir"} {
+		r.nodeID = node
+		r.crash()
+		if node != "heir" {
+			r.step(6)
+			r.comeToRest()
+		}
+	}
+	for range 100 {
+		r.reads.Add(nil)
+	}
+	r.reads.Take() // they never finish
+	r.Refetch(func(node string) bool { return node != "heir" })
+	r.comeToRest()
+	if queued := r.Totals().Counts.Queued; queued != int64(len(pages)) || len(r.Writers()) > 0 {
+		t.Errorf("%d of %d pages are queued, and the writers are %v", queued, len(pages), r.Writers())
+	}
+}

@@ -93,6 +93,7 @@ func (t Tally) Missing() (n int64) {
 
 // Notes has a sentence, with the remedy, for each writer whose outcomes are or may be missing.
 func (t Tally) Notes() (notes []string) {
+	var pending []string // the names of the nodes that went down with files to upload
 	for _, w := range t.Writers {
 		remedy := Remedy(w.Name, t.Cluster)
 		switch {
@@ -100,7 +101,7 @@ func (t Tally) Notes() (notes []string) {
 			notes = append(notes, UnrepeatedNote(w.UnrepeatedTasks, w.Name))
 		case w.Folder != Present && w.Covered == w.Written:
 			if w.Pending {
-				notes = append(notes, fmt.Sprintf("%s is down, and had not uploaded all of its output; unless it returns, the crawl fetches those pages again before it finishes", w.Name))
+				pending = append(pending, w.Name)
 			}
 		case w.Folder == Replaced:
 			notes = append(notes, fmt.Sprintf("%s missing, because %s came back with an empty folder; unless you have kept its old output, %s",
@@ -112,6 +113,11 @@ func (t Tally) Notes() (notes []string) {
 			notes = append(notes, fmt.Sprintf("%s only in the output of %s, which is down; if its folder is lost, %s",
 				Outcomes(w.Written-w.Covered), w.Name, remedy))
 		}
+	}
+	if len(pending) > 0 {
+		slices.Sort(pending)
+		notes = append(notes, english.WordSeries(slices.Compact(pending), "and")+
+			" went down with output that was not yet in the bucket; the crawl does not finish until those pages are uploaded or fetched again")
 	}
 	return notes
 }

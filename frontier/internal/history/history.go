@@ -51,6 +51,7 @@ type History struct {
 	partitions [model.Partitions]*Partition
 	packing    int // partitions whose packing is set
 	scanning   int // partitions that have a scan
+	scanReads  int // open reads of scans
 	buffer     []byte
 }
 

@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	scanStep    = 2000 // records with keys of their own in one read
-	scansAtOnce = 8    // no scan starts a read while this many reads of any kind are open
+	scanStep = 2000 // records with keys of their own in one read
+	// scansAtOnce is how many reads the scans may have open. Reads of other kinds do not count:
+	// a busy crawl always has many of those, and would never let a scan go on.
+	scansAtOnce = 16
 )
 
 // Visitor says what a scan looks for, and what to do with it.
@@ -82,13 +84,14 @@ func (h *History) AdvanceScans() {
 		return
 	}
 	for _, p := range &h.partitions {
-		if h.reads.Open() >= scansAtOnce || h.commit.Full() {
+		if h.scanReads >= scansAtOnce || h.commit.Full() {
 			return
 		}
 		if p == nil || p.scan == nil || p.scan.reading || p.state.Gate.Frozen || p.scan.afterCommit > h.commit.Flushed() {
 			continue
 		}
 		p.scan.reading = true
+		h.scanReads++
 		r := &scanRead{history: h, partition: p, step: step{partition: p.state.ID, wants: p.scan.visitor.Wants, position: p.scan.position}}
 		if p.state.Dormancy.On {
 			r.hosts = &partition.Lookup{State: p.state}
@@ -107,7 +110,10 @@ type step struct {
 
 func (s *step) Do(store storage.Reader) error {
 	if s.position.stage == stageKeys {
-		return s.readKeys(store)
+		// A read may wait behind a commit, so the one that ends the keys also takes the first segment.
+		if err := s.readKeys(store); err != nil || s.position.stage == stageKeys {
+			return err
+		}
 	}
 	return s.readSegment(store)
 }
@@ -177,6 +183,7 @@ func (r *scanRead) Do(store storage.Reader) error {
 }
 
 func (r *scanRead) Apply() {
+	r.history.scanReads--
 	s, running := r.partition.state, r.partition.scan
 	if s.Released {
 		return

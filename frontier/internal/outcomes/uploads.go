@@ -76,37 +76,62 @@ func isNews(w partition.Writer, through storage.Serial) bool {
 	return through > w.Uploads.Settled && (w.Pending() || w.Uploads.Covered < w.Outcomes)
 }
 
-// Refetch starts to queue again what a lost node had not uploaded. It does nothing while the
+// lostWriter is a writer whose pending outcomes a scan is queueing again.
+type lostWriter struct {
+	id, name   string
+	before     partition.WriterUploads // as the scan began
+	unrepeated int64
+}
+
+func (w *lostWriter) lacks(r *history.Record) bool {
+	return r.Writer == w.id && r.Node == w.name && r.Serial > w.before.Settled && r.Serial <= w.before.Latest
+}
+
+// Refetch starts to queue again what the lost nodes had not uploaded. It does nothing while the
 // partition's history is being scanned, so it is to be called again and again.
 func (c *Recorder) Refetch(s *partition.State, isLost func(node string) bool) {
-	i := slices.IndexFunc(s.Writers, func(w partition.Writer) bool { return w.Pending() && isLost(w.ID) })
-	if i < 0 || s.Gate.Frozen || c.History.IsScanning(s) {
+	if s.Gate.Frozen || c.History.IsScanning(s) {
 		return
 	}
-	id, name, before := s.Writers[i].ID, s.Writers[i].Name, *s.Writers[i].Uploads
-	var unrepeated int64
-	c.History.Scan(s, history.Visitor{
-		FromSegment: before.FromSegment,
-		Wants: func(r *history.Record) bool {
-			return r.Writer == id && r.Node == name && r.Serial > before.Settled && r.Serial <= before.Latest
-		},
+	var lost []*lostWriter
+	from := c.History.OpenSegment(s)
+	for _, w := range s.Writers {
+		if w.Pending() && isLost(w.ID) {
+			lost, from = append(lost, &lostWriter{id: w.ID, name: w.Name, before: *w.Uploads}), min(from, w.Uploads.FromSegment)
+		}
+	}
+	if len(lost) > 0 {
+		c.History.Scan(s, c.refetchVisitor(lost, from))
+	}
+}
+
+func (c *Recorder) refetchVisitor(lost []*lostWriter, fromSegment int64) history.Visitor {
+	writerOf := func(r *history.Record) int {
+		return slices.IndexFunc(lost, func(w *lostWriter) bool { return w.lacks(r) })
+	}
+	return history.Visitor{
+		FromSegment: fromSegment,
+		Wants:       func(r *history.Record) bool { return writerOf(r) >= 0 },
 		Visit: func(s *partition.State, r *history.Record) {
+			w := lost[writerOf(r)]
 			if r.Entry.Flags&queue.Sent != 0 {
-				unrepeated++
+				w.unrepeated++
 				return
 			}
 			c.requeueWith(s, r, queue.Redirected) // at the back of an endless crawl's queue it would wait for ever
-			uncount(s, id, name, 1)
+			uncount(s, w.id, w.name, 1)
 		},
 		Done: func(s *partition.State) {
-			uncount(s, id, name, unrepeated)
-			s.CountOutcomes(wire.UnrepeatedTasks, name, unrepeated)
-			if u := s.ChangeWriter(id, name).Uploads; u != nil {
-				u.Settled = max(u.Settled, before.Latest)
+			for _, w := range lost {
+				uncount(s, w.id, w.name, w.unrepeated)
+				s.CountOutcomes(wire.UnrepeatedTasks, w.name, w.unrepeated)
+				if u := s.ChangeWriter(w.id, w.name).Uploads; u != nil {
+					u.Settled = max(u.Settled, w.before.Latest)
+				}
 			}
 			c.Commit.TouchPartition(s)
 		},
-	})
+	}
 }
 
 // uncount takes n outcomes that had serials away from a writer.
