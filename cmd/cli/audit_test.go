@@ -159,3 +159,15 @@ func TestAuditFollowsNofollowAndKeepsToTheSiteOffline(t *testing.T) {
 		t.Errorf("the audit left %v", left)
 	}
 }
+
+func TestReportKeepsItsExitCodesBesideCanonicalLinks(t *testing.T) {
+	t.Chdir(t.TempDir())
+	site, _ := servePages(t, map[string]string{
+		"/": `<link rel=canonical href=/home><link rel=alternate hreflang=de href=/de>`, "/de": `<a href=/gone></a>`,
+	})
+	run := []string{"run", site, "--check-links", "--delay", "0s", "--set", `admin.listen=""`}
+	troupe(t, exitOK, run...)
+	troupe(t, exitOK, "report")
+	troupe(t, exitOK, append(run, site+"/home")...)
+	troupe(t, exitFaults, "report") // a seed is a fault, whatever links to it
+}

@@ -54,7 +54,7 @@ type Crawl struct {
 	ProbeSitemap    bool          `toml:"probe_sitemap" doc:"Try /sitemap.xml if robots.txt names no sitemap."`
 	CheckLinks      bool          `toml:"check_links" doc:"Request the links that leave the scope, but do not follow the links on those pages."`
 	FollowActions   bool          `toml:"follow_actions" doc:"Also request the links that log out, or add to a cart or a wish list."`
-	Alternates      bool          `toml:"alternates" doc:"Take the targets of canonical and hreflang links as links. check_links does so too."`
+	Alternates      bool          `toml:"alternates" doc:"Take the targets of canonical and hreflang links as links."`
 	DropParams      []string      `toml:"drop_params" doc:"Query and path parameters to remove from links, such as \"utm_*\"."`
 }
 

@@ -12,6 +12,9 @@ type StandIn struct {
 	Dial func() net.Conn
 	// Host and Port are those of the URLs that it serves. Port is empty if it is the scheme's default.
 	Host, Port string
+	// Unpaced says that Host, with or without "www.", has no delay and no robots.txt in this run. The crawl then
+	// queues only what the stand-in serves, and refuses a rendered page's requests for the rest of that host.
+	Unpaced bool
 }
 
 // SetStandIn gives the settings a stand-in.

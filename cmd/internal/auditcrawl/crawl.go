@@ -77,12 +77,7 @@ func (c Crawl) runFolder(ctx context.Context, cfg settings.Config) (Ending, erro
 		return Ending{}, fmt.Errorf("no page was read: --include and --exclude leave no file of %s; they are matched against URLs under %s", c.Folder, c.Base)
 	}
 	cfg = forFolder(cfg, c.Base, seeds, folder.StandIn())
-	first := atFullSpeed(cfg, c.Base)
-	if settings.Renders(cfg.Render) && !c.Offline { // pages need the scripts of other sites while they are rendered
-		first = withoutDelay(cfg, c.Base, 1)
-		first.Crawl.CheckLinks = false
-	}
-	ending, err := c.runNode(ctx, first)
+	ending, err := c.runNode(ctx, atFullSpeed(cfg, c.Offline))
 	if err != nil || c.Offline || ending.Queued > 0 {
 		return ending, err
 	}
@@ -152,6 +147,7 @@ func skipNotes(s status.SkipCounts) (notes []string) {
 	}{
 		{s.Depth, "--max-depth"}, {s.URLLength, "limits.url_length"}, {s.SegmentRepeats, "limits.segment_repeats"},
 		{s.QueryVariants, "limits.query_variants or limits.filter_variants"}, {s.Subdomains, "limits.subdomains"},
+		{s.Actions, "crawl.follow_actions"},
 	} {
 		if skip.links > 0 {
 			notes = append(notes, fmt.Sprintf("%s not checked, because of %s.", english.Plural(int(skip.links), "link was", "links were"), skip.limit))

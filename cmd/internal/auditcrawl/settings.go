@@ -6,6 +6,7 @@ package auditcrawl
 
 import (
 	"cmp"
+	"math"
 	"regexp"
 	"runtime"
 	"slices"
@@ -78,20 +79,26 @@ func forFolder(c settings.Config, base string, seeds []string, standIn *settings
 	c.Crawl.Seeds, c.Crawl.SeedsFile, c.Crawl.Scope, c.Crawl.ExtraScope = seeds, "", settings.ScopePrefix, []string{base}
 	c.Crawl.Sitemaps, c.Crawl.ProbeSitemap = false, false // the folder's sitemap is a seed
 	c.Logins = nil
+	c.Limits.RememberedLinks = math.MaxInt64 // the second run requests only the links that the first has remembered
 	settings.SetStandIn(&c.Fetch, standIn)
 	return c
 }
 
 // atFullSpeed makes the settings that read a folder without delay or robots.txt. The crawl must then
 // stay in the folder, since the rest of the base's host is a real site and has the same queue.
-func atFullSpeed(c settings.Config, base string) settings.Config {
-	c.Crawl.CheckLinks, c.Crawl.RequisiteScope, c.Politeness.LatencyFactor = false, settings.ScopePrefix, 0
-	return withoutDelay(c, base, 2*runtime.GOMAXPROCS(0))
+func atFullSpeed(c settings.Config, isOffline bool) settings.Config {
+	standIn := *settings.StandInOf(c.Fetch)
+	standIn.Unpaced, c.Crawl.CheckLinks = true, false
+	settings.SetStandIn(&c.Fetch, &standIn)
+	if isOffline || !settings.Renders(c.Render) { // otherwise pages get the scripts of other hosts, at those hosts' own pace
+		c.Crawl.RequisiteScope, c.Politeness.LatencyFactor = settings.ScopePrefix, 0
+	}
+	return withoutDelay(c, standIn.Host)
 }
 
-// withoutDelay lifts the delay and robots.txt for the base's host.
-func withoutDelay(c settings.Config, base string, concurrency int) settings.Config {
-	name := strings.TrimPrefix(urls.Split(base).Host, "www.")
+// withoutDelay lifts the delay and robots.txt for a host, with and without "www.".
+func withoutDelay(c settings.Config, host string) settings.Config {
+	name := strings.TrimPrefix(host, "www.")
 	names := []string{name}
 	if !urls.IsAddressOrLocalhost(name) {
 		names = append(names, "www."+name)
@@ -99,7 +106,7 @@ func withoutDelay(c settings.Config, base string, concurrency int) settings.Conf
 	var own []settings.Host
 	for _, name := range names {
 		table := c.Hosts[settings.ForHost(c.Hosts, name)] // forSite has added one for all hosts
-		table.Match, table.Delay, table.Concurrency, table.IgnoreRobots = name, new(time.Duration), concurrency, true
+		table.Match, table.Delay, table.Concurrency, table.IgnoreRobots = name, new(time.Duration), 2*runtime.GOMAXPROCS(0), true
 		own = append(own, table)
 	}
 	others := slices.DeleteFunc(slices.Clone(c.Hosts), func(h settings.Host) bool { return slices.Contains(names, h.Match) })

@@ -99,6 +99,7 @@ func (t *targets) link(url string, at place, into *findings) {
 		f.hasRows = true
 		r := f.row
 		r.place = at
+		r.Optional = at.Optional && !f.seed
 		if url != r.URL {
 			r.Via = url
 		}

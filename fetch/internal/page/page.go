@@ -97,7 +97,7 @@ func New(cfg settings.Config) (*Parser, error) {
 	}
 	p := &Parser{
 		requisites: cfg.Crawl.Requisites,
-		related:    cfg.Crawl.CheckLinks || cfg.Crawl.Alternates,
+		related:    cfg.Crawl.Alternates,
 		maxLinks:   cfg.Limits.LinksPerPage,
 		token:      robots.Token(cfg.Fetch.UserAgent),
 		filter:     urls.NewParamFilter(cfg.Crawl.DropParams),

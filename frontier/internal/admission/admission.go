@@ -232,7 +232,7 @@ func (a *Admission) Judge(s *partition.State, e *queue.Entry, u urls.Parts) scop
 		} else if why != scope.None {
 			return why
 		}
-	} else if (e.Kind == model.KindRequisite || e.Kind == model.KindSitemap) && !a.CoversRequisite(s, e.URL, u) {
+	} else if (e.Kind == model.KindRequisite || e.Kind == model.KindSitemap) && !a.rules.CoversRequisite(&p.facts, e.URL, u) {
 		return scope.Outside
 	}
 	if why := a.rules.Bounds(e.URL, u, e.Kind, e.Depth); why != scope.None {
@@ -253,9 +253,9 @@ func (a *Admission) covers(p *Partition, e *queue.Entry, u urls.Parts) scope.Ref
 	return why
 }
 
-// CoversRequisite applies crawl.requisite_scope to a URL of the partition s.
-func (a *Admission) CoversRequisite(s *partition.State, url string, u urls.Parts) bool {
-	return a.rules.CoversRequisite(&a.Of(s).facts, url, u)
+// WhyNoSubrequest is [scope.Rules.WhyNoSubrequest] for a URL of the partition s.
+func (a *Admission) WhyNoSubrequest(s *partition.State, url string, u urls.Parts) string {
+	return a.rules.WhyNoSubrequest(&a.Of(s).facts, url, u)
 }
 
 // MayBePage reports whether a requisite is read as a page. A link to it may be found

@@ -65,8 +65,11 @@ func (x *Handler) redirect(h *partition.Host, e *queue.Entry, r *wire.Result, co
 }
 
 // forward lets a seed that forwards by refresh widen the scope, as its redirect would. For
-// any other page, the target of a refresh is only a link.
+// any other page, and for the files of a folder, the target of a refresh is only a link.
 func (x *Handler) forward(s *partition.State, e *queue.Entry, location string) {
+	if x.Admission.Rules().HasStandIn() {
+		return
+	}
 	if e.Kind == model.KindPage && x.Admission.Of(s).LeadsFromSeed(e) && len(e.Extra().Chain) < x.Redirects {
 		next := target(e, location, false)
 		next.Flags |= queue.SeedHop

@@ -75,13 +75,14 @@ type Rules struct {
 	exclude  []*regexp.Regexp    // those of crawl.exclude, then the operator's
 	prefixes map[string][]string // of crawl.extra_scope: for each site, how a path and query may begin
 	actions  actions.Filter
+	standIn  *settings.StandIn // nil unless a folder is being audited
 	digest   uint64
 }
 
 // New compiles the rules.
 func New(cfg settings.Config, excludes []string) (*Rules, error) {
 	c, l := cfg.Crawl, cfg.Limits
-	r := &Rules{crawl: c, limits: l, actions: actions.NewFilter(&cfg), prefixes: map[string][]string{}}
+	r := &Rules{crawl: c, limits: l, actions: actions.NewFilter(&cfg), prefixes: map[string][]string{}, standIn: settings.StandInOf(cfg.Fetch)}
 	var err error
 	r.include, err = compile(c.Include)
 	if err != nil {
@@ -167,15 +168,6 @@ func (r *Rules) Covers(known *facts.Set, url string, u urls.Parts) Refusal {
 	return r.covers(within(known, url, u, r.crawl.Scope) || r.inExtraScope(url, u), url)
 }
 
-func (r *Rules) limitsRequisites() bool {
-	return r.crawl.RequisiteScope != settings.ScopeAny && r.crawl.RequisiteScope != ""
-}
-
-// CoversRequisite applies crawl.requisite_scope to a requisite, a sitemap or a subrequest.
-func (r *Rules) CoversRequisite(known *facts.Set, url string, u urls.Parts) bool {
-	return !r.limitsRequisites() || within(known, url, u, r.crawl.RequisiteScope) || r.inExtraScope(url, u)
-}
-
 // CoversListed is Covers for a page that a seed lists as a sitemap or feed: the page may be
 // anywhere on a seed's site.
 func (r *Rules) CoversListed(known *facts.Set, url string) Refusal {
@@ -184,7 +176,7 @@ func (r *Rules) CoversListed(known *facts.Set, url string) Refusal {
 
 func (r *Rules) covers(inScope bool, url string) Refusal {
 	switch {
-	case !inScope:
+	case !inScope, r.leavesStandIn(url):
 		return Outside
 	case len(r.include) > 0 && firstMatch(r.include, url) < 0:
 		return NotIncluded

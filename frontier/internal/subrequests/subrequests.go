@@ -71,8 +71,8 @@ func (t *Table) Receive(request *wire.Subrequest) {
 	sub.SameSite = urls.SameDomain(request.Url, request.Page)
 	t.takeScriptCookies(s, sub)
 	reason := t.forbidden(sub)
-	if reason == "" && !t.Admission.CoversRequisite(s, request.Url, u) {
-		reason = "it is outside crawl.requisite_scope"
+	if reason == "" {
+		reason = t.Admission.WhyNoSubrequest(s, request.Url, u)
 	}
 	if reason != "" {
 		t.End(sub, wire.SubrequestAnswer_REFUSED, reason)
