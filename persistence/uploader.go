@@ -25,8 +25,12 @@ const (
 	lastUploadWait  = 4 * time.Second
 )
 
-// errLeftOut means that a file will never be in the bucket, and that the crawl need not wait for it.
-var errLeftOut = errors.New("the file is left out")
+var (
+	// errLeftOut means that a file will never be in the bucket, and that the crawl need not wait for it.
+	errLeftOut = errors.New("the file is left out")
+	// errNotOnDisk is not fs.ErrNotExist, because an error of the store or of its keys may match that too.
+	errNotOnDisk = errors.New("the file is not on the disk")
+)
 
 // uploader copies sealed files to the bucket, oldest first, beside the commits. A file is uploaded,
 // checked and marked in the catalog, and only then may it leave the disk. After a crash at any
@@ -186,7 +190,7 @@ func (u *uploader) send(ctx context.Context, entry *catalogEntry) error {
 	for _, f := range entry.listed() {
 		path := filepath.Join(u.dir, f.Name)
 		err := u.sendFile(ctx, path, f)
-		missing := errors.Is(err, fs.ErrNotExist)
+		missing := errors.Is(err, errNotOnDisk)
 		switch {
 		case errors.Is(err, bucket.ErrTaken):
 			return fmt.Errorf("%s is not this node's file of that name; move that object away, or choose another prefix in output.upload", u.bucket.Of(f.Name))
@@ -214,6 +218,9 @@ func (u *uploader) sendFile(ctx context.Context, path string, f sealed.File) err
 		// The user may have moved it just after an upload that a crash kept from being marked.
 		if there, lookUpErr := u.bucket.Has(ctx, object); there || errors.Is(lookUpErr, bucket.ErrAway) {
 			return lookUpErr
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return errNotOnDisk
 		}
 		return err
 	}

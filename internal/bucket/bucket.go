@@ -1,7 +1,7 @@
 // Package bucket stores files in an S3 bucket, and reads them back.
 //
 // The server, the region and the keys come from the standard AWS_ variables and the shared
-// credentials file. No server is assumed, and no metadata service is asked unless the caller
+// credentials file. The default server is Amazon's. No metadata service is asked unless the caller
 // wants the machine's role. An upload tries once: its caller decides when to try again.
 // Start with [Open], then [Bucket.Upload] or [Bucket.Folder].
 package bucket
@@ -16,6 +16,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -70,15 +71,28 @@ func (b *Bucket) Close() { b.sockets.CloseIdleConnections() }
 // variable drops the line end that a value has when it comes from a file.
 func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
+// amazonEndpoint returns the address of Amazon S3 in a region. Without a region, it is the one that tells a bucket's region.
+func amazonEndpoint(region string) (*url.URL, error) {
+	host := "s3." + region + ".amazonaws.com"
+	switch {
+	case region == "":
+		host = "s3.amazonaws.com"
+	case !regexp.MustCompile(`^[a-z]+(-[a-z]+)+-[0-9]+$`).MatchString(region):
+		return nil, fmt.Errorf("AWS_REGION is %q, but Amazon's regions have names like eu-west-1; for another store, set AWS_ENDPOINT_URL", region)
+	case strings.HasPrefix(region, "cn-"):
+		host += ".cn"
+	}
+	return &url.URL{Scheme: "https", Host: host}, nil
+}
+
 func findEndpoint(region string) (*url.URL, error) {
-	example := "https://s3." + cmp.Or(region, "us-east-1") + ".amazonaws.com"
 	text := cmp.Or(variable("AWS_ENDPOINT_URL_S3"), variable("AWS_ENDPOINT_URL"))
 	if text == "" {
-		return nil, errors.New("AWS_ENDPOINT_URL is not set; set it to the store's address, which for Amazon S3 is " + example)
+		return amazonEndpoint(region)
 	}
 	u, err := url.Parse(strings.TrimRight(text, "/"))
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.Path != "" || u.User != nil {
-		return nil, errors.New("AWS_ENDPOINT_URL must be http:// or https:// and a host, with no path, such as " + example)
+		return nil, errors.New("AWS_ENDPOINT_URL must be http:// or https:// and a host, with no path, such as https://store.example.org:9000")
 	}
 	return u, nil
 }
@@ -111,11 +125,17 @@ func findKeys(useRole bool) (*credentials.Credentials, error) {
 type sharedFile struct {
 	credentials.FileAWSCredentials
 	readAt time.Time
+	keys   credentials.Value // the last that the file had
 }
 
+// RetrieveWithCredContext keeps the last keys while the file is gone or half written. The
+// error is dropped also because it may quote a line of the file.
 func (f *sharedFile) RetrieveWithCredContext(c *credentials.CredContext) (credentials.Value, error) {
 	f.readAt = time.Now()
-	return f.FileAWSCredentials.RetrieveWithCredContext(c)
+	if keys, err := f.FileAWSCredentials.RetrieveWithCredContext(c); err == nil && keys.AccessKeyID != "" && keys.SecretAccessKey != "" {
+		f.keys = keys
+	}
+	return f.keys, nil
 }
 
 func (f *sharedFile) IsExpired() bool { return time.Since(f.readAt) > time.Minute }
@@ -156,11 +176,11 @@ func (b *Bucket) explain(err error) error {
 	answer := minio.ToErrorResponse(err)
 	switch status := answer.StatusCode; {
 	case answer.Code == "NoSuchKey":
-		return fs.ErrNotExist
+		return fmt.Errorf("%s answers NoSuchKey: %w", b.endpoint, fs.ErrNotExist)
 	case answer.Code == "NoSuchBucket":
 		return fmt.Errorf("%s has no bucket %q; create it, or correct its name", b.endpoint, b.Bucket)
 	case answer.Code == "InvalidAccessKeyId" || answer.Code == "XAdminUserNotFound": // the second is versitygw's
-		return fmt.Errorf("%s does not know the access key; correct AWS_ACCESS_KEY_ID, or the credentials file", b.endpoint)
+		return fmt.Errorf("%s does not know the access key; correct AWS_ACCESS_KEY_ID or the credentials file, or name another store in AWS_ENDPOINT_URL", b.endpoint)
 	case answer.Code == "SignatureDoesNotMatch":
 		return fmt.Errorf("%s refuses the secret key; correct AWS_SECRET_ACCESS_KEY, or the credentials file", b.endpoint)
 	case answer.Code == "ExpiredToken" || answer.Code == "InvalidToken":

@@ -76,7 +76,6 @@ func TestWhereTheKeysComeFrom(t *testing.T) {
 		{env: []string{file, "AWS_PROFILE=absent"}, want: `the profile "absent"`},
 		{env: []string{id}, want: "set both"},
 		{want: "there are no keys"},
-		{env: []string{id, secret, "AWS_ENDPOINT_URL="}, want: "AWS_ENDPOINT_URL is not set"},
 		{env: []string{id, secret, "AWS_ENDPOINT_URL=localhost:9000"}, want: "must be http:// or https://"},
 		{env: []string{id, secret}, role: true, want: "ofRole roleToken"},
 	} {
@@ -88,6 +87,47 @@ func TestWhereTheKeysComeFrom(t *testing.T) {
 		}
 		if asked := roleRequests.Swap(0) > 0; !strings.Contains(got, c.want) || asked != c.role {
 			t.Errorf("%q: got %q, want %q; the metadata service was asked: %t", c.env, got, c.want, asked)
+		}
+	}
+}
+
+// This test opens no bucket, so nothing is dialled.
+func TestTheDefaultStoreIsAmazonsInTheRegion(t *testing.T) {
+	buckettest.SetEnv(t, "AWS_ENDPOINT_URL=")
+	for region, want := range map[string]string{
+		"":              "https://s3.amazonaws.com",
+		"eu-west-1":     "https://s3.eu-west-1.amazonaws.com",
+		"us-gov-east-1": "https://s3.us-gov-east-1.amazonaws.com",
+		"cn-north-1":    "https://s3.cn-north-1.amazonaws.com.cn",
+		"auto":          "", // as other stores have it
+		"a.test/":       "",
+	} {
+		if got, err := findEndpoint(region); want == "" && err == nil || want != "" && fmt.Sprint(got) != want {
+			t.Errorf("%q: got %v, %v; want %q", region, got, err, want)
+		}
+	}
+}
+
+func TestTheKeysOutlastACredentialsFileThatIsBeingReplaced(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "credentials")
+	buckettest.SetEnv(t, "AWS_SHARED_CREDENTIALS_FILE="+path)
+	var file sharedFile
+	for _, step := range []struct{ text, want string }{
+		{"[default]\naws_access_key_id=old\naws_secret_access_key=s", "old"},
+		{"", "old"}, // no file
+		{"[default]\naws_access_key_id=new", "old"},
+		{"[default]\nsecretOnItsOwn", "old"},
+		{"[default]\naws_access_key_id=new\naws_secret_access_key=s", "new"},
+	} {
+		err := os.RemoveAll(path)
+		if step.text != "" {
+			err = os.WriteFile(path, []byte(step.text), 0o600)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		if keys, err := file.RetrieveWithCredContext(nil); err != nil || keys.AccessKeyID != step.want {
+			t.Errorf("%q: got %q, %v; want %q", step.text, keys.AccessKeyID, err, step.want)
 		}
 	}
 }

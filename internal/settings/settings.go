@@ -127,7 +127,7 @@ type Output struct {
 	RotateSize   Size          `toml:"rotate_size" doc:"Seal an output file at this size, and start a new one."`
 	RotateAfter  time.Duration `toml:"rotate_after" doc:"Also seal an output file at this age, such as 1h. 0 seals by size alone, or at 10m with output.upload."`
 	Deduplicate  bool          `toml:"deduplicate" doc:"Store each payload once in the WARC files, whatever its URL, with revisit records for the rest."`
-	Upload       string        `toml:"upload" doc:"Copy each sealed file to s3://bucket/prefix. AWS_ENDPOINT_URL names the store."`
+	Upload       string        `toml:"upload" doc:"Copy each sealed file to s3://bucket/prefix. AWS_ENDPOINT_URL names a store other than Amazon S3."`
 	KeepUploaded bool          `toml:"keep_uploaded" local:"true" doc:"Keep a file on the disk once it is in the bucket."`
 	MachineRole  bool          `toml:"machine_role" local:"true" doc:"Take the keys for the bucket from the role of this machine or container."`
 	MinFree      Size          `toml:"min_free" local:"true" doc:"Stop cleanly when the disk has less free space than this."`

@@ -100,6 +100,7 @@ func (s *Server) Env() []string {
 }
 
 // SetEnv gives this process these AWS_ variables and no others, so that no test finds the developer's own keys or store.
+// Unless they name a store, it is a closed port on loopback, since the default would be Amazon S3.
 func SetEnv(t testing.TB, variables ...string) {
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
@@ -107,7 +108,8 @@ func SetEnv(t testing.TB, variables ...string) {
 		}
 	}
 	absent := filepath.Join(t.TempDir(), "absent")
-	for _, variable := range slices.Concat([]string{"AWS_SHARED_CREDENTIALS_FILE=" + absent, "AWS_CONFIG_FILE=" + absent}, variables) {
+	defaults := []string{"AWS_ENDPOINT_URL=http://127.0.0.1:1", "AWS_SHARED_CREDENTIALS_FILE=" + absent, "AWS_CONFIG_FILE=" + absent}
+	for _, variable := range slices.Concat(defaults, variables) {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)
 	}
