@@ -162,6 +162,17 @@ func TestBrowserDOM(t *testing.T) {
 	w.expectTitle(scripted("", `location.reload()`), "Again")
 }
 
+func TestBrowserDOMHasTheStylesThatScriptsMade(t *testing.T) {
+	result := startWeb(t, func(*settings.Config) {}).render(scripted(`<style id=inserted></style><template><i>kept</i></template>`,
+		`inserted.sheet.insertRule('h1::after { content: "<' + '/style>" }');
+		const sheet = new CSSStyleSheet(); sheet.replaceSync("p { color: red }"); document.adoptedStyleSheets = [sheet]`))
+	for _, want := range []string{`h1::after { content: "<\/style>"; }</style>`, `<style>p { color: red; }</style>`, `<template><i>kept</i></template>`} {
+		if !strings.Contains(string(result.DOM), want) {
+			t.Errorf("%s is not in %s", want, result.DOM)
+		}
+	}
+}
+
 func TestBrowserCookiesAndStorage(t *testing.T) {
 	w := startWeb(t, func(cfg *settings.Config) { cfg.Render.Tabs = 1 })
 	w.serve("/api", "", "Set-Cookie", "hidden=1").Cookies = [][]byte{[]byte("a=2; Path=/"), []byte("gone=1; Path=/")}

@@ -101,12 +101,31 @@
     return true;
   };
 
-  // flatten copies a node as it is shown: a shadow root in place of its host's children, and slots filled.
+  // Libraries for styles in JavaScript put their rules straight into the sheet of an empty <style>, so its markup lacks them.
+  const hasOnlyInsertedRules = (node) => node.localName === "style" && node.textContent.trim() === "" && node.sheet?.cssRules.length > 0;
+  // rulesOf returns a sheet's rules as the text of a <style>, which no string in them may end.
+  const rulesOf = (sheet) => [...sheet.cssRules].map((rule) => rule.cssText).join("\n").replaceAll("</", "<\\/");
+
+  // flatten copies a node as it is shown: a shadow root in place of its host's children, slots filled, and inserted rules written out.
   const flatten = (node, parent) => {
     const isSlot = node.localName === "slot" && node.getRootNode() !== document;
-    const copy = isSlot ? parent : parent.appendChild(parent.ownerDocument.importNode(node, false));
+    const copy = isSlot ? parent : parent.appendChild(parent.ownerDocument.importNode(node, node.localName === "template"));
     for (const child of isSlot ? node.assignedNodes({ flatten: true }) : (node.shadowRoot ?? node).childNodes) flatten(child, copy);
+    if (hasOnlyInsertedRules(node)) copy.textContent = rulesOf(node.sheet);
     return copy;
+  };
+
+  // shownRoot returns the document's root element, or a copy if its markup does not have all that is shown.
+  const shownRoot = () => {
+    const adopted = document.adoptedStyleSheets.filter((sheet) => !sheet.disabled);
+    if (roots().length === 1 && adopted.length === 0 && ![...document.querySelectorAll("style")].some(hasOnlyInsertedRules)) return document.documentElement;
+    const root = flatten(document.documentElement, document.implementation.createHTMLDocument().body);
+    for (const sheet of adopted) {
+      const style = root.querySelector("head")?.appendChild(root.ownerDocument.createElement("style"));
+      style?.append(rulesOf(sheet));
+      if (sheet.media.length > 0) style?.setAttribute("media", sheet.media.mediaText);
+    }
+    return root;
   };
 
   const api = {
@@ -145,9 +164,8 @@
     // html returns the DOM. It adds a <base> if a script has changed the address that links are relative to.
     html({ url, limit }) {
       if (!location.protocol.startsWith("http")) throw new Error(`a script replaced the page with a ${location.protocol} address`);
-      let root = document.documentElement;
-      if (!root) return "";
-      if (roots().length > 1) root = flatten(root, document.implementation.createHTMLDocument().body);
+      if (!document.documentElement) return "";
+      const root = shownRoot();
       for (const element of root.querySelectorAll("noscript")) element.remove();
       const base = document.baseURI.split("#")[0];
       if (base !== url.split("#")[0]) {
