@@ -46,6 +46,7 @@ type Capture struct {
 	Status      int    // 200 for a resource; 0 if the record has no HTTP head
 	ContentType string `json:",omitempty"`
 	Location    []byte `json:",omitempty"`
+	Refresh     []byte `json:",omitempty"`
 	Chunked     bool   `json:",omitempty"`
 	// Codings are those of Content-Encoding.
 	Codings []coding.Coding `json:",omitempty"`
@@ -109,6 +110,7 @@ func Describe(r outputs.Record, m *Message) Capture {
 	}
 	if m.readHead() {
 		c.Status, c.ContentType, c.Location = m.Head.Status, contenttype.Choose(string(m.Head.ContentType)), []byte(string(m.Head.Location))
+		c.Refresh = []byte(string(m.Head.Refresh))
 		c.Chunked, c.Codings = m.Head.Chunked, coding.Parse(nil, m.Head.Encodings)
 	}
 	return c

@@ -71,7 +71,7 @@ func (p *page) rewriteFrame(text string) string {
 	if p.frameDepth == maxFrameDepth {
 		return ""
 	}
-	return (&page{links: p.links, frameDepth: p.frameDepth + 1}).rewrite(text)
+	return (&page{links: p.links, frameDepth: p.frameDepth + 1, refusals: p.refusals}).rewrite(text)
 }
 
 // adaptToDisk makes an element load its file from disk. loaded has the src and srcset that a script for lazy images would set.

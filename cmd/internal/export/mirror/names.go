@@ -76,7 +76,7 @@ func plainName(f *file) string {
 	}
 	last := cmp.Or(segments[len(segments)-1], "index")
 	own := extensionOf(last)
-	extension := extensionFor(f.mediaType, own)
+	extension := extensionFor(f.mediaType, cmp.Or(f.offeredExtension, own))
 	if extension == own {
 		last = strings.TrimSuffix(last, own)
 	}

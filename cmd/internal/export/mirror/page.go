@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,8 @@ type page struct {
 	needsCharset  bool // the copy's <meta charset> is still to be written
 	foreignDepth  int  // open <svg> and <math> elements
 	frameDepth    int  // of <iframe srcdoc>
+	// refusals say what the page has that a browser does not load from disk.
+	refusals map[omission]bool
 }
 
 // maxFrameDepth bounds the work on documents within documents.
@@ -28,12 +31,20 @@ func rewritePage(s *site, f *file, body []byte) string {
 		label = declaredCharset(body)
 	}
 	text, legacy := decodeText(body, label)
-	p := &page{links: newLinks(s, f, legacy), needsCharset: true}
+	p := &page{links: newLinks(s, f, legacy), needsCharset: true, refusals: map[omission]bool{}}
 	if legacy != nil {
 		p.legacyCharset, _ = htmlindex.Name(legacy)
 	}
 	p.applyBase(text)
-	return p.rewrite(text)
+	p.rewrite(text)
+	if f.refresh != "" { // a file on disk has no headers
+		p.writeCharset()
+		p.out.WriteString(`<meta http-equiv="refresh" content="` + html.EscapeString(newLinks(s, f, nil).refresh(f.refresh)) + `">`)
+	}
+	for kind := range p.refusals {
+		s.leftOut.add(kind, f.url)
+	}
+	return p.out.String()
 }
 
 // applyBase finds the first <base href>, which also counts for the links before it.
@@ -118,6 +129,7 @@ func (p *page) startTag(tokens *html.Tokenizer, raw string) (opened string) {
 		p.writeCharset()
 	}
 	if !p.isLeftOut(&t) {
+		p.noteRefusal(&t)
 		before := slices.Clone(t.Attr)
 		p.rewriteAttributes(&t)
 		if !slices.Equal(before, t.Attr) {
@@ -133,6 +145,20 @@ func (p *page) startTag(tokens *html.Tokenizer, raw string) (opened string) {
 		return ""
 	}
 	return t.Data
+}
+
+// noteRefusal notes an element whose file must be of the page's own origin, which no file on disk is.
+func (p *page) noteRefusal(t *html.Token) {
+	switch t.Data {
+	case "script":
+		if strings.EqualFold(attribute(t, "type"), "module") && attribute(t, "src") != "" {
+			p.refusals[hasModules] = true
+		}
+	case "use":
+		if _, target := p.to(cmp.Or(attribute(t, "href"), attribute(t, "xlink:href"))); target != nil && target != p.from {
+			p.refusals[hasSprites] = true
+		}
+	}
 }
 
 // isLeftOut is true of a rendered page's scripts, and of what would mislead a browser that reads from disk.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"mime"
 	"net/http"
 	"slices"
 	"strings"
@@ -36,6 +37,8 @@ type file struct {
 	codings            []coding.Coding
 	mediaType, charset string
 	digest             string
+	refresh            string // the Refresh header
+	offeredExtension   string // of the name in the Content-Disposition header
 	firstFetched       time.Time
 	isDOM              bool
 }
@@ -114,15 +117,15 @@ func (s *site) addRedirect(from string, location []byte) {
 
 func (s *site) addFile(url string, served captures.Served, firstFetched time.Time) error {
 	f := &file{
-		url: url, place: served.Body.Place, digest: served.Body.Digest, firstFetched: firstFetched,
+		url: url, place: served.Body.Place, digest: served.Body.Digest, firstFetched: firstFetched, refresh: string(served.Head.Refresh),
 		codings: served.Head.Codings, mediaType: served.Head.MediaType(), charset: contenttype.Charset(served.Head.ContentType),
 	}
 	s.files[url] = f
 	if served.Body.Cut != "" {
 		s.leftOut.add(cutPage, url)
 	}
-	if f.mediaType != "" {
-		return nil
+	if err := s.readOfferedExtension(f, served.Head.Place); err != nil || f.mediaType != "" {
+		return err
 	}
 	return s.catalog.Read(f.place, func(_ *captures.Capture, m *captures.Message) error {
 		if body, err := m.Decoded(f.codings); err == nil { // writing the file reports a body that cannot be decoded
@@ -131,6 +134,22 @@ func (s *site) addFile(url string, served captures.Served, firstFetched time.Tim
 		}
 		if f.mediaType == "text/plain" && strings.HasSuffix(urls.Split(f.url).Path, ".css") {
 			f.mediaType = cssType
+		}
+		return nil
+	})
+}
+
+// readOfferedExtension looks at the name under which a browser would save a file, unless the file's type settles its extension.
+func (s *site) readOfferedExtension(f *file, head outputs.Place) error {
+	if required, usual := extensionsOf(f.mediaType); len(required) > 0 || usual != "" {
+		return nil
+	}
+	return s.catalog.Read(head, func(_ *captures.Capture, m *captures.Message) error {
+		for name, value := range m.Head.Fields() {
+			if strings.EqualFold(string(name), "Content-Disposition") {
+				_, parameters, _ := mime.ParseMediaType(string(value)) // a malformed header offers no name
+				f.offeredExtension = extensionOf(parameters["filename"])
+			}
 		}
 		return nil
 	})
@@ -192,6 +211,8 @@ const (
 	cutPage     omission = "cut short by limits.page_size"
 	tooLarge    omission = "too large to point its links at the mirror"
 	undecodable omission = "not whole, because the server's compressed body cannot be decoded"
+	hasModules  omission = "saved with JavaScript modules, which browsers do not run from disk (if content is missing, replay a WACZ, or crawl with --set render.mode=always)"
+	hasSprites  omission = "saved with icons from an SVG file, which browsers do not show from disk (a WACZ has them)"
 )
 
 // omissions counts the URLs of each omission, and keeps the first as an example. Its zero value is ready.
