@@ -61,6 +61,8 @@ func (d *destination) format() (string, error) {
 		format = ending
 	case ending == "xlsx":
 		return "", usagef("--out %s: %s does not write .xlsx files; for Excel, use --excel and a name that ends in .csv", d.out, d.command.Name())
+	case ending == "warc":
+		return "", usagef("--out %s: %s does not write WARC files; the crawl's own are in its output folder, and `export --out site.wacz` packs them into one file", d.out, d.command.Name())
 	case slices.Contains([]string{"docx", "pdf", "xml", "db", "zip", "parquet", "wacz"}, ending):
 		return "", usagef("--out %s: %s does not write .%s files; use a name that ends in .csv, or choose one of %s with --format",
 			d.out, d.command.Name(), ending, strings.Join(d.formats, ", "))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,12 +21,12 @@ import (
 
 func (a *app) verifyCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "verify [DIR...]",
+		Use:   "verify [DIR... | FILE.wacz]",
 		Short: "Check that a crawl's output is whole and unchanged",
 		Long: "Check a crawl's output: each sealed file's size and SHA-256, each WARC record's digests, each index line,\n" +
 			"each revisit's original, and the number of outcomes. It names what is wrong, and then exits with 3.\n" +
-			"For a cluster, name every node's folder.",
-		Example: fmt.Sprintf("  %[1]s verify\n  %[1]s verify crawl /mnt/older-files", a.name),
+			"For a cluster, name every node's folder. Of a WACZ file, it checks the SHA-256 of each entry.",
+		Example: fmt.Sprintf("  %[1]s verify\n  %[1]s verify crawl /mnt/older-files\n  %[1]s verify site.wacz", a.name),
 	}
 	flags := crawlFlags(command)
 	command.RunE = func(command *cobra.Command, dirs []string) error {
@@ -37,6 +38,9 @@ func (a *app) verifyCommand() *cobra.Command {
 			Dirs:  dirsOr(command, dirs, cfg),
 			Fault: func(text string) { fmt.Fprintf(a.stdout, "fault: %s\n", outputs.Line(text)) },
 			Note:  func(text string) { fmt.Fprintf(a.stdout, "note: %s\n", outputs.Line(text)) },
+		}
+		if len(dirs) == 1 && strings.EqualFold(filepath.Ext(dirs[0]), ".wacz") {
+			return a.verifyWACZ(command.Context(), dirs[0], o.Fault)
 		}
 		o.States = readStates(o.Dirs, o.Note)
 		var s verify.Summary
@@ -55,6 +59,22 @@ func (a *app) verifyCommand() *cobra.Command {
 		return nil
 	}
 	return command
+}
+
+func (a *app) verifyWACZ(ctx context.Context, path string, fault func(string)) error {
+	var s verify.Summary
+	err := a.produce(ctx, "", func(ctx context.Context) (err error) {
+		s, err = verify.WACZ(ctx, path, fault)
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case s.Faults > 0:
+		return faultsError{fmt.Errorf("%s has %s", path, render.Count(s.Faults, "fault"))}
+	}
+	fmt.Fprintf(a.stdout, "No faults in %s: the SHA-256 of %s is as listed.\n", path, render.Count(s.Files, "file"))
+	return nil
 }
 
 // readStates reads the count of outcomes from each of dirs that has a state. A copy of the output alone has none.

@@ -45,8 +45,11 @@ func openFolders(dirs []string) ([]folder, error) {
 			dir = filepath.Join(dir, "output")
 		}
 		info, err := os.Stat(dir)
-		if err != nil || !info.IsDir() {
-			return nil, fmt.Errorf("there is no folder %s; name a crawl's folder (crawl.dir) or its output folder", dir)
+		const remedy = "name a crawl's folder (crawl.dir) or its output folder"
+		if err != nil {
+			return nil, fmt.Errorf("there is no folder %s; %s", dir, remedy)
+		} else if !info.IsDir() {
+			return nil, fmt.Errorf("%s is a file; %s", dir, remedy)
 		}
 		if !slices.ContainsFunc(seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
 			seen, folders = append(seen, info), append(folders, folder{os.DirFS(dir), dir})

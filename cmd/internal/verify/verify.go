@@ -43,6 +43,8 @@ type verifier struct {
 	catalog *captures.Catalog
 	summary Summary
 	named   map[string]int // faults, by subject
+
+	hasUnreadRecords bool // damage ended the reading of a WARC file
 }
 
 // Run checks the output. An error means that it could not finish; what it finds wrong are faults.
@@ -95,31 +97,31 @@ func (v *verifier) asFault(err error) error {
 
 // checkLists compares the names in the folders with those in the lists of sealed files.
 func (v *verifier) checkLists() {
-	var uploaded, open, withoutDigest int
+	var uploaded, unlisted, withoutDigest []string
 	for _, f := range v.listing.Absent {
 		if f.Uploaded != "" {
-			uploaded++
+			uploaded = append(uploaded, f.Name)
 		} else {
 			v.fault(f.Name, outputs.Line(f.Name)+" is missing; if it was moved, name that folder as well")
 		}
 	}
 	for _, f := range v.listing.Files {
 		if f.Sealed == nil {
-			open++
+			unlisted = append(unlisted, f.Name)
 		} else if f.Sealed.SHA256 == "" {
-			withoutDigest++
+			withoutDigest = append(withoutDigest, f.Name)
 		}
 	}
 	v.noteFiles(uploaded, "not checked, being only in the bucket")
-	v.noteFiles(open, "in no list of sealed files, as an open file is; a cut at the end of such a file goes unnoticed")
+	v.noteFiles(unlisted, "in no list of sealed files (still open, renamed, or copied without sealed-NODE.json), so a cut at the end would go unnoticed")
 	v.noteFiles(withoutDigest, "listed without a SHA-256, as a release with state format 2 left it; the crawl's next run adds that")
 }
 
-func (v *verifier) noteFiles(n int, what string) {
-	if n == 1 {
-		v.Note("1 file is " + what)
-	} else if n > 1 {
-		v.Note(fmt.Sprintf("%d files are %s", n, what))
+func (v *verifier) noteFiles(names []string, what string) {
+	if len(names) == 1 {
+		v.Note(names[0] + " is " + what)
+	} else if len(names) > 1 {
+		v.Note(fmt.Sprintf("%d files, such as %s, are %s", len(names), names[0], what))
 	}
 }
 
@@ -131,6 +133,7 @@ func (v *verifier) checkFile(f *outputs.File) error {
 	records := &recordChecker{verifier: v, file: f}
 	end, err := v.catalog.AddFile(v.ctx, f, records)
 	isWhole := err == nil
+	v.hasUnreadRecords = v.hasUnreadRecords || !isWhole
 	if err := v.asFault(err); err != nil {
 		return err
 	}
@@ -154,20 +157,29 @@ func (v *verifier) checkContent(f *outputs.File) error {
 		return err
 	}
 	sum := sha256.New()
-	for source := content.Reader(); err == nil; {
-		if _, err = io.CopyN(sum, source, 16<<20); v.ctx.Err() != nil {
-			return v.ctx.Err()
-		}
-	}
-	if !errors.Is(err, io.EOF) {
+	if err := copyAll(v.ctx, sum, content.Reader()); err != nil {
 		return fmt.Errorf("reading %s: %w", f.Path, err)
 	}
 	return f.CheckSHA256(sum)
 }
 
+// copyAll is io.Copy that ends with the context.
+func copyAll(ctx context.Context, w io.Writer, r io.Reader) error {
+	for ctx.Err() == nil {
+		if _, err := io.CopyN(w, r, 16<<20); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
 // checkRevisits looks for the original of each revisit.
 func (v *verifier) checkRevisits() error {
 	mayBeUploaded := slices.ContainsFunc(v.listing.Absent, func(f sealed.File) bool { return f.Uploaded != "" })
+	// A line for each revisit that refers to a missing or damaged file would bury the line that names the file.
+	lacksRecords := v.hasUnreadRecords || slices.ContainsFunc(v.listing.Absent, func(f sealed.File) bool { return strings.HasSuffix(f.Name, ".warc.gz") })
 	var unchecked int
 	err := v.catalog.Each(v.ctx, func(history []captures.Capture) error {
 		for i := range history {
@@ -180,7 +192,7 @@ func (v *verifier) checkRevisits() error {
 			switch {
 			case err != nil:
 				return err
-			case problem == noOriginal && mayBeUploaded:
+			case problem == noOriginal && (mayBeUploaded || lacksRecords):
 				unchecked++
 			case problem != "":
 				v.fault("the revisits", fmt.Sprintf("%s, byte %d: the revisit of %s %s (%s at %s)", v.listing.Named(c.Place.File).Path, c.Place.Offset,
@@ -189,8 +201,12 @@ func (v *verifier) checkRevisits() error {
 		}
 		return nil
 	})
-	if unchecked > 0 {
+	switch {
+	case unchecked == 0:
+	case mayBeUploaded:
 		v.Note(fmt.Sprintf("%d of the revisits are not checked, since their originals may be only in the bucket", unchecked))
+	default:
+		v.fault("the originals", fmt.Sprintf("no original was found for %d of the revisits; they may refer to the missing or damaged files above", unchecked))
 	}
 	return err
 }

@@ -89,3 +89,25 @@ func TestRecordsThatAreWholeButWrong(t *testing.T) {
 		}
 	}
 }
+
+func TestOneDamagedRecordIsNotBuriedUnderItsRevisits(t *testing.T) {
+	var originals, revisits []outputstest.Exchange
+	for _, path := range []string{"a", "b", "c", "d"} {
+		original := outputstest.Answer("http://a.test/"+path, "text/html", path)
+		originals = append(originals, original)
+		revisits = append(revisits, outputstest.Exchange{URL: original.URL, Second: 1, Head: "304 Not Modified", Original: &original})
+	}
+	dirs := []string{outputstest.WriteWARC(t, "a.warc.gz", originals...), outputstest.WriteWARC(t, "b.warc.gz", revisits...)}
+	path := filepath.Join(dirs[0], "a.warc.gz")
+	content, err := os.ReadFile(path)
+	if err == nil {
+		content[0] ^= 1
+		err = os.WriteFile(path, content, 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if faults, s := faultsOf(t, Options{Dirs: dirs}); s.Faults != 2 || !strings.Contains(faults, "a.warc.gz is damaged") || !strings.Contains(faults, "for 4 of the revisits") {
+		t.Errorf("got %q", faults)
+	}
+}
