@@ -278,7 +278,7 @@ func (n *Node) limitDuration(ctx context.Context, stop func()) {
 	case <-ctx.Done():
 	case <-time.After(n.cfg.Crawl.MaxDuration):
 		n.timeIsUp.Store(true)
-		n.opts.Logger.Info("crawl.max_duration is over; run again to continue")
+		n.opts.Logger.Info("crawl.max_duration is over; stopping")
 		if n.tree.Control.Stop(ctx) != nil {
 			stop()
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/troupe-crawler/troupe/cmd/internal/auditcrawl"
 	"github.com/troupe-crawler/troupe/cmd/internal/report"
 	"github.com/troupe-crawler/troupe/cmd/internal/statichost"
+	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
 // auditFlags are the flags of audit.
@@ -39,11 +40,12 @@ func (a *app) auditCommand() *cobra.Command {
 	}
 	var flags auditFlags
 	command.Flags().SortFlags = false
-	command.Flags().StringVar(&flags.base, "base", "http://localhost/", "the `URL` at which the folder will be published")
+	command.Flags().StringVar(&flags.base, "base", report.DefaultBase, "the `URL` at which the folder will be published")
 	command.Flags().BoolVar(&flags.offline, "offline", false, "request nothing outside the site or the folder")
 	flags.reporting = newReportFlags(command, "broken,redirect_loop,missing_fragment,invalid_link,mixed_content")
 	flags.settings = someRunFlags(command, "config", "dir", "delay", "max-pages", "max-depth", "max-duration", "scope", "include", "exclude",
 		"seeds-file", "render", "allow-private", "user-agent", "cookies", "ignore-robots", "header", "user", "concurrency", "set", "log-format", "log-level")
+	command.Flags().Lookup("max-pages").Usage = "stop after `N` pages; the audit fails if URLs are left"
 	dir := command.Flags().Lookup("dir")
 	dir.Usage, dir.DefValue = "keep the crawl in this `FOLDER` (default: a temporary one)", ""
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -84,6 +86,12 @@ func (a *app) audit(ctx context.Context, flags *auditFlags, args []string) error
 		closedPipe := make(chan os.Signal, 1)
 		signal.Notify(closedPipe, syscall.SIGPIPE)
 		defer signal.Stop(closedPipe)
+		if !signal.Ignored(syscall.SIGHUP) { // nor may a closed terminal leave the folder behind
+			var stop func()
+			ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+			defer stop()
+		}
+		a.temporaryDir = dir
 		defer os.RemoveAll(dir)
 		crawl.Config.Crawl.Dir = dir
 	}
@@ -94,6 +102,7 @@ func (a *app) audit(ctx context.Context, flags *auditFlags, args []string) error
 	}
 	crawling, release := a.interruptible(ctx, func() { crawl.Logger.Info("stopping; the report will cover what has been crawled") })
 	ending, err := crawl.Run(crawling)
+	interrupted := crawling.Err() != nil
 	release()
 	if err != nil {
 		return err
@@ -103,6 +112,8 @@ func (a *app) audit(ctx context.Context, flags *auditFlags, args []string) error
 	o.Dirs, o.DropParams, o.Fresh = []string{crawl.Config.Crawl.Dir}, crawl.Config.Crawl.DropParams, true
 	o.Queue, o.Waiting, o.Notes = report.Queue{URLs: ending.Queued, Exact: true}, ending.Waiting, ending.Notes
 	o.Site = strings.Join(crawl.Config.Crawl.Seeds, ", ")
+	o.Offline, o.Credentials = crawl.Offline, slices.ContainsFunc(crawl.Config.Hosts, settings.SendsCredentials)
+	o.Partial = len(ending.Notes) > 0 || leavesPagesOut(crawl.Config.Crawl)
 	if o.FailOn == nil {
 		o.FailOn = report.AuditFaults()
 	}
@@ -115,7 +126,7 @@ func (a *app) audit(ctx context.Context, flags *auditFlags, args []string) error
 		return fmt.Errorf("the audit is unfinished, with %s still queued: %s", render.Count(result.Queued, "URL"), ending.WhyQueued)
 	case err == nil && result.NothingRead != "":
 		return fmt.Errorf("no page was read: %s", result.NothingRead)
-	case err != nil && ending.Done == 0 && ending.Queued > 0: // there is no output to report on
+	case err != nil && ending.Done == 0 && (ending.Queued > 0 || interrupted): // there is no output to report on
 		return fmt.Errorf("no page was read: %s", ending.WhyQueued)
 	}
 	return faultsOr(err, result, o)

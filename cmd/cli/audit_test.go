@@ -129,6 +129,7 @@ func TestAuditFailsWhenItCouldNotLook(t *testing.T) {
 		{exitFailed, "report kept", "--ignore-robots"},
 		{exitFailed, "audit --delay 0s --ignore-robots --max-pages 2 --dir kept " + forbidden, "raise --max-pages"},
 		{exitFailed, "audit --delay 0s " + locked, "--user"},
+		{exitFailed, "audit --delay 0s --header Authorization:wrong " + locked, "refused the credentials"},
 		{exitFailed, "audit --max-duration 50ms " + locked, "raise --max-duration"},
 		{exitFailed, "audit empty", "no HTML file"},
 		{exitUsage, "audit public/", "no folder"},
@@ -170,4 +171,22 @@ func TestReportKeepsItsExitCodesBesideCanonicalLinks(t *testing.T) {
 	troupe(t, exitOK, "report")
 	troupe(t, exitOK, append(run, site+"/home")...)
 	troupe(t, exitFaults, "report") // a seed is a fault, whatever links to it
+}
+
+func TestAuditOfRefreshesAndOfAForgottenBase(t *testing.T) {
+	forward := func(to string) string {
+		return `<title>Moved</title><meta http-equiv=refresh content="0; url=` + to + `">`
+	}
+	saveTree(t, map[string]string{
+		"site/index.html": `<title>Home</title><link rel=canonical href=https://example.org/docs/><a href=/guide/>Guide</a><a href=https://example.com/>Out</a>`,
+		"site/a.html":     forward("c"),
+		"site/b.html":     forward("c.html"),
+		"site/c.html":     forward("b"),
+		"site/old.html":   forward("./"),
+	})
+	const base = "https://example.org/docs/"
+	reportOf(t, exitFaults, "audit", "site", "--base", base, "--offline").expect(t, base,
+		"redirect_loop b.html site/b.html:1 site/c.html:1", "not_checked https://example.org/guide/ site/index.html:1 Guide")
+	out, _ := troupe(t, exitFaults, "audit", "site", "--offline")
+	mentions(t, out, "names "+base, "--base")
 }

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -56,6 +57,8 @@ type app struct {
 	opts   actors.Options
 	// jsonLog is set once standard error must hold nothing but JSON.
 	jsonLog *slog.Logger
+	// temporaryDir is removed if a second signal ends the process. It is set before interruptible is called.
+	temporaryDir string
 }
 
 func (a *app) execute(ctx context.Context, args []string) int {
@@ -137,28 +140,38 @@ func exitCode(err error) int {
 	return exitFailed
 }
 
+// signalEcho is the time within which a repeated SIGTERM counts as the first. The program
+// timeout sends its signal twice: to its child, and then to the whole process group.
+const signalEcho = 100 * time.Millisecond
+
 // interruptible returns a context that the first SIGINT or SIGTERM cancels, after
 // a call of announce. The second ends the process, which is as safe as a crash.
 func (a *app) interruptible(ctx context.Context, announce func()) (_ context.Context, release func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	signals, released := make(chan os.Signal, 2), make(chan struct{})
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	received := func() bool {
+	next := func() os.Signal { // nil after release
 		select {
-		case <-signals:
-			return true
+		case s := <-signals:
+			return s
 		case <-released:
-			return false
+			return nil
 		}
 	}
 	go func() {
-		if !received() {
+		if next() == nil {
 			return
 		}
+		firstAt := time.Now()
 		cancel()
 		go announce() // a blocked standard error must not hold up the second signal
-		if received() {
+		second := next()
+		if second == syscall.SIGTERM && time.Since(firstAt) < signalEcho {
+			second = next()
+		}
+		if second != nil {
 			a.stderr.Abandon()
+			_ = os.RemoveAll(a.temporaryDir) // does nothing for ""
 			os.Exit(exitFailed)
 		}
 	}()

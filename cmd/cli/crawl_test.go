@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -225,6 +226,23 @@ func TestASignalDrains(t *testing.T) {
 	send(t, run, syscall.SIGTERM)
 	exits(t, run, exitOK)
 	mentions(t, logged(), "Stopped after", "queued for the next run")
+}
+
+func TestAnAuditLeavesNoFolderAfterAHangUp(t *testing.T) {
+	if signal.Ignored(syscall.SIGHUP) {
+		t.Skip("the tests run under nohup")
+	}
+	t.Chdir(t.TempDir())
+	temporary := t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	url, requests := site(t)
+	run := child(t, "audit", url, "--delay", "1h", "--offline")
+	until(t, "a request", func() bool { return requests.Load() > 0 })
+	send(t, run, syscall.SIGHUP)
+	exits(t, run, exitFailed)
+	if left, _ := os.ReadDir(temporary); len(left) > 0 {
+		t.Errorf("the audit left %v", left)
+	}
 }
 
 func TestASecondSignalQuitsAtOnce(t *testing.T) {

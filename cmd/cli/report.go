@@ -2,13 +2,16 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-crawler/troupe/cmd/cli/internal/render"
 	"github.com/troupe-crawler/troupe/cmd/internal/inspect"
 	"github.com/troupe-crawler/troupe/cmd/internal/report"
+	"github.com/troupe-crawler/troupe/internal/settings"
 )
 
 func (a *app) reportCommand() *cobra.Command {
@@ -32,6 +35,7 @@ func (a *app) reportCommand() *cobra.Command {
 		o.Dirs = dirsOr(command, dirs, cfg)
 		left := inspect.WorkLeft(command.Context(), cfg, o.Dirs)
 		o.Queue, o.DropParams = report.Queue{URLs: left.URLs, Exact: left.Exact}, left.Config.Crawl.DropParams
+		o.Partial = leavesPagesOut(left.Config.Crawl)
 		result, err := a.writeReport(command.Context(), o)
 		if err == nil && !result.Requested {
 			return fmt.Errorf("the crawl made no request for a page, so nothing was checked: %s", result.NothingRead)
@@ -39,6 +43,11 @@ func (a *app) reportCommand() *cobra.Command {
 		return faultsOr(err, result, o)
 	}
 	return command
+}
+
+// leavesPagesOut reports whether a crawl may finish without some of the site's pages.
+func leavesPagesOut(c settings.Crawl) bool {
+	return len(c.Include) > 0 || len(c.Exclude) > 0 || c.MaxDepth < settings.Default().Crawl.MaxDepth
 }
 
 func (a *app) writeReport(ctx context.Context, o report.Options) (result report.Result, _ error) {
@@ -58,5 +67,12 @@ func faultsOr(err error, result report.Result, o report.Options) error {
 	if o.Baseline != nil {
 		noun = "new fault"
 	}
-	return faultsError{fmt.Errorf("the report lists %s", render.Count(int64(result.Faults), noun))}
+	text := "the report lists " + render.Count(int64(result.Faults), noun)
+	if o.Out != "" || o.Baseline != nil { // the log of a failed build would otherwise lack them, or hide them among the known ones
+		text += ":\n  " + strings.Join(result.FirstFaults, "\n  ")
+		if more := result.Faults - len(result.FirstFaults); more > 0 {
+			text += fmt.Sprintf("\n  and %d more", more)
+		}
+	}
+	return faultsError{errors.New(text)}
 }

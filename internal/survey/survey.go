@@ -16,13 +16,14 @@ type Page struct {
 	Whole      bool // the body was not cut short
 	References []Reference
 
-	Names     []string // each id, and the name of each a element
-	Canonical string   // resolved
-	TitleLine int
-	Scripts   bool // it has a script element
-	Shell     bool // it is empty until its scripts have run
-	Forwards  bool // a refresh with a short delay leads to another page
-	Upgrades  bool // its Content-Security-Policy makes browsers use https for http requisites
+	Names      []string // each id, and the name of each a element
+	Canonical  string   // resolved
+	TitleLine  int
+	Scripts    bool   // it has a script element
+	Shell      bool   // it is empty until its scripts have run
+	Forwards   bool   // a refresh with a short delay leads to another page
+	ForwardsTo string // that page's URL, if it is http or https
+	Upgrades   bool   // its Content-Security-Policy makes browsers use https for http requisites
 }
 
 // Reference is one place at which a document names a URL.

@@ -26,6 +26,7 @@ type audit struct {
 	overview  overview
 	targets   targets
 	redirects redirects
+	refreshes refreshes
 	failures  []failure
 	graph     linkGraph
 	fragments *fragments
@@ -37,7 +38,7 @@ func newAudit(o Options, crawl *outputs.Crawl, parser *outputs.Parser) *audit {
 	o.Slow, o.Large = cmp.Or(o.Slow, DefaultSlow), cmp.Or(o.Large, DefaultLarge)
 	return &audit{
 		Options: o, findings: newFindings(o.Ignore, o.Baseline), crawl: crawl, parser: parser, filter: urls.NewParamFilter(o.DropParams),
-		overview: newOverview(), targets: newTargets(), redirects: redirects{}, graph: newLinkGraph(),
+		overview: newOverview(o.Credentials), targets: newTargets(), redirects: redirects{}, refreshes: refreshes{}, graph: newLinkGraph(),
 		fragments: newFragments(), titles: newTitles(), waiting: map[string]WaitingHost{},
 	}
 }
@@ -61,6 +62,7 @@ func (a *audit) run(ctx context.Context) error {
 		return err
 	}
 	a.targets.finish(a.findings)
+	a.refreshes.findLoops(func(url string) string { return a.graph.identity(a.redirects.end(url)) }, a.findings)
 	if a.overview.linksUnknown == 0 && a.isWhole() { // otherwise the link to a page may be on one that was not read
 		a.graph.findOrphans(a.redirects, a.findings)
 	}

@@ -21,6 +21,7 @@ type findingID struct {
 
 // Baseline is the findings of an earlier report. It serves one report. A nil Baseline has none.
 type Baseline struct {
+	site    string
 	entries map[findingID]*baselineEntry
 	// unsettled has the URL of each entry, without its fragment. The value says that a page
 	// still links to that URL, and that this crawl cannot tell whether the link works.
@@ -29,7 +30,8 @@ type Baseline struct {
 
 type baselineEntry struct {
 	wasFault bool
-	remains  bool // this report has it too
+	remains  bool     // this report has it too
+	pages    []string // the URLs of the pages that linked to it
 }
 
 // ReadBaseline reads a report in JSON.
@@ -39,9 +41,13 @@ func ReadBaseline(path string) (*Baseline, error) {
 		return nil, err
 	}
 	var file struct {
+		Site     string `json:"site"`
 		Findings *[]struct {
 			findingID
 			Fault *bool `json:"fault"`
+			Pages []struct {
+				URL string `json:"url"`
+			} `json:"pages"`
 		} `json:"findings"`
 	}
 	if err := json.Unmarshal([]byte(text), &file); err != nil {
@@ -50,12 +56,16 @@ func ReadBaseline(path string) (*Baseline, error) {
 	if file.Findings == nil {
 		return nil, fmt.Errorf(`%s has no list "findings"`, path)
 	}
-	b := &Baseline{entries: map[findingID]*baselineEntry{}, unsettled: map[string]bool{}}
+	b := &Baseline{site: file.Site, entries: map[findingID]*baselineEntry{}, unsettled: map[string]bool{}}
 	for i, f := range *file.Findings {
 		if f.Kind == "" || f.URL == "" {
 			return nil, fmt.Errorf(`entry %d of %s lacks "finding" or "url"`, i+1, path)
 		}
-		b.entries[f.findingID] = &baselineEntry{wasFault: f.Fault == nil || *f.Fault} // a list that was written by hand has only faults
+		entry := &baselineEntry{wasFault: f.Fault == nil || *f.Fault} // a list that was written by hand has only faults
+		for _, page := range f.Pages {
+			entry.pages = append(entry.pages, page.URL)
+		}
+		b.entries[f.findingID] = entry
 		b.unsettled[urls.WithoutRoute(f.URL)] = false
 	}
 	return b, nil
@@ -86,11 +96,20 @@ func (b *Baseline) doubt(url string) {
 	}
 }
 
-// mended returns the earlier faults that this report has looked for and not found.
-func (b *Baseline) mended(ignores func(url string) bool) (ids []findingID) {
+// wasLookedFor reports whether a crawl has been where it would find the fault again.
+func (e *baselineEntry) wasLookedFor(id findingID, visited func(url string) bool) bool {
+	if (id.Kind == broken.String() || id.Kind == redirectLoop.String()) && visited(id.URL) {
+		return true
+	}
+	return len(e.pages) > 0 && !slices.ContainsFunc(e.pages, func(page string) bool { return !visited(page) })
+}
+
+// mended returns the earlier faults that this report has looked for and not found. visited is
+// nil after a crawl of the whole site, for which a page that was not visited is gone.
+func (b *Baseline) mended(ignores, visited func(url string) bool) (ids []findingID) {
 	for id, entry := range b.entries {
 		inDoubt := b.unsettled[urls.WithoutRoute(id.URL)] && id.Kind != mixedContent.String() // that kind needs no request
-		if entry.wasFault && !entry.remains && !inDoubt && !ignores(id.URL) {
+		if entry.wasFault && !entry.remains && !inDoubt && !ignores(id.URL) && (visited == nil || entry.wasLookedFor(id, visited)) {
 			ids = append(ids, id)
 		}
 	}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -121,6 +122,11 @@ func (a *audit) checkPage(d *document) {
 		a.add(k, rank, r)
 	})
 	a.graph.addPage(d, at)
+	a.overview.noteOwnAddress(d.page.Canonical)
+	if d.page.Forwards { // nobody sees its title
+		a.refreshes[d.URL] = refresh{d.page.ForwardsTo, at}
+		return
+	}
 	r := row{URL: d.URL, Status: d.Status, Detail: strings.TrimSpace(d.Title), place: at}
 	if at.File != "" {
 		r.Line = max(d.page.TitleLine, 1)
@@ -195,11 +201,15 @@ func (a *audit) checkLink(d *document, ref *survey.Reference) {
 			a.targets.link(url, at, a.findings)
 		}
 	}
+	if ref.Use == survey.Listed {
+		a.overview.noteOwnAddress(url)
+	}
 	end := a.redirects.end(url)
 	if !a.graph.wasVisited(end) {
 		a.Baseline.doubt(url)
 		a.Baseline.doubt(end)
 		a.checkWaiting(d, ref, end)
+		a.checkBase(d, ref, end)
 		return
 	}
 	switch ref.Use {
@@ -209,6 +219,15 @@ func (a *audit) checkLink(d *document, ref *survey.Reference) {
 		a.graph.addLink(d.URL, end)
 		a.checkFragment(d, ref, url)
 	default:
+	}
+}
+
+// checkBase lists a link that was not requested, if it leads from a folder to the rest of the folder's host.
+// Such a link has often lost the base's path, so it must not pass in silence as other outside links do.
+func (a *audit) checkBase(d *document, ref *survey.Reference, url string) {
+	base := d.source.Base
+	if a.Offline && base != "" && siteOf(url) == siteOf(base) && !strings.HasPrefix(urls.Split(url).Path+"/", urls.Split(base).Path) {
+		a.addOnce(d, ref, notChecked, url, fmt.Sprintf("it is not under --base; if it is meant for the folder, it lacks %s", urls.Split(base).Path))
 	}
 }
 

@@ -42,6 +42,8 @@ type verdict struct {
 	Known bool // the baseline has it
 }
 
+func (v verdict) isNewFault() bool { return v.Fault && !v.Known }
+
 // listedRow is a row as the writers get it.
 type listedRow struct {
 	row
@@ -65,7 +67,8 @@ type findings struct {
 
 	// These are set by judge.
 	verdicts            [kinds][]verdict
-	faults, knownFaults int // the first leaves out the second
+	faults, knownFaults int      // the first leaves out the second
+	firstFaults         []string // a line on each of the first few that the baseline lacks
 }
 
 func newFindings(ignore []*regexp.Regexp, baseline *Baseline) *findings {
@@ -81,8 +84,12 @@ func (f *findings) ignores(url string) bool {
 }
 
 // add gives a finding a row. Findings are listed by rank, and then by URL. All rows of a finding must have one rank.
+// In the kinds that are usually faults, the findings that the baseline has come last.
 func (f *findings) add(k Kind, rank string, r row) {
 	f.baseline.keep(k, r.URL)
+	if k <= mixedContent && f.baseline.has(k, r.URL) {
+		rank = "known"
+	}
 	if f.err == nil && !f.ignores(r.URL) && !f.ignores(r.Via) {
 		order := fmt.Sprintf("%s\x00%s\x00%s\x00%010d%s", rank, r.URL, r.From, r.Line, r.Via)
 		f.err = f.rows[k].Add(encode(order, r))
@@ -121,7 +128,29 @@ func (f *findings) judge(failOn []Kind) {
 				f.faults++
 			}
 		}
+		f.noteFirstFaults(k)
 	}
+}
+
+// fewFaults is how many faults a command names in its last message.
+const fewFaults = 10
+
+func (f *findings) noteFirstFaults(k Kind) {
+	if !f.hasNewFault(k) {
+		return
+	}
+	for r := range f.in(k) {
+		if len(f.firstFaults) == fewFaults {
+			return
+		}
+		if r.First() && r.isNewFault() {
+			f.firstFaults = append(f.firstFaults, faultLine(k, r))
+		}
+	}
+}
+
+func (f *findings) hasNewFault(k Kind) bool {
+	return slices.ContainsFunc(f.verdicts[k], verdict.isNewFault)
 }
 
 func (f *findings) count(k Kind) int { return len(f.verdicts[k]) }

@@ -38,7 +38,7 @@ func (k Kind) names() kindNames {
 		redirectLoop:    {"redirect_loop", "Redirect loops", "redirect loop"},
 		missingFragment: {"missing_fragment", "Missing fragments", "missing fragment"},
 		invalidLink:     {"invalid_link", "Invalid links", "invalid link"},
-		mixedContent:    {"mixed_content", "Mixed content", "insecure requisite"},
+		mixedContent:    {"mixed_content", "Mixed content", "mixed-content URL"},
 		redirect:        {"redirect", "Redirects", "redirect"},
 		slow:            {"slow", "Slow pages", "slow page"},
 		large:           {"large", "Large pages", "large page"},

@@ -27,9 +27,11 @@ type overview struct {
 	sites        map[string]bool // the hosts with pages in the scope; see siteOf
 	seeds        []string        // the first few
 	base         string          // of the folder, if one was audited
+	otherAddress string          // a URL of another host that the folder's sitemap or a canonical link names
 	began, ended time.Time
 	urls         int
 
+	credentials  bool   // the crawl had some
 	requested    bool   // a request was made for a page or a task
 	startProblem string // why the first page that failed did so, with the remedy
 	pagesRead    int
@@ -51,7 +53,9 @@ type totals struct {
 	hasPages           bool // in the scope
 }
 
-func newOverview() overview { return overview{hosts: map[string]*totals{}, sites: map[string]bool{}} }
+func newOverview(credentials bool) overview {
+	return overview{hosts: map[string]*totals{}, sites: map[string]bool{}, credentials: credentials}
+}
 
 func (o *overview) host(url string) *totals {
 	name := urls.Split(url).Host
@@ -101,7 +105,7 @@ func (o *overview) count(v *outputs.Visit) {
 	}
 	o.requested = o.requested || v.Status != 0 || isBroken(v) || v.ErrorKind == model.ErrAnswerLost
 	if o.startProblem == "" && v.Status/100 != 3 {
-		o.explainStart(v, whyNoPage(v))
+		o.explainStart(v, o.whyNoPage(v))
 	}
 }
 
@@ -112,10 +116,12 @@ func (o *overview) explainStart(v *outputs.Visit, why string) {
 }
 
 // whyNoPage gives the reason and the remedy, for a visit that yields no page.
-func whyNoPage(v *outputs.Visit) string {
+func (o *overview) whyNoPage(v *outputs.Visit) string {
 	switch {
 	case v.ErrorKind == model.ErrRobots:
 		return "robots.txt forbids it; if the site is yours, add --ignore-robots"
+	case o.credentials && (v.Status == http.StatusUnauthorized || v.Status == http.StatusForbidden):
+		return problem(v) + "; the site refused the credentials, so check the name and the password, or the token"
 	case v.Status == http.StatusUnauthorized, v.Status == http.StatusForbidden:
 		return problem(v) + "; give a name with --user and its password in TROUPE_PASSWORD, or a token with --header"
 	case v.ErrorKind == model.ErrTLS:
@@ -124,6 +130,13 @@ func whyNoPage(v *outputs.Visit) string {
 		return "it is not HTML; give the URL of a page"
 	}
 	return problem(v) + "; check the URL, and that the site is up"
+}
+
+// noteOwnAddress takes a URL that a site gives as that of one of its pages, or "".
+func (o *overview) noteOwnAddress(url string) {
+	if o.base == DefaultBase && o.otherAddress == "" && url != "" && !o.isOwn(url) {
+		o.otherAddress = url
+	}
 }
 
 // countPage takes a page that answered. page is nil if it is not archived.
@@ -213,6 +226,13 @@ func (a *audit) notes() (sentences []string) {
 	if o.shells > 0 {
 		sentences = append(sentences, fmt.Sprintf("Scripts fill %s in which no link was found; to check the links that they add, crawl with --render.", counted(o.shells, "page")))
 	}
+	if o.otherAddress != "" {
+		sentences = append(sentences, fmt.Sprintf("The sitemap or a canonical link names %s, and links to that site were not looked for in the folder; "+
+			"if the folder is published there, give its URL with --base.", outputs.Line(o.otherAddress)))
+	}
+	if b := a.Baseline; b != nil && b.site != "" && b.site != a.site() && a.faults > 0 {
+		sentences = append(sentences, fmt.Sprintf("The baseline is of %s, and knows a fault only by its whole URL; make the baseline with the same --base or start URL.", outputs.Line(b.site)))
+	}
 	return append(sentences, a.Notes...)
 }
 
@@ -236,5 +256,8 @@ func (a *audit) mended() []findingID {
 	if a.Baseline == nil || !a.isWhole() || a.overview.pagesRead == 0 {
 		return nil
 	}
-	return a.Baseline.mended(a.ignores)
+	if a.Partial {
+		return a.Baseline.mended(a.ignores, a.graph.wasVisited)
+	}
+	return a.Baseline.mended(a.ignores, nil)
 }

@@ -32,6 +32,9 @@ const (
 	DefaultLarge int64 = 2_000_000
 )
 
+// DefaultBase is the URL of a folder for which the user gives none.
+const DefaultBase = "http://localhost/"
+
 // Options say what [Run] reports on, and how.
 type Options struct {
 	Dirs   []string // crawls' folders, or their output folders
@@ -51,12 +54,15 @@ type Options struct {
 	Baseline *Baseline // its faults do not count; may be nil
 
 	// The rest is what the caller knows of the crawl, beyond its output.
-	Site       string // for a crawl whose output names no seed
-	Queue      Queue
-	DropParams []string     // crawl.drop_params
-	Fresh      bool         // it was made for this report, and did not read large downloads to their end
-	Waiting    WaitingHosts // set if it ended because all that is queued is for failing hosts
-	Notes      []string     // sentences on what it left out
+	Site        string // for a crawl whose output names no seed
+	Queue       Queue
+	DropParams  []string     // crawl.drop_params
+	Fresh       bool         // it was made for this report, and did not read large downloads to their end
+	Offline     bool         // it requested nothing outside the site or the folder
+	Partial     bool         // patterns or limits may have kept pages of the site out of it
+	Credentials bool         // its settings have credentials
+	Waiting     WaitingHosts // set if it ended because all that is queued is for failing hosts
+	Notes       []string     // sentences on what it left out
 }
 
 // Queue is what a crawl has still to fetch.
@@ -72,6 +78,8 @@ type Result struct {
 	Requested bool  // a request was made for a page or a task
 	// NothingRead is the reason and the remedy if no HTML page was read, and otherwise "".
 	NothingRead string
+	// FirstFaults has a line on each of the first few of Faults.
+	FirstFaults []string
 }
 
 // Run reports on the latest outcome of each URL.
@@ -103,5 +111,8 @@ func Run(ctx context.Context, o Options) (Result, error) {
 			return writeText(w, a)
 		}
 	})
-	return Result{Faults: a.faults, Queued: a.Queue.URLs, Requested: a.overview.requested, NothingRead: a.overview.whyNothingRead()}, err
+	return Result{
+		Faults: a.faults, FirstFaults: a.firstFaults, Queued: a.Queue.URLs,
+		Requested: a.overview.requested, NothingRead: a.overview.whyNothingRead(),
+	}, err
 }

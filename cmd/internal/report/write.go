@@ -16,7 +16,7 @@ import (
 
 // The writers write into a buffer whose Flush reports any error.
 
-// fewPlaces is how many places the text lists for a finding that is only for information.
+// fewPlaces is how many places the text lists for a finding that is only for information, or that the baseline has.
 const fewPlaces = 10
 
 func writeText(w io.Writer, a *audit) error {
@@ -56,7 +56,7 @@ func writeTextRow(w io.Writer, k Kind, r listedRow, hasBaseline bool) {
 		fmt.Fprintln(w, " ", outputs.Line(r.URL)+detail("  ", r.Detail)+detail("  ", bracketed(r.Remark(k, hasBaseline))))
 	}
 	switch {
-	case r.Number > fewPlaces && k > mixedContent && !r.Fault:
+	case r.Number > fewPlaces && (r.Known || k > mixedContent && !r.Fault):
 		if r.Last() {
 			fmt.Fprintf(w, "      and %d more, which the other formats list\n", r.Rows-fewPlaces)
 		}
@@ -71,6 +71,15 @@ func writeTextRow(w io.Writer, k Kind, r listedRow, hasBaseline bool) {
 		}
 		fmt.Fprintln(w, "      linked from", outputs.Line(cmp.Or(r.FileAndLine(), r.From))+detail(" via ", r.Via)+detail("  ", text))
 	}
+}
+
+// faultLine describes a finding by its first row.
+func faultLine(k Kind, r listedRow) string {
+	line := k.names().single + " " + outputs.Line(r.URL) + detail(" in ", cmp.Or(r.FileAndLine(), r.From))
+	if r.Rows > 1 {
+		line += " and " + counted(r.Rows-1, "more place")
+	}
+	return line
 }
 
 // Remark says how a finding counts, where its kind does not tell.

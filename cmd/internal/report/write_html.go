@@ -8,7 +8,6 @@ import (
 	"html/template"
 	"io"
 	"iter"
-	"slices"
 	"strings"
 
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
@@ -56,8 +55,7 @@ func writeHTML(w io.Writer, a *audit) error {
 	}
 	for k := range kinds {
 		if a.count(k) > 0 {
-			hasFaults := slices.ContainsFunc(a.verdicts[k], func(v verdict) bool { return v.Fault })
-			view.Sections = append(view.Sections, htmlSection{k, k.names().title, a.count(k), hasFaults, a.in(k)})
+			view.Sections = append(view.Sections, htmlSection{k, k.names().title, a.count(k), a.hasNewFault(k), a.in(k)})
 		}
 	}
 	t, err := template.New("report").Funcs(template.FuncMap{"line": outputs.Line, "size": size, "isWeb": isWebURL}).Parse(pageTemplate)

@@ -239,4 +239,7 @@ func (r *surveyor) resolve(base *urls.Base) {
 		r.page.Canonical = urlOf(r.canonical)
 	}
 	r.page.Forwards = r.forward != nil && urlOf(r.forward) != urls.WithoutRoute(r.url)
+	if r.page.Forwards {
+		r.page.ForwardsTo = urlOf(r.forward)
+	}
 }
