@@ -56,6 +56,13 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of requests fail. troupe status lists the failing hosts."
 
+      - alert: TroupeUploadsFail
+        expr: troupe_upload_failing == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot upload, so its output waits on its disk. troupe status has the cause."
+
       - alert: TroupeDiskFilling
         expr: >
           troupe_disk_free_bytes < 2 * troupe_disk_min_free_bytes
@@ -63,7 +70,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "The disk of {{ $labels.instance }} is nearly full, or will be within four hours. Move the files that the manifest names elsewhere."
+          summary: "The disk of {{ $labels.instance }} is nearly full, or will be within four hours. Move its sealed files elsewhere or, with output.upload, set output.keep_uploaded = false."
 
       - alert: TroupeSlowDisk
         expr: histogram_quantile(0.9, rate(troupe_commit_duration_seconds_bucket[5m])) > 1
