@@ -12,6 +12,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/status"
+	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/storage/memstore"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
@@ -180,4 +181,26 @@ func TestCommandsReachDormantHosts(t *testing.T) {
 	if r.count(" 200") != 4*hosts {
 		t.Errorf("after a pass: %v", r.lines())
 	}
+}
+
+func TestARedirectKeepsItsOutcomeWhenItsDormantHostRefusesTheTarget(t *testing.T) {
+	w := web{"a/": page("a/in?next=0", "a/moved"), "a/moved": moved("a/in?next=1")}
+	r := newTightRig(t, 1, w, withoutSeenMemory(func(c *settings.Config) { c.Limits.QueryVariants = 1 }), "a/")
+	r.step(4)
+	s := r.table.Of("a.test")
+	r.commit()
+	r.must(r.store.Commit(storage.Commit{Writes: []storage.Write{{Partition: s.ID, Ops: s.StartDormancy(nil)}}}))
+	r.crash()
+	if r.candidates() != 1 || r.table.CountHosts() != 0 {
+		t.Fatalf("it has %d candidates, and %d hosts in memory", r.candidates(), r.table.CountHosts())
+	}
+	r.run()
+	r.expect("outcomes", r.lines(), "a/ 200, a/in?next=0 200, a/moved 302")
+	if c := r.Totals(); c.Queued != 0 || c.Skipped.QueryVariants != 1 {
+		t.Errorf("the totals are %+v", c)
+	}
+	r.cfg.Limits.QueryVariants = 2
+	r.crash()
+	r.run()
+	r.expect("with a higher limit", r.lines(), "a/ 200, a/in?next=0 200, a/in?next=1 200, a/moved 302")
 }

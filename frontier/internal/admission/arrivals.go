@@ -96,8 +96,9 @@ func (a *Admission) queueOrKeep(p *Partition, e *queue.Entry, isNew bool) bool {
 	}
 	switch {
 	case why != scope.None:
+		a.queueHops(p, e)
 		e.Verdict = uint8(why) | dequeued
-		a.keep(p, e, urls.Split(e.URL))
+		a.keep(p, e, u)
 	case isNew:
 		a.queueNew(p, e, u)
 	default:

@@ -133,17 +133,20 @@ func (a *Admission) admitCandidate(s *partition.State, e *queue.Entry) {
 		return
 	}
 	a.queueHops(p, e)
-	e.Extend().Hops = nil
 	if e.ReturnsWithCookie() && p.Seen(e) {
 		a.Admit(s, e) // back to a hop that has its outcome, as in results.Handler.redirect
 	}
 }
 
-// queueHops takes the redirects that led to a candidate which is not admitted. Their outcomes
-// count against the page budgets, which may be used up by now, so they wait for a turn of their host.
+// queueHops takes from e the redirects that led to it, if any, when e is a candidate or an arrival that is not
+// queued. Their outcomes count against the page budgets, which may be used up by now, so they wait for a turn of their host.
 func (a *Admission) queueHops(p *Partition, e *queue.Entry) {
+	if len(e.Extra().Hops) == 0 {
+		return
+	}
 	first, _ := queue.DecodeHop(e.Hops[0])
 	hops := queue.Entry{URL: first.URL, Flags: queue.Redirected | queue.HopsOnly, More: &queue.More{Hops: e.Hops}}
 	a.queueAgain(p.state, &hops, urls.Split(hops.URL))
 	p.state.Counts.Queued-- // the hops are counted already
+	e.Extend().Hops = nil
 }
