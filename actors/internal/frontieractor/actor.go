@@ -138,10 +138,19 @@ func (a *Actor) Step(now time.Time, msg message.Message) []message.Effect {
 		a.leaser.lease(now) // a page that has found a tab may have made room for the next
 	}
 	a.committer.commitIfDue(now, a.leaser.outstanding == 0 && a.frontier.Rendering().Idle())
+	a.sendReads()
+	return a.out
+}
+
+// sendReads holds the reads back in a run that is refused, or may yet be. They
+// would change the folder's crawl by that run's settings, as by judging its candidates.
+func (a *Actor) sendReads() {
+	if a.checkingSeeds() || a.shutdown.ended.OtherCrawl {
+		return
+	}
 	for _, read := range a.frontier.Reads() {
 		a.out.Send(message.Read{Read: read})
 	}
-	return a.out
 }
 
 // WakeAt implements message.Machine.
