@@ -16,9 +16,14 @@ func readIndex(listing *outputs.Listing, warc *outputs.File) (Observer, error) {
 	if index == nil {
 		return nil, nil
 	}
+	content, err := index.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
 	var offsets indexedOffsets
-	isReadable := true
-	err := index.EachIndexLine(func(line outputs.IndexLine, err error) error {
+	isReadable := index.CheckSize(content.Size) == nil
+	err = index.EachIndexLine(func(line outputs.IndexLine, err error) error {
 		offsets, isReadable = append(offsets, line.Offset), isReadable && err == nil
 		return nil
 	})
