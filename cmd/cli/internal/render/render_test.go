@@ -106,6 +106,10 @@ func TestAPageWithAnErrorIsNotCalledASuccess(t *testing.T) {
 	if got, want := Summary(s, Run{}), "3 succeeded, 2 arrived but could not be used in full, 1 missing"; !strings.Contains(got, want) {
 		t.Errorf("the summary lacks %q:\n%s", want, got)
 	}
+	s.RepeatVisits = 3
+	if got := Summary(s, Run{}); strings.Contains(got, "succeeded") {
+		t.Errorf("after a revisit, the summary is:\n%s", got)
+	}
 }
 
 func TestStatusShowsRendering(t *testing.T) {

@@ -158,8 +158,12 @@ func counts(p *page, s status.Status) {
 	o, k := s.Outcomes, s.Skipped
 	p.field("Last revisit", lastRevisit(s.LastRevisit)...)
 	unusable := unusableAnswers(s)
+	good := "succeeded"
+	if s.RepeatVisits > 0 && s.FailedURLs > 0 { // the count may include downloads that broke off: see unusableAnswers
+		good = "answered (2xx or 304)"
+	}
 	p.field("Outcomes", listed(
-		tally{o.Success - unusable, "succeeded"}, tally{unusable, "arrived but could not be used in full"}, tally{o.Redirect, "redirected"}, tally{o.ClientError, "missing or refused (4xx)"},
+		tally{o.Success - unusable, good}, tally{unusable, "arrived but could not be used in full"}, tally{o.Redirect, "redirected"}, tally{o.ClientError, "missing or refused (4xx)"},
 		tally{o.ServerError, "failed (5xx)"}, tally{o.NoAnswer, "without an answer"}))
 	p.field("Tables", tables(s)...)
 	p.field("Rendered", rendered(s)...)
