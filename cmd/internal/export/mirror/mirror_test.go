@@ -152,6 +152,17 @@ func TestARenderedPageIsItsDOMWithoutScripts(t *testing.T) {
 	}
 }
 
+func TestTheStartPageLeadsToASeedThatOnlyALaterVisitRendered(t *testing.T) {
+	seed, other, again := answer("/", "text/html", "Shell"), answer("/other", "text/html", "Other"), answer("/", "text/html", "Shell")
+	other.Second, again.Second, again.DOM = 1, 2, "<p>Home"
+	out := t.TempDir()
+	_, err := writeInto(t, out, seed, other, again)
+	ok(t, err)
+	if start, _ := os.ReadFile(filepath.Join(out, startPage)); !strings.Contains(string(start), `"a.test/index.html"`) {
+		t.Errorf("the start page is %s", start)
+	}
+}
+
 func TestNamesAreSafeAndDistinctOnEverySystem(t *testing.T) {
 	pieces := []string{"a", "A", "a.html", "index.html", "/", "/", "?", "%2e%2e", "%2f", "%5c", "con", "NUL.txt", ".", " ", "é", "e%CC%81", ":", "%00", "*", strings.Repeat("ü", 90)}
 	random, s := rand.New(rand.NewPCG(1, 2)), &site{files: map[string]*file{}}

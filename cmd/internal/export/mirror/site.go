@@ -69,6 +69,9 @@ func (s *site) choose(ctx context.Context, o Options) error {
 	// Only the visits tell whether a later capture is the page as served, or another page's subrequest for it.
 	return o.Crawl.EachOf(ctx, o.Parser, outputs.LatestKnown, func(v *outputs.Visit) error {
 		if dom := doms[v.URL]; dom != nil && v.Rendered && v.Task == "" {
+			if served := s.files[v.URL]; served != nil { // a DOM has no headers, and earlier visits may not have rendered the page
+				dom.refresh, dom.firstFetched = served.refresh, served.firstFetched
+			}
 			s.files[v.URL] = dom
 		}
 		return nil
