@@ -106,6 +106,7 @@ func TestMistakesExitWith2AndLeaveNothing(t *testing.T) {
 		"export --format markdown":          "--out",
 		"export --out pages/":               "--format markdown",
 		"export --out site.md":              "--format markdown",
+		"export --out s3://b/pages.csv":     "does not write to a bucket",
 		"export --out pages.XLSX":           "use --excel",
 		"export --out pages.xlsx --excel":   "ends in .csv",
 		"export --out pages.xml.gz":         "does not write .xml",

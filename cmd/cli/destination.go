@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
+	"github.com/troupe-crawler/troupe/internal/bucket"
 )
 
 const csvFormat = "csv"
@@ -56,6 +57,8 @@ func (d *destination) ending() string {
 func (d *destination) format() (string, error) {
 	format, ending := d.chosen, d.ending()
 	switch {
+	case bucket.IsAddress(d.out):
+		return "", usagef("--out %s: %s does not write to a bucket; give a path on this machine", d.out, d.command.Name())
 	case format != "":
 	case slices.Contains(d.formats, ending):
 		format = ending

@@ -25,7 +25,7 @@ func (a *app) exportCommand() *cobra.Command {
 		Short: "Turn a crawl's output into JSONL, CSV, Parquet, Markdown, a mirror or a WACZ",
 		Long: "Turn a crawl's output into one JSONL, CSV or Parquet file, or a tree of Markdown files, with the latest outcome of each URL.\n" +
 			"A mirror is a copy of the site to open from disk. A WACZ is the whole archive in one file, for ReplayWeb.page.\n" +
-			"For a cluster, name every node's folder.",
+			"For a cluster, name every node's folder, or s3://bucket/prefix.",
 		Example: fmt.Sprintf("  %[1]s export --format csv --out pages.csv\n  %[1]s export --table products --out products.parquet\n  %[1]s export --extract -c new-fields.toml", a.name),
 	}
 	flags := crawlFlags(command)

@@ -25,7 +25,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Short: "Check that a crawl's output is whole and unchanged",
 		Long: "Check a crawl's output: each sealed file's size and SHA-256, each WARC record's digests, each index line,\n" +
 			"each revisit's original, and the number of outcomes. It names what is wrong, and then exits with 3.\n" +
-			"For a cluster, name every node's folder. Of a WACZ file, it checks the SHA-256 of each entry.",
+			"For a cluster, name every node's folder, or s3://bucket/prefix. Of a WACZ file, it checks the SHA-256 of each entry.",
 		Example: fmt.Sprintf("  %[1]s verify\n  %[1]s verify crawl /mnt/older-files\n  %[1]s verify site.wacz", a.name),
 	}
 	flags := crawlFlags(command)
