@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/troupe-crawler/troupe/internal/bucket"
+	"github.com/troupe-crawler/troupe/internal/tally"
 )
 
 // WithMachineRole ends the address of a bucket that is to be read with the keys of the machine's role.
@@ -31,3 +33,27 @@ func openBuckets(dirs []string) (folders []folder, others []string, _ error) {
 
 // isInBucket reports whether f, which may be nil, is an object.
 func (f *File) isInBucket() bool { return f != nil && bucket.IsAddress(f.Path) }
+
+// UploadedTo returns the address of the bucket that has the absent files, or "" if none of them was uploaded.
+func (l *Listing) UploadedTo() string {
+	for _, f := range slices.Backward(l.Absent) { // the latest first, since output.upload may have changed
+		if f.Uploaded != "" {
+			return strings.TrimSuffix(f.Uploaded, "/"+f.Name)
+		}
+	}
+	return ""
+}
+
+// UploadsUnfinished returns a sentence if only buckets were read, and their crawl had more to upload; otherwise "".
+// [Crawl.Missing] cannot tell, because a bucket's tally is only as new as its latest file.
+func (c *Crawl) UploadsUnfinished() string {
+	if slices.ContainsFunc(c.files, func(f *File) bool { return !f.isInBucket() }) {
+		return ""
+	}
+	for _, t := range c.listing.tallies {
+		if slices.ContainsFunc(t.Writers, func(w tally.Writer) bool { return w.Pending }) {
+			return fmt.Sprintf("at %s the crawl still had output to upload, so the bucket may lack its latest pages", t.At.Format(time.RFC3339))
+		}
+	}
+	return ""
+}

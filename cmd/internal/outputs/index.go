@@ -72,6 +72,9 @@ func Open(ctx context.Context, dirs []string) (*Crawl, error) {
 	c.files = slices.DeleteFunc(slices.Clone(listing.Files), func(f *File) bool { return !f.IsJSONL() && !f.IsWARC() })
 	// A node that stands by writes nothing, so only all of them together must have output.
 	if len(c.files) == 0 {
+		if address := listing.UploadedTo(); address != "" {
+			return nil, fmt.Errorf("%w in %s, because they were uploaded; name %s", ErrNoOutput, strings.Join(dirs, " or "), Line(address))
+		}
 		return nil, fmt.Errorf("%w in %s; name the folder of a crawl that has fetched something", ErrNoOutput, strings.Join(dirs, " or "))
 	}
 	c.index = disksort.New("", SortMemory)

@@ -79,7 +79,7 @@ func (c *Crawl) Missing() (sentences []string) {
 // namedAbsent is how many of the absent files a warning names.
 const namedAbsent = 10
 
-// Warn tells warn, which may be nil, of the sealed files that were moved away, and passes it each sentence of Missing.
+// Warn tells warn, which may be nil, of the sealed files that were moved away, of missing outcomes, and of unfinished uploads.
 func (c *Crawl) Warn(warn func(string)) {
 	if warn == nil {
 		return
@@ -96,7 +96,11 @@ func (c *Crawl) Warn(warn func(string)) {
 			warn(fmt.Sprintf("the sealed file %s is missing, and is left out; if it was moved, name that folder as well", Line(f.Name)))
 		}
 	}
-	for _, sentence := range c.Missing() {
+	missing := c.Missing()
+	for _, sentence := range missing {
+		warn(sentence)
+	}
+	if sentence := c.UploadsUnfinished(); sentence != "" && len(missing) == 0 {
 		warn(sentence)
 	}
 }

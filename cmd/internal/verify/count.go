@@ -23,8 +23,14 @@ func (v *verifier) checkOutcomes() error {
 	if err != nil && !errors.Is(err, outputs.ErrNoOutput) {
 		return v.asFault(err)
 	}
+	if len(v.listing.Files) == 0 && v.listing.UploadedTo() != "" {
+		return err // nothing was checked, and the error names the bucket
+	}
 	if crawl != nil {
 		defer crawl.Close()
+		if sentence := crawl.UploadsUnfinished(); sentence != "" {
+			v.Note(sentence)
+		}
 		v.summary.Outcomes, _ = crawl.LinesOf("")
 	}
 	for _, state := range v.States {
