@@ -102,7 +102,7 @@ func TestMistakesExitWith2AndLeaveNothing(t *testing.T) {
 		"host a.invalid --block --unblock":  "unblock",
 		"host a.invalid --delay -1s":        "zero or more",
 		"recover":                           "--yes",
-		"export --format xml":               "jsonl, csv, markdown",
+		"export --format xml":               "jsonl, csv, parquet, markdown",
 		"export --format markdown":          "--out",
 		"export --out pages/":               "--format markdown",
 		"export --out site.md":              "--format markdown",
