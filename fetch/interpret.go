@@ -152,6 +152,9 @@ func (x *exchange) parse(body []byte, policy *bodyPolicy) (*model.Content, []byt
 	if len(x.fetcher.cfg.Extract.Tables) > 0 {
 		in.Language = contentLanguage(head)
 	}
+	if x.fetcher.cfg.Crawl.Alternates {
+		in.Related = relatedLinks(head)
+	}
 	out := x.fetcher.parser.Parse(x.job.ctx, in)
 	if out.Problem != nil && x.job.ctx.Err() != nil { // no fault of the page, which is fetched again
 		return nil, nil, x.job.ctx.Err()

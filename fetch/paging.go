@@ -64,30 +64,6 @@ func withParam(address, name, value string) string {
 	return path + "?" + strings.Join(append(pairs, url.Values{name: {value}}.Encode()), "&")
 }
 
-var (
-	// headerLink is one link of a Link header (RFC 8288): its target and its parameters.
-	headerLink = regexp.MustCompile(`<([^>]*)>((?:"(?:[^"\\]|\\.)*"|[^,"])*)`)
-	// linkParameter is a parameter's name, and its value with or without quotes.
-	linkParameter = regexp.MustCompile(`;\s*([^\s=;]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;]*))`)
-)
-
-// nextLinks returns the first target of a Link header with the relation "next", or nothing.
-func nextLinks(head *http1.Head) []string {
-	for name, value := range head.Fields() {
-		if !strings.EqualFold(string(name), "Link") {
-			continue
-		}
-		for _, link := range headerLink.FindAllStringSubmatch(string(value), -1) {
-			for _, p := range linkParameter.FindAllStringSubmatch(strings.ToLower(link[2]), -1) {
-				if p[1] == "rel" && slices.Contains(strings.Fields(strings.Trim(p[2]+p[3], "'")), "next") {
-					return []string{link[1]}
-				}
-			}
-		}
-	}
-	return nil
-}
-
 // pagedID is the id of a task's later page: the first task's id, a hash of that task's URL, and a hash of the page's own.
 var pagedID = regexp.MustCompile(`^(.*)\+([0-9a-f]{16})\.[0-9a-f]{16}$`)
 

@@ -60,8 +60,13 @@ func (x *exchange) survey(stored io.Reader, into *survey.Page) error {
 	into.Whole = whole && problem == nil
 	x.fetcher.parser.Survey(page.Input{
 		URL: x.request.url, Kind: x.job.kind, Seed: x.job.lease.Seed, ContentType: x.result.ContentType,
-		Charset: x.request.host.Charset, Refresh: string(head.Refresh), Body: body,
+		Charset: x.request.host.Charset, Refresh: string(head.Refresh), Related: relatedLinks(head), Body: body,
 	}, into)
+	if canonical := canonicalLinks(head); len(canonical) > 0 && into.Canonical == "" {
+		if i := slices.IndexFunc(into.References, func(r survey.Reference) bool { return r.Href == canonical[0] }); i >= 0 {
+			into.Canonical = into.References[i].URL
+		}
+	}
 	return nil
 }
 

@@ -3,6 +3,7 @@ package clustertest
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -31,6 +32,21 @@ func TestControlThroughAWorkerOnlyNode(t *testing.T) {
 	l.keys["cluster.permit"] = "6s" // runners that restart wait out the permits that they granted
 	worker := l.newWorker()
 	l.testControl(func(*node) *node { return worker })
+}
+
+// reportedQueue is the number of queued URLs in a report on the folders of all runners.
+func (l *lab) reportedQueue() int64 {
+	args := []string{"report", "--accept", "400-599", "--format", "json"}
+	for _, n := range l.nodes {
+		if n.keys["cluster.worker_only"] == nil {
+			args = append(args, n.name)
+		}
+	}
+	printed, err := l.command(args...).Output()
+	must(l.T, err)
+	var report struct{ Unfinished int64 }
+	must(l.T, json.Unmarshal(printed, &report))
+	return report.Unfinished
 }
 
 func (l *lab) testControl(choose func(owner *node) *node) {
@@ -63,9 +79,16 @@ func (l *lab) testControl(choose func(owner *node) *node) {
 	via.troupe("host", hostOf(origin), "--block")
 	via.troupe("host", hostOf(slowed), "--delay", "400ms")
 	via.troupe("pause")
-	via.awaitStatus("a pause", func(s status.Status) bool { return s.State == status.Paused && s.InFlight == 0 })
+	paused := via.awaitStatus("a pause", func(s status.Status) bool { return s.State == status.Paused && s.InFlight == 0 })
+	l.until("a report counts each queued URL once", func() bool {
+		paused = via.awaitStatus("the queue", func(status.Status) bool { return true })
+		return l.reportedQueue() == status.URLsLeft(paused.Counts)
+	})
 	via.troupe("stop")
 	awaitExit(l.nodes...)
+	if got, most := l.reportedQueue(), status.URLsLeft(paused.Counts); got == 0 || got > most {
+		l.Errorf("a report on the stopped cluster has %d URLs queued, want 1 to %d", got, most)
+	}
 
 	stopped, blocked := l.site.count(""), l.site.count(origin)
 	start(l.nodes...)

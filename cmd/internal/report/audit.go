@@ -14,8 +14,8 @@ import (
 // outcome. The second reads the pages, and so finds the links to those URLs and all that
 // a page can have wrong in itself.
 //
-// Rows, titles and fragments are sorted on disk. Memory grows with the redirects, the failed
-// URLs and the entries of sitemaps, and by some tens of bytes with every other URL.
+// Rows, titles, fragments and the entries of sitemaps are sorted on disk. Memory grows with the
+// redirects and the failed or forbidden URLs, and by some tens of bytes with every other URL.
 type audit struct {
 	Options
 	*findings
@@ -47,6 +47,7 @@ func (a *audit) close() {
 	a.findings.close()
 	a.fragments.close()
 	a.titles.close()
+	a.graph.close()
 }
 
 func (a *audit) run(ctx context.Context) error {
@@ -64,7 +65,9 @@ func (a *audit) run(ctx context.Context) error {
 	a.targets.finish(a.findings)
 	a.refreshes.findLoops(func(url string) string { return a.graph.identity(a.redirects.end(url)) }, a.findings)
 	if a.overview.linksUnknown == 0 && a.isWhole() { // otherwise the link to a page may be on one that was not read
-		a.graph.findOrphans(a.redirects, a.findings)
+		if err := a.graph.findOrphans(a.redirects, a.findings); err != nil {
+			return err
+		}
 	}
 	if err := cmp.Or(a.fragments.findMissing(a.findings), a.titles.findDuplicates(a.graph.identity, a.findings)); err != nil {
 		return err

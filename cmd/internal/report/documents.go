@@ -70,6 +70,9 @@ func (a *audit) readDocument(v *outputs.Visit) (err error) {
 	}
 	d.linksKnown = d.page != nil || a.crawl.Has.Links
 	isOwnPage := isPage(v) && v.Answered() && !isMaskedMail(v.URL)
+	if isOwnPage && d.page != nil && a.listIfChallenge(v, d.page) {
+		return nil
+	}
 	if isOwnPage {
 		a.overview.countPage(d.page, d.linksKnown)
 	}

@@ -1,18 +1,25 @@
 package report
 
 import (
+	"bytes"
+	"cmp"
+
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
+	"github.com/troupe-crawler/troupe/internal/disksort"
 )
 
 // linkGraph knows which URLs were visited, and whether a page links to each.
 type linkGraph struct {
 	nodes   map[uint64]node   // by the hash of the URL
 	aliases map[string]string // from a URL of a file to the one by which the file is reported
-	// expected has the pages that ought to have a link, each with its row if it has none.
-	expected map[string]row
+	// expected has, on disk, the row of each page that ought to have a link. A sitemap may list millions.
+	expected *disksort.Sorter
+	err      error
 	starts   []string
+	// hasUnreadPages says that a bot challenge hides the links of a page, so that no page is known to be an orphan.
+	hasUnreadPages bool
 }
 
 type node struct {
@@ -20,11 +27,14 @@ type node struct {
 	manyLinkers bool
 	isOwn       bool // it is in the scope, and answered
 	forwards    bool // it only exists for links from elsewhere
+	isListed    bool // it is in expected, for a sitemap
 }
 
 func newLinkGraph() linkGraph {
-	return linkGraph{nodes: map[uint64]node{}, aliases: map[string]string{}, expected: map[string]row{}}
+	return linkGraph{nodes: map[uint64]node{}, aliases: map[string]string{}, expected: disksort.New("", outputs.SortMemory/4)}
 }
+
+func (g *linkGraph) close() { g.expected.Close() }
 
 func (g *linkGraph) addVisit(v *outputs.Visit) {
 	g.nodes[xxhash.Sum64String(v.URL)] = node{isOwn: v.Kind == "" && v.Answered()}
@@ -48,8 +58,13 @@ func (g *linkGraph) addPage(d *document, at place) {
 	case d.URL == d.source.Base, d.source.File == "" && d.Seed == d.URL:
 		g.starts = append(g.starts, d.URL)
 	case d.source.File != "":
-		g.expected[d.URL] = row{URL: d.URL, Status: d.Status, Detail: "it is in the folder, but no page links to it", place: at}
+		g.expect("file", row{URL: d.URL, Status: d.Status, Detail: "it is in the folder, but no page links to it", place: at})
 	}
+}
+
+// expect keeps the row that a page gets if nothing links to it. Of several, it gets the one whose source sorts first.
+func (g *linkGraph) expect(source string, r row) {
+	g.err = cmp.Or(g.err, g.expected.Add(encode(r.URL+"\x00"+source, r)))
 }
 
 func (g *linkGraph) addAlias(url, reportedAs string) { g.aliases[url] = reportedAs }
@@ -64,8 +79,11 @@ func (g *linkGraph) identity(url string) string {
 
 // addListed takes an entry of a sitemap.
 func (g *linkGraph) addListed(url, sitemap string) {
-	if _, found := g.expected[url]; !found {
-		g.expected[url] = row{URL: url, Detail: "it is in the sitemap, but no page links to it", place: place{From: sitemap}}
+	key := xxhash.Sum64String(url)
+	if n := g.nodes[key]; !n.isListed && n.linker == 0 {
+		n.isListed = true
+		g.nodes[key] = n
+		g.expect("sitemap", row{URL: url, Detail: "it is in the sitemap, but no page links to it", place: place{From: sitemap}})
 	}
 }
 
@@ -81,7 +99,10 @@ func (g *linkGraph) link(from, to uint64) {
 	}
 }
 
-func (g *linkGraph) findOrphans(r redirects, into *findings) {
+func (g *linkGraph) findOrphans(r redirects, into *findings) error {
+	if g.hasUnreadPages {
+		return nil
+	}
 	const somePage = 1
 	for alias, url := range g.aliases {
 		n := g.nodes[xxhash.Sum64String(alias)]
@@ -89,14 +110,22 @@ func (g *linkGraph) findOrphans(r redirects, into *findings) {
 			n.linker = somePage
 		}
 		g.link(n.linker, xxhash.Sum64String(url))
-		delete(g.expected, alias) // its file is expected too
+		g.link(somePage, xxhash.Sum64String(alias)) // its file is expected too
 	}
 	for _, url := range g.starts {
-		delete(g.expected, r.end(url))
-	}
-	for url, orphaned := range g.expected {
-		if n := g.nodes[xxhash.Sum64String(url)]; n.isOwn && n.linker == 0 && !n.forwards {
-			into.add(orphan, "", orphaned)
+		if end := r.end(url); g.wasVisited(end) {
+			g.link(somePage, xxhash.Sum64String(end))
 		}
 	}
+	var last []byte
+	return cmp.Or(g.err, g.expected.Each(func(record []byte) error {
+		url, _, _ := bytes.Cut(record, []byte{0})
+		if n := g.nodes[xxhash.Sum64(url)]; !n.isOwn || n.linker != 0 || n.forwards || bytes.Equal(url, last) {
+			return nil
+		}
+		last = append(last[:0], url...)
+		orphaned, err := decode(record)
+		into.add(orphan, "", orphaned)
+		return err
+	}))
 }

@@ -81,10 +81,14 @@ func (a *audit) judgeFailure(v *outputs.Visit, r row) error {
 			return err
 		}
 		if page != nil {
-			if why := cmp.Or(statichost.WhyNotRead(page.Header), challengeIn(page, v.Status)); why != "" {
+			why, remedy := statichost.WhyNotRead(page.Header), ""
+			if why == "" {
+				why, remedy = challengeIn(page, v.Status), challengeRemedy
+			}
+			if why != "" {
 				r.Detail = why
 				a.targets.add(notChecked, "", r, discoveryOf(v))
-				a.overview.explainStart(v, why)
+				a.overview.explainStart(v, why+remedy)
 				return nil
 			}
 		}
@@ -160,6 +164,10 @@ func whyIncomplete(v *outputs.Visit) string {
 		return "rendered without " + v.SubrequestProblem
 	case v.Rendered && v.Truncated:
 		return "rendered, but cut short"
+	case v.Truncated && v.Kind == model.KindSitemap.String():
+		return "it is past the limits of a sitemap, so its last entries were not checked"
+	case v.Truncated && mayLink(v):
+		return "a limit cut it short, so its last links were not checked; see limits.links_per_page"
 	}
 	return ""
 }

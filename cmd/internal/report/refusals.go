@@ -59,3 +59,22 @@ func challengeIn(page *survey.Page, status int) string {
 	}
 	return ""
 }
+
+// challengeRemedy follows the reason if a bot challenge keeps the whole site from being read.
+const challengeRemedy = "; let the audit past it in the site's settings, as by a token in --header"
+
+// listIfChallenge lists a page of the site as not checked if it is a bot challenge, and reports whether it is.
+// A page that links into the site is none, since an article may quote the marks of a challenge.
+func (a *audit) listIfChallenge(v *outputs.Visit, page *survey.Page) bool {
+	linksIntoSite := func(r survey.Reference) bool { return r.Use == survey.Link && r.URL != "" && a.overview.isOwn(r.URL) }
+	if !page.Scripts || slices.ContainsFunc(page.References, linksIntoSite) {
+		return false
+	}
+	why := challengeIn(page, v.Status)
+	if why != "" {
+		a.add(notChecked, "", row{URL: v.URL, Status: v.Status, Detail: why, place: place{From: v.Parent}})
+		a.overview.explainStart(v, why+challengeRemedy)
+		a.graph.hasUnreadPages = true
+	}
+	return why != ""
+}

@@ -77,6 +77,9 @@ func (p *Parser) scanMarkup(s *scratch, in *Input, body []byte, query encoding.E
 		if target, role, ok := scan.RefreshTarget([]byte(in.Refresh)); ok {
 			r.Found(role, target)
 		}
+		for _, target := range in.Related {
+			r.Found(scan.Related, []byte(target))
+		}
 		if r.hasBase {
 			s.links.rebase(r.base)
 		}

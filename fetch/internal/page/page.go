@@ -35,6 +35,7 @@ type Input struct {
 	Charset        string   // forced for the host
 	Language       string   // the value of Content-Language; needed only for tables
 	Refresh        string   // the header's value
+	Related        []string // the canonical and hreflang targets of the Link headers, if they count as links
 	RobotsTags     []string // the values of X-Robots-Tag
 	IgnoreNofollow bool
 	Body           []byte // with content codings undone; never modified or kept

@@ -47,6 +47,9 @@ func (p *Parser) Survey(in Input, into *survey.Page) {
 		if target, role, ok := scan.RefreshTarget([]byte(in.Refresh)); ok {
 			r.Found(role, target)
 		}
+		for _, target := range in.Related {
+			into.References = append(into.References, survey.Reference{Use: survey.Related, Href: target, Text: "Link header"})
+		}
 		s.scanner.Survey(r.body, scan.Options{Related: true, XML: media != mediaHTML}, r)
 		r.CloseLink()
 		into.HTML = media != mediaSVG
