@@ -18,6 +18,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/internal/loopback"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/tally"
 )
 
 const (
@@ -35,6 +36,7 @@ type period struct {
 // wiped and replaced. A run of under half an hour has six shorter periods.
 func churn(ws *workspace) error {
 	length := min(5*time.Minute, ws.soak/6)
+	rotateAfter := max(length/10, time.Second)
 	if err := ws.startStore(); err != nil {
 		return err
 	}
@@ -46,7 +48,7 @@ func churn(ws *workspace) error {
 	s.log.Store(log)
 	// The seen set's budget is so small that it is used up in the first minutes, as it would be in a crawl of a month.
 	nodes, err := ws.startCluster(s, fmt.Sprintf("politeness.delay = %q", churnDelay), `output.formats = ["jsonl", "warc"]`, `limits.seen_memory = "4MB"`,
-		fmt.Sprintf("output.upload = %q\noutput.keep_uploaded = false\noutput.rotate_after = %q", churnBucket, length/10))
+		fmt.Sprintf("output.upload = %q\noutput.keep_uploaded = false\noutput.rotate_after = %q", churnBucket, rotateAfter))
 	if err == nil {
 		err = log.await(churnHosts, time.Time{})
 	}
@@ -65,6 +67,9 @@ func churn(ws *workspace) error {
 		periods = append(periods, p)
 		ws.say("%v: %.0f pages a second; at most %.0f MB and %.0f open files on a node; %.0f MB of state on one",
 			length*time.Duration(i+1), p.rate, p.megabytes, p.files, megabytes(nodes[(i+1)%len(nodes)].stateSize()))
+	}
+	if err == nil {
+		err = awaitRefetch(nodes[len(periods)%len(nodes)], log, rotateAfter) // not the node that was replaced last
 	}
 	if err == nil {
 		err = ws.tell(nodes[0], "stop")
@@ -155,6 +160,31 @@ func awaitCopies(nodes []node) error {
 		}
 	}
 	return errors.New("some partitions have had no follower for five minutes")
+}
+
+// awaitRefetch waits until what the lost nodes had not uploaded is queued again, and the hosts have had the time to serve it.
+func awaitRefetch(n node, log *requestLog, rotateAfter time.Duration) error {
+	isLostAndPending := func(w tally.Writer) bool { return w.Folder != tally.Present && w.Pending }
+	for start := time.Now(); ; time.Sleep(time.Second) {
+		tallies, err := tally.Load([]string{filepath.Join(n.dir, "output")})
+		if err != nil {
+			return err
+		}
+		if len(tallies) > 0 && tallies[0].At.After(start) && !slices.ContainsFunc(tallies[0].Writers, isLostAndPending) {
+			break
+		}
+		if time.Since(start) > 5*time.Minute {
+			return errors.New("what a lost node had not uploaded is not queued again after five minutes")
+		}
+	}
+	// Those pages go first. A host has at most one for each delay that passed before a file was sealed and uploaded.
+	const uploadTime = 15 * time.Second
+	for range (rotateAfter + uploadTime) / churnDelay {
+		if err := log.await(churnHosts, time.Now()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // tell gives a node a command.
