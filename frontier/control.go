@@ -103,6 +103,9 @@ func (f *Frontier) SetExcludes(patterns []string) error {
 		return err
 	}
 	f.reviewer.Restart()
+	for s := range f.table.All {
+		s.Dormancy.Arrivals.Await() // they count as queued too, and are judged when they are placed
+	}
 	return nil
 }
 
@@ -111,7 +114,7 @@ func (f *Frontier) SetExcludes(patterns []string) error {
 func (f *Frontier) Reviewed() (excluded, queued int64, done bool) {
 	effect := f.admission.Effect()
 	for s := range f.table.All {
-		if s.Review.Need == partition.ReviewAll || f.admission.Of(s).Reconsidering() {
+		if s.Review.Need == partition.ReviewAll || f.admission.Of(s).Reconsidering() || s.Dormancy.Arrivals.Awaited() {
 			return effect.Excluded, effect.Queued, false
 		}
 	}

@@ -204,3 +204,24 @@ func TestARedirectKeepsItsOutcomeWhenItsDormantHostRefusesTheTarget(t *testing.T
 	r.run()
 	r.expect("with a higher limit", r.lines(), "a/ 200, a/in?next=0 200, a/in?next=1 200, a/moved 302")
 }
+
+func TestAPatternTakesOutTheArrivalsOfAPausedCrawl(t *testing.T) {
+	w := web{"a/": page("b/no", "c/no", "c/yes")}
+	r := newTightRig(t, 1, w, nil, "b/", "c/")
+	r.crawl()
+	r.crash()
+	r.addSeeds("a/")
+	r.step(2)
+	for s := range r.table.All {
+		r.SetGate(s.ID, Gate{})
+	}
+	r.must(r.SetExcludes([]string{"/no"}))
+	excluded, _, done := r.Reviewed()
+	for ; !done; excluded, _, done = r.Reviewed() {
+		r.commit()
+		r.doReads()
+	}
+	if queued := r.Totals().Queued; excluded != 2 || queued != 1 {
+		t.Errorf("%d URLs were excluded, and %d are queued", excluded, queued)
+	}
+}

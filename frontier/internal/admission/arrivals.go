@@ -84,7 +84,9 @@ func (a *Admission) Place(s *partition.State, e *queue.Entry) {
 	isNew := e.Verdict == newLink
 	e.Verdict = 0
 	countArrival(s, e, -1)
-	a.queueOrKeep(a.Of(s), e, isNew)
+	if queued := a.queueOrKeep(a.Of(s), e, isNew); !queued && refusalOf(e) == scope.Excluded {
+		a.effect.Excluded++
+	}
 }
 
 // queueOrKeep queues an entry that is in the seen set and in no count, unless a rule keeps it out.

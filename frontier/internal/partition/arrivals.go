@@ -18,6 +18,7 @@ type Arrivals struct {
 	first, next uint64 // the store has the chunks from first to next-1
 	fresh       [][]byte
 	codec       queue.Codec
+	awaitedEnd  uint64 // an operator waits for the chunks before this one; not stored
 }
 
 // Push adds an entry, and returns the bytes that it took.
@@ -36,6 +37,12 @@ func (a *Arrivals) Stored() bool { return a.first < a.next }
 
 // Empty reports that no entry waits.
 func (a *Arrivals) Empty() bool { return !a.Stored() && len(a.fresh) == 0 }
+
+// Await notes that an operator waits until the present entries have been taken.
+func (a *Arrivals) Await() { a.awaitedEnd = a.next + uint64(len(a.fresh)) }
+
+// Awaited reports that some of the entries of the last Await are left.
+func (a *Arrivals) Awaited() bool { return a.first < a.awaitedEnd }
 
 // Flush adds the new entries to ops.
 func (a *Arrivals) Flush(ops storage.Ops) storage.Ops {

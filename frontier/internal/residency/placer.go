@@ -32,7 +32,8 @@ func (p *placer) advance() {
 		}
 		p.next = (p.next + 1) % len(accounts)
 		a := accounts[p.next]
-		if arrivals := &a.state.Dormancy.Arrivals; arrivals.Stored() && !a.placing && a.state.Gate.Fetch {
+		arrivals, gate := &a.state.Dormancy.Arrivals, a.state.Gate
+		if arrivals.Stored() && !a.placing && (gate.Fetch || arrivals.Awaited() && !gate.Frozen) {
 			a.placing = true
 			p.reading++
 			p.reads.Add(&arrivalsRead{placer: p, account: a, span: arrivals.Span(), lookup: partition.Lookup{State: a.state}})
