@@ -2,9 +2,11 @@ package heartbeat
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -14,6 +16,7 @@ const stallAfter = 30 * time.Second
 // watchdog notices a node that has work due and makes no progress.
 type watchdog struct {
 	reportEvery, requestTimeout time.Duration
+	minRate                     float64 // see settings.MinRate
 
 	reportedAt  time.Time
 	progressAt  time.Time // when the Frontier last made progress, or had nothing due
@@ -22,7 +25,10 @@ type watchdog struct {
 }
 
 func newWatchdog(now time.Time, cfg settings.Config) watchdog {
-	return watchdog{reportEvery: cfg.Cluster.Heartbeat, requestTimeout: cfg.Fetch.Timeout, reportedAt: now, progressAt: now}
+	return watchdog{
+		reportEvery: cfg.Cluster.Heartbeat, requestTimeout: cfg.Fetch.Timeout, minRate: float64(settings.MinRate(cfg.Fetch)),
+		reportedAt: now, progressAt: now,
+	}
 }
 
 func (w *watchdog) takeReport(now time.Time, r *wire.Report) {
@@ -32,7 +38,12 @@ func (w *watchdog) takeReport(now time.Time, r *wire.Report) {
 	w.reportedAt, w.progress, w.requestOpen = now, r.Progress, r.Totals().InFlight > 0
 }
 
-func (w *watchdog) check(now time.Time) error {
+// keepsRate is true of a download that may outlast the timeout. A restart would make it start again.
+func (w *watchdog) keepsRate(d status.Download) bool {
+	return w.minRate > 0 && float64(d.Bytes) >= w.minRate*d.Seconds
+}
+
+func (w *watchdog) check(now time.Time, downloads []status.Download) error {
 	limit := stallAfter
 	if w.requestOpen {
 		limit += w.requestTimeout
@@ -40,11 +51,13 @@ func (w *watchdog) check(now time.Time) error {
 	switch {
 	case now.Sub(w.reportedAt) > stallAfter+w.reportEvery:
 		return fmt.Errorf("the Frontier has not reported for %v", now.Sub(w.reportedAt).Round(time.Second))
-	case w.reportedAt.Sub(w.progressAt) > limit:
+	case w.reportedAt.Sub(w.progressAt) > limit && !slices.ContainsFunc(downloads, w.keepsRate):
 		return fmt.Errorf("work is due, but nothing has been fetched or committed for %v", now.Sub(w.progressAt).Round(time.Second))
 	}
 	return nil
 }
 
-// Health returns nil while the node does the work that is due.
-func (h *Heartbeat) Health(now time.Time) error { return h.watchdog.check(now) }
+// Health returns nil while the node does the work that is due. downloads are its longest open requests.
+func (h *Heartbeat) Health(now time.Time, downloads []status.Download) error {
+	return h.watchdog.check(now, downloads)
+}

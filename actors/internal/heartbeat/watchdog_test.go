@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/actors/internal/message"
 	"github.com/troupe-crawler/troupe/internal/settings"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -33,8 +34,19 @@ func TestWatchdog(t *testing.T) {
 		if s.report != nil {
 			h.Step(at(s.sec), message.Report{Report: s.report})
 		}
-		if err := h.Health(at(s.sec)); (err == nil) != (s.want == "") || err != nil && !strings.Contains(err.Error(), s.want) {
+		if err := h.Health(at(s.sec), nil); (err == nil) != (s.want == "") || err != nil && !strings.Contains(err.Error(), s.want) {
 			t.Fatalf("%s: got %v, want %q", s.why, err, s.want)
+		}
+	}
+}
+
+func TestADownloadAtMinRateIsNoStall(t *testing.T) {
+	start := time.Unix(1e9, 0)
+	h, now := New(start, Options{Config: settings.Default()}), start.Add(1000*time.Second)
+	h.Step(now, message.Report{Report: &wire.Report{Due: true, Counts: []int64{0, 1}}})
+	for received, healthy := range map[int64]bool{51e6: true, 49e6: false} {
+		if err := h.Health(now, []status.Download{{Bytes: received, Seconds: 1000}}); (err == nil) != healthy {
+			t.Errorf("with %d bytes: got %v", received, err)
 		}
 	}
 }

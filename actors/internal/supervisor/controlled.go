@@ -45,7 +45,9 @@ func (c controlled) View(ctx context.Context) (heartbeat.View, error) {
 }
 
 func (c controlled) Health(ctx context.Context) error {
-	verdict, err := inspect(ctx, c.tree, c.tree.heartbeat.Load(), (*heartbeat.Heartbeat).Health)
+	verdict, err := inspect(ctx, c.tree, c.tree.heartbeat.Load(), func(h *heartbeat.Heartbeat, now time.Time) error {
+		return h.Health(now, c.tree.Control.Requests.Longest(now))
+	})
 	return errors.Join(verdict, err)
 }
 
