@@ -71,3 +71,17 @@ func TestReportCountsTheQueueOfARunningCrawl(t *testing.T) {
 	})
 	j.stop(child)
 }
+
+func TestAuditSaysThatItMetALoginForm(t *testing.T) {
+	t.Chdir(t.TempDir())
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/" {
+			http.Redirect(w, r, "/login", http.StatusFound)
+			return
+		}
+		fmt.Fprint(w, `<title>Log in</title><input type=password>`)
+	}))
+	defer site.Close()
+	out, _ := troupe(t, exitOK, "audit", site.URL, "--delay", "0s")
+	mentions(t, out, "redirects to a login form", "--cookies")
+}

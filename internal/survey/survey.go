@@ -19,6 +19,7 @@ type Page struct {
 	Names      []string // each id, and the name of each a element
 	Canonical  string   // resolved
 	TitleLine  int
+	Password   bool   // it has a field for a password
 	Scripts    bool   // it has a script element
 	Shell      bool   // it is empty until its scripts have run
 	Forwards   bool   // a refresh with a short delay leads to another page

@@ -32,6 +32,8 @@ type audit struct {
 	fragments *fragments
 	titles    *titles
 	waiting   map[string]WaitingHost // the answers of Waiting, by name
+
+	hasLoginNote bool
 }
 
 func newAudit(o Options, crawl *outputs.Crawl, parser *outputs.Parser) *audit {

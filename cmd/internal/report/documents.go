@@ -125,6 +125,7 @@ func (a *audit) checkPage(d *document) {
 		a.add(k, rank, r)
 	})
 	a.graph.addPage(d, at)
+	a.noteLogin(d)
 	a.overview.noteOwnAddress(d.page.Canonical)
 	if d.page.Forwards { // nobody sees its title
 		a.refreshes[d.URL] = refresh{d.page.ForwardsTo, at}

@@ -102,6 +102,8 @@ func (r *surveyor) Open(tag *scan.Tag) {
 		r.text = append(r.text, ' ')
 	case tag.Is("script"):
 		page.Scripts = true
+	case tag.Is("input") && tag.HasWord("type", "password"):
+		page.Password = true
 	case tag.Is("title") && page.TitleLine == 0:
 		page.TitleLine = r.line
 	case tag.Is("link") && r.canonical == nil && tag.HasWord("rel", "canonical"):
