@@ -1,7 +1,7 @@
 version: "2"
 run:
   tests: true
-  build-tags: [dist, network, pdfium, browser, s3]
+  build-tags: [archive, dist, network, pdfium, browser, s3]
 linters:
   default: standard
   enable:
