@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -140,7 +141,11 @@ func TestActorThatKeepsFailingEndsTheRun(t *testing.T) {
 }
 
 func TestFailureAtEachStepOfACommitLosesNothing(t *testing.T) {
-	const longLinks = 1200 // with their 7 KB each, more than one transaction holds
+	const longLinks = 2400 // with their 7 KB each, more than one transaction holds, though a chunk's compression halves them
+	var longFolder strings.Builder
+	for longFolder.Len() < 7300 {
+		longFolder.WriteString(rand.Text())
+	}
 	for _, step := range storage.Steps() {
 		t.Run(step.String(), func(t *testing.T) {
 			t.Parallel()
@@ -150,7 +155,7 @@ func TestFailureAtEachStepOfACommitLosesNothing(t *testing.T) {
 			}
 			site := serveLab(t, func(w http.ResponseWriter, r *http.Request) bool {
 				if r.URL.Path == "/20" {
-					fmt.Fprintf(w, `<base href="/long%s/">`, strings.Repeat("g", 7300))
+					fmt.Fprintf(w, `<base href="/long%s/">`, longFolder.String())
 					for i := range others {
 						fmt.Fprintf(w, `<a href=%d>x</a>`, i)
 					}

@@ -220,6 +220,8 @@ type Outcome = model.Outcome
 //	Selectors[i].Unreadable int64
 //	Selectors[i].AmbiguousExample string
 //	Selectors[i].UnreadableExample string
+//	Selectors[i].EndedEarly int64
+//	Selectors[i].EndedEarlyExample string
 //	Excludes []string
 //	LoginFailure string
 //	Group.Runners.Wanted int

@@ -103,6 +103,7 @@ func serveReplay(t *testing.T, wacz string) string {
 					if (found) return found;
 				}
 			}
+			setInterval(async () => { window.workerRuns = (await navigator.serviceWorker.getRegistration("/replay/"))?.active?.state === "activated" }, 50);
 			</script>
 			<replay-web-page source=/site.wacz embed=replayonly url=%q ts=%q></replay-web-page>`, r.FormValue("url"), r.FormValue("ts"))
 	})
@@ -148,6 +149,9 @@ func TestArchiveInABrowser(t *testing.T) {
 	t.Run("WACZ", func(t *testing.T) {
 		b, _ := admintest.NewTab(t, 5*time.Minute)
 		replay := serveReplay(t, filepath.Join(f.dir, "site.wacz")) + "/?url="
+		// At its first visit, ReplayWeb.page may load its frame before its service worker runs, and then stays blank.
+		b.Do(chromedp.Navigate(replay))
+		b.Until("window.workerRuns === true")
 		b.Do(chromedp.Navigate(replay + url.QueryEscape(site.URL+"/")))
 		shows(b, "replayed()", "Welcome", "77,77")
 		for _, page := range pages {

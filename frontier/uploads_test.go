@@ -72,7 +72,7 @@ func TestWhatSeveralLostNodesHadNotUploadedIsQueuedWhileOtherReadsAreOpen(t *tes
 	r.reads.Take() // they never finish
 	r.Refetch(func(node string) bool { return node != "heir" })
 	r.comeToRest()
-	if queued := r.Totals().Counts.Queued; queued != int64(len(pages)) || len(r.Writers()) > 0 {
+	if queued := r.Totals().Queued; queued != int64(len(pages)) || len(r.Writers()) > 0 {
 		t.Errorf("%d of %d pages are queued, and the writers are %v", queued, len(pages), r.Writers())
 	}
 }

@@ -20,7 +20,7 @@ func TestMistakesInATableNameItAndTheColumn(t *testing.T) {
 		column(`css = "p", regex = "("`):                       "columns[2].regex " + inColumn,
 		column(`css = "p", decimal = ","`):                     "columns[2].decimal " + inColumn,
 		column(`css = "p", all = "yes"`):                       "columns[2].all " + inColumn,
-		column(`css = "p", atribute = "id"`):                   "columns[2].atribute " + inColumn,
+		column(`css = "p", attr_name = "id"`):                  "columns[2].attr_name " + inColumn,
 		column(`css = "p", xpath = "//p"`):                     inColumn + "has more than one source",
 		column(`type = "number"`):                              inColumn + "has no source",
 		column(`json = "$.a"`):                                 inColumn + "has no JSON to read",

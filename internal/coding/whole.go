@@ -20,8 +20,10 @@ type wholeDecoder struct {
 func (w *wholeDecoder) decode(dst []byte, src io.Reader) (size int, again io.Reader) {
 	var filled int
 	var err error
-	for n := 0; err == nil && filled < maxWhole; filled += n {
+	for err == nil && filled < maxWhole {
+		var n int
 		n, err = src.Read(w.input[filled:maxWhole])
+		filled += n
 	}
 	if errors.Is(err, io.EOF) {
 		if size, ok := w.gunzip(dst, w.input[:filled]); ok {

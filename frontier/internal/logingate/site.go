@@ -71,7 +71,7 @@ func (s *site) save() {
 // isOpen reports whether a page may be leased now.
 func (s *site) isOpen() bool {
 	isRendering := func(p place) bool { return p.origin.Rendering != nil && len(p.origin.Rendering.Pages) > 0 }
-	return s.machine.Phase() == login.LoggedIn && !(s.machine.Fresh() && (s.hasLeasedPages() || slices.ContainsFunc(s.places, isRendering)))
+	return s.machine.Phase() == login.LoggedIn && (!s.machine.Fresh() || !s.hasLeasedPages() && !slices.ContainsFunc(s.places, isRendering))
 }
 
 func (s *site) hasLeasedPages() bool {

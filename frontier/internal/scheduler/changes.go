@@ -45,15 +45,15 @@ func (s *Scheduler) GiveUpHost(h *partition.Host) {
 
 // Allow lets pages be leased until Spent reaches limit.
 func (s *Scheduler) Allow(limit int64) {
-	s.budget.allowance = limit
+	s.allowance = limit
 	s.CheckBudget()
 }
 
 // CheckBudget reschedules every host if the node's budget has run out or come back.
 func (s *Scheduler) CheckBudget() {
-	exhausted := s.budget.left() <= 0
-	if exhausted != s.budget.exhausted {
-		s.budget.exhausted = exhausted
+	exhausted := s.left() <= 0
+	if exhausted != s.exhausted {
+		s.exhausted = exhausted
 		s.updateAll()
 	}
 }
@@ -61,7 +61,7 @@ func (s *Scheduler) CheckBudget() {
 // SetPass makes every page due whose last visit was before an open pass began. Until the
 // pass has ended, no other page is due, so that recrawl does not visit a page twice in it.
 func (s *Scheduler) SetPass(pass model.Pass) {
-	if s.calendar.setPass(pass) {
+	if s.setPass(pass) {
 		s.updateAll()
 	}
 }

@@ -21,9 +21,9 @@ type leases struct {
 
 // OpenLease takes one of h's slots for e, and reserves its cost.
 func (s *Scheduler) OpenLease(h *partition.Host, o *partition.Origin, e queue.Entry) *partition.Lease {
-	s.leases.lastID++
-	l := &partition.Lease{ID: s.leases.lastID, Entry: e, Host: h, Origin: o, Cost: e.Cost(), FailuresBefore: o.Health.Failures}
-	s.leases.open[l.ID], o.Leases = l, append(o.Leases, l)
+	s.lastID++
+	l := &partition.Lease{ID: s.lastID, Entry: e, Host: h, Origin: o, Cost: e.Cost(), FailuresBefore: o.Health.Failures}
+	s.open[l.ID], o.Leases = l, append(o.Leases, l)
 	h.Leased++
 	h.Domain.JarUsers++
 	h.Partition.Leased++
@@ -52,7 +52,7 @@ func (s *Scheduler) CloseLease(l *partition.Lease, r *wire.Result) {
 	}
 	s.outage.note(s.clock.Now(), h, r)
 
-	delete(s.leases.open, l.ID)
+	delete(s.open, l.ID)
 	o.Leases = slices.DeleteFunc(o.Leases, func(other *partition.Lease) bool { return other == l })
 	h.Leased--
 	h.Domain.JarUsers--

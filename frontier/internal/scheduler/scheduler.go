@@ -56,7 +56,7 @@ func New(o Options, c *clock.Clock, partitions *partition.Table, next *commit.Bu
 
 // Adopt schedules the hosts of a partition that was just loaded.
 func (s *Scheduler) Adopt(p *partition.State) {
-	p.Dormancy.Tenure = int64(s.clock.Now()) + int64(s.leases.lastID+p.Epoch)
+	p.Dormancy.Tenure = int64(s.clock.Now()) + int64(s.lastID+p.Epoch)
 	for _, h := range p.Hosts {
 		s.Prepare(h)
 		s.Update(h)
@@ -68,8 +68,8 @@ func (s *Scheduler) Release(p *partition.State) {
 	for _, h := range p.Hosts {
 		for _, o := range h.Origins {
 			for _, l := range o.Leases {
-				delete(s.leases.open, l.ID)
-				s.budget.reserved -= l.Cost
+				delete(s.open, l.ID)
+				s.reserved -= l.Cost
 			}
 		}
 		delete(s.outage.hosts, h)

@@ -29,7 +29,7 @@ func newLinks(s *site, from *file, queries encoding.Encoding) *links {
 // to returns the relative path of the file that a reference leads to, with that file, or else the URL on the live site.
 func (l *links) to(reference string) (string, *file) {
 	trimmed := strings.TrimSpace(reference)
-	if trimmed == "" || trimmed[0] == '#' && !l.rebased && !(l.from.isDOM && isRoute(trimmed)) {
+	if trimmed == "" || trimmed[0] == '#' && !l.rebased && (!l.from.isDOM || !isRoute(trimmed)) {
 		return reference, nil
 	}
 	resolved, ok := l.base.Resolve(nil, []byte(trimmed))

@@ -64,7 +64,7 @@ func (s *Set) hasOlder(fingerprint uint64) bool {
 
 // Add makes fingerprint a member, and reports whether Has would have been false.
 func (s *Set) Add(fingerprint uint64) bool {
-	return !(s.spilled && s.hasOlder(fingerprint)) && s.recent.Add(fingerprint)
+	return (!s.spilled || !s.hasOlder(fingerprint)) && s.recent.Add(fingerprint)
 }
 
 // Prefetch notes a coming call of Has.
