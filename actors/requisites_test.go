@@ -63,6 +63,47 @@ func TestCrawlFetchesOptionalRequisites(t *testing.T) {
 	}
 }
 
+func TestFoldersOfAnImportMapReachExternalModules(t *testing.T) {
+	t.Parallel()
+	modules := map[string]string{
+		"/js/main.js":       `import "kit/a.js"; import "kit/patched.js"; import "./moved.js"; import "other/x.js"`,
+		"/js/early.js":      `import "kit/c.js"`,
+		"/js/target.js":     `import "kit/d.js"`,
+		"/static/kit/a.js":  `export * from "kit/deep/b.js"`,
+		"/static/deep/b.js": "", "/static/kit/c.js": "", "/static/kit/d.js": "", "/static/patch.js": "",
+	}
+	site := serveLab(t, func(w http.ResponseWriter, r *http.Request) bool {
+		switch text, known := modules[r.URL.Path]; {
+		case r.URL.Path == "/app/":
+			fmt.Fprint(w, `<html><base href=/static/><script type=importmap>
+				{"imports": {"kit/": "./kit/", "kit/deep/": "./deep/", "kit/patched.js": "./patch.js", "./": "/wrong/"}}</script>
+				<link rel=modulepreload href=/js/early.js><script type=module src=/js/main.js></script>`)
+		case r.URL.Path == "/js/moved.js":
+			http.Redirect(w, r, "target.js", http.StatusFound)
+		case known:
+			w.Header().Set("Content-Type", "text/javascript")
+			fmt.Fprint(w, text)
+		default:
+			w.WriteHeader(http.StatusNotFound)
+		}
+		return true
+	})
+	l := newLab(t, site.url+"/app/")
+	l.cfg.Crawl.Requisites, l.cfg.Crawl.MaxPages = true, 2
+	l.crawl() // stops with modules in the queue, so their folders must come back from the store
+	l.cfg.Crawl.MaxPages = 0
+	l.crawl()
+	outcomes := l.outcomes()
+	for path := range modules {
+		if o := outcomes[site.url+path]; o.Status != http.StatusOK {
+			t.Errorf("%s: %+v", path, o)
+		}
+	}
+	if main := outcomes[site.url+"/js/main.js"]; len(outcomes) != len(modules)+2 || main.Requisite != "" {
+		t.Errorf("want the modules, the page and the redirect, and main.js not optional: %+v", outcomes)
+	}
+}
+
 func TestGuessedFaviconHasALineOnlyIfItExistsOrIsNamed(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {

@@ -59,10 +59,11 @@ func (x *exchange) interpret(policy *bodyPolicy) error {
 
 // findRequisites puts the requisites of a script, a manifest or a frame into the result.
 func (x *exchange) findRequisites(body []byte) {
-	links, truncated := x.fetcher.parser.Requisites(page.Input{
+	out := x.fetcher.parser.Requisites(page.Input{
 		URL: x.request.url, ContentType: x.result.ContentType, Charset: x.request.host.Charset, Refresh: string(x.response.head.Refresh), Body: body,
+		ImportFolders: x.job.lease.ImportFolders,
 	})
-	x.result.Links, x.result.Truncated = links, x.result.Truncated || truncated
+	x.result.Links, x.result.ImportFolders, x.result.Truncated = out.Links, out.ImportFolders, x.result.Truncated || out.Truncated
 }
 
 // readContent puts the title, links and content of a decoded body into the result.
@@ -171,7 +172,7 @@ func (x *exchange) parse(body []byte, policy *bodyPolicy) (*model.Content, []byt
 	}
 	if x.request.method == http.MethodGet || x.job.kind != model.KindTask {
 		r.Links, r.Nofollow, r.Sitemap, r.Forward = out.Links, out.Nofollow, out.Sitemap, out.Forward
-		r.Truncated = r.Truncated || out.Truncated
+		r.ImportFolders, r.Truncated = out.ImportFolders, r.Truncated || out.Truncated
 	}
 	if out.Problem != nil {
 		x.result.note(model.ErrExtract, out.Problem.Error())

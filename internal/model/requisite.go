@@ -17,11 +17,12 @@ const (
 	Favicon // a /favicon.ico that no page names, and that the site has not denied having
 	// GuessedFavicon is a /favicon.ico that has no answer yet. It becomes a Favicon, or ends without an outcome.
 	GuessedFavicon
+	Module // a module that a script or link element loads; like an Import, it is read with its page's import map
 )
 
 // Optional reports whether a page shows without such a requisite, or names it in a way that
 // only scripts understand. A report does not count a missing one as a fault unless asked to.
-func (t RequisiteType) Optional() bool { return t > Manifest }
+func (t RequisiteType) Optional() bool { return t > Manifest && t != Module }
 
 // String is the value of [Outcome.Requisite]. It is empty unless t is optional.
 func (t RequisiteType) String() string {

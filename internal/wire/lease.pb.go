@@ -138,16 +138,17 @@ type Lease struct {
 	Depth         uint32                 `protobuf:"varint,6,opt,name=depth,proto3" json:"depth,omitempty"`
 	Cookie        []byte                 `protobuf:"bytes,7,opt,name=cookie,proto3" json:"cookie,omitempty"` // the Cookie header's value
 	AllowPrivate  bool                   `protobuf:"varint,8,opt,name=allow_private,json=allowPrivate,proto3" json:"allow_private,omitempty"`
-	SeedOrigin    bool                   `protobuf:"varint,9,opt,name=seed_origin,json=seedOrigin,proto3" json:"seed_origin,omitempty"` // a seed that the user gave has this origin
-	Task          []byte                 `protobuf:"bytes,10,opt,name=task,proto3" json:"task,omitempty"`                               // model.Task as JSON; its url and query are already in url
-	Last          *Visit                 `protobuf:"bytes,11,opt,name=last,proto3" json:"last,omitempty"`                               // set for a revisit
-	Seed          bool                   `protobuf:"varint,12,opt,name=seed,proto3" json:"seed,omitempty"`                              // the URL is a seed, so it may turn out to be a sitemap or feed
-	Requisite     uint32                 `protobuf:"varint,70,opt,name=requisite,proto3" json:"requisite,omitempty"`                    // model.RequisiteType
-	Referrer      string                 `protobuf:"bytes,71,opt,name=referrer,proto3" json:"referrer,omitempty"`                       // the page that led here; only with crawl.requisites
-	LastTry       bool                   `protobuf:"varint,72,opt,name=last_try,json=lastTry,proto3" json:"last_try,omitempty"`         // if it fails, the URL gets its outcome
-	Slow          bool                   `protobuf:"varint,50,opt,name=slow,proto3" json:"slow,omitempty"`                              // the host's last request was slow
-	Subrequest    *Subrequest            `protobuf:"bytes,60,opt,name=subrequest,proto3" json:"subrequest,omitempty"`                   // set for model.KindSubrequest; its answer comes in Result.response
-	Login         *LoginRequest          `protobuf:"bytes,80,opt,name=login,proto3" json:"login,omitempty"`                             // set for every URL of a site that has a [[login]]
+	SeedOrigin    bool                   `protobuf:"varint,9,opt,name=seed_origin,json=seedOrigin,proto3" json:"seed_origin,omitempty"`          // a seed that the user gave has this origin
+	Task          []byte                 `protobuf:"bytes,10,opt,name=task,proto3" json:"task,omitempty"`                                        // model.Task as JSON; its url and query are already in url
+	Last          *Visit                 `protobuf:"bytes,11,opt,name=last,proto3" json:"last,omitempty"`                                        // set for a revisit
+	Seed          bool                   `protobuf:"varint,12,opt,name=seed,proto3" json:"seed,omitempty"`                                       // the URL is a seed, so it may turn out to be a sitemap or feed
+	Requisite     uint32                 `protobuf:"varint,70,opt,name=requisite,proto3" json:"requisite,omitempty"`                             // model.RequisiteType
+	Referrer      string                 `protobuf:"bytes,71,opt,name=referrer,proto3" json:"referrer,omitempty"`                                // the page that led here; only with crawl.requisites
+	ImportFolders string                 `protobuf:"bytes,73,opt,name=import_folders,json=importFolders,proto3" json:"import_folders,omitempty"` // for a module: those of the page that led to it, as in Result
+	LastTry       bool                   `protobuf:"varint,72,opt,name=last_try,json=lastTry,proto3" json:"last_try,omitempty"`                  // if it fails, the URL gets its outcome
+	Slow          bool                   `protobuf:"varint,50,opt,name=slow,proto3" json:"slow,omitempty"`                                       // the host's last request was slow
+	Subrequest    *Subrequest            `protobuf:"bytes,60,opt,name=subrequest,proto3" json:"subrequest,omitempty"`                            // set for model.KindSubrequest; its answer comes in Result.response
+	Login         *LoginRequest          `protobuf:"bytes,80,opt,name=login,proto3" json:"login,omitempty"`                                      // set for every URL of a site that has a [[login]]
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -276,6 +277,13 @@ func (x *Lease) GetRequisite() uint32 {
 func (x *Lease) GetReferrer() string {
 	if x != nil {
 		return x.Referrer
+	}
+	return ""
+}
+
+func (x *Lease) GetImportFolders() string {
+	if x != nil {
+		return x.ImportFolders
 	}
 	return ""
 }
@@ -588,7 +596,8 @@ type Result struct {
 	NeedsBrowser  bool         `protobuf:"varint,62,opt,name=needs_browser,json=needsBrowser,proto3" json:"needs_browser,omitempty"` // rendering is off, and the page has scripts and next to no content
 	NextPages     [][]byte     `protobuf:"bytes,70,rep,name=next_pages,json=nextPages,proto3" json:"next_pages,omitempty"`           // the requests that continue a table's paging, each a model.Task as JSON
 	Selectors     *Selectors   `protobuf:"bytes,71,opt,name=selectors,proto3" json:"selectors,omitempty"`
-	Login         *LoginAnswer `protobuf:"bytes,80,opt,name=login,proto3" json:"login,omitempty"` // answers Lease.login, if the body is HTML
+	ImportFolders string       `protobuf:"bytes,72,opt,name=import_folders,json=importFolders,proto3" json:"import_folders,omitempty"` // the folder mappings of the page's import maps, in a form that only package page reads
+	Login         *LoginAnswer `protobuf:"bytes,80,opt,name=login,proto3" json:"login,omitempty"`                                      // answers Lease.login, if the body is HTML
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -908,6 +917,13 @@ func (x *Result) GetSelectors() *Selectors {
 		return x.Selectors
 	}
 	return nil
+}
+
+func (x *Result) GetImportFolders() string {
+	if x != nil {
+		return x.ImportFolders
+	}
+	return ""
 }
 
 func (x *Result) GetLogin() *LoginAnswer {
@@ -1992,7 +2008,7 @@ var File_lease_proto protoreflect.FileDescriptor
 
 const file_lease_proto_rawDesc = "" +
 	"\n" +
-	"\vlease.proto\x12\x06troupe\"\xf9\x03\n" +
+	"\vlease.proto\x12\x06troupe\"\xa0\x04\n" +
 	"\x05Lease\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\rR\tpartition\x12\x14\n" +
@@ -2009,7 +2025,8 @@ const file_lease_proto_rawDesc = "" +
 	"\x04last\x18\v \x01(\v2\r.troupe.VisitR\x04last\x12\x12\n" +
 	"\x04seed\x18\f \x01(\bR\x04seed\x12\x1c\n" +
 	"\trequisite\x18F \x01(\rR\trequisite\x12\x1a\n" +
-	"\breferrer\x18G \x01(\tR\breferrer\x12\x19\n" +
+	"\breferrer\x18G \x01(\tR\breferrer\x12%\n" +
+	"\x0eimport_folders\x18I \x01(\tR\rimportFolders\x12\x19\n" +
 	"\blast_try\x18H \x01(\bR\alastTry\x12\x12\n" +
 	"\x04slow\x182 \x01(\bR\x04slow\x122\n" +
 	"\n" +
@@ -2039,7 +2056,8 @@ const file_lease_proto_rawDesc = "" +
 	"\x06sha256\x18\n" +
 	" \x01(\fR\x06sha256\x12\x1c\n" +
 	"\tunchanged\x18\f \x01(\bR\tunchanged\x12\x1c\n" +
-	"\tfollowing\x18\v \x01(\x03R\tfollowing\"\xdf\t\n" +
+	"\tfollowing\x18\v \x01(\x03R\tfollowing\"\x86\n" +
+	"\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\x04R\x05lease\x12\x1c\n" +
 	"\tcancelled\x18\x02 \x01(\bR\tcancelled\x12\x16\n" +
@@ -2089,7 +2107,8 @@ const file_lease_proto_rawDesc = "" +
 	"\rneeds_browser\x18> \x01(\bR\fneedsBrowser\x12\x1d\n" +
 	"\n" +
 	"next_pages\x18F \x03(\fR\tnextPages\x12/\n" +
-	"\tselectors\x18G \x01(\v2\x11.troupe.SelectorsR\tselectors\x12)\n" +
+	"\tselectors\x18G \x01(\v2\x11.troupe.SelectorsR\tselectors\x12%\n" +
+	"\x0eimport_folders\x18H \x01(\tR\rimportFolders\x12)\n" +
 	"\x05login\x18P \x01(\v2\x13.troupe.LoginAnswerR\x05login\"h\n" +
 	"\fLoginRequest\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x1b\n" +

@@ -43,6 +43,7 @@ func (p *Parser) markup(ctx context.Context, s *scratch, in *Input, media media,
 	}
 	read()
 	out.Title, out.Nofollow = string(r.title), r.withheld
+	out.ImportFolders = r.importMap.encodeFolders(&s.links.base)
 	if wantText {
 		out.Text = body
 	}

@@ -36,6 +36,7 @@ type Input struct {
 	Language       string   // the value of Content-Language; needed only for tables
 	Refresh        string   // the header's value
 	Related        []string // the canonical and hreflang targets of the Link headers, if they count as links
+	ImportFolders  string   // for a module: [Output.ImportFolders] of the page that led to it
 	RobotsTags     []string // the values of X-Robots-Tag
 	IgnoreNofollow bool
 	Body           []byte // with content codings undone; never modified or kept
@@ -56,6 +57,8 @@ type Output struct {
 	Content   *model.Content // nil when extraction is off
 	NoText    bool           // the settings ask for text or Markdown, and Content has neither
 	Text      []byte         // an HTML Body as UTF-8, if WantText; may alias Body
+
+	ImportFolders string // the folder mappings of the page's import maps, which its modules need
 
 	// These three are as in [extract.Result].
 	Next        []extract.Next

@@ -3,8 +3,6 @@ package page
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/page/scan"
@@ -26,8 +24,8 @@ func (p *Parser) HasRequisites(kind model.Kind, requisite model.RequisiteType, c
 	return requisite == model.Manifest
 }
 
-// Requisites reads a body that HasRequisites accepts. truncated says that it names too many.
-func (p *Parser) Requisites(in Input) (found model.Links, truncated bool) {
+// Requisites reads a body that HasRequisites accepts. It sets only Links, Truncated and ImportFolders.
+func (p *Parser) Requisites(in Input) (out Output) {
 	s := p.scratches.Get().(*scratch)
 	s.links.reset(in.URL, nil, p.maxLinks)
 	s.collector = collector{links: &s.links}
@@ -36,18 +34,20 @@ func (p *Parser) Requisites(in Input) (found model.Links, truncated bool) {
 		codec := s.charsets.of(&in, media)
 		s.collector.requisitesOnly = true
 		p.scanMarkup(s, &in, codec.text(in.Body), codec.query, scan.Options{Requisites: true, XML: media != mediaHTML})
+		out.ImportFolders = s.collector.importMap.encodeFolders(&s.links.base)
 	case mediaScript:
+		s.collector.importMap = decodeFolders(in.ImportFolders)
 		s.scanner.Script(in.Body, &s.collector)
 	default:
 		for _, icon := range manifestIcons(in.Body) {
 			s.links.addRequisite([]byte(icon.Src), model.ManifestIcon)
 		}
 	}
-	found, truncated = s.links.take(), s.links.truncated
-	if len(in.Body) <= maxPooled && len(found) <= maxPooled {
+	out.Links, out.Truncated = s.links.take(), s.links.truncated
+	if len(in.Body) <= maxPooled && len(out.Links) <= maxPooled {
 		p.scratches.Put(s)
 	}
-	return found, truncated
+	return out
 }
 
 type manifestIcon struct{ Src string }
@@ -73,6 +73,8 @@ func (r *collector) foundRequisite(role scan.Role, value []byte) {
 		r.links.addRequisite(value, model.PlainRequisite)
 	case scan.Manifest:
 		r.links.addRequisite(value, model.Manifest)
+	case scan.Module:
+		r.links.addRequisite(value, model.Module)
 	case scan.LazyImage:
 		r.links.addRequisite(value, model.LazyImage)
 	case scan.Frame:
@@ -92,51 +94,18 @@ func (r *collector) foundRequisite(role scan.Role, value []byte) {
 	}
 }
 
-// addImport leaves out a bare specifier such as "react", which is no address.
 func (r *collector) addImport(specifier string) {
+	if isAddress(specifier) {
+		r.links.addRequisite([]byte(specifier), model.Import)
+	}
+}
+
+// isAddress is false for a bare specifier such as "react".
+func isAddress(specifier string) bool {
 	for _, start := range [...]string{"/", "./", "../", "http://", "https://"} {
 		if strings.HasPrefix(specifier, start) {
-			r.links.addRequisite([]byte(specifier), model.Import)
-			return
+			return true
 		}
 	}
-}
-
-// importMap has the top-level mappings of a page's import maps, from specifier to address.
-type importMap map[string]string
-
-// maxMappedSpecifier bounds the work of resolving one specifier.
-const maxMappedSpecifier = 1024
-
-// read adds the mappings in a script element's text. It returns the modules that they name, without the folders.
-func (m *importMap) read(text []byte) (modules []string) {
-	var parsed struct {
-		Imports importMap
-		Scopes  map[string]importMap
-	}
-	_ = json.Unmarshal(text, &parsed) // as in a browser, what cannot be read is ignored
-	modules = slices.Collect(maps.Values(parsed.Imports))
-	for _, scope := range parsed.Scopes {
-		modules = slices.AppendSeq(modules, maps.Values(scope))
-	}
-	if *m == nil {
-		*m = importMap{}
-	}
-	for specifier, address := range parsed.Imports {
-		if _, mapped := (*m)[specifier]; !mapped {
-			(*m)[specifier] = address
-		}
-	}
-	slices.Sort(modules)
-	return slices.DeleteFunc(modules, func(address string) bool { return strings.HasSuffix(address, "/") })
-}
-
-// resolve maps a specifier by its whole text, or else by its longest folder.
-func (m importMap) resolve(specifier string) string {
-	for key := specifier; key != "" && len(key) <= maxMappedSpecifier; key = key[:strings.LastIndexByte(key[:len(key)-1], '/')+1] {
-		if address, ok := m[key]; ok {
-			return address + specifier[len(key):]
-		}
-	}
-	return specifier
+	return false
 }

@@ -167,7 +167,7 @@ func (r *surveyor) Found(role scan.Role, value []byte) bool {
 		r.add(survey.Link, value)
 	case scan.Related:
 		r.add(survey.Related, value)
-	case scan.Requisite, scan.Icon, scan.Manifest:
+	case scan.Requisite, scan.Icon, scan.Manifest, scan.Module:
 		r.add(survey.Requisite, value)
 	case scan.LazyImage:
 		r.add(survey.Lazy, value)

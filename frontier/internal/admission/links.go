@@ -42,6 +42,9 @@ func (a *Admission) Follow(from *partition.State, e *queue.Entry, r *wire.Result
 			from.Counts.Skipped.Depth++
 			continue
 		}
+		if link.Requisite == model.Module || link.Requisite == model.Import {
+			passImportFolders(e, r, &next)
+		}
 		if isSeedSitemap && (link.Kind == model.KindSitemap || scope.SameSite(next.URL, e.URL) || scope.SameSite(next.URL, e.Seed)) {
 			next.Flags = queue.SeedListed
 		}

@@ -1,9 +1,12 @@
 package admission
 
 import (
+	"cmp"
+
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
 // Frames and modules are searched for more of their kind wherever they lie. These limits
@@ -32,6 +35,13 @@ func nestRequisite(parent, next *queue.Entry) bool {
 	}
 	next.More = &queue.More{Level: level}
 	return level <= limit
+}
+
+// passImportFolders gives a module the folder mappings of the page that names it, or those of the module that imports it.
+func passImportFolders(parent *queue.Entry, r *wire.Result, module *queue.Entry) {
+	if folders := cmp.Or(r.ImportFolders, parent.Extra().ImportFolders); folders != "" {
+		module.Extend().ImportFolders = folders
+	}
 }
 
 // ConfirmFavicon makes a guessed favicon a URL of the crawl. It reports false if a page has

@@ -287,6 +287,7 @@ func (d *Dispatcher) Message(l *partition.Lease) *wire.Lease {
 	}
 	if e.More != nil {
 		m.Task, m.Last, m.LastTry = e.Payload, lastVisit(e), e.Tries >= d.Retries
+		m.ImportFolders = e.ImportFolders
 	}
 	if m.Last == nil && d.Scheduler.PassStart() != 0 && e.Kind != model.KindTask && e.Kind != model.KindRobots {
 		m.Last = new(wire.Visit) // makes the Worker take a digest, for the next pass to compare with

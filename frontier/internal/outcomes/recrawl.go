@@ -57,7 +57,8 @@ func compare(before queue.More, r *wire.Result) model.Change {
 // queueRevisit queues the next visit to e, whose interval counts from the instant from.
 // failed says that the last visit failed.
 func (c *Recorder) queueRevisit(h *partition.Host, e *queue.Entry, failed bool, more queue.More, from clock.Instant) {
-	more.At, more.Referrer = int64(from), e.Extra().Referrer
+	before := e.Extra()
+	more.At, more.Referrer, more.ImportFolders = int64(from), before.Referrer, before.ImportFolders
 	next := queue.Entry{
 		URL: e.URL, Seed: e.Seed, Parent: e.Parent, Depth: e.Depth, Kind: e.Kind, Requisite: e.Requisite,
 		Flags: e.Flags & (queue.Seed | queue.SeedHop | queue.SeedListed | queue.Asked), More: &more,

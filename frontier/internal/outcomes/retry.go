@@ -76,7 +76,7 @@ func (c *Recorder) requeueWith(s *partition.State, r *history.Record, flags queu
 	e, old, u := r.Entry, r.Entry.Extra(), urls.Split(r.Entry.URL)
 	h := c.Scheduler.Host(s, u.Host)
 	e.Flags = flags | queue.Requeued | e.Flags&(queue.Seed|queue.SeedHop|queue.SeedListed|queue.Asked)
-	e.More = &queue.More{Priority: old.Priority, TaskID: old.TaskID, Payload: old.Payload, Referrer: old.Referrer}
+	e.More = &queue.More{Priority: old.Priority, TaskID: old.TaskID, Payload: old.Payload, Referrer: old.Referrer, ImportFolders: old.ImportFolders}
 	e.RowsCounted = e.RowsCounted || old.Visits > 0
 	r.Count(&s.Counts, -1)
 	c.countRefusal(h, r, -1)

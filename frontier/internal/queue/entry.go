@@ -64,6 +64,8 @@ type More struct {
 	Hops     [][]byte // redirects of Chain whose outcomes wait for its end, from EncodeHop
 	Referrer string   // the page that led to the first of those redirects; only with crawl.requisites
 
+	ImportFolders string // for a module: wire.Result.ImportFolders of the page that led to it
+
 	Visits int    // finished so far
 	Level  int    // of its recrawl interval; before a first visit, how deep a sitemap, a frame, a module or a robots.txt hop lies
 	Status int    // of the last visit
@@ -138,12 +140,13 @@ type Codec struct {
 const (
 	hasContext = 1 << iota
 	hasMore
-	kindShift      = iota
-	flagShift      = kindShift + 3
-	verdictShift   = flagShift + 16
-	requisiteShift = verdictShift + 8
-	hasReferrer    = 1 << (requisiteShift + 4)
-	rowsCounted    = hasReferrer << 1
+	kindShift        = iota
+	flagShift        = kindShift + 3
+	verdictShift     = flagShift + 16
+	requisiteShift   = verdictShift + 8
+	hasReferrer      = 1 << (requisiteShift + 4)
+	rowsCounted      = hasReferrer << 1
+	hasImportFolders = hasReferrer << 2
 )
 
 // Append adds e to b.
@@ -157,6 +160,9 @@ func (c *Codec) Append(b []byte, e *Entry) []byte {
 		if e.Referrer != "" {
 			head |= hasReferrer
 		}
+		if e.ImportFolders != "" {
+			head |= hasImportFolders
+		}
 	}
 	// The parent is compared first, because it differs most often, and each comparison may miss the processor's cache.
 	if e.Depth == c.depth && e.Parent == c.parent && e.Seed == c.seed {
@@ -168,9 +174,12 @@ func (c *Codec) Append(b []byte, e *Entry) []byte {
 	b = pack.Text(b, e.URL)
 	if e.More != nil {
 		b = e.append(b)
-	}
-	if head&hasReferrer != 0 {
-		b = pack.Text(b, e.Referrer)
+		if head&hasReferrer != 0 {
+			b = pack.Text(b, e.Referrer)
+		}
+		if head&hasImportFolders != 0 {
+			b = pack.Text(b, e.ImportFolders)
+		}
 	}
 	return b
 }
@@ -193,6 +202,9 @@ func (c *Codec) Read(r *pack.Reader) Entry {
 		e.More = readMore(r)
 		if head&hasReferrer != 0 {
 			e.Referrer = r.Text()
+		}
+		if head&hasImportFolders != 0 {
+			e.ImportFolders = r.Text()
 		}
 	}
 	return e

@@ -84,7 +84,7 @@ func target(e *queue.Entry, location string, cookieChanged bool) queue.Entry {
 		URL: location, Seed: e.Seed, Parent: e.URL, Depth: e.Depth, Kind: e.Kind, Requisite: e.Requisite,
 		Flags: queue.Redirected | e.Flags&(queue.Asked|queue.Nested),
 		More: &queue.More{
-			Priority: before.Priority, CookieAt: before.CookieAt, Level: e.Nesting(),
+			Priority: before.Priority, CookieAt: before.CookieAt, Level: e.Nesting(), ImportFolders: before.ImportFolders,
 			Chain: append(slices.Clone(before.Chain), urls.FingerprintString(e.URL)),
 		},
 	}

@@ -58,6 +58,7 @@ func merge(served, rendered *wire.Result) *wire.Result {
 		}
 	}
 	r.Title, r.Links, r.Nofollow, r.Forward = rendered.Title, rendered.Links, rendered.Nofollow, rendered.Forward
+	r.ImportFolders = rendered.ImportFolders
 	r.Extracted, r.Tasks, r.Location, r.Unchanged = rendered.Extracted, rendered.Tasks, rendered.Location, rendered.Unchanged
 	r.NextPages, r.Selectors = rendered.NextPages, rendered.Selectors
 	r.NoText, r.Truncated = rendered.NoText, r.Truncated || rendered.Truncated

@@ -113,7 +113,11 @@ func (s *Scanner) requisites(el element) {
 	case elAudio, elEmbed, elTrack:
 		s.report(Requisite, attrSrc)
 	case elScript, elImage, elUse:
-		s.report(Requisite, attrSrc)
+		if isOneOf(s.value(attrType), "module") {
+			s.report(Module, attrSrc)
+		} else {
+			s.report(Requisite, attrSrc)
+		}
 		if s.svg > 0 {
 			s.report(Requisite, s.href())
 		}
@@ -153,7 +157,9 @@ func requisiteRel(rel []byte) (role Role, ok bool) {
 			return Icon, true
 		case equalFold(word, "manifest"):
 			return Manifest, true
-		case isOneOf(word, "stylesheet", "apple-touch-icon", "mask-icon", "preload", "modulepreload"):
+		case equalFold(word, "modulepreload"):
+			return Module, true
+		case isOneOf(word, "stylesheet", "apple-touch-icon", "mask-icon", "preload"):
 			return Requisite, true
 		}
 	}
