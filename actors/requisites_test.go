@@ -15,7 +15,8 @@ func TestCrawlFetchesOptionalRequisites(t *testing.T) {
 			<link rel=manifest href=/app.json><link rel=alternate type="application/rss+xml" href=/feed>
 			<script type=importmap>{"imports": {"lit": "/lit.js", "kit/": "/kit/"}}</script>
 			<script type=module>import "kit/a.js"; import "react"</script>
-			<img data-src=/lazy.png><img src=/moved.png><iframe src=/embeds/1></iframe>`},
+			<img data-src=/lazy.png><img src=/moved.png><iframe src=/embeds/1></iframe>
+			<iframe srcdoc="<a href=unwanted>x</a><img src=&quot;in.png&quot;><iframe srcdoc='<img src=/deep.png><base href=/x/><img src=no.png>'></iframe>"></iframe>`},
 		"/app.json": {"application/json", `{"icons": [{"src": "icon.png"}]}`},
 		"/feed":     {"application/rss+xml", `<rss><channel><item><link>/news/entry</link></item></channel></rss>`},
 		"/kit/a.js": {"text/javascript", `export * from "./b.js"`},
@@ -56,6 +57,7 @@ func TestCrawlFetchesOptionalRequisites(t *testing.T) {
 	want := map[string]string{
 		"/news/": "", "/both.png": "", "/app.json": "", "/moved.png": "", "/guarded.png": "", "/chart.png": "",
 		"/og.png": "og_image", "/feed": "feed", "/icon.png": "manifest_icon", "/lazy.png": "lazy_image",
+		"/news/in.png": "srcdoc", "/deep.png": "srcdoc",
 		"/lit.js": "import", "/kit/a.js": "import", "/kit/b.js": "import", "/embeds/1": "frame", "/embeds/2": "frame", "/embeds/3": "frame",
 	}
 	if !maps.Equal(got, want) || site.requests("/favicon.ico") != 1 || status.Queued != 0 || status.Done != int64(len(want)) {

@@ -17,7 +17,8 @@ const (
 	Favicon // a /favicon.ico that no page names, and that the site has not denied having
 	// GuessedFavicon is a /favicon.ico that has no answer yet. It becomes a Favicon, or ends without an outcome.
 	GuessedFavicon
-	Module // a module that a script or link element loads; like an Import, it is read with its page's import map
+	Module   // a module that a script or link element loads; like an Import, it is read with its page's import map
+	InSrcdoc // named in the srcdoc of an iframe
 )
 
 // Optional reports whether a page shows without such a requisite, or names it in a way that
@@ -28,6 +29,6 @@ func (t RequisiteType) Optional() bool { return t > Manifest && t != Module }
 func (t RequisiteType) String() string {
 	return [16]string{
 		LazyImage: "lazy_image", Frame: "frame", Import: "import", ManifestIcon: "manifest_icon",
-		PreviewImage: "og_image", Feed: "feed", Favicon: "favicon", GuessedFavicon: "favicon",
+		PreviewImage: "og_image", Feed: "feed", Favicon: "favicon", GuessedFavicon: "favicon", InSrcdoc: "srcdoc",
 	}[t%16]
 }

@@ -83,6 +83,8 @@ func (r *collector) foundRequisite(role scan.Role, value []byte) {
 		r.links.addRequisite(value, model.PreviewImage)
 	case scan.Feed:
 		r.links.addRequisite(value, model.Feed)
+	case scan.Srcdoc:
+		scanSrcdoc(value, r.links, 1)
 	case scan.Import:
 		r.addImport(r.importMap.resolve(string(value)))
 	case scan.ImportMap:

@@ -14,6 +14,12 @@ func (s *Scanner) optionalRequisites(el element, attributes []byte) {
 	switch el {
 	case elFrame, elIframe:
 		s.report(Frame, attrSrc)
+		for name, value := range eachAttribute(attributes) {
+			if el == elIframe && equalFold(name, "srcdoc") {
+				s.emit(Srcdoc, s.unescape(s.recode(value), true))
+				break
+			}
+		}
 	case elLink:
 		if hasWord(s.values[attrRel], "alternate") && s.has(attrRel) && isOneOf(s.value(attrType), "application/rss+xml", "application/atom+xml", "application/feed+json") {
 			s.report(Feed, attrHref)

@@ -42,6 +42,7 @@ const (
 	Import    // the specifier of a static import
 	ImportMap // the text of an import map
 	Module    // the address of a module that a script or link element loads
+	Srcdoc    // the markup in an iframe's srcdoc
 )
 
 // A Sink takes values in document order, as UTF-8 with entities decoded. A value

@@ -14,7 +14,7 @@ import (
 func entry(role Role, value string) string {
 	return [...]string{
 		"link", "refresh", "requisite", "base", "title", "robots", "forward", "charset", "related",
-		"requisite", "requisite", "lazy", "frame", "preview", "feed", "import", "importmap", "requisite",
+		"requisite", "requisite", "lazy", "frame", "preview", "feed", "import", "importmap", "requisite", "srcdoc",
 	}[role] + " " + value
 }
 
