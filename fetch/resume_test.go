@@ -88,8 +88,7 @@ func TestDownloadOutlastsTheTimeoutAtMinRate(t *testing.T) {
 		{"it declares no length", "Content-Type: application/zip", new(settings.Size(1000)), model.ErrTimeout},
 	} {
 		f := fetcher(t, func(o *Options) { withWARC(o); o.Config.Fetch.Timeout, o.Config.Fetch.MinRate = timeout, c.rate })
-		t.Run(c.why, func(t *testing.T) {
-			t.Parallel()
+		t.Run(c.why, func(t *testing.T) { // not in parallel: gowarc sets a global variable for each reader
 			s := serve(t, func(conn net.Conn, _ *http.Request) bool {
 				say(conn, fmt.Sprintf("HTTP/1.1 200 OK\r\nETag: \"1\"\r\n%s\r\n\r\n%s", c.head, strings.Repeat("x", half)))
 				if c.want != "" {

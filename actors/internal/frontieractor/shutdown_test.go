@@ -86,7 +86,8 @@ func TestARefusedRunLeavesTheCandidatesAlone(t *testing.T) {
 	other := b.actor.opts
 	other.Incarnation, other.Seeds = 1<<32, deliverSeeds("example.com", 1).Batches
 	var err error
-	if b.actor, err = New(b.now, other); err != nil {
+	b.actor, err = New(b.now, other)
+	if err != nil {
 		t.Fatal(err)
 	}
 	b.dropsReads = false
