@@ -12,10 +12,12 @@ RACE = GORACE="suppressions='$(CURDIR)/cluster/testdata/race.supp'"
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X github.com/troupe-crawler/troupe/internal/version.commit=$(COMMIT)' -o troupe ./cmd/troupe
 
-# The simulator has one goroutine for each world, so the race detector would only slow it.
+# The simulator and the frontier start no goroutines of their own, so the race detector would only slow them.
+# Three packages run at a time, since many tests wait for timers. `make lint` runs vet, and -w spares linking the debugger's tables.
+TEST = $(GO) test -p 3 -vet=off -ldflags=-w
 test:
-	$(RACE) $(GO) test -race $$($(GO) list ./... | grep -v /internal/sim$$)
-	$(GO) test ./actors/internal/sim
+	$(RACE) $(TEST) -race $$($(GO) list ./... | grep -v -e /internal/sim$$ -e /frontier$$)
+	$(TEST) ./actors/internal/sim ./frontier
 
 # The tests that start PDFium. Compiling its WebAssembly under the race detector would take minutes.
 test-pdf:
