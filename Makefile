@@ -57,14 +57,14 @@ FIRST ?= 1
 simulate:
 	$(GO) test ./actors/internal/sim -count=1 -run Seeds -v -timeout 0 -seeds $(SEEDS) -first $(FIRST)
 
-# The figures of docs/performance.md; needs Linux. BENCH="soak recrawl" chooses measurements.
+# The figures of docs/performance.md; needs Linux. BENCH="steady recrawl" chooses measurements.
 bench: build
 	$(GO) run ./cmd/internal/bench $(BENCH)
 
 # Three nodes crawl an endless web into a bucket, and lose one node after another; needs Linux and versitygw.
 SOAK ?= 1h
 soak: build
-	$(GO) run ./cmd/internal/bench -soak $(SOAK) churn
+	$(GO) run ./cmd/internal/bench -length $(SOAK) soak
 
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }

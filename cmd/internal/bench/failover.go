@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	mathrand "math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
@@ -71,55 +72,66 @@ func (ws *workspace) watchedCluster(keys ...string) (nodes []node, s *site, err 
 	s.log.Store(newRequestLog(0))
 	nodes, err = ws.startCluster(s, keys...)
 	if err == nil {
-		err = s.log.Load().await(clusterHosts, time.Time{})
+		_, err = s.log.Load().await(clusterHosts, time.Time{})
 	}
 	return nodes, s, err
 }
 
-// failover kills one of three nodes, while each host gets five requests a second, and while nothing limits the rate.
+// failover kills one of three nodes: at the default delay, at a short one, and while nothing limits the rate.
 func failover(ws *workspace) error {
-	for _, delay := range []string{"200ms", "0s"} {
+	for _, delay := range []time.Duration{time.Second, 200 * time.Millisecond, 0} {
 		for _, victim := range []string{"follower", "leader"} {
-			var pauses, repeats, rates []float64
+			var pauses, gaps, repeats, rates []float64
 			for range ws.rounds {
-				pause, repeated, rate, err := ws.killOne(victim == "leader", fmt.Sprintf("politeness.delay = %q", delay))
+				cost, err := ws.killOne(victim == "leader", delay)
 				if err != nil {
 					return err
 				}
-				pauses, repeats, rates = append(pauses, pause.Seconds()), append(repeats, float64(repeated)), append(rates, rate)
+				pauses, gaps = append(pauses, cost.pause.Seconds()), append(gaps, cost.gap.Seconds())
+				repeats, rates = append(repeats, float64(cost.repeats)), append(rates, cost.rate)
 			}
-			ws.say("delay %s, %.0f pages a second, raft's %s dies: the longest pause of a host is %.2f s (at most %.2f); %.0f pages are repeated (at most %.0f)",
-				delay, median(rates), victim, median(pauses), slices.Max(pauses), median(repeats), slices.Max(repeats))
+			ws.say("delay %v, %.0f pages a second, raft's %s dies: a pause of %.2f s (at most %.2f), a longest gap of %.2f s (at most %.2f); %.0f pages are repeated (at most %.0f)",
+				delay, median(rates), victim, median(pauses), slices.Max(pauses), median(gaps), slices.Max(gaps), median(repeats), slices.Max(repeats))
 		}
 	}
 	return nil
 }
 
-func (ws *workspace) killOne(leader bool, keys ...string) (pause time.Duration, repeats int, rate float64, err error) {
+// failoverCost is what the site saw of one node's death.
+type failoverCost struct {
+	pause   time.Duration // from the death until every host has had a request again
+	gap     time.Duration // the longest between two requests to one host
+	repeats int
+	rate    float64 // pages a second, before the death
+}
+
+func (ws *workspace) killOne(leader bool, delay time.Duration) (cost failoverCost, err error) {
 	const warmUp = 3 * time.Second
-	nodes, s, err := ws.watchedCluster(keys...)
+	nodes, s, err := ws.watchedCluster(fmt.Sprintf("politeness.delay = %q", delay))
 	defer killAll(nodes)
 	if err != nil {
-		return 0, 0, 0, err
+		return cost, err
 	}
 	before := s.served.Load()
 	time.Sleep(warmUp)
-	rate = float64(s.served.Load()-before) / warmUp.Seconds()
+	cost.rate = float64(s.served.Load()-before) / warmUp.Seconds()
+	time.Sleep(mathrand.N(time.Second)) // so that deaths fall in every part of a delay and of a heartbeat
 	i := slices.IndexFunc(nodes, func(n node) bool {
 		leads, answered := n.metrics()["troupe_leader"]
 		return answered && (leads == 1) == leader
 	})
 	if i < 0 {
-		return 0, 0, 0, errors.New("the cluster has no leader")
+		return cost, errors.New("the cluster has no leader")
 	}
+	log, diedAt := s.log.Load(), time.Now()
 	if err := nodes[i].Close(); err != nil {
-		return 0, 0, 0, err
+		return cost, err
 	}
-	log := s.log.Load()
-	err = log.await(clusterHosts, time.Now().Add(200*time.Millisecond)) // the site may still be reading the dead node's requests
-	time.Sleep(warmUp)                                                  // the repeats are at the heads of the queues
-	pause, repeats = log.figures()
-	return pause, repeats, rate, err
+	allAskedAt, err := log.await(clusterHosts, diedAt.Add(200*time.Millisecond)) // the site may still be reading the dead node's requests
+	time.Sleep(warmUp)                                                           // the repeats are at the heads of the queues
+	cost.pause = allAskedAt.Sub(diedAt)
+	cost.gap, cost.repeats = log.figures()
+	return cost, err
 }
 
 // falseFailovers crawls as fast as three nodes can, with a busy loop on every core beside them. No node dies.
@@ -128,7 +140,7 @@ func falseFailovers(ws *workspace) error {
 	if err != nil {
 		return err
 	}
-	before, end := s.served.Load(), time.Now().Add(ws.soak)
+	before, end := s.served.Load(), time.Now().Add(ws.length)
 	var loops sync.WaitGroup
 	runtime.GOMAXPROCS(2 * runtime.NumCPU()) // so that the kernel, and not Go, shares the cores between the loops and the site
 	for range runtime.NumCPU() {
@@ -139,10 +151,10 @@ func falseFailovers(ws *workspace) error {
 	}
 	loops.Wait()
 	runtime.SetDefaultGOMAXPROCS()
-	pause, repeats := s.log.Load().figures()
-	rate, logs := float64(s.served.Load()-before)/ws.soak.Seconds(), killAll(nodes)
-	// A failover that is over before a node logs it still shows as a pause, and a lapse as repeats.
-	ws.say("%v at %.0f pages a second with %d busy cores: %d log lines on a dead node, %d on a lapsed permit; the longest pause of a host is %.2f s; %d pages are repeated",
-		ws.soak, rate, runtime.NumCPU(), strings.Count(logs, "dead_runner"), strings.Count(logs, "it has no permit"), pause.Seconds(), repeats)
+	gap, repeats := s.log.Load().figures()
+	rate, logs := float64(s.served.Load()-before)/ws.length.Seconds(), killAll(nodes)
+	// A failover that is over before a node logs it still shows as a gap, and a lapse as repeats.
+	ws.say("%v at %.0f pages a second with %d busy cores: %d log lines on a dead node, %d on a lapsed permit; the longest gap is %.2f s; %d pages are repeated",
+		ws.length, rate, runtime.NumCPU(), strings.Count(logs, "dead_runner"), strings.Count(logs, "it has no permit"), gap.Seconds(), repeats)
 	return nil
 }

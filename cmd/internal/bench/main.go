@@ -20,25 +20,33 @@ type measurement struct {
 	run  func(*workspace) error
 }
 
+// options are the flags that all measurements share.
+type options struct {
+	troupe, profiles string
+	rounds           int
+	length           time.Duration
+	keys             []string // added to every config file
+}
+
 func main() {
-	binary := flag.String("troupe", "./troupe", "the binary to measure")
-	rounds := flag.Int("rounds", 3, "runs of which a speed is the median")
-	soak := flag.Duration("soak", 10*time.Minute, "the length of soak, recrawl, busy and churn")
-	profiles := flag.String("profiles", "", "a folder for processor profiles of each run")
-	var keys []string
+	var o options
+	flag.StringVar(&o.troupe, "troupe", "./troupe", "the binary to measure")
+	flag.IntVar(&o.rounds, "rounds", 3, "runs of which a speed is the median")
+	flag.DurationVar(&o.length, "length", 10*time.Minute, "how long steady, recrawl, busy and soak run")
+	flag.StringVar(&o.profiles, "profiles", "", "a folder for processor profiles of each run")
 	flag.Func("set", "a `line` for the config file of every run, such as 'cluster.permit = \"3s\"'; may be repeated", func(line string) error {
-		keys = append(keys, line)
+		o.keys = append(o.keys, line)
 		return nil
 	})
 	millions := flag.Int64("millions", 5, "how many million URLs seen and seen-one-host queue")
 	flag.Parse()
 	all := []measurement{
 		{"speed", false, speed}, {"real", false, realPages}, {"warc", false, warc}, {"archive", false, archive},
-		{"audit", false, auditFolder}, {"queue", false, queue},
+		{"audit", false, auditFolder}, {"seen", false, seenSet(500, *millions*1e6)},
 		{"hosts", false, manyHosts}, {"cluster", false, replicated}, {"leaving", false, leavingLinks}, {"drain", true, drain},
 		{"failover", false, failover}, {"busy", true, falseFailovers}, {"million", true, millionHosts},
-		{"churn", true, churn}, {"soak", true, soakFresh}, {"recrawl", true, soakRecrawl},
-		{"seen", true, seenSet(500, *millions*1e6)}, {"seen-one-host", true, seenSet(1, *millions*1e6)},
+		{"soak", true, soak}, {"steady", true, steadyNewPages}, {"recrawl", true, steadyRecrawl},
+		{"seen-one-host", true, seenSet(1, *millions*1e6)},
 	}
 	for _, name := range flag.Args() {
 		if !slices.ContainsFunc(all, func(m measurement) bool { return m.name == name }) {
@@ -50,9 +58,8 @@ func main() {
 		if flag.NArg() == 0 && m.long || flag.NArg() > 0 && !slices.Contains(flag.Args(), m.name) {
 			continue
 		}
-		ws, err := newWorkspace(m.name, *binary, *rounds, *soak, *profiles)
+		ws, err := newWorkspace(m.name, o)
 		if err == nil {
-			ws.keys = keys
 			err = errors.Join(m.run(ws), ws.close())
 		}
 		if errors.Is(err, errNoManuals) {

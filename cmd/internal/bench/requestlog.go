@@ -10,13 +10,13 @@ import (
 	"time"
 )
 
-// requestLog notices the pauses of a site's hosts, the requests that come early, and the pages that are fetched twice.
+// requestLog notices the gaps between the requests to each host, the requests that come early, and the pages that are fetched twice.
 type requestLog struct {
 	mu       sync.Mutex
 	lastAt   map[[4]byte]time.Time
 	fetched  map[loggedPage]bool
 	watching bool
-	longest  time.Duration // between two requests to one host, since watch
+	longest  time.Duration // between two requests to one host, while watching
 	repeats  int
 	delay    time.Duration // a request that follows another sooner than this is early
 	early    int
@@ -51,10 +51,10 @@ func (l *requestLog) add(host net.IP, page int) {
 	}
 }
 
-// await waits until each of the hosts has had a request after a moment, and from then on notices pauses.
-func (l *requestLog) await(hosts int, after time.Time) error {
-	for range 600 {
-		time.Sleep(100 * time.Millisecond)
+// await waits until each of the hosts has had a request after a moment, and returns when that was, to 10 ms.
+// From then on the log notices gaps.
+func (l *requestLog) await(hosts int, after time.Time) (time.Time, error) {
+	for began := time.Now(); time.Since(began) < time.Minute; time.Sleep(10 * time.Millisecond) {
 		l.mu.Lock()
 		served := 0
 		for _, at := range l.lastAt {
@@ -65,13 +65,13 @@ func (l *requestLog) await(hosts int, after time.Time) error {
 		l.watching = l.watching || served == hosts
 		l.mu.Unlock()
 		if served == hosts {
-			return nil
+			return time.Now(), nil
 		}
 	}
-	return errors.New("some hosts have had no request for a minute")
+	return time.Time{}, errors.New("some hosts have had no request for a minute")
 }
 
-func (l *requestLog) figures() (longestPause time.Duration, repeats int) {
+func (l *requestLog) figures() (longestGap time.Duration, repeats int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.longest, l.repeats

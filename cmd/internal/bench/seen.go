@@ -4,8 +4,6 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"strings"
 	"time"
 )
 
@@ -31,8 +29,7 @@ func queueURLs(ws *workspace, hosts int, urls int64) error {
 	// The counters go with the process, so the last figures are from up to a sample before its end.
 	var storeRead, files, written, diskRead, peakSize int64
 	for sample := 0; p.running(200 * time.Millisecond); sample++ {
-		open, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", p.cmd.Process.Pid)) // empty once it has gone
-		files = max(files, int64(len(open)))
+		files = max(files, int64(p.openFiles()))
 		diskRead, written = max(diskRead, p.ioBytes("read_bytes")), max(written, p.ioBytes("write_bytes"))
 		storeRead = max(storeRead, int64(c.metrics()["troupe_store_read_bytes_total"]))
 		if sample%10 == 0 {
@@ -52,11 +49,4 @@ func queueURLs(ws *workspace, hosts int, urls int64) error {
 	ws.say("  %.0f MB of state at the end and %.0f at the peak, at most %d open files; resumed in %.1f s and %.0f MB",
 		megabytes(size), megabytes(max(size, peakSize)), files, took.Seconds(), megabytes(again.anon()))
 	return again.stop()
-}
-
-// ioBytes is a counter of what the process has had the disk do, also through mapped files.
-func (p *process) ioBytes(name string) (n int64) {
-	_, rest, _ := strings.Cut(p.proc("io"), "\n"+name+":")
-	_, _ = fmt.Sscan(rest, &n)
-	return n
 }

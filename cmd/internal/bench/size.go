@@ -24,37 +24,6 @@ func resume(c *crawl, queued float64) (p *process, took time.Duration, err error
 	return p, time.Since(began), nil
 }
 
-func queue(ws *workspace) error {
-	const children = 200
-	s, err := ws.newSite(500, 1_000_000, children, 10_000)
-	if err != nil {
-		return err
-	}
-	for _, urls := range []int64{1_000_000, 10_000_000} {
-		c, err := ws.newCrawl(s.seeds())
-		if err != nil {
-			return err
-		}
-		p, err := c.start(fmt.Sprint("crawl.max_pages = ", urls/children))
-		if err != nil {
-			return err
-		}
-		if err := p.wait(); err != nil {
-			return err
-		}
-		again, took, err := resume(c, 0.99*float64(urls))
-		if err != nil {
-			return err
-		}
-		ws.say("%d million URLs: %.0f MB at the peak, %.1f µs each, %.0f MB on disk; resumed in %.1f s and %.0f MB",
-			urls/1e6, megabytes(p.peakAnon), micros(p.cpu, urls), megabytes(c.stateSize()), took.Seconds(), megabytes(again.anon()))
-		if err := again.stop(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func manyHosts(ws *workspace) error { return ws.crawlHosts(100_000) }
 
 func millionHosts(ws *workspace) error { return ws.crawlHosts(1_000_000) }
@@ -125,24 +94,24 @@ func drain(ws *workspace) error {
 	return p.stop()
 }
 
-// soakFresh crawls hosts whose pages each bring one new page, so the queue stays short while chunks come and go.
-func soakFresh(ws *workspace) error {
+// steadyNewPages crawls hosts whose pages each bring one new page, so the queue stays short while chunks come and go.
+func steadyNewPages(ws *workspace) error {
 	s, err := ws.newSite(100, 1<<40, 1, 30_000)
 	if err != nil {
 		return err
 	}
-	return ws.watchSoak(s, "crawl.max_depth = 1000000000")
+	return ws.watchSteady(s, "crawl.max_depth = 1000000000")
 }
 
-func soakRecrawl(ws *workspace) error {
+func steadyRecrawl(ws *workspace) error {
 	s, err := ws.usualSite()
 	if err != nil {
 		return err
 	}
-	return ws.watchSoak(s, "recrawl.enabled = true", `recrawl.min_interval = "1s"`, `recrawl.max_interval = "2s"`)
+	return ws.watchSteady(s, "recrawl.enabled = true", `recrawl.min_interval = "1s"`, `recrawl.max_interval = "2s"`)
 }
 
-func (ws *workspace) watchSoak(s *site, keys ...string) error {
+func (ws *workspace) watchSteady(s *site, keys ...string) error {
 	c, err := ws.newCrawl(s.seeds())
 	if err != nil {
 		return err
@@ -154,12 +123,12 @@ func (ws *workspace) watchSoak(s *site, keys ...string) error {
 	const samples = 10
 	for i := range samples {
 		p.peakAnon = 0
-		if !p.running(ws.soak / samples) {
+		if !p.running(ws.length / samples) {
 			return errors.Join(errors.New("it ended early"), p.wait())
 		}
 		m := c.metrics()
 		ws.say("%v: %.2f million requests, at most %.0f MB, %.0f goroutines, %.0f open files, %.0f MB of state",
-			ws.soak/samples*time.Duration(i+1), float64(s.served.Load())/1e6, megabytes(p.peakAnon),
+			ws.length/samples*time.Duration(i+1), float64(s.served.Load())/1e6, megabytes(p.peakAnon),
 			m["go_goroutines"], m["process_open_fds"], megabytes(c.stateSize()))
 	}
 	return p.stop()

@@ -24,18 +24,16 @@ import (
 
 // workspace is one measurement's scratch folder and processes.
 type workspace struct {
-	name, troupe, dir, profiles string
-	rounds                      int
-	soak                        time.Duration
-	keys                        []string // added to every config file
-	env                         []string // added to every process's environment
-	runs                        int
-	closers                     []io.Closer
+	options
+	name, dir string
+	env       []string // added to every process's environment
+	runs      int
+	closers   []io.Closer
 }
 
-func newWorkspace(name, troupe string, rounds int, soak time.Duration, profiles string) (ws *workspace, err error) {
-	ws = &workspace{name: name, rounds: rounds, soak: soak, profiles: profiles}
-	ws.troupe, err = filepath.Abs(troupe)
+func newWorkspace(name string, o options) (ws *workspace, err error) {
+	ws = &workspace{options: o, name: name}
+	ws.troupe, err = filepath.Abs(o.troupe)
 	if err == nil {
 		ws.dir, err = os.MkdirTemp("", "troupe-bench-")
 	}
@@ -106,7 +104,7 @@ func (p *process) running(d time.Duration) bool {
 }
 
 func (p *process) wait() error {
-	if p.running(30 * time.Minute) {
+	if p.running(time.Hour) {
 		return errors.New("it did not end")
 	}
 	if p.err != nil {
@@ -127,6 +125,19 @@ func (p *process) anon() (kb int64) {
 	_, rest, _ := strings.Cut(p.proc("status"), "RssAnon:")
 	_, _ = fmt.Sscan(rest, &kb)
 	return kb << 10
+}
+
+// openFiles is 0 once the process has gone.
+func (p *process) openFiles() int {
+	open, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", p.cmd.Process.Pid))
+	return len(open)
+}
+
+// ioBytes is a counter of what the process has had the disk do, also through mapped files.
+func (p *process) ioBytes(name string) (n int64) {
+	_, rest, _ := strings.Cut(p.proc("io"), "\n"+name+":")
+	_, _ = fmt.Sscan(rest, &n)
+	return n
 }
 
 // spent is the processor time so far.

@@ -3,17 +3,12 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/loopback"
@@ -22,9 +17,9 @@ import (
 )
 
 const (
-	churnHosts  = 600
-	churnDelay  = time.Second
-	churnBucket = "s3://crawls/soak"
+	soakHosts  = 600
+	soakDelay  = time.Second
+	soakBucket = "s3://crawls/soak"
 )
 
 // period is what a cluster did from half a period before a node was lost until as long after.
@@ -32,60 +27,66 @@ type period struct {
 	rate, megabytes, files float64 // the last two are the most that one node had
 }
 
-// churn has three nodes crawl an endless web into a bucket. In every five minutes one node is killed,
+// soak has three nodes crawl an endless web into a bucket. In every five minutes one node is killed,
 // wiped and replaced. A run of under half an hour has six shorter periods.
-func churn(ws *workspace) error {
-	length := min(5*time.Minute, ws.soak/6)
-	rotateAfter := max(length/10, time.Second)
+func soak(ws *workspace) error {
+	periodLength := min(5*time.Minute, ws.length/6)
+	rotateAfter := max(periodLength/10, time.Second)
 	if err := ws.startStore(); err != nil {
 		return err
 	}
-	s, err := ws.newSite(churnHosts, 1<<40, 8, 6000)
+	s, err := ws.newSite(soakHosts, 1<<40, 8, 6000)
 	if err != nil {
 		return err
 	}
-	log := newRequestLog(churnDelay)
-	s.log.Store(log)
+	s.log.Store(newRequestLog(soakDelay))
 	// The seen set's budget is so small that it is used up in the first minutes, as it would be in a crawl of a month.
-	nodes, err := ws.startCluster(s, fmt.Sprintf("politeness.delay = %q", churnDelay), `output.formats = ["jsonl", "warc"]`, `limits.seen_memory = "4MB"`,
-		fmt.Sprintf("output.upload = %q\noutput.keep_uploaded = false\noutput.rotate_after = %q", churnBucket, rotateAfter))
-	if err == nil {
-		err = log.await(churnHosts, time.Time{})
-	}
-	var periods []period
-	for i := 0; err == nil && i < int(ws.soak/length); i++ {
-		var p period
-		before, began := s.served.Load(), time.Now()
-		err = p.watch(nodes, began.Add(length/2))
-		if err == nil {
-			err = ws.replace(nodes, i%len(nodes))
-		}
-		if err == nil {
-			err = p.watch(nodes, time.Now().Add(length/2))
-		}
-		p.rate = float64(s.served.Load()-before) / time.Since(began).Seconds()
-		periods = append(periods, p)
-		ws.say("%v: %.0f pages a second; at most %.0f MB and %.0f open files on a node; %.0f MB of state on one",
-			length*time.Duration(i+1), p.rate, p.megabytes, p.files, megabytes(nodes[(i+1)%len(nodes)].stateSize()))
-	}
-	if err == nil {
-		err = awaitRefetch(nodes[len(periods)%len(nodes)], log, rotateAfter) // not the node that was replaced last
-	}
-	if err == nil {
-		err = ws.tell(nodes[0], "stop")
-	}
-	for _, n := range nodes {
-		if err == nil {
-			err = n.wait()
-		}
-	}
-	if err == nil {
-		err = errors.Join(ws.checkBucket(log), checkLevel(periods))
-	}
+	nodes, err := ws.startCluster(s, fmt.Sprintf("politeness.delay = %q", soakDelay), `output.formats = ["jsonl", "warc"]`, `limits.seen_memory = "4MB"`,
+		fmt.Sprintf("output.upload = %q\noutput.keep_uploaded = false\noutput.rotate_after = %q", soakBucket, rotateAfter))
 	if err != nil {
+		return err
+	}
+	if err := ws.runSoak(nodes, s, periodLength, rotateAfter); err != nil {
 		return fmt.Errorf("%w\nThe nodes' logs:\n%s", err, killAll(nodes))
 	}
 	return nil
+}
+
+func (ws *workspace) runSoak(nodes []node, s *site, periodLength, rotateAfter time.Duration) error {
+	log := s.log.Load()
+	if _, err := log.await(soakHosts, time.Time{}); err != nil {
+		return err
+	}
+	periods := make([]period, ws.length/periodLength)
+	for i := range periods {
+		p := &periods[i]
+		before, began := s.served.Load(), time.Now()
+		if err := p.watch(nodes, periodLength/2); err != nil {
+			return err
+		}
+		if err := ws.replace(nodes, i%len(nodes)); err != nil {
+			return err
+		}
+		if err := p.watch(nodes, periodLength/2); err != nil {
+			return err
+		}
+		p.rate = float64(s.served.Load()-before) / time.Since(began).Seconds()
+		ws.say("%v: %.0f pages a second; at most %.0f MB and %.0f open files on a node; %.0f MB of state on one",
+			periodLength*time.Duration(i+1), p.rate, p.megabytes, p.files, megabytes(nodes[(i+1)%len(nodes)].stateSize()))
+	}
+	oldest := nodes[len(periods)%len(nodes)]
+	if err := awaitRefetch(oldest, log, rotateAfter); err != nil {
+		return err
+	}
+	if err := ws.tell(oldest, "stop"); err != nil {
+		return err
+	}
+	for _, n := range nodes {
+		if err := n.wait(); err != nil {
+			return err
+		}
+	}
+	return errors.Join(ws.checkPages(log), ws.verifyBucket(), checkLevel(periods))
 }
 
 // startStore runs versitygw on loopback, and leads every later process to it.
@@ -109,15 +110,14 @@ func (ws *workspace) startStore() error {
 	return errors.Join(errors.New("versitygw does not listen"), store.stop())
 }
 
-// watch notes the nodes' memory and open files until a moment.
-func (p *period) watch(nodes []node, until time.Time) error {
-	for time.Now().Before(until) {
+// watch notes the nodes' memory and open files for a while.
+func (p *period) watch(nodes []node, length time.Duration) error {
+	for began := time.Now(); time.Since(began) < length; {
 		for i, n := range nodes {
 			if !n.running(100 * time.Millisecond) {
 				return fmt.Errorf("n%d has ended", i+1)
 			}
-			open, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", n.cmd.Process.Pid)) // the next turn notices a node that has gone
-			p.megabytes, p.files = max(p.megabytes, megabytes(n.anon())), max(p.files, float64(len(open)))
+			p.megabytes, p.files = max(p.megabytes, megabytes(n.anon())), max(p.files, float64(n.openFiles()))
 		}
 	}
 	return nil
@@ -179,8 +179,8 @@ func awaitRefetch(n node, log *requestLog, rotateAfter time.Duration) error {
 	}
 	// Those pages go first. A host has at most one for each delay that passed before a file was sealed and uploaded.
 	const uploadTime = 15 * time.Second
-	for range (rotateAfter + uploadTime) / churnDelay {
-		if err := log.await(churnHosts, time.Now()); err != nil {
+	for range (rotateAfter + uploadTime) / soakDelay {
+		if _, err := log.await(soakHosts, time.Now()); err != nil {
 			return err
 		}
 	}
@@ -194,55 +194,4 @@ func (ws *workspace) tell(n node, args ...string) error {
 		return err
 	}
 	return p.wait()
-}
-
-// checkBucket exports the bucket, and compares that with what the web saw.
-func (ws *workspace) checkBucket(log *requestLog) error {
-	missing, early := log.pages()
-	_, repeats := log.figures()
-	served := len(missing)
-	export := exec.Command(ws.troupe, "export", churnBucket)
-	export.Dir, export.Env, export.Stderr = ws.dir, ws.env, os.Stderr
-	out, err := export.StdoutPipe()
-	if err := cmp.Or(err, export.Start()); err != nil {
-		return err
-	}
-	success := regexp.MustCompile(`^\{"url":"http://([\d.]+):\d+/p/(\d+)\.html","status":200,`)
-	lines := bufio.NewScanner(out)
-	for lines.Scan() {
-		if m := success.FindStringSubmatch(lines.Text()); m != nil {
-			page, _ := strconv.Atoi(m[2]) // the pattern allows only digits
-			delete(missing, loggedPage{[4]byte(net.ParseIP(m[1]).To4()), page})
-		}
-	}
-	if err := errors.Join(lines.Err(), export.Wait()); err != nil {
-		return fmt.Errorf("exporting the bucket: %w", err)
-	}
-	ws.say("%d pages were served, and %d of them are not in the bucket; %d requests were repeats, and %d came early", served, len(missing), repeats, early)
-	if len(missing) > 0 || early > 0 {
-		return errors.New("the crawl lost pages, or was not polite")
-	}
-	return nil
-}
-
-// checkLevel compares the last third of the periods with the first.
-func checkLevel(periods []period) (err error) {
-	const allowed = 1.25
-	third := len(periods) / 3
-	for _, figure := range []struct {
-		name string
-		of   func(period) float64
-	}{
-		{"memory", func(p period) float64 { return p.megabytes }},
-		{"the number of open files", func(p period) float64 { return p.files }},
-		{"the time for a page", func(p period) float64 { return 1 / p.rate }},
-	} {
-		worst := func(some []period) float64 {
-			return figure.of(slices.MaxFunc(some, func(a, b period) int { return cmp.Compare(figure.of(a), figure.of(b)) }))
-		}
-		if growth := worst(periods[len(periods)-third:]) / worst(periods[:third]); growth > allowed {
-			err = errors.Join(err, fmt.Errorf("%s has grown %.2f times", figure.name, growth))
-		}
-	}
-	return err
 }
