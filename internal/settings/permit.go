@@ -3,7 +3,7 @@ package settings
 import "time"
 
 const (
-	defaultPermit = 1500 * time.Millisecond
+	defaultPermit = 1250 * time.Millisecond
 	// HeartbeatsPerPermit is the least number of heartbeats that a permit must last.
 	HeartbeatsPerPermit = 3
 )
