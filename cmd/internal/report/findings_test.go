@@ -45,21 +45,22 @@ func TestFragmentsAreFoundAsABrowserWould(t *testing.T) {
 	c.Visit("/", linking("", "",
 		"/a#id", "/a#name", "/a#caf%C3%A9", "/a#50%", "/a#x%20y", "/a#TOP", "/a#", "/a#:~:text=x", "/a#/route", "/a#!route", "/a#page=2", "/a#action%3Dopen",
 		"/moved#id", "/to-id#any", "/forwards#any", "/unvisited#any", "/app#any",
-		"/a#ID", "/a#input", "/a#template", "/a#comment", "/moved#gone", "/to-gone#id", "#own"))
+		"/a#ID", "/a#input", "/a#template", "/a#comment", "/moved#gone", "/short#gone", "/to-gone#id", "#own"))
 	c.Visit("/a", answer{Body: `<p id=id><a name=name></a><p id="caf&eacute;"><p id="50%"><p id="x%20y">
 		<input name=input><template><p id=template></template><!-- <p id=comment> -->`})
 	c.Visit("/moved", answer{Status: 301, Location: "/a"})
 	c.Visit("/to-id", answer{Status: 301, Location: "/a#id"})
 	c.Visit("/to-gone", answer{Status: 301, Location: "/a#gone"})
 	c.Visit("/forwards", answer{Body: `<meta http-equiv=refresh content="0; url=/a">`})
+	c.Visit("/short", answer{Body: `<h1 id=stub>Stub</h1><script src=/theme.js></script>`})
 	c.Visit("/app", answer{Body: `<div id=root></div><script src=/app.js></script>`})
 	var want []string
-	for _, link := range []string{"/#own", "/a#ID", "/a#comment", "/a#input", "/a#template", "/moved#gone", "/to-gone#id"} {
+	for _, link := range []string{"/#own", "/a#ID", "/a#comment", "/a#input", "/a#template", "/moved#gone", "/short#gone", "/to-gone#id"} {
 		want = append(want, "missing_fragment "+link)
 	}
 	want = append(want, "not_checked /app#any")
 	expectFindings(t, c, Options{}, 0, want...)
-	expectFindings(t, c, Options{FailOn: AuditFaults()}, 7, want...)
+	expectFindings(t, c, Options{FailOn: AuditFaults()}, 8, want...)
 }
 
 func TestDecodeFragmentUndoesEscaping(t *testing.T) {

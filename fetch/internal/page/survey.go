@@ -53,7 +53,7 @@ func (p *Parser) Survey(in Input, into *survey.Page) {
 		s.scanner.Survey(r.body, scan.Options{Related: true, XML: media != mediaHTML}, r)
 		r.CloseLink()
 		into.HTML = media != mediaSVG
-		into.Shell = into.HTML && into.Scripts && !in.DOM && shell.Is(r.body)
+		into.Shell = into.HTML && into.Scripts && !in.DOM && shell.Is(r.body) && !shell.HasOwnAnchors(r.body)
 	}
 	s.links.base.Reset(in.URL, codec.query)
 	r.resolve(&s.links.base)

@@ -59,8 +59,7 @@ func (s *findings) open(z *html.Tokenizer) {
 	s.inApp = tag == atom.Main || string(name) == "app-root"
 	switch tag {
 	case atom.Div:
-		id := attribute(z, hasAttributes, "id")
-		s.inApp = slices.Contains([]string{"app", "root", "__next", "__nuxt", "___gatsby", "svelte", "swagger-ui"}, id)
+		s.inApp = isAppID(attribute(z, hasAttributes, "id"))
 	case atom.Noscript:
 		z.NextIsNotRawText()
 		s.inNoscript = true
@@ -99,6 +98,11 @@ func (s *findings) addText(raw []byte) {
 			s.text, s.inApp = s.text+len(word)+1, false
 		}
 	}
+}
+
+// isAppID reports whether a common framework gives this id to the element that it fills.
+func isAppID(id string) bool {
+	return slices.Contains([]string{"app", "root", "__next", "__nuxt", "___gatsby", "svelte", "swagger-ui"}, id)
 }
 
 func holdsNoContent(tag atom.Atom) bool {

@@ -33,6 +33,27 @@ func TestIs(t *testing.T) {
 	}
 }
 
+func TestHasOwnAnchors(t *testing.T) {
+	const heading = `<h1 id="api">API</h1>`
+	for name, c := range map[string]struct {
+		html string
+		want bool
+	}{
+		"a heading with an id":     {`<main>` + heading + `<span id="old"></span><div class="overlay"></div></main>`, true},
+		"a heading with its link":  {`<section id="api"><h1>API<a class="headerlink" href="#api">¶</a></h1></section>`, true},
+		"a plain heading":          {`<h1><a href="#">API</a></h1><a href="#main">Skip</a>`, false},
+		"an element to fill":       {heading + `<div id="results"> </div>`, false},
+		"an empty main element":    {heading + `<main></main>`, false},
+		"a custom element":         {heading + `<rapi-doc spec-url="api.json"></rapi-doc>`, false},
+		"Redoc's element":          {heading + `<redoc spec-url="api.json"></redoc>`, false},
+		"an app that still starts": {`<div id="app"><h1 id="wait">Loading</h1></div>`, false},
+	} {
+		if got := HasOwnAnchors([]byte(c.html)); got != c.want {
+			t.Errorf("%s: HasOwnAnchors = %v, want %v", name, got, c.want)
+		}
+	}
+}
+
 func TestFewRealPagesAreShells(t *testing.T) {
 	pages := append(extracttest.Pages(t, "articles", 10), extracttest.Pages(t, "mixed", 10)...)
 	var shells []string
