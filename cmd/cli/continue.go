@@ -57,6 +57,21 @@ func (s *settingFlags) continueLastRun() error {
 	return err
 }
 
+// revisitsLastRun reports whether the command is a --revisit that names neither seeds nor a config file, in a
+// folder with a recorded command. It then means --continue: with the default settings it would lack the
+// crawl's rules and credentials, and would replace good pages with failures.
+func (s *settingFlags) revisitsLastRun(urls []string) bool {
+	if !s.isOn("revisit") || len(urls) > 0 || s.file != "" {
+		return false
+	}
+	cfg, err := s.merged()
+	if err != nil || len(cfg.Crawl.Seeds) > 0 || cfg.Crawl.SeedsFile != "" {
+		return false
+	}
+	_, err = lastrun.ReadCommand(cfg.Crawl.Dir)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 func nothingToContinue(dir string) error {
 	if _, err := os.Stat(filepath.Join(dir, "state")); err == nil {
 		return usagef("the last run in %q did not record its flags; run once without --continue, and give them again", dir)

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -53,4 +54,21 @@ func TestRevisitSaysWhatChangedAndResumesAfterAKill(t *testing.T) {
 	if mentions(t, log, "5 URLs in 14 visits", "0 new, 0 changed, 4 unchanged, 1 gone"); strings.Contains(log, "1 more") {
 		t.Errorf("one URL that failed twice counts as two:\n%s", log)
 	}
+}
+
+func TestRevisitAloneKeepsTheLastRunsFlags(t *testing.T) {
+	t.Chdir(t.TempDir())
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("X-Token") != "secret" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		fmt.Fprint(w, "<title>same</title><a href=/trap>.</a>")
+	}))
+	defer site.Close()
+	quick := []string{"run", "--delay", "0s", "--admin", ""}
+	troupe(t, exitOK, append(quick, site.URL, "--header", "X-Token: secret", "--exclude", "trap")...)
+	_, log := troupe(t, exitOK, append(quick, "--revisit")...)
+	mentions(t, log, "1 URL in 2 visits", "0 new, 0 changed, 1 unchanged")
+	_, log = troupe(t, exitOK, append(quick, "--revisit", site.URL)...) // a whole command stands for itself
+	mentions(t, log, "status 401")
 }

@@ -133,7 +133,7 @@ func (a *app) runSettings(flags *settingFlags, urls []string) (cfg config.Config
 	if flags.isOn("fresh") && flags.isOn("revisit") {
 		return cfg, usagef("--fresh starts a new crawl, which has no page to revisit; remove --revisit")
 	}
-	if flags.isOn("continue") {
+	if flags.isOn("continue") || flags.revisitsLastRun(urls) {
 		if err := flags.continueLastRun(); err != nil {
 			return cfg, err
 		}
