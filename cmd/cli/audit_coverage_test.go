@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 )
 
@@ -72,16 +73,43 @@ func TestReportCountsTheQueueOfARunningCrawl(t *testing.T) {
 	j.stop(child)
 }
 
-func TestAuditSaysThatItMetALoginForm(t *testing.T) {
+func TestAuditFailsIfItOnlyMetALogin(t *testing.T) {
 	t.Chdir(t.TempDir())
+	provider, _ := servePages(t, map[string]string{"/signin/identifier": `<title>Sign in</title><input type=email>`})
+	redirects := map[string]string{"/wp/": "/wp/wp-login.php?redirect_to=x", "/team/": provider + "/signin/identifier", "/shop/": "/shop/en/", "/docs/": "/docs/auth/"}
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/" {
-			http.Redirect(w, r, "/login", http.StatusFound)
-			return
+		switch to := redirects[r.URL.Path]; {
+		case to != "":
+			http.Redirect(w, r, to, http.StatusFound)
+		case r.URL.Path == "/docs/auth/":
+			fmt.Fprint(w, `<title>How to log in</title>`)
+		default:
+			fmt.Fprint(w, `<title>Form</title><input type=password><a href="?lost">Lost it?</a>`)
 		}
-		fmt.Fprint(w, `<title>Log in</title><input type=password>`)
 	}))
 	defer site.Close()
-	out, _ := troupe(t, exitOK, "audit", site.URL, "--delay", "0s")
+	audit := []string{"audit", "--delay", "0s", "--allow-private"}
+	for _, start := range []string{"/wp/", "/team/"} {
+		_, log := troupe(t, exitFailed, append(audit, site.URL+start)...)
+		mentions(t, log, "no page was read", "redirects to a login form", "--cookies")
+	}
+	out, _ := troupe(t, exitOK, append(audit, site.URL+"/shop/")...) // its form may be that of a public page's header
 	mentions(t, out, "redirects to a login form", "--cookies")
+	troupe(t, exitOK, append(audit, site.URL+"/docs/")...)
+}
+
+func TestAuditSaysThatItsScopeLeftOutPagesOfTheSite(t *testing.T) {
+	t.Chdir(t.TempDir())
+	site, _ := servePages(t, map[string]string{
+		"/docs/intro": `<title>Intro</title><a href=/docs/setup></a>`,
+		"/docs/setup": `<title>Setup</title><a href=/docs/intro></a>`,
+	})
+	audit := []string{"audit", site + "/docs/intro", "--delay", "0s"}
+	out, _ := troupe(t, exitOK, audit...)
+	mentions(t, out, site+"/docs/setup", "links were not checked", "--scope host")
+	out, _ = troupe(t, exitOK, append(audit, "--offline")...)
+	mentions(t, out, site+"/docs/setup", "not requested", "--scope host")
+	if out, _ = troupe(t, exitOK, append(audit, "--offline", "--scope", "host")...); strings.Contains(out, "scope") {
+		t.Errorf("an audit of the whole host says:\n%s", out)
+	}
 }

@@ -84,6 +84,9 @@ func (a *audit) readDocument(v *outputs.Visit) (err error) {
 	if v.ErrorKind == "" && v.Location == "" {
 		a.fragments.addTarget(v.URL, d.page)
 	}
+	if v.Kind == model.KindCheck.String() && v.Answered() && isHTML(v) {
+		a.noteBeyondScope(v.URL)
+	}
 	children := a.targets.takeChildren(v.URL)
 	if d.source.URL != v.URL && a.graph.wasVisited(d.source.URL) { // the same file is reported under that URL
 		a.graph.addAlias(v.URL, d.source.URL)
@@ -214,6 +217,9 @@ func (a *audit) checkLink(d *document, ref *survey.Reference) {
 		a.Baseline.doubt(end)
 		a.checkWaiting(d, ref, end)
 		a.checkBase(d, ref, end)
+		if a.Offline && ref.Use == survey.Link && !a.Partial && a.isWhole() { // so only the scope can have kept it out
+			a.noteBeyondScope(end)
+		}
 		return
 	}
 	switch ref.Use {
@@ -223,6 +229,14 @@ func (a *audit) checkLink(d *document, ref *survey.Reference) {
 		a.graph.addLink(d.URL, end)
 		a.checkFragment(d, ref, url)
 	default:
+	}
+}
+
+// noteBeyondScope takes a URL outside the scope. An audit that starts at a page such as /docs/intro
+// reads little more than that page, and must not seem to have covered the site.
+func (a *audit) noteBeyondScope(url string) {
+	if o := &a.overview; a.Fresh && o.base == "" && o.beyondScope == "" && o.isOwn(url) {
+		o.beyondScope = url
 	}
 }
 

@@ -28,12 +28,14 @@ type overview struct {
 	seeds        []string        // the first few
 	base         string          // of the folder, if one was audited
 	otherAddress string          // a URL of another host that the folder's sitemap or a canonical link names
+	beyondScope  string          // a URL of the site that an audit's scope kept it from reading
 	began, ended time.Time
 	urls         int
 
 	credentials  bool   // the crawl had some
 	requested    bool   // a request was made for a page or a task
 	startProblem string // why the first page that failed did so, with the remedy
+	lockedOut    string // the reason and the remedy, if the only start URL leads to a login
 	pagesRead    int
 	linksUnknown int // the pages whose links are in neither a line nor a WARC file
 	notArchived  int // the pages that are in no WARC file
@@ -152,10 +154,10 @@ func (o *overview) countPage(page *survey.Page, linksKnown bool) {
 	}
 }
 
-// whyNothingRead returns "" if a page was read.
+// whyNothingRead returns "" if a page was read. The pages of a login do not count.
 func (o *overview) whyNothingRead() string {
 	if o.pagesRead > 0 {
-		return ""
+		return o.lockedOut
 	}
 	if o.urls == 0 {
 		return "the crawl ended before its first request for a page; let it run for longer"
@@ -230,6 +232,14 @@ func (a *audit) notes() (sentences []string) {
 		sentences = append(sentences, fmt.Sprintf("The sitemap or a canonical link names %s, and links to that site were not looked for in the folder; "+
 			"if the folder is published there, give its URL with --base.", outputs.Line(o.otherAddress)))
 	}
+	if o.beyondScope != "" {
+		loss := "their links were not checked"
+		if a.Offline {
+			loss = "they were not requested"
+		}
+		sentences = append(sentences, fmt.Sprintf("Pages of the site such as %s are outside the scope, so %s; to audit them too, add --scope host.",
+			outputs.Line(o.beyondScope), loss))
+	}
 	if b := a.Baseline; b != nil && b.site != "" && b.site != a.site() && a.faults > 0 {
 		sentences = append(sentences, fmt.Sprintf("The baseline is of %s, and knows a fault only by its whole URL; make the baseline with the same --base or start URL.", outputs.Line(b.site)))
 	}
@@ -253,7 +263,7 @@ func (a *audit) summary() string {
 
 // mended returns the baseline's faults that are gone. A crawl that is not whole cannot tell.
 func (a *audit) mended() []findingID {
-	if a.Baseline == nil || !a.isWhole() || a.overview.pagesRead == 0 {
+	if a.Baseline == nil || !a.isWhole() || a.overview.whyNothingRead() != "" {
 		return nil
 	}
 	if a.Partial {

@@ -78,16 +78,3 @@ func (a *audit) listIfChallenge(v *outputs.Visit, page *survey.Page) bool {
 	}
 	return why != ""
 }
-
-// noteLogin adds a note for the first start URL that redirects to a login form. Such a crawl has read a page, but hardly the site.
-func (a *audit) noteLogin(d *document) {
-	if !d.page.Password || d.Depth > 0 || d.Seed == d.URL || a.hasLoginNote {
-		return
-	}
-	if a.redirects.end(d.Seed) != d.URL || strings.TrimSuffix(urls.Split(d.Seed).Path, "/") == strings.TrimSuffix(urls.Split(d.URL).Path, "/") {
-		return // another scheme or host of the same page is no login
-	}
-	a.hasLoginNote = true
-	a.Notes = append(slices.Clip(a.Notes), outputs.Line(d.Seed+" redirects to a login form, "+d.URL)+
-		", so the pages behind it were not checked; log in with --cookies, or with a [[login]] table in the config.")
-}
