@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/troupe-crawler/troupe/actors/internal/control"
+	"github.com/troupe-crawler/troupe/internal/lastrun"
 )
 
 // Source is a program's own supply of tasks, such as a message queue.
@@ -28,7 +29,7 @@ type feeding struct {
 	group errgroup.Group
 }
 
-// feed keeps the crawl open for the program's code, and returns the function that starts it.
+// feed keeps the crawl open for the program's code and a requested retry, and returns the function that starts them.
 func (n *Node) feed(ctx context.Context, stop func()) (start func()) {
 	var steps []func() error
 	if after := n.opts.AfterStart; after != nil {
@@ -36,6 +37,9 @@ func (n *Node) feed(ctx context.Context, stop func()) (start func()) {
 	}
 	if n.opts.Source != nil {
 		steps = append(steps, func() error { return hook("Source", func() error { return n.readSource(ctx, n.opts.Source) }) })
+	}
+	if lastrun.RetryRequested(n.cfg.Crawl.Dir) {
+		steps = append(steps, func() error { return n.doRequestedRetry(ctx) })
 	}
 	f := &n.feeding
 	f.open.Store(int32(len(steps)))

@@ -17,16 +17,21 @@ func (a *app) retryCommand() *cobra.Command {
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		var queued int64
 		var next string
+		var postponed bool
 		err := flags.reach(func(control api.Control) (err error) {
 			queued, err = control.Retry(command.Context(), *node)
 			return err
 		}, func(crawl *inspect.Crawl) (err error) {
-			if queued, err = crawl.Retry(command.Context(), *node); queued > 0 {
+			if queued, postponed, err = crawl.Retry(command.Context(), *node); queued > 0 {
 				next = ", for the next run"
 			}
 			return err
 		})
-		if err == nil {
+		switch {
+		case err != nil:
+		case postponed:
+			fmt.Fprintln(a.stdout, "The cluster is stopped. It queues the failed URLs again when it next runs with this node.")
+		default:
 			fmt.Fprintf(a.stdout, "Queued %s again%s.\n", render.Count(queued, "URL"), next)
 		}
 		return err

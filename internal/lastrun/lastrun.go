@@ -1,4 +1,5 @@
-// Package lastrun keeps the settings and the command line of a crawl's last run in its folder.
+// Package lastrun keeps the settings and the command line of a crawl's last run in its folder,
+// and a retry that was asked for since that run.
 package lastrun
 
 import (

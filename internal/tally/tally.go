@@ -141,7 +141,7 @@ func Remedy(name string, cluster bool) string {
 	}
 	when := ", and run the crawl"
 	if cluster {
-		when = " while the cluster runs (start a finished one with --daemon)"
+		when = " while the cluster runs (start every node of a finished one with --daemon)"
 	}
 	return "fetch them again with `troupe retry --node " + name + "`" + when
 }

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/troupe-crawler/troupe/internal/lastrun"
 	"github.com/troupe-crawler/troupe/internal/status"
 )
 
@@ -189,4 +190,27 @@ func (l *lab) archived(body []byte) bool {
 		must(l.T, err)
 		return bytes.Contains(records, body)
 	})
+}
+
+func TestRetryOnAStoppedNodeHoldsForTheNextRun(t *testing.T) {
+	l := newLab(t, 3)
+	var mended atomic.Bool
+	l.site.broken = func(path string) bool { return path == "/1" && !mended.Load() }
+	l.keys["fetch.retries"], l.keys["crawl.max_depth"] = 0, 1
+	start(l.nodes...)
+	awaitExit(l.nodes...)
+
+	mended.Store(true)
+	l.contains(l.nodes[1].troupe("retry"), "when it next runs")
+	start(l.nodes...)
+	awaitExit(l.nodes...)
+	output := l.output()
+	for _, origin := range l.site.origins {
+		if got := output[origin+"/1"]; len(got) != 2 || l.site.count(origin+"/1") != 2 {
+			l.Errorf("%s/1 has the outcomes %+v, want a failure and its retry", origin, got)
+		}
+	}
+	if lastrun.RetryRequested(l.nodes[1].path("")) {
+		l.Error("the next run would retry again")
+	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/troupe-crawler/troupe/internal/excludes"
 	"github.com/troupe-crawler/troupe/internal/explain"
 	"github.com/troupe-crawler/troupe/internal/hostchanges"
+	"github.com/troupe-crawler/troupe/internal/lastrun"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/secrets"
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -238,11 +239,21 @@ func (c *Crawl) Task(_ context.Context, id string) (model.TaskInfo, error) {
 	return finish(c.store)
 }
 
-// Retry does what api.Control's Retry does. The next run fetches the URLs.
-func (c *Crawl) Retry(ctx context.Context, node string) (int64, error) {
-	if c.clustered {
-		return 0, fmt.Errorf("%w: a cluster's crawl can be retried only while it runs; start every node with --daemon", api.ErrInvalid)
+// Retry does what api.Control's Retry does. The next run fetches the URLs. For a cluster's node
+// Retry queues nothing, and reports that it has postponed the retry until that node's next run.
+func (c *Crawl) Retry(ctx context.Context, node string) (queued int64, postponed bool, err error) {
+	switch {
+	case !c.clustered:
+		queued, err = c.retryNow(ctx, node)
+		return queued, false, err
+	case node != "": // only the running cluster knows whether the name is right
+		return 0, false, fmt.Errorf("%w: a cluster takes --node only while it runs; start every node with `troupe run --continue --daemon`, "+
+			"and give the command again", api.ErrInvalid)
 	}
+	return 0, true, lastrun.RequestRetry(c.cfg.Crawl.Dir)
+}
+
+func (c *Crawl) retryNow(ctx context.Context, node string) (int64, error) {
 	if err := c.loadAll(); err != nil {
 		return 0, err
 	}
