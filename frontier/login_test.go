@@ -126,6 +126,46 @@ func TestLoginTimelines(t *testing.T) {
 	}})
 }
 
+func TestALoginThatOnlyTheAnswerToTheFormProves(t *testing.T) {
+	public := numbered("a/public%d", 7)
+	for _, story := range []struct {
+		why, url string
+		lasts    int
+		home     []string // its links
+		outcomes int
+		failure  string
+	}{
+		{why: "a members' page stays the proof after the next login", url: "a/login", lasts: 3, home: slices.Concat([]string{"a/1", "a/2", "a/3"}, public), outcomes: 11},
+		{why: "public pages alone prove nothing", url: "a/login", lasts: 99, home: public, outcomes: 5, failure: "set url to a page that needs the login"},
+		{why: "a url that needs the login is the proof", url: "a/account", lasts: 99, home: public, outcomes: 8},
+		{why: "such a url shows that the login has not lasted", url: "a/account", lasts: 0, home: public, failure: "as if logged out"},
+	} {
+		t.Run(story.why, func(t *testing.T) {
+			c := newClub(story.lasts)
+			w := c.web(web{"a/": page(story.home...)})
+			for _, url := range public {
+				w[url] = page()
+			}
+			w["a/login?next=x"] = w["a/login"]
+			redirecting := w["a/session"]
+			w["a/session"] = func(l *wire.Lease) *wire.Result {
+				r := redirecting(l)
+				r.Status, r.Location, r.Login = 200, "", &wire.LoginAnswer{LoggedIn: true}
+				return r
+			}
+			r := newRig(t, w, func(cfg *settings.Config) {
+				withLogin(cfg)
+				cfg.Logins[0].URL = long(story.url)
+			}, "a/")
+			r.run()
+			r.expectLoginFailure(story.failure)
+			if len(r.lines()) != story.outcomes || slices.ContainsFunc(r.lines(), func(line string) bool { return !strings.HasSuffix(line, " 200") }) {
+				t.Errorf("got the outcomes %v after the requests %v", r.lines(), r.requests)
+			}
+		})
+	}
+}
+
 func TestAWrongPasswordIsSentTwiceUntilSomethingChanges(t *testing.T) {
 	c := newClub(9)
 	c.refuses = true

@@ -73,6 +73,8 @@ type Machine struct {
 	// problem says why the phase is Failed.
 	problem string
 	formURL string // where the form was last found, after redirects
+	// formerProof proved an earlier login. It is tried while the present login has no proof that can be fetched.
+	formerProof string
 
 	// since is the lease whose answer began the present login. Ids rise, so a lower one had other cookies.
 	since     uint64
@@ -121,12 +123,23 @@ func (m *Machine) Start() {
 	case m.record.LoggedIn: // the stored cookies may still be good
 		m.check(suspect{})
 	case m.fruitless >= maxFruitless || m.fruitless >= MaxTries && !m.record.Served:
-		m.Fail(fmt.Sprintf("the site accepted it %d times in a row, and then answered the next page as if logged out; "+
-			"check that logged_in (%q) matches its pages, and that the account may see them", m.fruitless, m.opts.Selector))
+		m.Fail(m.whyFruitless())
 	default:
 		m.fetchForm()
 	}
 }
+
+// whyFruitless explains logins that the site accepts, and that give no page.
+func (m *Machine) whyFruitless() string {
+	why := fmt.Sprintf("the site accepted it %d times in a row, and then answered the next page as if logged out; ", m.fruitless)
+	if m.record.Proof == "" && !m.urlNeedsLogin() {
+		return why + fmt.Sprintf("only the answer to the form has matched logged_in (%q), so public pages look like logged-out ones; %s", m.opts.Selector, proofRemedy)
+	}
+	return why + fmt.Sprintf("check that logged_in (%q) matches its pages, and that the account may see them", m.opts.Selector)
+}
+
+// proofRemedy is for a site whose answer to the form leads to no page that could be the proof.
+const proofRemedy = "set url to a page that needs the login and redirects to the form"
 
 func (m *Machine) fetchForm() { m.phase, m.step = FetchingForm, Step{URL: m.opts.URL} }
 
@@ -192,6 +205,8 @@ func (m *Machine) Answered(r *wire.Result) {
 		m.checkFailed()
 	case m.phase == FetchingForm:
 		m.submit(r)
+	case m.phase == Submitting && r.Status/100 == 2 && r.Login == nil:
+		m.refused(fmt.Sprintf("%s, which is no HTML page; if the password is right, %s", m.describe(r), proofRemedy))
 	default:
 		m.refused(fmt.Sprintf("%s, and logged_in (%q) matches nothing there", m.describe(r), m.opts.Selector))
 	}
@@ -206,6 +221,7 @@ func (m *Machine) sawLoggedIn(r *wire.Result) {
 		m.Fail(fmt.Sprintf("logged_in (%q) matches the page of the form before it is sent; choose what only a logged-in page has", m.opts.Selector))
 		return
 	}
+	m.formerProof = cmp.Or(m.record.Proof, m.formerProof)
 	m.record.Tries, m.record.Answer, m.record.LoggedIn, m.record.Proof = 0, "", true, m.step.URL
 	if m.phase == Submitting {
 		m.record.Proof = "" // it cannot be fetched again

@@ -107,9 +107,9 @@ func (m *Machine) noteAccepted(p Page) {
 	}
 }
 
-// check fetches the page that proved the login. Without one, the login's own page may show it.
+// check fetches the page that proved the login. Without one, an earlier login's proof or the login's own page may show it.
 func (m *Machine) check(s suspect) {
-	m.phase, m.step = Checking, Step{URL: cmp.Or(m.record.Proof, m.opts.URL)}
+	m.phase, m.step = Checking, Step{URL: cmp.Or(m.record.Proof, m.formerProof, m.opts.URL)}
 	m.pages.suspect, m.pages.blamed = s, ""
 }
 
@@ -123,7 +123,13 @@ func (m *Machine) checkPassed() {
 
 func (m *Machine) checkFailed() {
 	s := m.pages.suspect
-	if s.first && m.record.Proof == "" && !s.toLogin {
+	isUnproved := s.first && m.record.Proof == ""
+	if isUnproved && m.formerProof != "" { // that page may be gone
+		m.formerProof = ""
+		m.check(s)
+		return
+	}
+	if isUnproved && !s.toLogin && !m.urlNeedsLogin() {
 		// The check has shown nothing, and the login was good a moment before. The logins
 		// still count as fruitless, or a site on which logged_in never matches would get one for each page.
 		m.phase, m.record.Served = LoggedIn, true

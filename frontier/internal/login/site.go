@@ -27,3 +27,10 @@ func isPage(url, page string) bool {
 	parameters := strings.Split(u.Query, "&")
 	return p.Query == "" || !slices.ContainsFunc(strings.Split(p.Query, "&"), func(own string) bool { return !slices.Contains(parameters, own) })
 }
+
+// urlNeedsLogin reports whether the login's URL is not the form's own page, but one that has redirected to the form.
+// Such a page lacks logged_in only for a visitor who is logged out.
+func (m *Machine) urlNeedsLogin() bool {
+	path := func(url string) string { return strings.TrimSuffix(urls.Split(url).Path, "/") }
+	return m.formURL != "" && !strings.EqualFold(path(m.formURL), path(m.opts.URL))
+}
