@@ -2,47 +2,16 @@ package fetch
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
-	"html"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/form"
+	"github.com/troupe-crawler/troupe/fetch/internal/redact"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/secrets"
 )
-
-// redactor replaces the secrets, also as they are escaped in URLs, HTML and JSON.
-func redactor(values []string) *strings.Replacer {
-	namedQuotes := strings.NewReplacer("&#34;", "&quot;", "&#39;", "&#039;")
-	var pairs []string
-	for _, secret := range values {
-		inHTML := html.EscapeString(secret)
-		inJSON, _ := json.Marshal(secret) // a string cannot fail
-		// The escaped forms come first, since the first that matches wins, and "a&" is the start of "a&amp;".
-		for _, text := range []string{
-			namedQuotes.Replace(inHTML), inHTML, string(inJSON[1 : len(inJSON)-1]), url.QueryEscape(secret), url.PathEscape(secret), secret,
-		} {
-			if text != "" {
-				pairs = append(pairs, text, "REDACTED")
-			}
-		}
-	}
-	return strings.NewReplacer(pairs...)
-}
-
-// isUnmistakable is false for a secret that a page may well have by chance, such as a word or a short number.
-// Replacing that would spoil the page's text and links, and so give the secret away.
-func isUnmistakable(secret string) bool {
-	hasOther := func(is func(rune) bool) bool {
-		return strings.ContainsFunc(secret, func(r rune) bool { return !is(r) })
-	}
-	return len(secret) >= 12 || len(secret) >= 6 && hasOther(unicode.IsLetter) && hasOther(unicode.IsDigit)
-}
 
 // redactResponse takes a login's secrets out of a response of its site, before anything stores or reads that.
 // An account's page may show the password, and a cookie may hold it. The result's cookies stay as they were sent.
@@ -52,12 +21,17 @@ func (x *exchange) redactResponse(policy *bodyPolicy) error {
 		return nil
 	}
 	fields, _ := secrets.LoginFields(&l.Login) // this node cannot look for a secret that it lacks
-	values := slices.DeleteFunc(slices.Collect(maps.Values(fields)), func(secret string) bool { return !isUnmistakable(secret) })
-	if len(values) == 0 {
+	if len(fields) == 0 {
 		return nil
 	}
-	hide, most := redactor(values), x.fetcher.rules.limits.page.size
-	response.head.Raw, x.result.Location = []byte(hide.Replace(string(response.head.Raw))), hide.Replace(x.result.Location)
+	hide := func(text string) string {
+		for name, secret := range fields {
+			text = redact.InPage(text, name, secret)
+		}
+		return text
+	}
+	most := x.fetcher.rules.limits.page.size
+	response.head.Raw, x.result.Location = []byte(hide(string(response.head.Raw))), hide(x.result.Location)
 	if policy.discard || response.size > most || !isText(mediaType(x.result.ContentType)) {
 		return nil
 	}
@@ -65,7 +39,7 @@ func (x *exchange) redactResponse(policy *bodyPolicy) error {
 	original := string(body)
 	response.decoded.Release()
 	// Of a body that cannot be decoded whole, the rest would be lost.
-	if redacted := hide.Replace(original); redacted != original && problem == nil {
+	if redacted := hide(original); redacted != original && problem == nil {
 		return response.replaceBody(redacted, x.request.method)
 	}
 	return err
@@ -98,16 +72,15 @@ func (x *exchange) hideSecrets() {
 	r, request := x.result, x.job.lease.Login
 	if l := x.fetcher.logins[request.GetUrl()]; l != nil {
 		values, _ := secrets.LoginFields(&l.Login) // what cannot be read has not been sent
-		for _, secret := range values {
+		for name, secret := range values {
 			forms := []string{secret, form.InCharset(request.Submit.GetCharset(), secret)}
 			r.Location, r.Forward = withoutParameter(r.Location, forms), withoutParameter(r.Forward, forms)
-			hide := redactor(append(forms, strings.Join(strings.Fields(secret), " ")))
-			if isUnmistakable(secret) { // it may be in the path too
-				r.Location, r.Forward = hide.Replace(r.Location), hide.Replace(r.Forward)
-			}
-			r.Error = hide.Replace(r.Error)
-			if r.Login != nil {
-				r.Login.Says = hide.Replace(r.Login.Says)
+			for _, text := range slices.Compact(append(forms, strings.Join(strings.Fields(secret), " "))) {
+				r.Location, r.Forward = redact.InPage(r.Location, name, text), redact.InPage(r.Forward, name, text) // it may be in the path too
+				r.Error = redact.Everywhere(r.Error, text)
+				if r.Login != nil {
+					r.Login.Says = redact.Everywhere(r.Login.Says, text)
+				}
 			}
 		}
 	}
