@@ -211,7 +211,7 @@ func (d *document) convert(c *column, text string, kind jsondoc.Kind) (string, e
 	case kind == jsondoc.Nested:
 		return "", values.ErrUnreadable
 	case c.Type == settings.TypeNumber:
-		return values.Number(text, func() string { return d.decimalMark(c) })
+		return values.Number(text, func() string { return d.decimalMark(c, text) })
 	case c.Type == settings.TypeDate:
 		date, err := values.Date(text, d.language())
 		return quote(date), err
@@ -225,11 +225,11 @@ func (d *document) convert(c *column, text string, kind jsondoc.Kind) (string, e
 	return "", values.ErrUnreadable
 }
 
-func (d *document) decimalMark(c *column) string {
+func (d *document) decimalMark(c *column, text string) string {
 	if c.Decimal != "" {
 		return c.Decimal
 	}
-	return values.DecimalMark(d.language())
+	return values.DecimalMarkIn(text, d.language())
 }
 
 // quote returns text as a JSON string.

@@ -24,6 +24,12 @@ var (
 	raisedCents = regexp.MustCompile(`(\d)[.,]?([⁰¹²³⁴-⁹]{2})`)
 	// wholeAmount is the dash that stands for no cents, as in 1.299,-.
 	wholeAmount = regexp.MustCompile(`(\d)([.,])-+`)
+	// onlyCents is an amount without its zero, as in ,99 €, or with a dash for it, as in -,99 € and Fr. -.90.
+	onlyCents = regexp.MustCompile(`(?:(^|^[^\d]*[ \p{Sc}])-*,|^([^\d]*(?:Fr\.?|CHF) ?)-+\.)(\d\d)(\D*)$`)
+	// colonAsMark is the Swedish way to write 129.90 kronor: 129:90 kr.
+	colonAsMark = regexp.MustCompile(`(\d):(\d\d ?(?:kr|SEK)\b)`)
+	// noCents names a currency whose prices have no fraction.
+	noCents = regexp.MustCompile(`[¥₩₫đ₲円원]|\b(?:Rp|IDR|VND|JPY|KRW|CLP|COP|PYG|HUF|ISK)(?:\b|\d)|\d ?Ft\b`)
 	// minus stands right before a number, or before its currency sign. After a word or a number it is a hyphen.
 	minus = regexp.MustCompile(`(?:^|[^\pL\d])-(?:\pL{0,3}\p{Sc} ?|[A-Z]{3} ?)?$|^- \p{Sc}? ?$`)
 	// scaleWord makes a number mean a thousand times as much, or more. How much more differs between countries.
@@ -47,6 +53,10 @@ func Number(text string, decimalMark func() string) (number string, err error) {
 	if strings.Contains(text, "-") {
 		text = wholeAmount.ReplaceAllString(text, "${1}${2}00")
 	}
+	if strings.Contains(text, ":") {
+		text = colonAsMark.ReplaceAllString(text, "${1}"+DecimalOnly+"${2}")
+	}
+	text = onlyCents.ReplaceAllString(text, "${1}${2} 0.${3}${4}")
 	const mostRepeats = 4 // a page may repeat a price for screen readers
 	places := figure.FindAllStringIndex(text, mostRepeats+1)
 	if len(places) == 0 || len(places) > mostRepeats || strings.ContainsAny(text, "¼½¾⅓⅔⅛⅜⅝⅞") {
@@ -65,6 +75,16 @@ func Number(text string, decimalMark func() string) (number string, err error) {
 		number = found
 	}
 	return number, nil
+}
+
+// DecimalMarkIn is [DecimalMark] for the number in text. It returns "" if the language would give a fraction to a
+// currency that has none: "Rp 15.000" is not 15, although many shops leave their theme's lang="en".
+func DecimalMarkIn(text, language string) string {
+	mark := DecimalMark(language)
+	if text = plain(text); noCents.MatchString(text) && strings.Contains(figure.FindString(text), mark) {
+		return ""
+	}
+	return mark
 }
 
 // readFigure reads a figure, given the text on either side of it.

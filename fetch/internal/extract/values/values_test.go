@@ -23,7 +23,7 @@ func outcome(value string, err error) string {
 }
 
 func numberIn(text, language string) string {
-	return outcome(Number(text, func() string { return DecimalMark(language) }))
+	return outcome(Number(text, func() string { return DecimalMarkIn(text, language) }))
 }
 
 func TestNumbersThatNeedNoLanguage(t *testing.T) {
@@ -33,6 +33,9 @@ func TestNumbersThatNeedNoLanguage(t *testing.T) {
 		"1299":      {"1.299,-", "kr 1 299,–", "Fr. 1'299.–", "Rs.1299", "1 299 Kč", "(1299 reviews)", "SKU-1299", "Price - 1299", "1299kg", "S/.1299", "1299 m²", "1299 m", "$1299 m²", "$1299/m"},
 		"1234567":   {"1.234.567 ₫", "₹12,34,567", "1,234,567원", "Rp1.234.567", "१२,३४,५६७"},
 		"0.299":     {"0.299", "0,299 kg", "$.299"},
+		"0.9":       {"-,90 €", "€ –,90", "nur --,90", ",90 €", "Fr. -.90", "CHF –.90"},
+		"-0.9":      {"-.90", "-$.90", "-0,90 €"},
+		"129.9":     {"129:90 kr"},
 		"-5.2":      {"-5.20", "−5,2 %", "-$5.20", "$-5.20", "- € 5,20", "-EUR 5.20"},
 		"0":         {"0,00 €", "-0"},
 		"12000":     {"1.2万円", "1.2만원", "12 000:-"},
@@ -58,6 +61,7 @@ func TestLanguageSettlesOnlyWhatIsAmbiguous(t *testing.T) {
 		{"1.299", "de", "1299"}, {"1,299", "de-DE", "1.299"}, {"1.299", "de-CH", "1.299"}, {"1,299", "en", "1299"}, {"1.299", "pt_BR", "1299"},
 		{"1,299", "es-MX", "1299"}, {"1.299", "es", "1299"}, {"1,299", "ja", "1299"}, {"1.299", "no", "1299"}, {"1.299", "ID", "1299"},
 		{"12.50", "de", "12.5"}, {"12,50", "en", "12.5"},
+		{"Rp 15.000", "en", "ambiguous"}, {"15.000₫", "en-US", "ambiguous"}, {"￥1,299", "de", "ambiguous"}, {"Rp. 15,000", "en", "15000"}, {"Rp15.000", "id", "15000"},
 		{"R1,299", "en-ZA", "ambiguous"}, {"1.299", "und", "ambiguous"}, {"1.299", "{{lang}}", "ambiguous"}, {"1.299", "de, en", "ambiguous"}, {"1.299", "xx", "ambiguous"},
 	} {
 		if got := numberIn(c[0], c[1]); got != c[2] {
