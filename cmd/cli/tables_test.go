@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -58,6 +59,8 @@ columns = [{name = "h", css = "h1"}]
 		t.Errorf("got the requests %s", got)
 	}
 	stored, again := j.do("export", "--table", "things"), j.do("export", "--table", "things", "--extract")
+	stored, warning, _ := strings.Cut(stored, "warning: ")
+	mentions(t, warning, "rows may be missing, because 1 URL failed")
 	if strings.Count(stored, "\n") != 12 || !strings.HasPrefix(again, stored) {
 		t.Errorf("the export has\n%s\nand from the WARC files\n%s", stored, again)
 	}
@@ -72,20 +75,56 @@ func TestPagingThatEndsTooSoonIsReported(t *testing.T) {
 		switch r.URL.RequestURI() {
 		case "/limited?at=1":
 			fmt.Fprint(w, `{"error": "slow down"}`)
+		case "/gap?at=1":
+			fmt.Fprint(w, `{"data": {"items": []}, "next": 2}`)
 		case "/whole?at=1":
 			fmt.Fprint(w, `{"data": {"items": []}}`)
 		default: // /deaf ignores the parameter
 			fmt.Fprint(w, `{"data": {"items": [{"id": 1}]}, "next": 1}`)
 		}
 	})
-	j.configure(`crawl = {seeds = ["SITE/limited", "SITE/whole", "SITE/deaf"], sitemaps = false}
+	j.configure(`crawl = {seeds = ["SITE/limited", "SITE/whole", "SITE/deaf", "SITE/gap"], sitemaps = false}
 [[extract.table]]
 name = "things"
 rows = {json = "$.data.items[*]"}
 next = {json = "$.next", param = "at"}
 columns = [{name = "id", json = "$.id"}]
 `)
-	mentions(t, j.do("run"), "1 answer without the list of rows", "slow down", j.url+"/deaf?at=1 gave back its own cursor")
+	mentions(t, j.do("run"), "1 answer without the list of rows", "slow down", j.url+"/deaf?at=1 gave back its own cursor",
+		`1 answer without rows, although next had a value, such as "2" at `+j.url+"/gap?at=1")
+}
+
+// The second page of each list is refused, is a challenge, redirects to one, or has a path that the table's match lacks.
+func TestPagingThatBreaksOffIsReportedAndRetried(t *testing.T) {
+	var mended atomic.Bool
+	j := newJob(t, func(w http.ResponseWriter, r *http.Request) {
+		path, at := r.URL.Path, r.URL.Query().Get("at")
+		switch breaks := at == "2" && !mended.Load(); {
+		case breaks && path == "/refused":
+			w.WriteHeader(http.StatusForbidden)
+		case breaks && path == "/moved":
+			http.Redirect(w, r, "/challenged?at=2&from=moved", http.StatusFound)
+		case breaks && path == "/challenged":
+			fmt.Fprint(w, "<h1>One moment</h1>")
+		case at == "3":
+			w.WriteHeader(http.StatusNoContent)
+		default:
+			w.Header().Set("Content-Type", "application/json")
+			w.Header().Set("Link", fmt.Sprintf(`<%s?at=%s>; rel=next`, strings.Replace(path, "/named", "/77", 1), map[string]string{"": "2", "2": "3"}[at]))
+			fmt.Fprint(w, `[{"id": 1}]`)
+		}
+	})
+	const file = `crawl = {seeds = ["SITE/refused", "SITE/challenged", "SITE/moved", "SITE/named"], sitemaps = false}
+extract.table = [{name = "things", match = '%s', rows = {json = "$[*]"}, columns = [{name = "id", json = "$.id"}]}]`
+	j.configure(fmt.Sprintf(file, `\d/[a-z]`))
+	mentions(t, j.do("run"), "things: 4 rows", "paging broke off at 4 next pages", "troupe retry", "no table reads this next page")
+
+	mended.Store(true)
+	j.configure(fmt.Sprintf(file, ""))
+	j.do("retry")
+	if summary := j.do("run"); !strings.Contains(summary, "things: 8 rows") || strings.Contains(summary, "broke off") {
+		t.Errorf("after the retry, the summary is:\n%s", summary)
+	}
 }
 
 func TestAnEditedTableDoesNotSilentlyGiveTheOldRows(t *testing.T) {

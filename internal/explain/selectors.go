@@ -40,6 +40,8 @@ func SelectorNotes(all []status.SelectorCounts, tables []settings.Table) (notes 
 	for _, s := range all {
 		column, isInUse := columnOf(s, tables)
 		switch {
+		case s.Part == status.PartPaging:
+			notes = append(notes, pagingNotes(s)...)
 		case s.Part == status.PartKey && s.Matched == 0:
 			notes = append(notes, SelectorNote{s.Name + " never matched", tryRemedy})
 		case s.Part == status.PartKey || !isInUse:
@@ -103,7 +105,22 @@ func rowsNotes(s status.SelectorCounts) (notes []SelectorNote) {
 	return notes
 }
 
+func pagingNotes(s status.SelectorCounts) []SelectorNote {
+	if s.EndedEarly <= 0 {
+		return nil
+	}
+	problem := "the tables lack rows, because paging broke off at " + count(s.EndedEarly, "next page") + " that could not be read"
+	if s.EndedEarlyExample != "" {
+		problem += ", such as " + s.EndedEarlyExample
+	}
+	return []SelectorNote{{problem, "to go on from there, mend the cause, run `troupe retry` and run the crawl again"}}
+}
+
 func nextNotes(s status.SelectorCounts) (notes []SelectorNote) {
+	if s.Ambiguous > 0 {
+		notes = append(notes, SelectorNote{fmt.Sprintf("table %q: paging ended at %s without rows, although next had a value, such as %s",
+			s.Table, count(s.Ambiguous, "answer"), s.AmbiguousExample), "if the API has empty pages before its end, add the next page to the seeds"})
+	}
 	if s.Matched == 0 {
 		notes = append(notes, SelectorNote{fmt.Sprintf("table %q: next never matched", s.Table), "if there are more pages, correct it and run with --fresh"})
 	}

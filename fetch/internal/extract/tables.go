@@ -105,6 +105,7 @@ func (d *document) readTables(tables []*table, whole match, result *Result) {
 		}
 		d.counts = append(d.counts, counts)
 		if len(found) == 0 { // this ends the paging too
+			d.countUnusedNext(t, whole)
 			continue
 		}
 		d.counts = append(d.counts, columns...)
@@ -115,9 +116,26 @@ func (d *document) readTables(tables []*table, whole match, result *Result) {
 			result.Content.Tables[t.name] = rows
 		}
 		result.HasJSONRows = result.HasJSONRows || t.readsJSON
-		if next, ok := d.nextPage(t, whole); ok && !slices.Contains(result.Next, next) {
+		if t.next == nil {
+			continue
+		}
+		next, nextCounts := d.nextPage(t, whole)
+		d.counts = append(d.counts, nextCounts)
+		if next.Value != "" && !slices.Contains(result.Next, next) {
 			result.Next = append(result.Next, next)
 		}
+	}
+}
+
+// countUnusedNext counts a JSON answer that has no rows and yet names another page. Some APIs filter a page after
+// they have cut it, so more rows may follow.
+func (d *document) countUnusedNext(t *table, whole match) {
+	if t.next == nil || !t.readsJSON {
+		return
+	}
+	if next, counts := d.nextPage(t, whole); next.Value != "" && next.Value != d.URL && counts.EndedEarly == 0 {
+		counts.Ambiguous, counts.AmbiguousExample = 1, fmt.Sprintf("%.200q at %s", next.Value, d.URL)
+		d.counts = append(d.counts, counts)
 	}
 }
 
@@ -161,13 +179,9 @@ func (d *document) readRows(t *table, found []match) (rows []model.Data, counts 
 	return rows, counts
 }
 
-// nextPage reports false if the table names no next page, or if the URL or cursor is missing or empty.
-func (d *document) nextPage(t *table, whole match) (_ Next, ok bool) {
-	if t.next == nil {
-		return Next{}, false
-	}
+// nextPage applies a table's next. It returns the zero Next if the URL or cursor is missing or empty.
+func (d *document) nextPage(t *table, whole match) (Next, status.SelectorCounts) {
 	counts := status.SelectorCounts{Part: status.PartNext, Table: t.name, Tried: 1}
-	defer func() { d.counts = append(d.counts, counts) }()
 	for m := range d.find(&t.next.source, whole) {
 		counts.Matched = 1
 		text, kind, _ := d.textFor(t.next, m)
@@ -178,13 +192,13 @@ func (d *document) nextPage(t *table, whole match) (_ Next, ok bool) {
 			if queryOf(d.URL).Get(t.param) == text {
 				counts.EndedEarly, counts.EndedEarlyExample = 1, d.URL
 			}
-			return Next{Param: t.param, Value: text}, true
+			return Next{Param: t.param, Value: text}, counts
 		}
 		if url, isWeb := d.resolve(text); t.param == "" && kind == jsondoc.String && isWeb {
-			return Next{Value: url}, true
+			return Next{Value: url}, counts
 		}
 		d.countBadValue(&counts, values.ErrUnreadable, text)
 		break
 	}
-	return Next{}, false
+	return Next{}, counts
 }

@@ -98,7 +98,7 @@ func (a *Admission) followNextPage(from *partition.State, e *queue.Entry, payloa
 	if !ok {
 		return
 	}
-	next.Depth = e.Depth
+	next.Depth, next.Paging = e.Depth, queue.NextPage
 	if urls.Split(next.URL).Host == urls.Split(e.URL).Host {
 		next.Flags = queue.Asked
 	}

@@ -54,6 +54,9 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 	for e.More != nil && len(e.Hops) > 0 {
 		c.ConcludeHop(h, e)
 	}
+	if e.Paging != queue.NoPaging {
+		e.Paging = c.judgeNextPage(h.Partition, e, r)
+	}
 	out, extra := c.outcome(e, r), e.Flags&queue.ExtraVisit != 0
 	record := history.Record{
 		Entry: *e, Status: int(r.Status), At: out.FetchedAt.UnixNano(), Node: c.Node,

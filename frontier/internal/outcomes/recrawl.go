@@ -63,6 +63,9 @@ func (c *Recorder) queueRevisit(h *partition.Host, e *queue.Entry, failed bool, 
 		URL: e.URL, Seed: e.Seed, Parent: e.Parent, Depth: e.Depth, Kind: e.Kind, Requisite: e.Requisite,
 		Flags: e.Flags & (queue.Seed | queue.SeedHop | queue.SeedListed | queue.Asked), More: &more,
 	}
+	if e.Paging == queue.BrokenOff { // the revisit may mend it; other old cursors are free to expire
+		next.Paging = queue.BrokenOff
+	}
 	if failed {
 		next.Flags |= queue.CountedFailed
 	}

@@ -24,8 +24,19 @@ type Entry struct {
 	Verdict uint8
 	// RowsCounted says that the tables' counts have the rows of an earlier outcome of its URL. Flags has no bit left.
 	RowsCounted bool
+	Paging      Paging
 	*More       // nil for a plain link, which most are
 }
+
+// Paging is an Entry's part in the paging of a table. The values are stored.
+type Paging uint8
+
+// The parts in paging.
+const (
+	NoPaging  Paging = iota
+	NextPage         // an answer with rows has named it as the next page, or such a page has redirected to it
+	BrokenOff        // a NextPage that no table could read, and that the tables' counts have as a break in the paging
+)
 
 // Flags mark an Entry. The bits are stored.
 type Flags uint16
@@ -147,11 +158,13 @@ const (
 	hasReferrer      = 1 << (requisiteShift + 4)
 	rowsCounted      = hasReferrer << 1
 	hasImportFolders = hasReferrer << 2
+	pagingShift      = requisiteShift + 4 + 3
 )
 
 // Append adds e to b.
 func (c *Codec) Append(b []byte, e *Entry) []byte {
 	head := int64(e.Requisite)<<requisiteShift | int64(e.Verdict)<<verdictShift | int64(e.Flags)<<flagShift | int64(e.Kind)<<kindShift
+	head |= int64(e.Paging) << pagingShift
 	if e.RowsCounted {
 		head |= rowsCounted
 	}
@@ -196,7 +209,7 @@ func (c *Codec) Read(r *pack.Reader) Entry {
 	e := Entry{
 		URL: r.Text(), Seed: c.seed, Parent: c.parent, Depth: c.depth,
 		Kind: model.Kind(head >> kindShift & 7), Flags: Flags(head >> flagShift), Verdict: uint8(head >> verdictShift),
-		Requisite: model.RequisiteType(head >> requisiteShift & 15), RowsCounted: head&rowsCounted != 0,
+		Requisite: model.RequisiteType(head >> requisiteShift & 15), RowsCounted: head&rowsCounted != 0, Paging: Paging(head >> pagingShift & 3),
 	}
 	if head&hasMore != 0 {
 		e.More = readMore(r)

@@ -88,6 +88,9 @@ func target(e *queue.Entry, location string, cookieChanged bool) queue.Entry {
 			Chain: append(slices.Clone(before.Chain), urls.FingerprintString(e.URL)),
 		},
 	}
+	if e.Paging != queue.NoPaging {
+		next.Paging = queue.NextPage
+	}
 	if cookieChanged {
 		next.CookieAt = len(next.Chain)
 	}
