@@ -7,6 +7,8 @@ import (
 
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
+
+	"github.com/troupe-crawler/troupe/fetch/internal/extract/extracttest"
 )
 
 func TestAChainMatchesWhatTheLibraryMatches(t *testing.T) {
@@ -20,11 +22,17 @@ func TestAChainMatchesWhatTheLibraryMatches(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	meter, err := extracttest.Budget().Begin(t.Context(), 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer meter.End()
 	matched := 0
 	for range 300 {
 		text := "*"
 		for range 2 + random.IntN(3) {
-			text += pick(" ", " ", ">", " + ", "~") + pick("div", "div", "br", ".x", "*", `[title="a > b"]`, ":not(div > br)", ":first-child")
+			text += pick(" ", " ", ">", " + ", "~") + pick("div", "div", "br", ".x", "*", `[title="a > b"]`, ":not(div > br)", ":first-child",
+				":has(br)", `div:has(* > br, [title=":has(x)"]).x`, ":not(:has(.x)):first-child", `:has(:contains("text")):not(span)`, `div:not(.a\:b)`)
 		}
 		selector, _ := cascadia.Parse(text)
 		bounded, isChain := boundBacktracking(selector).(chain)
@@ -35,7 +43,7 @@ func TestAChainMatchesWhatTheLibraryMatches(t *testing.T) {
 			if n.Type != html.ElementNode {
 				continue
 			}
-			if got := bounded.Match(n); got != selector.Match(n) {
+			if got := (metered{bounded, meter}).Match(n); got != selector.Match(n) {
 				t.Fatalf("%s: got %v for a %s", text, got, n.Data)
 			} else if got {
 				matched++

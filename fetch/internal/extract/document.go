@@ -73,7 +73,7 @@ func (d *document) keep(size int) bool {
 func (d *document) matches(root *html.Node, selector cascadia.Matcher) iter.Seq[*html.Node] {
 	return func(yield func(*html.Node) bool) {
 		for n := range root.Descendants() {
-			if n.Type == html.ElementNode && (d.meter.Err() != nil || selector.Match(n) && !yield(n)) {
+			if n.Type == html.ElementNode && (d.meter.Err() != nil || metered{selector, d.meter}.Match(n) && !yield(n)) {
 				return
 			}
 		}

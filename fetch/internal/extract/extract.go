@@ -141,7 +141,14 @@ func (e *Extractor) addContent(d *document, r *rule, c *model.Content) (err erro
 }
 
 func (e *Extractor) writeMainContent(d *document, r *rule, c *model.Content) error {
-	selection, err := e.mainContent.Select(d.root, r.mainContent, d.meter.Use)
+	options := r.mainContent
+	if options.Content != nil {
+		options.Content = metered{options.Content, d.meter}
+	}
+	if options.Remove != nil {
+		options.Remove = metered{options.Remove, d.meter}
+	}
+	selection, err := e.mainContent.Select(d.root, options, d.meter.Use)
 	if err != nil {
 		return err
 	}

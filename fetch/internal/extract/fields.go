@@ -80,7 +80,8 @@ func (d *document) linksToFollow(r *rule) []string {
 		return hrefs
 	}
 	for _, selector := range list {
-		d.count(fmt.Sprintf("%q in %s", selector, r.followKey), len(hrefs) > 0 && len(d.linksWithin(selector)) > 0)
+		text := strings.Join(splitOuter(selector.String(), ' '), " ") // the library writes three spaces for one
+		d.count(fmt.Sprintf("%q in %s", text, r.followKey), len(hrefs) > 0 && len(d.linksWithin(selector)) > 0)
 	}
 	return hrefs
 }
@@ -104,7 +105,7 @@ func (d *document) linksWithin(selector cascadia.Matcher) (hrefs []string) {
 	walk = func(parent *html.Node, inMatch bool) {
 		for n := parent.FirstChild; n != nil && d.meter.Err() == nil; n = n.NextSibling {
 			// A link element counts only if it matches itself, as in link[rel=next].
-			isMatch := !inMatch && n.Type == html.ElementNode && selector.Match(n)
+			isMatch := !inMatch && n.Type == html.ElementNode && metered{selector, d.meter}.Match(n)
 			if isMatch || inMatch && n.DataAtom != atom.Link {
 				add(n)
 			}

@@ -149,12 +149,9 @@ func compileFields(table string, fields map[string]string, inItem bool) ([]field
 }
 
 func compile(key, selector string) (cascadia.Matcher, error) {
-	group, err := cascadia.ParseGroup(selector)
+	group, err := parseSelectors(selector)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %q is not a CSS selector: %w", key, selector, err)
-	}
-	for i := range group {
-		group[i] = boundBacktracking(group[i])
 	}
 	return group, nil
 }

@@ -194,9 +194,13 @@ func TestAnErrorObjectIsNoListOfRows(t *testing.T) {
 func TestCostlyTablesAreRefused(t *testing.T) {
 	deepHTML, deepJSON := strings.Repeat("<div>", 400)+strings.Repeat("<br>", 5000), strings.Repeat("[", 2000)+strings.Repeat("]", 2000)
 	for keys, body := range map[string]string{
-		`xpath = "//*[count(//*[count(//*) < 0]) > 0]"`: deepHTML,
-		`css = "div", all = true, type = "html"`:        deepHTML,
-		`json = "$..*..*..*", all = true`:               deepJSON,
+		`xpath = "//*[count(//*[count(//*) < 0]) > 0]"`:        deepHTML,
+		`css = "div", all = true, type = "html"`:               deepHTML,
+		`css = "body:has(div:has(div:has(div:has(b))))"`:       deepHTML,
+		`css = "body:not(:has(div:has(div:has(div:has(b)))))"`: deepHTML,
+		`json = "$[?@..[?@..[?@..[?@..x]]]]"`:                  deepJSON,
+		`json = "$[?@.x || !(@..[?!@..[?@..[?@..x]].y].z)]"`:   deepJSON,
+		`json = "$..*..*..*", all = true`:                      deepJSON,
 	} {
 		if _, err := tryTable(t, budget.New(8e6, 100*time.Millisecond), `columns = [{ name = "c", `+keys+` }]`, body); !errors.Is(err, budget.ErrExceeded) {
 			t.Errorf("%s: got %v", keys, err)
@@ -214,8 +218,8 @@ func TestARegexThatPassesOverEveryMatchIsStopped(t *testing.T) {
 }
 
 func TestEachSelectorInFollowIsCounted(t *testing.T) {
-	result, err := run(t, settings.Extract{Follow: "li.product, a.nxet"}, Page{URL: here, HTML: []byte(`<li class=product><a href=1></a></li><a class=next href=2>`)})
-	want := []status.SelectorCounts{keyCounts(`"li.product" in extract.follow`, true), keyCounts(`"a.nxet" in extract.follow`, false)}
+	result, err := run(t, settings.Extract{Follow: "li.product a, a.nxet"}, Page{URL: here, HTML: []byte(`<li class=product><a href=1></a></li><a class=next href=2>`)})
+	want := []status.SelectorCounts{keyCounts(`"li.product a" in extract.follow`, true), keyCounts(`"a.nxet" in extract.follow`, false)}
 	if err != nil || !slices.Equal(result.Selectors, want) {
 		t.Errorf("got %+v, %v", result.Selectors, err)
 	}

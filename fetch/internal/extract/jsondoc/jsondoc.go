@@ -2,7 +2,7 @@
 //
 // The JSONPath library works on Go maps, so its own walk gives an object's members in a random
 // order, and cannot be stopped. This package therefore does the walk, in the document's order, and
-// leaves each step of it to the library. Start with [Parser.Parse] and [Value.Select].
+// leaves names, indexes and comparisons to the library. Start with [Parser.Parse] and [Value.Select].
 package jsondoc
 
 import (
@@ -175,25 +175,33 @@ func (p *Parser) values(list []any) []Value {
 
 // Select returns what path finds, with v as its root. It stops early if the meter fails.
 func (v Value) Select(path *jsonpath.Path) []Value {
-	found := []any{v.data}
-	for _, segment := range path.Query().Segments() {
+	return v.parser.values(v.follow(path.Query(), v.data))
+}
+
+// follow applies a query's segments to start, which is v's own data or a part of it.
+func (v Value) follow(query *spec.PathQuery, start any) []any {
+	found := []any{start}
+	for _, segment := range query.Segments() {
 		var next []any
 		for _, data := range found {
 			next = v.appendSegment(next, segment, data)
 		}
 		found = next
 	}
-	return v.parser.values(found)
+	return found
 }
 
 func (v Value) appendSegment(found []any, segment *spec.Segment, data any) []any {
 	p, before := v.parser, len(found)
 	for _, selector := range segment.Selectors() {
-		switch selector.(type) {
-		case spec.WildcardSelector, *spec.FilterSelector:
-			children := p.children(data)
-			for i := 0; i < len(children) && p.meter.Err() == nil; i++ {
-				found = append(found, selector.Select(children[i:i+1], v.data)...)
+		switch selector := selector.(type) {
+		case spec.WildcardSelector:
+			found = append(found, p.children(data)...)
+		case *spec.FilterSelector:
+			for _, child := range p.children(data) {
+				if p.meter.Err() == nil && v.passes(selector.LogicalOr, child) {
+					found = append(found, child)
+				}
 			}
 		default:
 			found = append(found, selector.Select(data, v.data)...)
