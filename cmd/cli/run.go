@@ -94,6 +94,7 @@ func (a *app) run(flags *settingFlags, urls []string) error {
 	if err != nil {
 		return err
 	}
+	record.WorkerOnly = cfg.Cluster.WorkerOnly
 	earlier, _ := lastrun.ReadCommand(cfg.Crawl.Dir) // a first run has none
 	undoRecord, err := lastrun.SaveCommand(cfg.Crawl.Dir, record)
 	if err != nil {

@@ -18,6 +18,8 @@ type Command struct {
 	Flags []Flags `json:"flags,omitempty"`
 	// Revisit says that the run was given --revisit, and has not finished.
 	Revisit bool `json:"revisit,omitempty"`
+	// WorkerOnly says that the run had cluster.worker_only, so the folder has nothing of the crawl.
+	WorkerOnly bool `json:"worker_only,omitempty"`
 	// Finished is set if the run finished. A node of a cluster cannot count the requests of
 	// the others, so the next run compares these totals to learn whether it did anything.
 	Finished *Totals `json:"finished,omitempty"`

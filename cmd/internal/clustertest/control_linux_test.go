@@ -33,6 +33,13 @@ func TestControlThroughAWorkerOnlyNode(t *testing.T) {
 	l.keys["cluster.permit"] = "6s" // runners that restart wait out the permits that they granted
 	worker := l.newWorker()
 	l.testControl(func(*node) *node { return worker })
+
+	l.contains(worker.troupe("status"), "worker_only")
+	for _, change := range [][]string{{"retry"}, {"exclude", "x"}, {"host", "127.0.0.2", "--block"}} {
+		if printed, err := l.try(append(change, "--dir", worker.name)...); err == nil || !strings.Contains(printed, "worker_only") {
+			l.Errorf("%s on the stopped worker, which the cluster would never obey: %v, %s", change[0], err, printed)
+		}
+	}
 }
 
 // reportedQueue is the number of queued URLs in a report on the folders of all runners.

@@ -15,6 +15,9 @@ func (c *Crawl) Excludes(context.Context) ([]string, error) { return c.excludes.
 // ChangeExcludes does what api.Control's Exclude or Unexclude does. In a cluster's folder it only
 // stores the change, and counts what a new pattern matches there: the nodes apply it when they next run.
 func (c *Crawl) ChangeExcludes(ctx context.Context, pattern string, change excludes.Edit) (result api.Excluded, _ error) {
+	if err := c.checkChangeable(); err != nil {
+		return result, err
+	}
 	list, err := change(c.excludes, time.Now(), pattern)
 	if err == nil {
 		err = c.loadAll()

@@ -13,6 +13,9 @@ import (
 // SetHost does what api.Control's SetHost does. The next run acts on the change.
 // The host is nil if the folder is a cluster's, and has no copy of its partition.
 func (c *Crawl) SetHost(name string, change api.HostChange) (*status.HostInfo, error) {
+	if err := c.checkChangeable(); err != nil {
+		return nil, err
+	}
 	p := urls.PartitionOf(name)
 	if err := c.readHost(name); err != nil {
 		return nil, err

@@ -195,9 +195,12 @@ func (c *Crawl) Status(context.Context) (status.Status, error) {
 	s := c.frontier.Report(time.Now())
 	s.Excludes = c.excludes.Patterns()
 	s.State, s.LimitedBy, s.SecondsLeft = status.Stopped, status.ByNothing, 0
-	if c.clustered {
+	switch {
+	case c.isWorkerOnly():
+		s.Notes = append(s.Notes, keepsNoState)
+	case c.clustered:
 		s.Notes = append(s.Notes, "the figures cover only the partitions that this node owned or followed")
-	} else if status.URLsLeft(s.Counts) == 0 && s.Done > 0 {
+	case status.URLsLeft(s.Counts) == 0 && s.Done > 0:
 		s.State = status.Finished
 	}
 	err := c.addMissing(&s)
@@ -242,6 +245,9 @@ func (c *Crawl) Task(_ context.Context, id string) (model.TaskInfo, error) {
 // Retry does what api.Control's Retry does. The next run fetches the URLs. For a cluster's node
 // Retry queues nothing, and reports that it has postponed the retry until that node's next run.
 func (c *Crawl) Retry(ctx context.Context, node string) (queued int64, postponed bool, err error) {
+	if err := c.checkChangeable(); err != nil {
+		return 0, false, err
+	}
 	switch {
 	case !c.clustered:
 		queued, err = c.retryNow(ctx, node)
