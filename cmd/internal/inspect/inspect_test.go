@@ -104,7 +104,7 @@ func TestStoppedCrawl(t *testing.T) {
 		t.Errorf("what is not there gives %v and %v", noHost, noTask)
 	}
 
-	if n, err := crawl.Retry(ctx, ""); n != 1 || errors.Join(err, crawl.Close()) != nil {
+	if n, _, err := crawl.Retry(ctx, ""); n != 1 || errors.Join(err, crawl.Close()) != nil {
 		t.Fatal(n, err)
 	}
 	if crawl, err = inspect.Open(cfg); err != nil {

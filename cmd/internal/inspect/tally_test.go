@@ -33,7 +33,7 @@ func TestTasksThatARetryLeavesOutCountAsMissing(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if queued, err := crawl.Retry(t.Context(), name); queued != wantQueued || err != nil {
+		if queued, _, err := crawl.Retry(t.Context(), name); queued != wantQueued || err != nil {
 			t.Errorf("queued %d, want %d: %v", queued, wantQueued, err)
 		}
 		s, err := crawl.Status(t.Context())
