@@ -140,9 +140,9 @@ func exitCode(err error) int {
 	return exitFailed
 }
 
-// signalEcho is the time within which a repeated SIGTERM counts as the first. The program
+// repeatedSignalWindow is the time within which a repeated SIGTERM counts as the first. The program
 // timeout sends its signal twice: to its child, and then to the whole process group.
-const signalEcho = 100 * time.Millisecond
+const repeatedSignalWindow = 100 * time.Millisecond
 
 // interruptible returns a context that the first SIGINT or SIGTERM cancels, after
 // a call of announce. The second ends the process, which is as safe as a crash.
@@ -166,7 +166,7 @@ func (a *app) interruptible(ctx context.Context, announce func()) (_ context.Con
 		cancel()
 		go announce() // a blocked standard error must not hold up the second signal
 		second := next()
-		if second == syscall.SIGTERM && time.Since(firstAt) < signalEcho {
+		if second == syscall.SIGTERM && time.Since(firstAt) < repeatedSignalWindow {
 			second = next()
 		}
 		if second != nil {

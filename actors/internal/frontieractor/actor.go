@@ -247,7 +247,7 @@ func (a *Actor) doHousekeeping(now time.Time) {
 		a.recaller.recall(now, a.shutdown.begun())
 	}
 	if a.renderers != nil {
-		a.renderers.keepUp(now, a.partitions.update.Group)
+		a.renderers.advance(now, a.partitions.update.Group)
 	}
 	if !a.shutdown.begun() {
 		a.hostChanger.apply()
@@ -291,7 +291,7 @@ func (a *Actor) takeGroupUpdate(now time.Time, update message.GroupUpdate) {
 	if old.Group != nil && group.Version < old.Group.Version {
 		return
 	}
-	if !a.shutdown.begun() && !a.runsBy(group) {
+	if !a.shutdown.begun() && !a.hasSettingsOf(group) {
 		a.shutdown.begin(now, message.Ended{Settings: group.Settings})
 	}
 	a.partitions.setUpdate(update, group.Permit)
@@ -312,8 +312,8 @@ func (a *Actor) takeGroupUpdate(now time.Time, update message.GroupUpdate) {
 	}
 }
 
-// runsBy reports whether this Actor has the group's settings, as far as this release knows their keys.
-func (a *Actor) runsBy(group *cluster.Group) bool {
+// hasSettingsOf reports whether this Actor has the group's settings, as far as this release knows their keys.
+func (a *Actor) hasSettingsOf(group *cluster.Group) bool {
 	if group.SettingsHash == a.settingsHash {
 		return true
 	}

@@ -104,8 +104,8 @@ func (rs *renderers) takeResult(now time.Time, r *wire.Result) {
 	rs.frontier.Rendering().Finish(now, r)
 }
 
-// keepUp tells this node's Renderer of a new group state, and gives up on the Renderers that have fallen silent.
-func (rs *renderers) keepUp(now time.Time, group *cluster.Group) {
+// advance tells this node's Renderer of a new group state, and gives up on the Renderers that have fallen silent.
+func (rs *renderers) advance(now time.Time, group *cluster.Group) {
 	if group != rs.told {
 		rs.told = group
 		rs.out.Send(message.Owners{Group: group})

@@ -42,8 +42,8 @@ func newTab(f *frontier.Frontier, browser rendering.Browser) *tab {
 	return &tab{frontier: f, browser: browser, calls: make(chan call), results: make(chan rendered, 1), waiting: map[uint64]call{}}
 }
 
-// keepUp passes on the answers that are ready, and starts a page that waits.
-func (t *tab) keepUp(ctx context.Context) {
+// advance passes on the answers that are ready, and starts a page that waits.
+func (t *tab) advance(ctx context.Context) {
 	stage := t.frontier.Rendering()
 	stage.Review(time.Now(), trialNode, func(uint64) bool { return t.busy })
 	for _, answer := range stage.Answers() {

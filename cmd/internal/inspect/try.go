@@ -201,7 +201,7 @@ func (t *trial) run(ctx context.Context) (page *wire.Result, err error) {
 	}
 	tab := newTab(t.frontier, t.fetcher.Browser())
 	for f := t.frontier; ctx.Err() == nil; {
-		tab.keepUp(ctx)
+		tab.advance(ctx)
 		if lease := f.Next(time.Now()); lease != nil {
 			r := t.fetcher.Fetch(ctx, lease, nil)
 			if r.OwnFault != "" {

@@ -26,7 +26,7 @@ func (b *Buffered) Len() int64 { return b.lane.count + b.entries }
 // Push adds an entry and returns the bytes that it took.
 func (b *Buffered) Push(e *Entry) int {
 	if len(b.buffer) >= bufferedChunkSize {
-		b.Lane()
+		b.moveBufferToLane()
 	}
 	before := len(b.buffer)
 	b.buffer = b.writer.Append(b.buffer, e)
@@ -37,11 +37,15 @@ func (b *Buffered) Push(e *Entry) int {
 // Lane returns the lane with every entry so far, to be read. Nothing may be pushed to the result.
 func (b *Buffered) Lane() *Lane {
 	if b.entries > 0 {
-		w := b.lane.open()
-		w.fresh = append(w.fresh, b.buffer)
-		b.closeChunk(nil)
+		b.moveBufferToLane()
 	}
 	return &b.lane
+}
+
+func (b *Buffered) moveBufferToLane() {
+	w := b.lane.open()
+	w.fresh = append(w.fresh, b.buffer)
+	b.closeChunk(nil)
 }
 
 // closeChunk counts the buffer as the lane's last chunk, and starts a new one in next.
