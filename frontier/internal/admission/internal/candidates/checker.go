@@ -22,6 +22,11 @@ const (
 	minBatch            = 1024
 	openBatches         = 16
 
+	// The backlog may have a candidate for this many members on the node's disk. Else the batches would stay small
+	// while the set grows, and read ever more for each candidate. A stop then spends about as long on
+	// admitting the backlog as on reading the set, which it may have to do anyway.
+	membersPerWaiting = 128
+
 	// A batch that is not full begins when its oldest candidate has waited this long, or at once for
 	// an urgent one. Such batches read the most for each candidate, so together they get a fixed rate.
 	longestWait         = 10 * time.Second
@@ -50,7 +55,8 @@ type Checker struct {
 	opts       Options
 	maxMembers int64 // in the tables of all partitions
 	maxBatch   int64 // fingerprints that the open batches may ask, and keys in the lists' joined
-	backlog    int64 // candidates beyond which the longest list counts as full
+	minBacklog int64
+	onDisk     int64 // members in the runs of the partitions that are not frozen, as of the last Advance
 
 	lists  [model.Partitions]*List
 	count  int64 // the sum of their Len
@@ -69,7 +75,7 @@ type Checker struct {
 // New returns a Checker without partitions.
 func New(o Options) *Checker {
 	members := o.Budget / bytesPerMember
-	c := &Checker{opts: o, maxMembers: members, maxBatch: max(members/4, minBatch), backlog: max(members/2, 4*minBatch)}
+	c := &Checker{opts: o, maxMembers: members, maxBatch: max(members/4, minBatch), minBacklog: max(members/2, 4*minBatch)}
 	c.writer = writer{commit: o.Commit, reads: o.Reads, stepped: c.noteEvent}
 	return c
 }
@@ -103,8 +109,11 @@ func (c *Checker) forgetJoined(l *List) {
 // Len counts the candidates of all partitions.
 func (c *Checker) Len() int64 { return c.count }
 
+// backlog is the number of candidates beyond which the longest list counts as full.
+func (c *Checker) backlog() int64 { return max(c.minBacklog, c.onDisk/membersPerWaiting) }
+
 // Behind reports that candidates come faster than they are checked, so that fetching must wait.
-func (c *Checker) Behind() bool { return c.count > 2*c.backlog }
+func (c *Checker) Behind() bool { return c.count > 2*c.backlog() }
 
 // AddLink makes a link a candidate, unless one with the same key has lately become one.
 func (c *Checker) AddLink(l *List, e *queue.Entry, key uint64) {
@@ -183,7 +192,9 @@ func (c *Checker) Advance() {
 	hasRoom := c.draining || c.shrink()
 	c.writer.advance(c.changeable, c.draining)
 	var open, asked int64
+	c.onDisk = 0
 	for l := range c.changeable {
+		c.onDisk += l.set.OnDisk()
 		if l.batch != nil {
 			open, asked = open+1, asked+l.batch.size
 			l.batch.advance()
@@ -246,7 +257,7 @@ func (c *Checker) nextBatch() *List {
 	}
 	now := c.opts.Clock.Now()
 	switch {
-	case longest == nil || waiting >= c.backlog || c.draining || c.opts.Idle():
+	case longest == nil || waiting >= c.backlog() || c.draining || c.opts.Idle():
 		return longest
 	case oldest.dueAt > now || c.earlyAt > now:
 		return nil
