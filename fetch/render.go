@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/fetch/internal/browser"
+	"github.com/troupe-crawler/troupe/fetch/internal/page"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/rendering"
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -73,9 +74,7 @@ func (r *renderer) render(ctx context.Context, page *wire.RenderJob, request ren
 	problem := page.GiveUp
 	if problem == "" {
 		var err error
-		rendered, err = r.browser.Render(ctx, browser.Page{
-			URL: url, Headers: page.Response.GetHeaders(), HTML: x.text(body), Cookies: page.Cookies, Steps: f.rendered.find(url).steps,
-		}, request)
+		rendered, err = r.browser.Render(ctx, x.pageForBrowser(page), request)
 		if pageErr, ok := errors.AsType[*browser.PageError](err); ok {
 			problem = pageErr.Error()
 		} else if err != nil {
@@ -105,6 +104,16 @@ func (r *renderer) render(ctx context.Context, page *wire.RenderJob, request ren
 		x.result.failWith(err)
 	}
 	return nil
+}
+
+// pageForBrowser leaves the body in its own charset and syntax, since its scripts and style sheets depend on those.
+func (x *exchange) pageForBrowser(job *wire.RenderJob) browser.Page {
+	url, body := job.Lease.GetUrl(), job.Response.GetBody()
+	return browser.Page{
+		URL: url, Headers: job.Response.GetHeaders(), HTML: body, Cookies: job.Cookies, Steps: x.fetcher.rendered.find(url).steps,
+		Charset: x.fetcher.parser.Charset(page.Input{ContentType: job.ContentType, Charset: x.request.host.Charset, Body: body}),
+		XHTML:   mediaType(job.ContentType) == "application/xhtml+xml",
+	}
 }
 
 // restoreHead makes the exchange as it was when the page's response had arrived.

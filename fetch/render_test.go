@@ -99,3 +99,16 @@ func TestARevisitUnderANewModeLooksAtThePageAgain(t *testing.T) {
 		last[c.path] = r.Visit
 	}
 }
+
+func TestABrowserGetsAPageAsItWasServed(t *testing.T) {
+	const body = `<?xml version="1.0" encoding="SJIS"?><html>` + "\x95\x5c"
+	served := &wire.RenderJob{Lease: &wire.Lease{Url: "https://example.org/"}, ContentType: "application/xhtml+xml", Response: &wire.Response{Status: 200, Body: []byte(body)}}
+	x := replayer(t, settings.Render{}).begin(job{ctx: t.Context(), lease: served.Lease}, new(wire.Result))
+	defer x.end()
+	if err := x.restoreHead(served.Response); err != nil {
+		t.Fatal(err)
+	}
+	if got := x.pageForBrowser(served); string(got.HTML) != body || got.Charset != "shift_jis" || !got.XHTML {
+		t.Errorf("got %+v", got)
+	}
+}

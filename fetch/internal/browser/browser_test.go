@@ -299,3 +299,25 @@ func TestBrowserReusesATabAndThenReplacesIt(t *testing.T) {
 	w.expectTitle(page, "2")
 	w.expectTitle(page, "1")
 }
+
+func TestBrowserReadsAPageInItsOwnSyntaxAndCharset(t *testing.T) {
+	w := startWeb(t, nil)
+	w.serve("/a.css", `title { content: "`+"\x95\x5c"+`" }`, "Content-Type", "text/css")
+	w.serve("/a.js", `document.title = "`+"\x83\x5c"+`" + getComputedStyle(document.querySelector("title")).content`, "Content-Type", "text/javascript")
+	start := `<html xmlns="http://www.w3.org/1999/xhtml"><head><title>Served</title><link rel="stylesheet" href="/a.css"/></head><body>` +
+		strings.Repeat("text ", 50) + `<a href="/find?q=` + "\x95\x5c" + `">Find</a>`
+	for _, page := range []Page{
+		{HTML: []byte(start + `<script src="/a.js"></script><b></b>1 &lt; 2</body></html>`)},
+		{HTML: []byte(start + `<script src="/a.js"/><b/><![CDATA[1 < 2]]></body></html>`), XHTML: true},
+	} {
+		page.URL, page.Charset = origin+"/", "shift_jis"
+		want := `<a href="` + origin + `/find?q=%95\">Find</a><script src="/a.js"></script><b></b>1 &lt; 2</body>`
+		if dom := string(w.expectTitle(page, `ソ"表"`).DOM); !strings.Contains(dom, want) {
+			t.Errorf("got %s, want it to have %s", dom, want)
+		}
+	}
+	_, err := w.browser.Render(t.Context(), Page{URL: origin + "/", HTML: []byte(start + "<br></body></html>"), Charset: "shift_jis", XHTML: true}, w.request)
+	if _, ok := errors.AsType[*PageError](err); !ok || !strings.Contains(err.Error(), "not well-formed") {
+		t.Errorf("malformed XHTML gives %v", err)
+	}
+}

@@ -106,19 +106,32 @@
   // rulesOf returns a sheet's rules as the text of a <style>, which no string in them may end.
   const rulesOf = (sheet) => [...sheet.cssRules].map((rule) => rule.cssText).join("\n").replaceAll("</", "<\\/");
 
-  // flatten copies a node as it is shown: a shadow root in place of its host's children, slots filled, and inserted rules written out.
+  const isXML = () => document.contentType !== "text/html";
+  const hasLegacyCharset = () => !document.characterSet.startsWith("UTF-");
+
+  // A browser sends a query in its page's charset. The DOM is read as UTF-8, so encodeQueries gives an element's copy the queries as they are sent.
+  const encodeQueries = (element, copy) => {
+    for (const name of ["href", "src"]) {
+      if (typeof element[name] === "string" && /^[^#]*\?[^#]*[^\0-\x7f]/.test(element.getAttribute(name))) copy.setAttribute(name, element[name]);
+    }
+  };
+
+  // flatten copies a node into an HTML document as it is shown: a shadow root in place of its host's children, slots filled, and inserted rules written out.
   const flatten = (node, parent) => {
+    if (node.nodeType === Node.CDATA_SECTION_NODE) return parent.append(node.data);
     const isSlot = node.localName === "slot" && node.getRootNode() !== document;
     const copy = isSlot ? parent : parent.appendChild(parent.ownerDocument.importNode(node, node.localName === "template"));
     for (const child of isSlot ? node.assignedNodes({ flatten: true }) : (node.shadowRoot ?? node).childNodes) flatten(child, copy);
     if (hasOnlyInsertedRules(node)) copy.textContent = rulesOf(node.sheet);
+    if (node.nodeType === Node.ELEMENT_NODE && !isSlot && hasLegacyCharset()) encodeQueries(node, copy);
     return copy;
   };
 
-  // shownRoot returns the document's root element, or a copy if its markup does not have all that is shown.
+  // shownRoot returns the document's root element, or a copy if its markup, read as HTML in UTF-8, does not have all that is shown.
   const shownRoot = () => {
     const adopted = document.adoptedStyleSheets.filter((sheet) => !sheet.disabled);
-    if (roots().length === 1 && adopted.length === 0 && ![...document.querySelectorAll("style")].some(hasOnlyInsertedRules)) return document.documentElement;
+    const hidesContent = roots().length > 1 || adopted.length > 0 || [...document.querySelectorAll("style")].some(hasOnlyInsertedRules);
+    if (!hidesContent && !isXML() && !hasLegacyCharset()) return document.documentElement;
     const root = flatten(document.documentElement, document.implementation.createHTMLDocument().body);
     for (const sheet of adopted) {
       const style = root.querySelector("head")?.appendChild(root.ownerDocument.createElement("style"));
@@ -165,6 +178,8 @@
     html({ url, limit }) {
       if (!location.protocol.startsWith("http")) throw new Error(`a script replaced the page with a ${location.protocol} address`);
       if (!document.documentElement) return "";
+      const syntaxError = isXML() && document.querySelector("parsererror > div");
+      if (syntaxError) throw new Error(`the page is served as XHTML, but is not well-formed: ${syntaxError.textContent}`);
       const root = shownRoot();
       for (const element of root.querySelectorAll("noscript")) element.remove();
       const base = document.baseURI.split("#")[0];
@@ -173,12 +188,13 @@
         const element = root.querySelector("base[href]") ?? head?.insertBefore(document.createElement("base"), head.firstChild);
         element?.setAttribute("href", base);
       }
-      const html = (document.doctype ? "<!DOCTYPE html>" : "") + root.outerHTML;
+      const html = (document.doctype || isXML() ? "<!DOCTYPE html>" : "") + root.outerHTML;
       if (html.length > limit) throw new Error("the DOM is larger than limits.page_size");
       return html.toWellFormed();
     },
 
     // empty ends the page's timers and animations. Opening the document also removes all its listeners.
+    // An XML document cannot be opened, so its tab is closed instead.
     empty() {
       emptied = true;
       for (const id of timers.keys()) clearTimeout(id);

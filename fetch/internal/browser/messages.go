@@ -53,12 +53,17 @@ func newHeader(name, value string) *wire.Header {
 	return &wire.Header{Name: []byte(name), Value: []byte(value)}
 }
 
-// documentResponse is the page as the browser is given it.
+// documentResponse is the page as the browser is given it. It names the charset that the crawl found, so that the browser does not guess another.
 func documentResponse(page Page) *wire.Response {
 	headers := slices.DeleteFunc(slices.Clone(page.Headers), func(h *wire.Header) bool {
 		return strings.EqualFold(string(h.Name), "Content-Type")
 	})
-	return &wire.Response{Status: http.StatusOK, Headers: append(headers, newHeader("Content-Type", "text/html; charset=utf-8")), Body: page.HTML}
+	mediaType := "text/html"
+	if page.XHTML {
+		mediaType = "application/xhtml+xml"
+	}
+	headers = append(headers, newHeader("Content-Type", mediaType+"; charset="+cmp.Or(page.Charset, "utf-8")))
+	return &wire.Response{Status: http.StatusOK, Headers: headers, Body: page.HTML}
 }
 
 // blankImage stands in for an image that is not loaded: a GIF of one transparent pixel.

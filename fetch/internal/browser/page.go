@@ -6,7 +6,9 @@ import "github.com/troupe-crawler/troupe/internal/wire"
 type Page struct {
 	URL     string         // with its #/route, if it has one
 	Headers []*wire.Header // of its response
-	HTML    []byte         // as UTF-8
+	HTML    []byte         // in Charset
+	Charset string         // which its scripts and style sheets inherit; "" means UTF-8
+	XHTML   bool           // it was served as XML, in which <script/> is a whole element
 	Cookies [][]byte       // those that its scripts may read, as Set-Cookie values
 	Steps   Steps
 }

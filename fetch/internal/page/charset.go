@@ -46,6 +46,14 @@ func codecNamed(label string) (_ codec, known bool) {
 	return c, true
 }
 
+func (c codec) name() string {
+	if c.encoding == nil {
+		return "utf-8"
+	}
+	name, _ := htmlindex.Name(c.encoding) // it has a name, since codecNamed gave it
+	return name
+}
+
 // text returns body as UTF-8, and copies it only if it is not.
 func (c codec) text(body []byte) []byte {
 	if c.encoding != nil {

@@ -187,6 +187,13 @@ func (p *Parser) Text(in Input) []byte {
 	return s.charsets.of(&in, mediaOf(in.ContentType)).text(in.Body)
 }
 
+// Charset returns the name of the charset in which Text reads a body.
+func (p *Parser) Charset(in Input) string {
+	s := p.scratches.Get().(*scratch)
+	defer p.scratches.Put(s)
+	return s.charsets.of(&in, mediaOf(in.ContentType)).name()
+}
+
 // sitemap reads a sitemap, or a seed that turns out to be one, and reports whether
 // it was. Robots directives do not apply: a sitemap is there to be followed.
 func (s *scratch) sitemap(in *Input, media media, out *Output) bool {
