@@ -144,6 +144,7 @@ type rig struct {
 	requests []string // as "2s a/x"
 
 	residentHosts int
+	nodeName      string // from the next crash on; "n1" if empty
 	nodeID        string // from the next crash on
 }
 
@@ -167,7 +168,7 @@ func (r *rig) must(err error) {
 
 func (r *rig) crash() {
 	r.starts++
-	f, err := New(r.now, Options{Config: r.cfg, Node: "n1", NodeID: r.nodeID, FirstLease: r.starts << 32, Cookies: r.jars, SecretDigest: secrets.NewDigester(), LoginDigest: placeDigest, ResidentHosts: r.residentHosts})
+	f, err := New(r.now, Options{Config: r.cfg, Node: cmp.Or(r.nodeName, "n1"), NodeID: r.nodeID, FirstLease: r.starts << 32, Cookies: r.jars, SecretDigest: secrets.NewDigester(), LoginDigest: placeDigest, ResidentHosts: r.residentHosts})
 	r.must(err)
 	r.Frontier = f
 	for p := range model.Partition(model.Partitions) {

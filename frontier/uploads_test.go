@@ -4,9 +4,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
 // The long URLs fill several segments of the history's log, so that the scan has some to leave out.
@@ -74,5 +76,40 @@ func TestWhatSeveralLostNodesHadNotUploadedIsQueuedWhileOtherReadsAreOpen(t *tes
 	r.comeToRest()
 	if queued := r.Totals().Queued; queued != int64(len(pages)) || len(r.Writers()) > 0 {
 		t.Errorf("%d of %d pages are queued, and the writers are %v", queued, len(pages), r.Writers())
+	}
+}
+
+func TestARevisitNeverRefersToALostOriginal(t *testing.T) {
+	for how, fetchAgain := range map[string]func(*rig){
+		"retry":   func(r *rig) { r.Retry("lost") },
+		"uploads": func(r *rig) { r.Refetch(func(node string) bool { return node == "lost" }) },
+	} {
+		for _, revisitor := range []string{"lost", "heir"} {
+			var records []string
+			var storedAt int64
+			unchanging := func(l *wire.Lease) *wire.Result {
+				if at := l.Last.GetStoredAt(); at != 0 {
+					records = append(records, "revisit")
+					return &wire.Result{Status: 304, Unchanged: true, Visit: &wire.Visit{Digest: "same", StoredAt: at}}
+				}
+				records, storedAt = append(records, "response"), storedAt+1
+				return &wire.Result{Status: 200, Unchanged: l.Last.GetDigest() == "same", Visit: &wire.Visit{Digest: "same", StoredAt: storedAt}}
+			}
+			r := newRig(t, web{"a/": unchanging}, func(c *settings.Config) { c.Output.Upload, c.Crawl.Sitemaps = "s3://bucket", false }, "a/")
+			runOn := func(node string, begin func(*rig)) {
+				r.nodeID, r.nodeName, r.now = node, node, r.now.Add(time.Minute)
+				r.crash()
+				begin(r)
+				r.comeToRest()
+				r.run()
+			}
+			pass := func(r *rig) { r.openPass(r.now) }
+			runOn("lost", func(*rig) {})
+			runOn(revisitor, pass)
+			runOn("heir", fetchAgain)
+			runOn("heir", pass)
+			runOn("heir", pass)
+			r.expect(how+" after a revisit by "+revisitor, records, "response, revisit, response, response, revisit")
+		}
 	}
 }

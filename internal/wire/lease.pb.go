@@ -124,7 +124,7 @@ func (x SubrequestAnswer_Fate) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use SubrequestAnswer_Fate.Descriptor instead.
 func (SubrequestAnswer_Fate) EnumDescriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{16, 0}
+	return file_lease_proto_rawDescGZIP(), []int{17, 0}
 }
 
 // Lease gives one Worker one host's next URL.
@@ -327,6 +327,7 @@ type Visit struct {
 	Rendered      bool                   `protobuf:"varint,6,opt,name=rendered,proto3" json:"rendered,omitempty"`                               // the page went through a browser, so equal bytes do not mean equal content
 	RenderMode    string                 `protobuf:"bytes,7,opt,name=render_mode,json=renderMode,proto3" json:"render_mode,omitempty"`          // the render.mode that applied to the page; empty for off
 	Framing       Framing                `protobuf:"varint,70,opt,name=framing,proto3,enum=troupe.Framing" json:"framing,omitempty"`            // of the record at stored_at
+	Original      *Author                `protobuf:"bytes,71,opt,name=original,proto3" json:"original,omitempty"`                               // of the outcome that has the page's content; only a queued revisit has it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -417,6 +418,74 @@ func (x *Visit) GetFraming() Framing {
 	return Framing_FRAMING_UNKNOWN
 }
 
+func (x *Visit) GetOriginal() *Author {
+	if x != nil {
+		return x.Original
+	}
+	return nil
+}
+
+// Author says who wrote an outcome, as the history's record of that outcome does.
+type Author struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`      // its name
+	Writer        string                 `protobuf:"bytes,2,opt,name=writer,proto3" json:"writer,omitempty"`  // its id; only with uploads
+	Serial        uint64                 `protobuf:"varint,3,opt,name=serial,proto3" json:"serial,omitempty"` // only with uploads
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Author) Reset() {
+	*x = Author{}
+	mi := &file_lease_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Author) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Author) ProtoMessage() {}
+
+func (x *Author) ProtoReflect() protoreflect.Message {
+	mi := &file_lease_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Author.ProtoReflect.Descriptor instead.
+func (*Author) Descriptor() ([]byte, []int) {
+	return file_lease_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Author) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Author) GetWriter() string {
+	if x != nil {
+		return x.Writer
+	}
+	return ""
+}
+
+func (x *Author) GetSerial() uint64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
 // Capture is what the store needs to write a revisit record in place of a response. See warc.Capture.
 type Capture struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -438,7 +507,7 @@ type Capture struct {
 
 func (x *Capture) Reset() {
 	*x = Capture{}
-	mi := &file_lease_proto_msgTypes[2]
+	mi := &file_lease_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -450,7 +519,7 @@ func (x *Capture) String() string {
 func (*Capture) ProtoMessage() {}
 
 func (x *Capture) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[2]
+	mi := &file_lease_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -463,7 +532,7 @@ func (x *Capture) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Capture.ProtoReflect.Descriptor instead.
 func (*Capture) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{2}
+	return file_lease_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Capture) GetUrl() string {
@@ -604,7 +673,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_lease_proto_msgTypes[3]
+	mi := &file_lease_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -616,7 +685,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[3]
+	mi := &file_lease_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -629,7 +698,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{3}
+	return file_lease_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Result) GetLease() uint64 {
@@ -946,7 +1015,7 @@ type LoginRequest struct {
 
 func (x *LoginRequest) Reset() {
 	*x = LoginRequest{}
-	mi := &file_lease_proto_msgTypes[4]
+	mi := &file_lease_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -958,7 +1027,7 @@ func (x *LoginRequest) String() string {
 func (*LoginRequest) ProtoMessage() {}
 
 func (x *LoginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[4]
+	mi := &file_lease_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -971,7 +1040,7 @@ func (x *LoginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoginRequest.ProtoReflect.Descriptor instead.
 func (*LoginRequest) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{4}
+	return file_lease_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *LoginRequest) GetUrl() string {
@@ -1008,7 +1077,7 @@ type LoginAnswer struct {
 
 func (x *LoginAnswer) Reset() {
 	*x = LoginAnswer{}
-	mi := &file_lease_proto_msgTypes[5]
+	mi := &file_lease_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1020,7 +1089,7 @@ func (x *LoginAnswer) String() string {
 func (*LoginAnswer) ProtoMessage() {}
 
 func (x *LoginAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[5]
+	mi := &file_lease_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1033,7 +1102,7 @@ func (x *LoginAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoginAnswer.ProtoReflect.Descriptor instead.
 func (*LoginAnswer) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{5}
+	return file_lease_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *LoginAnswer) GetLoggedIn() bool {
@@ -1078,7 +1147,7 @@ type LoginForm struct {
 
 func (x *LoginForm) Reset() {
 	*x = LoginForm{}
-	mi := &file_lease_proto_msgTypes[6]
+	mi := &file_lease_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1090,7 +1159,7 @@ func (x *LoginForm) String() string {
 func (*LoginForm) ProtoMessage() {}
 
 func (x *LoginForm) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[6]
+	mi := &file_lease_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1103,7 +1172,7 @@ func (x *LoginForm) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoginForm.ProtoReflect.Descriptor instead.
 func (*LoginForm) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{6}
+	return file_lease_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *LoginForm) GetAction() string {
@@ -1152,7 +1221,7 @@ type LoginField struct {
 
 func (x *LoginField) Reset() {
 	*x = LoginField{}
-	mi := &file_lease_proto_msgTypes[7]
+	mi := &file_lease_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1164,7 +1233,7 @@ func (x *LoginField) String() string {
 func (*LoginField) ProtoMessage() {}
 
 func (x *LoginField) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[7]
+	mi := &file_lease_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1177,7 +1246,7 @@ func (x *LoginField) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoginField.ProtoReflect.Descriptor instead.
 func (*LoginField) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{7}
+	return file_lease_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LoginField) GetName() string {
@@ -1204,7 +1273,7 @@ type Selectors struct {
 
 func (x *Selectors) Reset() {
 	*x = Selectors{}
-	mi := &file_lease_proto_msgTypes[8]
+	mi := &file_lease_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1216,7 +1285,7 @@ func (x *Selectors) String() string {
 func (*Selectors) ProtoMessage() {}
 
 func (x *Selectors) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[8]
+	mi := &file_lease_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1229,7 +1298,7 @@ func (x *Selectors) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Selectors.ProtoReflect.Descriptor instead.
 func (*Selectors) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{8}
+	return file_lease_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Selectors) GetAll() []*Selectors_Counts {
@@ -1251,7 +1320,7 @@ type Response struct {
 
 func (x *Response) Reset() {
 	*x = Response{}
-	mi := &file_lease_proto_msgTypes[9]
+	mi := &file_lease_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1263,7 +1332,7 @@ func (x *Response) String() string {
 func (*Response) ProtoMessage() {}
 
 func (x *Response) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[9]
+	mi := &file_lease_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1276,7 +1345,7 @@ func (x *Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Response.ProtoReflect.Descriptor instead.
 func (*Response) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{9}
+	return file_lease_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Response) GetStatus() uint32 {
@@ -1311,7 +1380,7 @@ type Header struct {
 
 func (x *Header) Reset() {
 	*x = Header{}
-	mi := &file_lease_proto_msgTypes[10]
+	mi := &file_lease_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1323,7 +1392,7 @@ func (x *Header) String() string {
 func (*Header) ProtoMessage() {}
 
 func (x *Header) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[10]
+	mi := &file_lease_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1336,7 +1405,7 @@ func (x *Header) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Header.ProtoReflect.Descriptor instead.
 func (*Header) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{10}
+	return file_lease_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Header) GetName() []byte {
@@ -1369,7 +1438,7 @@ type RenderJob struct {
 
 func (x *RenderJob) Reset() {
 	*x = RenderJob{}
-	mi := &file_lease_proto_msgTypes[11]
+	mi := &file_lease_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1381,7 +1450,7 @@ func (x *RenderJob) String() string {
 func (*RenderJob) ProtoMessage() {}
 
 func (x *RenderJob) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[11]
+	mi := &file_lease_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1394,7 +1463,7 @@ func (x *RenderJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenderJob.ProtoReflect.Descriptor instead.
 func (*RenderJob) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{11}
+	return file_lease_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RenderJob) GetLease() *Lease {
@@ -1463,7 +1532,7 @@ type Rendering struct {
 
 func (x *Rendering) Reset() {
 	*x = Rendering{}
-	mi := &file_lease_proto_msgTypes[12]
+	mi := &file_lease_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1475,7 +1544,7 @@ func (x *Rendering) String() string {
 func (*Rendering) ProtoMessage() {}
 
 func (x *Rendering) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[12]
+	mi := &file_lease_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1488,7 +1557,7 @@ func (x *Rendering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rendering.ProtoReflect.Descriptor instead.
 func (*Rendering) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{12}
+	return file_lease_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Rendering) GetRendered() bool {
@@ -1561,7 +1630,7 @@ type ListedSubrequest struct {
 
 func (x *ListedSubrequest) Reset() {
 	*x = ListedSubrequest{}
-	mi := &file_lease_proto_msgTypes[13]
+	mi := &file_lease_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1573,7 +1642,7 @@ func (x *ListedSubrequest) String() string {
 func (*ListedSubrequest) ProtoMessage() {}
 
 func (x *ListedSubrequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[13]
+	mi := &file_lease_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1586,7 +1655,7 @@ func (x *ListedSubrequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListedSubrequest.ProtoReflect.Descriptor instead.
 func (*ListedSubrequest) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{13}
+	return file_lease_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListedSubrequest) GetMethod() string {
@@ -1635,7 +1704,7 @@ type IndexedRecord struct {
 
 func (x *IndexedRecord) Reset() {
 	*x = IndexedRecord{}
-	mi := &file_lease_proto_msgTypes[14]
+	mi := &file_lease_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1647,7 +1716,7 @@ func (x *IndexedRecord) String() string {
 func (*IndexedRecord) ProtoMessage() {}
 
 func (x *IndexedRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[14]
+	mi := &file_lease_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1660,7 +1729,7 @@ func (x *IndexedRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexedRecord.ProtoReflect.Descriptor instead.
 func (*IndexedRecord) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{14}
+	return file_lease_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *IndexedRecord) GetWarc() []byte {
@@ -1695,7 +1764,7 @@ type Subrequest struct {
 
 func (x *Subrequest) Reset() {
 	*x = Subrequest{}
-	mi := &file_lease_proto_msgTypes[15]
+	mi := &file_lease_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1707,7 +1776,7 @@ func (x *Subrequest) String() string {
 func (*Subrequest) ProtoMessage() {}
 
 func (x *Subrequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[15]
+	mi := &file_lease_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1720,7 +1789,7 @@ func (x *Subrequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Subrequest.ProtoReflect.Descriptor instead.
 func (*Subrequest) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{15}
+	return file_lease_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Subrequest) GetUrl() string {
@@ -1794,7 +1863,7 @@ type SubrequestAnswer struct {
 
 func (x *SubrequestAnswer) Reset() {
 	*x = SubrequestAnswer{}
-	mi := &file_lease_proto_msgTypes[16]
+	mi := &file_lease_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1806,7 +1875,7 @@ func (x *SubrequestAnswer) String() string {
 func (*SubrequestAnswer) ProtoMessage() {}
 
 func (x *SubrequestAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[16]
+	mi := &file_lease_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1819,7 +1888,7 @@ func (x *SubrequestAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubrequestAnswer.ProtoReflect.Descriptor instead.
 func (*SubrequestAnswer) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{16}
+	return file_lease_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SubrequestAnswer) GetId() uint64 {
@@ -1885,7 +1954,7 @@ type Selectors_Counts struct {
 
 func (x *Selectors_Counts) Reset() {
 	*x = Selectors_Counts{}
-	mi := &file_lease_proto_msgTypes[17]
+	mi := &file_lease_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1897,7 +1966,7 @@ func (x *Selectors_Counts) String() string {
 func (*Selectors_Counts) ProtoMessage() {}
 
 func (x *Selectors_Counts) ProtoReflect() protoreflect.Message {
-	mi := &file_lease_proto_msgTypes[17]
+	mi := &file_lease_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1910,7 +1979,7 @@ func (x *Selectors_Counts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Selectors_Counts.ProtoReflect.Descriptor instead.
 func (*Selectors_Counts) Descriptor() ([]byte, []int) {
-	return file_lease_proto_rawDescGZIP(), []int{8, 0}
+	return file_lease_proto_rawDescGZIP(), []int{9, 0}
 }
 
 func (x *Selectors_Counts) GetPart() string {
@@ -2032,7 +2101,7 @@ const file_lease_proto_rawDesc = "" +
 	"\n" +
 	"subrequest\x18< \x01(\v2\x12.troupe.SubrequestR\n" +
 	"subrequest\x12*\n" +
-	"\x05login\x18P \x01(\v2\x14.troupe.LoginRequestR\x05login\"\x84\x02\n" +
+	"\x05login\x18P \x01(\v2\x14.troupe.LoginRequestR\x05login\"\xb0\x02\n" +
 	"\x05Visit\x12\x12\n" +
 	"\x04etag\x18\x01 \x01(\fR\x04etag\x12#\n" +
 	"\rlast_modified\x18\x02 \x01(\fR\flastModified\x12\x16\n" +
@@ -2042,7 +2111,12 @@ const file_lease_proto_rawDesc = "" +
 	"\brendered\x18\x06 \x01(\bR\brendered\x12\x1f\n" +
 	"\vrender_mode\x18\a \x01(\tR\n" +
 	"renderMode\x12)\n" +
-	"\aframing\x18F \x01(\x0e2\x0f.troupe.FramingR\aframing\"\xb2\x02\n" +
+	"\aframing\x18F \x01(\x0e2\x0f.troupe.FramingR\aframing\x12*\n" +
+	"\boriginal\x18G \x01(\v2\x0e.troupe.AuthorR\boriginal\"L\n" +
+	"\x06Author\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
+	"\x06writer\x18\x02 \x01(\tR\x06writer\x12\x16\n" +
+	"\x06serial\x18\x03 \x01(\x04R\x06serial\"\xb2\x02\n" +
 	"\aCapture\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x12\n" +
 	"\x04date\x18\x02 \x01(\x03R\x04date\x12\x12\n" +
@@ -2225,57 +2299,59 @@ func file_lease_proto_rawDescGZIP() []byte {
 }
 
 var file_lease_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_lease_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_lease_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_lease_proto_goTypes = []any{
 	(Framing)(0),               // 0: troupe.Framing
 	(SubrequestAnswer_Fate)(0), // 1: troupe.SubrequestAnswer.Fate
 	(*Lease)(nil),              // 2: troupe.Lease
 	(*Visit)(nil),              // 3: troupe.Visit
-	(*Capture)(nil),            // 4: troupe.Capture
-	(*Result)(nil),             // 5: troupe.Result
-	(*LoginRequest)(nil),       // 6: troupe.LoginRequest
-	(*LoginAnswer)(nil),        // 7: troupe.LoginAnswer
-	(*LoginForm)(nil),          // 8: troupe.LoginForm
-	(*LoginField)(nil),         // 9: troupe.LoginField
-	(*Selectors)(nil),          // 10: troupe.Selectors
-	(*Response)(nil),           // 11: troupe.Response
-	(*Header)(nil),             // 12: troupe.Header
-	(*RenderJob)(nil),          // 13: troupe.RenderJob
-	(*Rendering)(nil),          // 14: troupe.Rendering
-	(*ListedSubrequest)(nil),   // 15: troupe.ListedSubrequest
-	(*IndexedRecord)(nil),      // 16: troupe.IndexedRecord
-	(*Subrequest)(nil),         // 17: troupe.Subrequest
-	(*SubrequestAnswer)(nil),   // 18: troupe.SubrequestAnswer
-	(*Selectors_Counts)(nil),   // 19: troupe.Selectors.Counts
+	(*Author)(nil),             // 4: troupe.Author
+	(*Capture)(nil),            // 5: troupe.Capture
+	(*Result)(nil),             // 6: troupe.Result
+	(*LoginRequest)(nil),       // 7: troupe.LoginRequest
+	(*LoginAnswer)(nil),        // 8: troupe.LoginAnswer
+	(*LoginForm)(nil),          // 9: troupe.LoginForm
+	(*LoginField)(nil),         // 10: troupe.LoginField
+	(*Selectors)(nil),          // 11: troupe.Selectors
+	(*Response)(nil),           // 12: troupe.Response
+	(*Header)(nil),             // 13: troupe.Header
+	(*RenderJob)(nil),          // 14: troupe.RenderJob
+	(*Rendering)(nil),          // 15: troupe.Rendering
+	(*ListedSubrequest)(nil),   // 16: troupe.ListedSubrequest
+	(*IndexedRecord)(nil),      // 17: troupe.IndexedRecord
+	(*Subrequest)(nil),         // 18: troupe.Subrequest
+	(*SubrequestAnswer)(nil),   // 19: troupe.SubrequestAnswer
+	(*Selectors_Counts)(nil),   // 20: troupe.Selectors.Counts
 }
 var file_lease_proto_depIdxs = []int32{
 	3,  // 0: troupe.Lease.last:type_name -> troupe.Visit
-	17, // 1: troupe.Lease.subrequest:type_name -> troupe.Subrequest
-	6,  // 2: troupe.Lease.login:type_name -> troupe.LoginRequest
+	18, // 1: troupe.Lease.subrequest:type_name -> troupe.Subrequest
+	7,  // 2: troupe.Lease.login:type_name -> troupe.LoginRequest
 	0,  // 3: troupe.Visit.framing:type_name -> troupe.Framing
-	3,  // 4: troupe.Result.visit:type_name -> troupe.Visit
-	4,  // 5: troupe.Result.capture:type_name -> troupe.Capture
-	11, // 6: troupe.Result.response:type_name -> troupe.Response
-	14, // 7: troupe.Result.rendering:type_name -> troupe.Rendering
-	10, // 8: troupe.Result.selectors:type_name -> troupe.Selectors
-	7,  // 9: troupe.Result.login:type_name -> troupe.LoginAnswer
-	8,  // 10: troupe.LoginRequest.submit:type_name -> troupe.LoginForm
-	8,  // 11: troupe.LoginAnswer.form:type_name -> troupe.LoginForm
-	9,  // 12: troupe.LoginForm.fields:type_name -> troupe.LoginField
-	19, // 13: troupe.Selectors.all:type_name -> troupe.Selectors.Counts
-	12, // 14: troupe.Response.headers:type_name -> troupe.Header
-	2,  // 15: troupe.RenderJob.lease:type_name -> troupe.Lease
-	11, // 16: troupe.RenderJob.response:type_name -> troupe.Response
-	16, // 17: troupe.Rendering.records:type_name -> troupe.IndexedRecord
-	15, // 18: troupe.Rendering.subrequests:type_name -> troupe.ListedSubrequest
-	12, // 19: troupe.Subrequest.headers:type_name -> troupe.Header
-	1,  // 20: troupe.SubrequestAnswer.fate:type_name -> troupe.SubrequestAnswer.Fate
-	11, // 21: troupe.SubrequestAnswer.response:type_name -> troupe.Response
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	4,  // 4: troupe.Visit.original:type_name -> troupe.Author
+	3,  // 5: troupe.Result.visit:type_name -> troupe.Visit
+	5,  // 6: troupe.Result.capture:type_name -> troupe.Capture
+	12, // 7: troupe.Result.response:type_name -> troupe.Response
+	15, // 8: troupe.Result.rendering:type_name -> troupe.Rendering
+	11, // 9: troupe.Result.selectors:type_name -> troupe.Selectors
+	8,  // 10: troupe.Result.login:type_name -> troupe.LoginAnswer
+	9,  // 11: troupe.LoginRequest.submit:type_name -> troupe.LoginForm
+	9,  // 12: troupe.LoginAnswer.form:type_name -> troupe.LoginForm
+	10, // 13: troupe.LoginForm.fields:type_name -> troupe.LoginField
+	20, // 14: troupe.Selectors.all:type_name -> troupe.Selectors.Counts
+	13, // 15: troupe.Response.headers:type_name -> troupe.Header
+	2,  // 16: troupe.RenderJob.lease:type_name -> troupe.Lease
+	12, // 17: troupe.RenderJob.response:type_name -> troupe.Response
+	17, // 18: troupe.Rendering.records:type_name -> troupe.IndexedRecord
+	16, // 19: troupe.Rendering.subrequests:type_name -> troupe.ListedSubrequest
+	13, // 20: troupe.Subrequest.headers:type_name -> troupe.Header
+	1,  // 21: troupe.SubrequestAnswer.fate:type_name -> troupe.SubrequestAnswer.Fate
+	12, // 22: troupe.SubrequestAnswer.response:type_name -> troupe.Response
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_lease_proto_init() }
@@ -2289,7 +2365,7 @@ func file_lease_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lease_proto_rawDesc), len(file_lease_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -26,6 +26,8 @@ const (
 
 	// markFailureChange+n: this URL has begun or ceased to count as failed more than n times. See retried.go.
 	markFailureChange mark = 1 << 32
+	// markLossChange+n: this URL's original has been lost, or stored again, more than n times.
+	markLossChange mark = 2 << 32
 )
 
 // of gives the fingerprint of the mark for the text with a hash.

@@ -289,6 +289,9 @@ func (d *Dispatcher) Message(l *partition.Lease) *wire.Lease {
 		m.Task, m.Last, m.LastTry = e.Payload, lastVisit(e), e.Tries >= d.Retries
 		m.ImportFolders = e.ImportFolders
 	}
+	if m.Last != nil && known.OriginalIsLost(e) { // the Worker then stores the body, even if it is unchanged
+		m.Last.StoredAt, m.Last.Framing = 0, wire.Framing_FRAMING_UNKNOWN
+	}
 	if m.Last == nil && d.Scheduler.PassStart() != 0 && e.Kind != model.KindTask && e.Kind != model.KindRobots {
 		m.Last = new(wire.Visit) // makes the Worker take a digest, for the next pass to compare with
 	}

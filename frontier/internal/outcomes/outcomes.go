@@ -78,14 +78,15 @@ func (c *Recorder) Conclude(h *partition.Host, e *queue.Entry, r *wire.Result) {
 	if c.Serials != nil {
 		c.number(h.Partition, &record)
 	}
-	if c.compares() && !extra && record.Revisitable() {
-		out.Change, record.Scheduled = c.revisit(h, e, r, record.Failed()), true
+	compared := c.compares() && !extra && record.Revisitable()
+	if compared {
+		out.Change = c.revisit(h, e, r, &record)
 	} else if record.Revisitable() && !record.Scheduled {
 		h.Partition.Unscheduled = true
 	}
 	if e.Kind == model.KindTask {
 		record.Outcome = taskOutcome(out, r.Extracted)
-	} else if r.Visit != nil {
+	} else if r.Visit != nil && !compared {
 		record.Entry.Extend().Last = encodeVisit(r.Visit)
 	}
 	c.History.Add(h.Partition, c.fingerprint(h, e), &record)

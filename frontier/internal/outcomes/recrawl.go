@@ -3,8 +3,6 @@ package outcomes
 import (
 	"net/http"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/troupe-crawler/troupe/frontier/internal/clock"
 	"github.com/troupe-crawler/troupe/frontier/internal/history"
 	"github.com/troupe-crawler/troupe/frontier/internal/partition"
@@ -15,7 +13,8 @@ import (
 )
 
 // revisit compares a visit with the last, and queues the next: sooner after a change, else later.
-func (c *Recorder) revisit(h *partition.Host, e *queue.Entry, r *wire.Result, failed bool) model.Change {
+// It notes in the visit's record what the next one is compared with.
+func (c *Recorder) revisit(h *partition.Host, e *queue.Entry, r *wire.Result, record *history.Record) model.Change {
 	before := e.Extra()
 	next := queue.More{Visits: before.Visits + 1, Status: int(r.Status), Priority: before.Priority}
 	if before.Visits > 0 {
@@ -26,7 +25,7 @@ func (c *Recorder) revisit(h *partition.Host, e *queue.Entry, r *wire.Result, fa
 	case r.Status == 0 || r.Status >= 400 && change != model.Gone || model.Retryable(model.ErrorKind(r.ErrorKind)):
 		next.Status, next.Last = before.Status, before.Last // nothing was learnt of the page
 	case r.Status < 300 || r.Status == http.StatusNotModified:
-		next.Status, next.Last = http.StatusOK, encodeVisit(r.Visit)
+		next.Status, next.Last = http.StatusOK, c.nextVisit(h.Partition, e, r, record)
 	}
 	switch {
 	case before.Visits == 0:
@@ -35,7 +34,8 @@ func (c *Recorder) revisit(h *partition.Host, e *queue.Entry, r *wire.Result, fa
 	case c.Scheduler.RevisitInterval(next.Level) < c.Config.Recrawl.MaxInterval:
 		next.Level++
 	}
-	c.queueRevisit(h, e, failed, next, c.countInPass(h.Partition, before, r, change))
+	record.Scheduled, record.Entry.Extend().Last = true, next.Last
+	c.queueRevisit(h, e, record.Failed(), next, c.countInPass(h.Partition, before, r, change))
 	return change
 }
 
@@ -92,7 +92,7 @@ func (c *Recorder) scheduleRevisit(s *partition.State, r *history.Record) {
 	h := c.Scheduler.Host(s, urls.Split(r.Entry.URL).Host)
 	more := queue.More{Visits: 1}
 	if r.Status >= 200 && r.Status < 400 {
-		more.Status, more.Last = r.Status, r.Entry.Extra().Last
+		more.Status, more.Last = r.Status, firstVisit(r)
 	}
 	at := clock.Instant(r.At)
 	if start := c.Scheduler.PassStart(); start != 0 {
@@ -102,9 +102,4 @@ func (c *Recorder) scheduleRevisit(s *partition.State, r *history.Record) {
 	c.queueRevisit(h, &r.Entry, r.Failed(), more, at)
 	r.Scheduled = true
 	c.History.Replace(s, c.fingerprint(h, &r.Entry), r)
-}
-
-func encodeVisit(v *wire.Visit) []byte {
-	data, _ := proto.Marshal(v) // its only string is a digest in base 32
-	return data
 }

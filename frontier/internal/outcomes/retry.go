@@ -12,7 +12,7 @@ import (
 )
 
 // Retry starts to queue finished URLs of the partitions again: the failed ones, or all
-// whose outcome the named node wrote. A task that may not be repeated is not queued.
+// whose outcome or original the named node wrote. A task that may not be repeated is not queued.
 // It reports false, and does nothing, while a scan of the history is running.
 func (c *Recorder) Retry(partitions *partition.Table, node string) bool {
 	if node == "" {
@@ -21,14 +21,15 @@ func (c *Recorder) Retry(partitions *partition.Table, node string) bool {
 	if c.History.Scanning() {
 		return false
 	}
-	wants := func(r *history.Record) bool { return r.Node == node }
+	wants := func(r *history.Record) bool { return r.Node == node || originalOf(r).GetNode() == node }
 	c.retried = 0
 	c.Tally.startRetry(node)
 	for s := range partitions.All {
 		var unrepeated int64
 		visit := func(s *partition.State, r *history.Record) {
 			if r.Entry.Flags&queue.Sent == 0 {
-				c.requeue(s, r)
+				c.requeueLost(s, r, 0)
+				c.retried++
 			} else {
 				unrepeated++
 			}

@@ -83,8 +83,9 @@ type lostWriter struct {
 	unrepeated int64
 }
 
-func (w *lostWriter) lacks(r *history.Record) bool {
-	return r.Writer == w.id && r.Node == w.name && r.Serial > w.before.Settled && r.Serial <= w.before.Latest
+func (w *lostWriter) lacks(r *wire.Author) bool {
+	serial := storage.Serial(r.GetSerial())
+	return r.GetWriter() == w.id && r.GetNode() == w.name && serial > w.before.Settled && serial <= w.before.Latest
 }
 
 // Refetch starts to queue again what the lost nodes had not uploaded. It does nothing while the
@@ -107,7 +108,8 @@ func (c *Recorder) Refetch(s *partition.State, isLost func(node string) bool) {
 
 func (c *Recorder) refetchVisitor(lost []*lostWriter, fromSegment int64) history.Visitor {
 	writerOf := func(r *history.Record) int {
-		return slices.IndexFunc(lost, func(w *lostWriter) bool { return w.lacks(r) })
+		latest, original := authorOf(r), originalOf(r)
+		return slices.IndexFunc(lost, func(w *lostWriter) bool { return w.lacks(latest) || w.lacks(original) })
 	}
 	return history.Visitor{
 		FromSegment: fromSegment,
@@ -118,7 +120,7 @@ func (c *Recorder) refetchVisitor(lost []*lostWriter, fromSegment int64) history
 				w.unrepeated++
 				return
 			}
-			c.requeueWith(s, r, queue.Redirected) // at the back of an endless crawl's queue it would wait for ever
+			c.requeueLost(s, r, queue.Redirected) // at the back of an endless crawl's queue it would wait for ever
 			uncount(s, w.id, w.name, 1)
 		},
 		Done: func(s *partition.State) {
