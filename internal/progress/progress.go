@@ -45,6 +45,14 @@ func (r *Request) Receive(bytes int) {
 	}
 }
 
+// Received returns the bytes of the answer so far, or 0 for a nil Request.
+func (r *Request) Received() int64 {
+	if r == nil {
+		return 0
+	}
+	return r.received.Load()
+}
+
 type contextKey struct{}
 
 // NewContext returns a context that carries r to the code that reads the answer.

@@ -103,7 +103,7 @@ func (x Ask_Verb) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Ask_Verb.Descriptor instead.
 func (Ask_Verb) EnumDescriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{21, 0}
+	return file_cluster_proto_rawDescGZIP(), []int{22, 0}
 }
 
 type Answer_Code int32
@@ -158,7 +158,7 @@ func (x Answer_Code) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Answer_Code.Descriptor instead.
 func (Answer_Code) EnumDescriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{22, 0}
+	return file_cluster_proto_rawDescGZIP(), []int{23, 0}
 }
 
 // Envelope is the one message between nodes, so that a node can skip a kind that a
@@ -516,6 +516,7 @@ type Hello struct {
 	Unanswered    []uint64               `protobuf:"varint,9,rep,packed,name=unanswered,proto3" json:"unanswered,omitempty"`                     // leases of those Orders whose results are still to be sent
 	Gone          bool                   `protobuf:"varint,10,opt,name=gone,proto3" json:"gone,omitempty"`                                       // this incarnation has ended, and all its requests with it
 	ShortOfSlots  bool                   `protobuf:"varint,20,opt,name=short_of_slots,json=shortOfSlots,proto3" json:"short_of_slots,omitempty"` // leases wait for a slot
+	Downloads     []*Download            `protobuf:"bytes,21,rep,name=downloads,proto3" json:"downloads,omitempty"`                              // this Master's slow requests that have received anything
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -627,6 +628,66 @@ func (x *Hello) GetShortOfSlots() bool {
 	return false
 }
 
+func (x *Hello) GetDownloads() []*Download {
+	if x != nil {
+		return x.Downloads
+	}
+	return nil
+}
+
+// Download says how far an open request has come.
+type Download struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Bytes         int64                  `protobuf:"varint,1,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	Elapsed       int64                  `protobuf:"varint,2,opt,name=elapsed,proto3" json:"elapsed,omitempty"` // nanoseconds
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Download) Reset() {
+	*x = Download{}
+	mi := &file_cluster_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Download) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Download) ProtoMessage() {}
+
+func (x *Download) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Download.ProtoReflect.Descriptor instead.
+func (*Download) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Download) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *Download) GetElapsed() int64 {
+	if x != nil {
+		return x.Elapsed
+	}
+	return 0
+}
+
 // Order goes from a Master to a Worker, which drops one that arrives after a later one.
 type Order struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -646,7 +707,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_cluster_proto_msgTypes[2]
+	mi := &file_cluster_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -658,7 +719,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[2]
+	mi := &file_cluster_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -671,7 +732,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{2}
+	return file_cluster_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Order) GetNode() string {
@@ -759,7 +820,7 @@ type RendererHello struct {
 
 func (x *RendererHello) Reset() {
 	*x = RendererHello{}
-	mi := &file_cluster_proto_msgTypes[3]
+	mi := &file_cluster_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -771,7 +832,7 @@ func (x *RendererHello) String() string {
 func (*RendererHello) ProtoMessage() {}
 
 func (x *RendererHello) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[3]
+	mi := &file_cluster_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -784,7 +845,7 @@ func (x *RendererHello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RendererHello.ProtoReflect.Descriptor instead.
 func (*RendererHello) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{3}
+	return file_cluster_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RendererHello) GetNode() string {
@@ -843,7 +904,7 @@ type RenderOrder struct {
 
 func (x *RenderOrder) Reset() {
 	*x = RenderOrder{}
-	mi := &file_cluster_proto_msgTypes[4]
+	mi := &file_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -855,7 +916,7 @@ func (x *RenderOrder) String() string {
 func (*RenderOrder) ProtoMessage() {}
 
 func (x *RenderOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[4]
+	mi := &file_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -868,7 +929,7 @@ func (x *RenderOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenderOrder.ProtoReflect.Descriptor instead.
 func (*RenderOrder) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{4}
+	return file_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RenderOrder) GetNode() string {
@@ -918,7 +979,7 @@ type Permit struct {
 
 func (x *Permit) Reset() {
 	*x = Permit{}
-	mi := &file_cluster_proto_msgTypes[5]
+	mi := &file_cluster_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +991,7 @@ func (x *Permit) String() string {
 func (*Permit) ProtoMessage() {}
 
 func (x *Permit) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[5]
+	mi := &file_cluster_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +1004,7 @@ func (x *Permit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Permit.ProtoReflect.Descriptor instead.
 func (*Permit) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{5}
+	return file_cluster_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Permit) GetFrom() int64 {
@@ -981,7 +1042,7 @@ type SpoolPiece struct {
 
 func (x *SpoolPiece) Reset() {
 	*x = SpoolPiece{}
-	mi := &file_cluster_proto_msgTypes[6]
+	mi := &file_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -993,7 +1054,7 @@ func (x *SpoolPiece) String() string {
 func (*SpoolPiece) ProtoMessage() {}
 
 func (x *SpoolPiece) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[6]
+	mi := &file_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1006,7 +1067,7 @@ func (x *SpoolPiece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpoolPiece.ProtoReflect.Descriptor instead.
 func (*SpoolPiece) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{6}
+	return file_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SpoolPiece) GetNode() string {
@@ -1055,7 +1116,7 @@ type LinkBatch struct {
 
 func (x *LinkBatch) Reset() {
 	*x = LinkBatch{}
-	mi := &file_cluster_proto_msgTypes[7]
+	mi := &file_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1067,7 +1128,7 @@ func (x *LinkBatch) String() string {
 func (*LinkBatch) ProtoMessage() {}
 
 func (x *LinkBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[7]
+	mi := &file_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1080,7 +1141,7 @@ func (x *LinkBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkBatch.ProtoReflect.Descriptor instead.
 func (*LinkBatch) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{7}
+	return file_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LinkBatch) GetPartition() uint32 {
@@ -1109,7 +1170,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_cluster_proto_msgTypes[8]
+	mi := &file_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1121,7 +1182,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[8]
+	mi := &file_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1134,7 +1195,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{8}
+	return file_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Delivery) GetNode() string {
@@ -1170,7 +1231,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_cluster_proto_msgTypes[9]
+	mi := &file_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1182,7 +1243,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[9]
+	mi := &file_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1195,7 +1256,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{9}
+	return file_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Receipt) GetNode() string {
@@ -1230,7 +1291,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_cluster_proto_msgTypes[10]
+	mi := &file_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1242,7 +1303,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[10]
+	mi := &file_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1255,7 +1316,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{10}
+	return file_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Position) GetEpoch() uint64 {
@@ -1284,7 +1345,7 @@ type Replicate struct {
 
 func (x *Replicate) Reset() {
 	*x = Replicate{}
-	mi := &file_cluster_proto_msgTypes[11]
+	mi := &file_cluster_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1296,7 +1357,7 @@ func (x *Replicate) String() string {
 func (*Replicate) ProtoMessage() {}
 
 func (x *Replicate) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[11]
+	mi := &file_cluster_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1309,7 +1370,7 @@ func (x *Replicate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Replicate.ProtoReflect.Descriptor instead.
 func (*Replicate) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{11}
+	return file_cluster_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Replicate) GetNode() string {
@@ -1350,7 +1411,7 @@ type Piece struct {
 
 func (x *Piece) Reset() {
 	*x = Piece{}
-	mi := &file_cluster_proto_msgTypes[12]
+	mi := &file_cluster_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1362,7 +1423,7 @@ func (x *Piece) String() string {
 func (*Piece) ProtoMessage() {}
 
 func (x *Piece) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[12]
+	mi := &file_cluster_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1375,7 +1436,7 @@ func (x *Piece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Piece.ProtoReflect.Descriptor instead.
 func (*Piece) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{12}
+	return file_cluster_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Piece) GetPartition() uint32 {
@@ -1445,7 +1506,7 @@ type Applied struct {
 
 func (x *Applied) Reset() {
 	*x = Applied{}
-	mi := &file_cluster_proto_msgTypes[13]
+	mi := &file_cluster_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1457,7 +1518,7 @@ func (x *Applied) String() string {
 func (*Applied) ProtoMessage() {}
 
 func (x *Applied) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[13]
+	mi := &file_cluster_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1470,7 +1531,7 @@ func (x *Applied) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Applied.ProtoReflect.Descriptor instead.
 func (*Applied) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{13}
+	return file_cluster_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Applied) GetNode() string {
@@ -1500,7 +1561,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_cluster_proto_msgTypes[14]
+	mi := &file_cluster_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1512,7 +1573,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[14]
+	mi := &file_cluster_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1525,7 +1586,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{14}
+	return file_cluster_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Progress) GetPartition() uint32 {
@@ -1596,7 +1657,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_cluster_proto_msgTypes[15]
+	mi := &file_cluster_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1608,7 +1669,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[15]
+	mi := &file_cluster_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1621,7 +1682,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{15}
+	return file_cluster_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Report) GetFrontier() uint64 {
@@ -1864,7 +1925,7 @@ type Beat struct {
 
 func (x *Beat) Reset() {
 	*x = Beat{}
-	mi := &file_cluster_proto_msgTypes[16]
+	mi := &file_cluster_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1876,7 +1937,7 @@ func (x *Beat) String() string {
 func (*Beat) ProtoMessage() {}
 
 func (x *Beat) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[16]
+	mi := &file_cluster_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1889,7 +1950,7 @@ func (x *Beat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Beat.ProtoReflect.Descriptor instead.
 func (*Beat) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{16}
+	return file_cluster_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Beat) GetNode() string {
@@ -2001,7 +2062,7 @@ type Probe struct {
 
 func (x *Probe) Reset() {
 	*x = Probe{}
-	mi := &file_cluster_proto_msgTypes[17]
+	mi := &file_cluster_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2013,7 +2074,7 @@ func (x *Probe) String() string {
 func (*Probe) ProtoMessage() {}
 
 func (x *Probe) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[17]
+	mi := &file_cluster_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2026,7 +2087,7 @@ func (x *Probe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Probe.ProtoReflect.Descriptor instead.
 func (*Probe) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{17}
+	return file_cluster_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Probe) GetNode() string {
@@ -2065,7 +2126,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_cluster_proto_msgTypes[18]
+	mi := &file_cluster_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2077,7 +2138,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[18]
+	mi := &file_cluster_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2090,7 +2151,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{18}
+	return file_cluster_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Grant) GetNode() string {
@@ -2194,7 +2255,7 @@ type Writers struct {
 
 func (x *Writers) Reset() {
 	*x = Writers{}
-	mi := &file_cluster_proto_msgTypes[19]
+	mi := &file_cluster_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2206,7 +2267,7 @@ func (x *Writers) String() string {
 func (*Writers) ProtoMessage() {}
 
 func (x *Writers) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[19]
+	mi := &file_cluster_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2219,7 +2280,7 @@ func (x *Writers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Writers.ProtoReflect.Descriptor instead.
 func (*Writers) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{19}
+	return file_cluster_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Writers) GetAll() []*Writer {
@@ -2245,7 +2306,7 @@ type Writer struct {
 
 func (x *Writer) Reset() {
 	*x = Writer{}
-	mi := &file_cluster_proto_msgTypes[20]
+	mi := &file_cluster_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2257,7 +2318,7 @@ func (x *Writer) String() string {
 func (*Writer) ProtoMessage() {}
 
 func (x *Writer) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[20]
+	mi := &file_cluster_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2270,7 +2331,7 @@ func (x *Writer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Writer.ProtoReflect.Descriptor instead.
 func (*Writer) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{20}
+	return file_cluster_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Writer) GetNode() string {
@@ -2336,7 +2397,7 @@ type Ask struct {
 
 func (x *Ask) Reset() {
 	*x = Ask{}
-	mi := &file_cluster_proto_msgTypes[21]
+	mi := &file_cluster_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2348,7 +2409,7 @@ func (x *Ask) String() string {
 func (*Ask) ProtoMessage() {}
 
 func (x *Ask) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[21]
+	mi := &file_cluster_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2361,7 +2422,7 @@ func (x *Ask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ask.ProtoReflect.Descriptor instead.
 func (*Ask) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{21}
+	return file_cluster_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Ask) GetNode() string {
@@ -2411,7 +2472,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_cluster_proto_msgTypes[22]
+	mi := &file_cluster_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2423,7 +2484,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[22]
+	mi := &file_cluster_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2436,7 +2497,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{22}
+	return file_cluster_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Answer) GetId() uint64 {
@@ -2488,7 +2549,7 @@ const file_cluster_proto_rawDesc = "" +
 	"subrequest\x18\x17 \x01(\v2\x12.troupe.SubrequestH\x00R\n" +
 	"subrequest\x12G\n" +
 	"\x11subrequest_answer\x18\x18 \x01(\v2\x18.troupe.SubrequestAnswerH\x00R\x10subrequestAnswerB\t\n" +
-	"\amessage\"\xa4\x02\n" +
+	"\amessage\"\xd4\x02\n" +
 	"\x05Hello\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06worker\x18\x02 \x01(\rR\x06worker\x12 \n" +
@@ -2503,7 +2564,11 @@ const file_cluster_proto_rawDesc = "" +
 	"unanswered\x12\x12\n" +
 	"\x04gone\x18\n" +
 	" \x01(\bR\x04gone\x12$\n" +
-	"\x0eshort_of_slots\x18\x14 \x01(\bR\fshortOfSlots\"\xa7\x02\n" +
+	"\x0eshort_of_slots\x18\x14 \x01(\bR\fshortOfSlots\x12.\n" +
+	"\tdownloads\x18\x15 \x03(\v2\x10.troupe.DownloadR\tdownloads\":\n" +
+	"\bDownload\x12\x14\n" +
+	"\x05bytes\x18\x01 \x01(\x03R\x05bytes\x12\x18\n" +
+	"\aelapsed\x18\x02 \x01(\x03R\aelapsed\"\xa7\x02\n" +
 	"\x05Order\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06worker\x18\x02 \x01(\rR\x06worker\x12 \n" +
@@ -2715,85 +2780,87 @@ func file_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_cluster_proto_goTypes = []any{
 	(Ask_Verb)(0),            // 0: troupe.Ask.Verb
 	(Answer_Code)(0),         // 1: troupe.Answer.Code
 	(*Envelope)(nil),         // 2: troupe.Envelope
 	(*Hello)(nil),            // 3: troupe.Hello
-	(*Order)(nil),            // 4: troupe.Order
-	(*RendererHello)(nil),    // 5: troupe.RendererHello
-	(*RenderOrder)(nil),      // 6: troupe.RenderOrder
-	(*Permit)(nil),           // 7: troupe.Permit
-	(*SpoolPiece)(nil),       // 8: troupe.SpoolPiece
-	(*LinkBatch)(nil),        // 9: troupe.LinkBatch
-	(*Delivery)(nil),         // 10: troupe.Delivery
-	(*Receipt)(nil),          // 11: troupe.Receipt
-	(*Position)(nil),         // 12: troupe.Position
-	(*Replicate)(nil),        // 13: troupe.Replicate
-	(*Piece)(nil),            // 14: troupe.Piece
-	(*Applied)(nil),          // 15: troupe.Applied
-	(*Progress)(nil),         // 16: troupe.Progress
-	(*Report)(nil),           // 17: troupe.Report
-	(*Beat)(nil),             // 18: troupe.Beat
-	(*Probe)(nil),            // 19: troupe.Probe
-	(*Grant)(nil),            // 20: troupe.Grant
-	(*Writers)(nil),          // 21: troupe.Writers
-	(*Writer)(nil),           // 22: troupe.Writer
-	(*Ask)(nil),              // 23: troupe.Ask
-	(*Answer)(nil),           // 24: troupe.Answer
-	nil,                      // 25: troupe.Report.TurnedAwayEntry
-	nil,                      // 26: troupe.Grant.SilenceEntry
-	(*Result)(nil),           // 27: troupe.Result
-	(*Subrequest)(nil),       // 28: troupe.Subrequest
-	(*SubrequestAnswer)(nil), // 29: troupe.SubrequestAnswer
-	(*Lease)(nil),            // 30: troupe.Lease
-	(*RenderJob)(nil),        // 31: troupe.RenderJob
-	(*Selectors)(nil),        // 32: troupe.Selectors
+	(*Download)(nil),         // 4: troupe.Download
+	(*Order)(nil),            // 5: troupe.Order
+	(*RendererHello)(nil),    // 6: troupe.RendererHello
+	(*RenderOrder)(nil),      // 7: troupe.RenderOrder
+	(*Permit)(nil),           // 8: troupe.Permit
+	(*SpoolPiece)(nil),       // 9: troupe.SpoolPiece
+	(*LinkBatch)(nil),        // 10: troupe.LinkBatch
+	(*Delivery)(nil),         // 11: troupe.Delivery
+	(*Receipt)(nil),          // 12: troupe.Receipt
+	(*Position)(nil),         // 13: troupe.Position
+	(*Replicate)(nil),        // 14: troupe.Replicate
+	(*Piece)(nil),            // 15: troupe.Piece
+	(*Applied)(nil),          // 16: troupe.Applied
+	(*Progress)(nil),         // 17: troupe.Progress
+	(*Report)(nil),           // 18: troupe.Report
+	(*Beat)(nil),             // 19: troupe.Beat
+	(*Probe)(nil),            // 20: troupe.Probe
+	(*Grant)(nil),            // 21: troupe.Grant
+	(*Writers)(nil),          // 22: troupe.Writers
+	(*Writer)(nil),           // 23: troupe.Writer
+	(*Ask)(nil),              // 24: troupe.Ask
+	(*Answer)(nil),           // 25: troupe.Answer
+	nil,                      // 26: troupe.Report.TurnedAwayEntry
+	nil,                      // 27: troupe.Grant.SilenceEntry
+	(*Result)(nil),           // 28: troupe.Result
+	(*Subrequest)(nil),       // 29: troupe.Subrequest
+	(*SubrequestAnswer)(nil), // 30: troupe.SubrequestAnswer
+	(*Lease)(nil),            // 31: troupe.Lease
+	(*RenderJob)(nil),        // 32: troupe.RenderJob
+	(*Selectors)(nil),        // 33: troupe.Selectors
 }
 var file_cluster_proto_depIdxs = []int32{
 	3,  // 0: troupe.Envelope.hello:type_name -> troupe.Hello
-	4,  // 1: troupe.Envelope.order:type_name -> troupe.Order
-	27, // 2: troupe.Envelope.result:type_name -> troupe.Result
-	10, // 3: troupe.Envelope.delivery:type_name -> troupe.Delivery
-	11, // 4: troupe.Envelope.receipt:type_name -> troupe.Receipt
-	13, // 5: troupe.Envelope.replicate:type_name -> troupe.Replicate
-	15, // 6: troupe.Envelope.applied:type_name -> troupe.Applied
-	18, // 7: troupe.Envelope.beat:type_name -> troupe.Beat
-	20, // 8: troupe.Envelope.grant:type_name -> troupe.Grant
-	23, // 9: troupe.Envelope.ask:type_name -> troupe.Ask
-	24, // 10: troupe.Envelope.answer:type_name -> troupe.Answer
-	8,  // 11: troupe.Envelope.spool_piece:type_name -> troupe.SpoolPiece
-	19, // 12: troupe.Envelope.probe:type_name -> troupe.Probe
-	5,  // 13: troupe.Envelope.renderer_hello:type_name -> troupe.RendererHello
-	6,  // 14: troupe.Envelope.render_order:type_name -> troupe.RenderOrder
-	27, // 15: troupe.Envelope.rendered:type_name -> troupe.Result
-	28, // 16: troupe.Envelope.subrequest:type_name -> troupe.Subrequest
-	29, // 17: troupe.Envelope.subrequest_answer:type_name -> troupe.SubrequestAnswer
-	30, // 18: troupe.Order.leases:type_name -> troupe.Lease
-	7,  // 19: troupe.Order.permit:type_name -> troupe.Permit
-	31, // 20: troupe.RenderOrder.jobs:type_name -> troupe.RenderJob
-	9,  // 21: troupe.Delivery.batches:type_name -> troupe.LinkBatch
-	14, // 22: troupe.Replicate.pieces:type_name -> troupe.Piece
-	12, // 23: troupe.Piece.after:type_name -> troupe.Position
-	12, // 24: troupe.Piece.position:type_name -> troupe.Position
-	16, // 25: troupe.Applied.copies:type_name -> troupe.Progress
-	12, // 26: troupe.Progress.position:type_name -> troupe.Position
-	25, // 27: troupe.Report.turned_away:type_name -> troupe.Report.TurnedAwayEntry
-	22, // 28: troupe.Report.writers:type_name -> troupe.Writer
-	32, // 29: troupe.Report.selectors:type_name -> troupe.Selectors
-	17, // 30: troupe.Beat.report:type_name -> troupe.Report
-	7,  // 31: troupe.Grant.permit:type_name -> troupe.Permit
-	26, // 32: troupe.Grant.silence:type_name -> troupe.Grant.SilenceEntry
-	21, // 33: troupe.Grant.writers:type_name -> troupe.Writers
-	22, // 34: troupe.Writers.all:type_name -> troupe.Writer
-	0,  // 35: troupe.Ask.verb:type_name -> troupe.Ask.Verb
-	1,  // 36: troupe.Answer.code:type_name -> troupe.Answer.Code
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	5,  // 1: troupe.Envelope.order:type_name -> troupe.Order
+	28, // 2: troupe.Envelope.result:type_name -> troupe.Result
+	11, // 3: troupe.Envelope.delivery:type_name -> troupe.Delivery
+	12, // 4: troupe.Envelope.receipt:type_name -> troupe.Receipt
+	14, // 5: troupe.Envelope.replicate:type_name -> troupe.Replicate
+	16, // 6: troupe.Envelope.applied:type_name -> troupe.Applied
+	19, // 7: troupe.Envelope.beat:type_name -> troupe.Beat
+	21, // 8: troupe.Envelope.grant:type_name -> troupe.Grant
+	24, // 9: troupe.Envelope.ask:type_name -> troupe.Ask
+	25, // 10: troupe.Envelope.answer:type_name -> troupe.Answer
+	9,  // 11: troupe.Envelope.spool_piece:type_name -> troupe.SpoolPiece
+	20, // 12: troupe.Envelope.probe:type_name -> troupe.Probe
+	6,  // 13: troupe.Envelope.renderer_hello:type_name -> troupe.RendererHello
+	7,  // 14: troupe.Envelope.render_order:type_name -> troupe.RenderOrder
+	28, // 15: troupe.Envelope.rendered:type_name -> troupe.Result
+	29, // 16: troupe.Envelope.subrequest:type_name -> troupe.Subrequest
+	30, // 17: troupe.Envelope.subrequest_answer:type_name -> troupe.SubrequestAnswer
+	4,  // 18: troupe.Hello.downloads:type_name -> troupe.Download
+	31, // 19: troupe.Order.leases:type_name -> troupe.Lease
+	8,  // 20: troupe.Order.permit:type_name -> troupe.Permit
+	32, // 21: troupe.RenderOrder.jobs:type_name -> troupe.RenderJob
+	10, // 22: troupe.Delivery.batches:type_name -> troupe.LinkBatch
+	15, // 23: troupe.Replicate.pieces:type_name -> troupe.Piece
+	13, // 24: troupe.Piece.after:type_name -> troupe.Position
+	13, // 25: troupe.Piece.position:type_name -> troupe.Position
+	17, // 26: troupe.Applied.copies:type_name -> troupe.Progress
+	13, // 27: troupe.Progress.position:type_name -> troupe.Position
+	26, // 28: troupe.Report.turned_away:type_name -> troupe.Report.TurnedAwayEntry
+	23, // 29: troupe.Report.writers:type_name -> troupe.Writer
+	33, // 30: troupe.Report.selectors:type_name -> troupe.Selectors
+	18, // 31: troupe.Beat.report:type_name -> troupe.Report
+	8,  // 32: troupe.Grant.permit:type_name -> troupe.Permit
+	27, // 33: troupe.Grant.silence:type_name -> troupe.Grant.SilenceEntry
+	22, // 34: troupe.Grant.writers:type_name -> troupe.Writers
+	23, // 35: troupe.Writers.all:type_name -> troupe.Writer
+	0,  // 36: troupe.Ask.verb:type_name -> troupe.Ask.Verb
+	1,  // 37: troupe.Answer.code:type_name -> troupe.Answer.Code
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }
@@ -2822,14 +2889,14 @@ func file_cluster_proto_init() {
 		(*Envelope_Subrequest)(nil),
 		(*Envelope_SubrequestAnswer)(nil),
 	}
-	file_cluster_proto_msgTypes[20].OneofWrappers = []any{}
+	file_cluster_proto_msgTypes[21].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_cluster_proto_rawDesc), len(file_cluster_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   25,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -57,7 +57,7 @@ func (w *watchdog) check(now time.Time, downloads []status.Download) error {
 	return nil
 }
 
-// Health returns nil while the node does the work that is due. downloads are its longest open requests.
+// Health returns nil while the node does the work that is due. downloads are its longest open requests, and those that other nodes make for it.
 func (h *Heartbeat) Health(now time.Time, downloads []status.Download) error {
 	return h.watchdog.check(now, downloads)
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/troupe-crawler/troupe/actors/internal/worker"
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/progress"
+	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -205,5 +207,21 @@ func TestABrokenDownloadReturnsToTheNodeThatHasItsStart(t *testing.T) {
 	m.Step(now, message.Result{Result: &wire.Result{Lease: 2, Status: 200, Partial: "http://b.test/film"}})
 	if rest, page := leaseTo(3, "http://b.test/film"), leaseTo(4, "http://c.test/"); rest != "busy" || page != "idle" {
 		t.Errorf("the rest of the download went to %q, and a page to %q", rest, page)
+	}
+}
+
+func TestAMasterHearsHowFarItsWorkersDownloadsAre(t *testing.T) {
+	b := newBench(t, 1)
+	download := b.workers[0].running[0]
+	download.Progress = new(progress.Request)
+	download.Progress.Receive(1e6)
+	b.advance(10 * time.Second)
+	if got := b.master.Downloads(); !slices.Equal(got, []status.Download{{Bytes: 1e6, Seconds: 10}}) {
+		t.Errorf("during the download: %v", got)
+	}
+	b.finish(b.workers[0], 0)
+	b.advance(time.Second)
+	if got := b.master.Downloads(); len(got) > 0 {
+		t.Errorf("after the download: %v", got)
 	}
 }

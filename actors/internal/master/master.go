@@ -86,6 +86,16 @@ func (m *Master) ShortOfSlots() bool {
 	return slices.ContainsFunc(m.sessions, func(s *session) bool { return s.hello.ShortOfSlots })
 }
 
+// Downloads returns the slow requests of the Workers on any node, as of their last Hellos, without URLs.
+func (m *Master) Downloads() (all []status.Download) {
+	for _, s := range m.sessions {
+		for _, d := range s.hello.Downloads {
+			all = append(all, status.Download{Bytes: d.Bytes, Seconds: time.Duration(d.Elapsed).Seconds()})
+		}
+	}
+	return all
+}
+
 // Depths visits each Worker's name and mailbox depth.
 func (m *Master) Depths(visit func(worker string, depth int)) {
 	for _, s := range m.sessions {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/troupe-crawler/troupe/cluster"
 	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/progress"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -27,6 +28,8 @@ type Job struct {
 	// Permit is the Worker's current permit from that Master. The Worker replaces it while the slot reads it.
 	Permit *atomic.Pointer[cluster.Permit]
 	Result *wire.Result // set by the slot
+	// Progress is set when the job gets a slot. The slot counts bytes in it while the Worker reads it.
+	Progress *progress.Request
 
 	Index int // among the Worker's running jobs; only the Worker uses it
 	Slot  int // that runs it; only the slots use it

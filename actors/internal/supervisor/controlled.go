@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -45,8 +46,12 @@ func (c controlled) View(ctx context.Context) (heartbeat.View, error) {
 }
 
 func (c controlled) Health(ctx context.Context) error {
+	var downloads []status.Download
+	if g := c.tree.generation.Load(); g != nil { // a Master that does not answer has no download to excuse a stall
+		downloads, _ = inspect(ctx, c.tree, g.master.Load(), func(m *master.Master, _ time.Time) []status.Download { return m.Downloads() })
+	}
 	verdict, err := inspect(ctx, c.tree, c.tree.heartbeat.Load(), func(h *heartbeat.Heartbeat, now time.Time) error {
-		return h.Health(now, c.tree.Control.Requests.Longest(now))
+		return h.Health(now, slices.Concat(downloads, c.tree.Control.Requests.Longest(now)))
 	})
 	return errors.Join(verdict, err)
 }

@@ -55,7 +55,7 @@ func (s *slots) start(worker *actor.PID, job *message.Job) {
 	}
 	job.Slot, s.idle = s.idle[len(s.idle)-1], s.idle[:len(s.idle)-1]
 	chosen := s.all[job.Slot]
-	chosen.job = job
+	chosen.job, job.Progress = job, &chosen.request
 	if chosen.ctx == nil || chosen.ctx.Err() != nil {
 		chosen.ctx, chosen.cancel = context.WithCancel(progress.NewContext(context.Background(), &chosen.request))
 	}

@@ -78,3 +78,13 @@ func (js *jobs) preempt(now time.Time) {
 func (js *jobs) short(now time.Time) bool {
 	return len(js.queue) > 0 || now.Sub(js.lastRefusalAt) < slowAfter
 }
+
+// downloadsOf describes a session's slow requests, which its Master's node could not otherwise tell from a stall.
+func (js *jobs) downloadsOf(now time.Time, s *session) (downloads []*wire.Download) {
+	for _, j := range js.running {
+		if elapsed := now.Sub(j.startedAt); j.session == s && elapsed >= slowAfter && j.Progress.Received() > 0 {
+			downloads = append(downloads, &wire.Download{Bytes: j.Progress.Received(), Elapsed: int64(elapsed)})
+		}
+	}
+	return downloads
+}

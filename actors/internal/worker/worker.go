@@ -149,7 +149,7 @@ func (w *Worker) sendHellos(now time.Time) {
 		w.out.SendTo(s.master, message.Hello{Hello: &wire.Hello{
 			Node: w.opts.Node, Worker: w.opts.Number, Incarnation: w.opts.Incarnation, Name: w.opts.Name,
 			Window: uint32(window), SentAt: int64(now.Sub(w.start)), Session: s.id, Order: s.lastOrder, Unanswered: w.jobs.leasesOf(s),
-			ShortOfSlots: w.jobs.short(now),
+			ShortOfSlots: w.jobs.short(now), Downloads: w.jobs.downloadsOf(now, s),
 		}})
 	}
 }
