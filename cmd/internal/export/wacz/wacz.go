@@ -65,10 +65,11 @@ func Write(ctx context.Context, w io.Writer, listing *outputs.Listing, checks ma
 	if err := x.writeTo(p.begin("indexes/index.cdxj")); err != nil {
 		return Orphans{}, err
 	}
-	if err := writePages(p.begin("pages/pages.jsonl"), eachPage); err != nil {
+	var t title
+	if err := writePages(p.begin("pages/pages.jsonl"), eachPage, &t); err != nil {
 		return Orphans{}, err
 	}
-	return x.orphans, p.finish()
+	return x.orphans, p.finish(t.String())
 }
 
 // packer writes the entries of the ZIP file, one after the other.
@@ -127,13 +128,14 @@ func (p *packer) addWARC(ctx context.Context, f *outputs.File, length int64) err
 	return f.CheckSHA256(e.sum)
 }
 
-func writePages(w io.Writer, eachPage func(visit func(Page) error) error) error {
+func writePages(w io.Writer, eachPage func(visit func(Page) error) error, t *title) error {
 	if _, err := io.WriteString(w, `{"format":"json-pages-1.0","id":"pages","title":"All Pages","hasText":true}`+"\n"); err != nil {
 		return err
 	}
 	lines := json.NewEncoder(w)
 	lines.SetEscapeHTML(false)
 	return eachPage(func(page Page) error {
+		t.add(page)
 		page.Time = page.Time.UTC().Truncate(time.Millisecond) // as in the index
 		id := sha256.Sum256(fmt.Append(nil, page.URL, page.Time))
 		return lines.Encode(struct {
@@ -144,7 +146,7 @@ func writePages(w io.Writer, eachPage func(visit func(Page) error) error) error 
 }
 
 // finish writes datapackage.json, which lists the other entries, and that file's own digest.
-func (p *packer) finish() error {
+func (p *packer) finish(title string) error {
 	type resource struct {
 		Name  string `json:"name"`
 		Path  string `json:"path"`
@@ -154,10 +156,11 @@ func (p *packer) finish() error {
 	description := struct {
 		Profile   string     `json:"profile"`
 		Version   string     `json:"wacz_version"`
+		Title     string     `json:"title,omitempty"`
 		Created   time.Time  `json:"created"`
 		Software  string     `json:"software"`
 		Resources []resource `json:"resources"`
-	}{Profile: "data-package", Version: "1.1.1", Created: p.created, Software: "troupe/" + version.Number}
+	}{Profile: "data-package", Version: "1.1.1", Title: title, Created: p.created, Software: "troupe/" + version.Number}
 	for _, e := range p.entries {
 		description.Resources = append(description.Resources, resource{strings.ToLower(path.Base(e.path)), e.path, e.digest(), e.size})
 	}
