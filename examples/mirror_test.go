@@ -50,7 +50,8 @@ func openMirror(t *testing.T, dir string) mirrorTab {
 			}
 		case *network.EventLoadingFailed:
 			// Leaving a page cancels its requests. The script of the manual's search page asks for
-			// its glossary by XMLHttpRequest, which a browser refuses for every file on disk.
+			// its glossary by XMLHttpRequest, which a browser refuses for every file on disk, also in the
+			// manual's own folder. Only changing the page's script could avoid that, so the export warns of it.
 			isGlossary := event.Type == network.ResourceTypeXHR && strings.HasSuffix(requested[event.RequestID], "/_static/glossary.json")
 			if !event.Canceled && !isGlossary {
 				t.Errorf("%s: %s", requested[event.RequestID], event.ErrorText)

@@ -88,7 +88,11 @@ func (p *page) adaptToDisk(t *html.Token, target *file, loaded map[string]string
 	}
 	// A browser refuses both checks for a file on disk, and a style sheet's copy has another digest.
 	t.Attr = slices.DeleteFunc(t.Attr, func(a html.Attribute) bool { return a.Key == "integrity" || a.Key == "crossorigin" })
+	if t.Data == "script" {
+		p.site.noteScript(target)
+	}
 	if t.Data == "link" {
+		p.site.inherit(target, cmp.Or(attribute(t, "charset"), p.legacyCharset))
 		t.Attr = slices.DeleteFunc(t.Attr, func(a html.Attribute) bool { return a.Key == "charset" })
 	}
 	// A script keeps its bytes, so it needs the encoding that its header, or else its page, gave it.

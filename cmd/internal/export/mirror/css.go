@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // cssString matches a string in either kind of quotes.
@@ -24,8 +25,17 @@ func rewriteStyleSheet(s *site, f *file, body []byte) string {
 	if match := cssCharset.FindSubmatch(body); match != nil {
 		declared = string(match[1])
 	}
-	text, _ := decodeText(body, cmp.Or(f.charset, declared))
-	return newLinks(s, f, nil).css(cssCharset.ReplaceAllLiteralString(text, `@charset "utf-8";`))
+	label := cmp.Or(f.charset, declared)
+	if label == "" && !utf8.Valid(body) {
+		label = f.inheritedCharset
+	}
+	text, legacy := decodeText(body, label)
+	l := newLinks(s, f, nil)
+	l.legacyCharset = f.inheritedCharset
+	if label != "" { // a guess is not passed on
+		l.legacyCharset = nameOf(legacy)
+	}
+	return l.css(cssCharset.ReplaceAllLiteralString(text, `@charset "utf-8";`))
 }
 
 // css rewrites url(), @import and the strings of image-set().
@@ -78,7 +88,8 @@ func (l *links) cssAddress(written string) string {
 	if strings.HasPrefix(reference, "#") { // an element of the page, whatever the base
 		return written
 	}
-	rewritten, _ := l.to(reference)
+	rewritten, target := l.to(reference)
+	l.site.inherit(target, l.legacyCharset)
 	if rewritten == reference {
 		return written
 	}

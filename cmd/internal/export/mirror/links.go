@@ -17,6 +17,8 @@ type links struct {
 	from    *file
 	base    urls.Base
 	rebased bool // the page has a <base href>, so "#top" may lead to another page
+	// legacyCharset is that of the file as it was served, or "". The scripts and style sheets that it loads inherit it.
+	legacyCharset string
 }
 
 // newLinks is given the file's own encoding, in which browsers send queries; nil means UTF-8.

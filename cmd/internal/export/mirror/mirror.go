@@ -15,6 +15,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 
 	"github.com/troupe-crawler/troupe/cmd/internal/captures"
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
@@ -61,8 +62,8 @@ func Write(ctx context.Context, o Options) (err error) {
 	}
 	defer func() { err = cmp.Or(err, root.Close()) }()
 	w := &writer{site: s, root: root}
-	for _, f := range files {
-		if err := cmp.Or(ctx.Err(), w.write(f)); err != nil {
+	for s.unwritten = slices.Clone(files); len(s.unwritten) > 0; s.unwritten = s.unwritten[1:] {
+		if err := cmp.Or(ctx.Err(), w.write(s.unwritten[0])); err != nil {
 			return err
 		}
 	}
@@ -78,9 +79,10 @@ type writer struct {
 }
 
 func (w *writer) write(f *file) error {
+	f.written = true
 	var bodyErr error
 	err := w.create(f.name, func(out io.Writer) (err error) {
-		if !captures.IsHTML(f.mediaType) && f.mediaType != cssType {
+		if !captures.IsHTML(f.mediaType) && f.mediaType != cssType && f.mediaType != svgType {
 			bodyErr, err = w.site.catalog.CopyBody(out, f.place, f.codings)
 			return err
 		}
@@ -93,6 +95,10 @@ func (w *writer) write(f *file) error {
 		case err != nil:
 		case f.mediaType == cssType:
 			_, err = io.WriteString(out, rewriteStyleSheet(w.site, f, w.body.Bytes()))
+		case f.mediaType == svgType:
+			_, err = io.WriteString(out, rewriteSVG(w.site, f, w.body.Bytes()))
+		case f.isScript && !looksLikePage(w.body.Bytes()): // a missing script may redirect to a real page
+			_, err = w.body.WriteTo(out)
 		default:
 			_, err = io.WriteString(out, rewritePage(w.site, f, w.body.Bytes()))
 		}

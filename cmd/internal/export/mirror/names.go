@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"mime"
 	"path"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ import (
 const (
 	htmlType = "text/html"
 	cssType  = "text/css"
+	svgType  = "image/svg+xml"
 
 	// These leave room for the mirror's own folder within the 260 characters of a path on Windows.
 	maxFolders = 120
@@ -85,6 +87,17 @@ func plainName(f *file) string {
 	return dir + "/" + filename.Segment(stem+extension)
 }
 
+// offeredName returns the file name in a Content-Disposition header, or "".
+func offeredName(header string) string {
+	if _, parameters, err := mime.ParseMediaType(header); err == nil {
+		return parameters["filename"]
+	}
+	// Browsers also take a name with spaces and no quotes, and a header without "attachment".
+	_, name, _ := strings.Cut(header, "filename=")
+	name, _, _ = strings.Cut(name, ";")
+	return strings.Trim(name, `" `)
+}
+
 // extensionOf returns a name's ending of letters and digits, with its dot, or "".
 func extensionOf(name string) string {
 	extension := path.Ext(name)
@@ -121,7 +134,7 @@ func extensionsOf(mediaType string) (required []string, usual string) {
 	switch kind, subtype, _ := strings.Cut(mediaType, "/"); mediaType {
 	case cssType, "application/pdf":
 		return []string{"." + subtype}, ""
-	case "image/svg+xml":
+	case svgType:
 		return []string{".svg"}, ""
 	case "text/javascript", "application/javascript", "application/x-javascript":
 		return []string{".js", ".mjs"}, ""

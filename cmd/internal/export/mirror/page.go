@@ -1,22 +1,22 @@
 package mirror
 
 import (
+	"bytes"
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
-	"golang.org/x/text/encoding/htmlindex"
 )
 
 // page rewrites one HTML document. Tags that it does not change keep their bytes.
 type page struct {
 	*links
-	legacyCharset string // of the page as it was served, or ""
-	out           strings.Builder
-	needsCharset  bool // the copy's <meta charset> is still to be written
-	foreignDepth  int  // open <svg> and <math> elements
-	frameDepth    int  // of <iframe srcdoc>
+	out          strings.Builder
+	needsCharset bool // the copy's <meta charset> is still to be written
+	foreignDepth int  // open <svg> and <math> elements
+	frameDepth   int  // of <iframe srcdoc>
 	// refusals say what the page has that a browser does not load from disk.
 	refusals map[omission]bool
 }
@@ -26,15 +26,13 @@ const maxFrameDepth = 4
 
 // rewritePage returns a page's copy, in UTF-8.
 func rewritePage(s *site, f *file, body []byte) string {
-	label := f.charset
-	if _, err := htmlindex.Get(label); err != nil {
-		label = declaredCharset(body)
+	text, legacy := decodeText(body, pageCharset(f, body))
+	charset := nameOf(legacy)
+	if f.isDOM {
+		text, legacy = string(body), nil
 	}
-	text, legacy := decodeText(body, label)
 	p := &page{links: newLinks(s, f, legacy), needsCharset: true, refusals: map[omission]bool{}}
-	if legacy != nil {
-		p.legacyCharset, _ = htmlindex.Name(legacy)
-	}
+	p.legacyCharset = charset
 	p.applyBase(text)
 	p.rewrite(text)
 	if f.refresh != "" { // a file on disk has no headers
@@ -69,6 +67,7 @@ func (p *page) rewrite(text string) string {
 	tokens := html.NewTokenizer(strings.NewReader(text))
 	var inside string // the element whose start tag was the last token
 	for {
+		tokens.AllowCDATA(p.from.mediaType != htmlType)
 		kind := tokens.Next()
 		raw, parent := string(tokens.Raw()), inside
 		inside = ""
@@ -93,14 +92,28 @@ func (p *page) rewrite(text string) string {
 	}
 }
 
+// looksLikePage reports whether a body that is served as HTML has a page's markup.
+func looksLikePage(body []byte) bool {
+	return bytes.HasPrefix(bytes.TrimLeft(body, spaces+"\uFEFF"), []byte("<")) || bytes.Contains(bytes.ToLower(body), []byte("<html"))
+}
+
 func isForeign(element string) bool { return element == "svg" || element == "math" }
 
+// dataRequest matches the usual ways in which a script asks for a file. It is used only on a page's own
+// scripts, since every library has such calls, whether or not a page makes them.
+var dataRequest = regexp.MustCompile(`\bfetch\(|\bnew XMLHttpRequest\b|(?:\$|\bjQuery)\.(?:ajax|get|getJSON)\(`)
+
 func (p *page) text(raw, parent string) {
+	if p.from.mediaType != htmlType && p.foreignDepth == 0 {
+		raw = xmlTextAsHTML(raw, parent == "script" || parent == "style")
+	}
 	switch {
 	case parent == "style":
 		raw = p.css(raw)
 	case parent == "script" && p.from.isDOM:
 		return
+	case parent == "script" && dataRequest.MatchString(raw):
+		p.refusals[hasRequests] = true
 	case strings.TrimSpace(raw) != "":
 		p.writeCharset()
 	}
@@ -137,7 +150,7 @@ func (p *page) startTag(tokens *html.Tokenizer, raw string) (opened string) {
 		}
 		p.out.WriteString(raw)
 		// The copy of an XHTML page is read as HTML, in which such an element would swallow the rest.
-		if closed && p.foreignDepth == 0 && slices.Contains([]string{"script", "style", "title", "textarea", "iframe", "a", "div", "span"}, t.Data) {
+		if closed && p.foreignDepth == 0 && !isForeign(t.Data) && !isVoid(t.Data) {
 			p.out.WriteString("</" + t.Data + ">")
 		}
 	}

@@ -1,11 +1,11 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"maps"
-	"mime"
 	"net/http"
 	"slices"
 	"strings"
@@ -28,6 +28,8 @@ type site struct {
 	redirects map[string]redirect
 	filter    *urls.ParamFilter
 	leftOut   omissions
+	// unwritten are the files to write. One that is written joins them again if a later file tells more of it.
+	unwritten []*file
 }
 
 // file is one file of the mirror.
@@ -35,12 +37,16 @@ type file struct {
 	url, name          string
 	place              outputs.Place // of the record with the body
 	codings            []coding.Coding
-	mediaType, charset string
+	mediaType, charset string // the charset of a DOM is that of the page as served; the DOM itself is in UTF-8
 	digest             string
 	refresh            string // the Refresh header
 	offeredExtension   string // of the name in the Content-Disposition header
 	firstFetched       time.Time
-	isDOM              bool
+	isDOM, written     bool
+
+	// These two are learnt from the files that refer to it, while those are written.
+	inheritedCharset string // of a style sheet: that of the page or style sheet that loads it
+	isScript         bool   // a page loads it as one, whatever its type
 }
 
 type redirect struct{ url, fragment string }
@@ -55,7 +61,7 @@ func (s *site) choose(ctx context.Context, o Options) error {
 		}
 		latest := &history[len(history)-1]
 		if url, isDOM := strings.CutPrefix(latest.URL, rendering.DOMPrefix); isDOM {
-			doms[url] = &file{url: url, place: latest.Place, mediaType: htmlType, charset: "utf-8", firstFetched: history[0].Date, isDOM: true}
+			doms[url] = &file{url: url, place: latest.Place, mediaType: htmlType, firstFetched: history[0].Date, isDOM: true}
 			return nil
 		}
 		if _, err := urls.Parse(latest.URL); err != nil || !latest.IsGet() || urls.Split(latest.URL).Target == "/robots.txt" {
@@ -70,7 +76,7 @@ func (s *site) choose(ctx context.Context, o Options) error {
 	return o.Crawl.EachOf(ctx, o.Parser, outputs.LatestKnown, func(v *outputs.Visit) error {
 		if dom := doms[v.URL]; dom != nil && v.Rendered && v.Task == "" {
 			if served := s.files[v.URL]; served != nil { // a DOM has no headers, and earlier visits may not have rendered the page
-				dom.refresh, dom.firstFetched = served.refresh, served.firstFetched
+				dom.refresh, dom.firstFetched, dom.charset = served.refresh, served.firstFetched, served.charset
 			}
 			s.files[v.URL] = dom
 		}
@@ -127,19 +133,45 @@ func (s *site) addFile(url string, served captures.Served, firstFetched time.Tim
 	if served.Body.Cut != "" {
 		s.leftOut.add(cutPage, url)
 	}
-	if err := s.readOfferedExtension(f, served.Head.Place); err != nil || f.mediaType != "" {
+	if err := s.readOfferedExtension(f, served.Head.Place); err != nil {
 		return err
 	}
-	return s.catalog.Read(f.place, func(_ *captures.Capture, m *captures.Message) error {
-		if body, err := m.Decoded(f.codings); err == nil { // writing the file reports a body that cannot be decoded
+	return s.correctLabels(f)
+}
+
+// correctLabels mends the type or the content coding of a file that the server gave wrongly, or not at all.
+func (s *site) correctLabels(f *file) (err error) {
+	extension := strings.ToLower(cmp.Or(f.offeredExtension, extensionOf(urls.Split(f.url).Path)))
+	if f.mediaType == "" {
+		f.mediaType, err = s.sniff(f, f.codings)
+	}
+	if f.mediaType == "text/plain" && extension == ".css" { // a browser takes it as a style sheet in a page without a doctype
+		f.mediaType = cssType
+	}
+	required, _ := extensionsOf(f.mediaType)
+	if err != nil || len(f.codings) == 0 || len(required) > 0 || extension != ".gz" && extension != ".tgz" {
+		return err
+	}
+	// Many servers call a gzip file's own compression a content coding. Decoded, the file would not be what its name says.
+	const gzipType = "application/x-gzip"
+	sent, sentErr := s.sniff(f, nil)
+	decoded, decodedErr := s.sniff(f, f.codings)
+	if sent == gzipType && decoded != gzipType {
+		f.codings = nil
+	}
+	return cmp.Or(sentErr, decodedErr)
+}
+
+// sniff returns the media type that a file's body looks like, with codings undone.
+func (s *site) sniff(f *file, codings []coding.Coding) (mediaType string, _ error) {
+	err := s.catalog.Read(f.place, func(_ *captures.Capture, m *captures.Message) error {
+		if body, err := m.Decoded(codings); err == nil { // writing the file reports a body that cannot be decoded
 			start, _ := io.ReadAll(io.LimitReader(body, 512))
-			f.mediaType, _, _ = strings.Cut(http.DetectContentType(start), ";")
-		}
-		if f.mediaType == "text/plain" && strings.HasSuffix(urls.Split(f.url).Path, ".css") {
-			f.mediaType = cssType
+			mediaType, _, _ = strings.Cut(http.DetectContentType(start), ";")
 		}
 		return nil
 	})
+	return mediaType, err
 }
 
 // readOfferedExtension looks at the name under which a browser would save a file, unless the file's type settles its extension.
@@ -150,12 +182,33 @@ func (s *site) readOfferedExtension(f *file, head outputs.Place) error {
 	return s.catalog.Read(head, func(_ *captures.Capture, m *captures.Message) error {
 		for name, value := range m.Head.Fields() {
 			if strings.EqualFold(string(name), "Content-Disposition") {
-				_, parameters, _ := mime.ParseMediaType(string(value)) // a malformed header offers no name
-				f.offeredExtension = extensionOf(parameters["filename"])
+				f.offeredExtension = extensionOf(offeredName(string(value)))
 			}
 		}
 		return nil
 	})
+}
+
+// inherit tells a style sheet the charset of a file that loads it. The first legacy one counts.
+func (s *site) inherit(sheet *file, charset string) {
+	if sheet != nil && sheet.mediaType == cssType && charset != "" && sheet.inheritedCharset == "" {
+		sheet.inheritedCharset = charset
+		s.writeAgain(sheet)
+	}
+}
+
+// noteScript notes that a page loads a file as a script. Many that PHP makes are served as HTML, and browsers run them.
+func (s *site) noteScript(f *file) {
+	if captures.IsHTML(f.mediaType) && !f.isScript {
+		f.isScript = true
+		s.writeAgain(f)
+	}
+}
+
+func (s *site) writeAgain(f *file) {
+	if f.written {
+		f.written, s.unwritten = false, append(s.unwritten, f)
+	}
 }
 
 // maxRedirects is how many redirects a link is followed through, as by a browser.
@@ -215,6 +268,7 @@ const (
 	tooLarge    omission = "too large to point its links at the mirror"
 	undecodable omission = "not whole, because the server's compressed body cannot be decoded"
 	hasModules  omission = "saved with JavaScript modules, which browsers do not run from disk (if content is missing, replay a WACZ, or crawl with --set render.mode=always)"
+	hasRequests omission = "saved with a script that loads data, which browsers refuse from disk (if content is missing, crawl with --set render.mode=always)"
 	hasSprites  omission = "saved with icons from an SVG file, which browsers do not show from disk (a WACZ has them)"
 )
 

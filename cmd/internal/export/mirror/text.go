@@ -2,6 +2,8 @@ package mirror
 
 import (
 	"bytes"
+	"cmp"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -33,8 +35,44 @@ func decodeText(body []byte, label string) (string, encoding.Encoding) {
 	return string(text), source
 }
 
-// declaredCharset returns the label that a page's first <meta> with one gives, or "".
-func declaredCharset(body []byte) string {
+// nameOf returns the label of an encoding, or "" for nil.
+func nameOf(e encoding.Encoding) string {
+	name, _ := htmlindex.Name(e)
+	return name
+}
+
+// pageCharset returns the label that a page's header or markup gives, or "".
+func pageCharset(f *file, body []byte) string {
+	if _, err := htmlindex.Get(f.charset); err == nil {
+		return f.charset
+	}
+	if f.mediaType != htmlType {
+		return cmp.Or(xmlCharset(body), metaCharset(body))
+	}
+	return cmp.Or(metaCharset(body), xmlCharset(body))
+}
+
+var xmlDeclaration = regexp.MustCompile(`^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([^"'>]*)`)
+
+// xmlCharset returns the label in a page's XML declaration, or "".
+func xmlCharset(body []byte) string {
+	match := xmlDeclaration.FindSubmatch(body)
+	if match == nil {
+		return ""
+	}
+	return readableAsASCII(string(match[1]))
+}
+
+// readableAsASCII corrects a label that was just read as ASCII, so its page cannot be in UTF-16.
+func readableAsASCII(label string) string {
+	if strings.HasPrefix(strings.ToLower(label), "utf-16") {
+		return "utf-8"
+	}
+	return label
+}
+
+// metaCharset returns the label that a page's first <meta> with one gives, or "".
+func metaCharset(body []byte) string {
 	tokens := html.NewTokenizer(bytes.NewReader(body))
 	for tokens.Next() != html.ErrorToken {
 		switch t := tokens.Token(); {
@@ -42,10 +80,7 @@ func declaredCharset(body []byte) string {
 		case t.Data == "body":
 			return ""
 		case t.Data == "meta" && charsetOfMeta(&t) != "":
-			if label := charsetOfMeta(&t); !strings.HasPrefix(strings.ToLower(label), "utf-16") { // the tag was just read as ASCII
-				return label
-			}
-			return "utf-8"
+			return readableAsASCII(charsetOfMeta(&t))
 		}
 	}
 	return ""
