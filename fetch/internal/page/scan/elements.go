@@ -159,7 +159,7 @@ func requisiteRel(rel []byte) (role Role, ok bool) {
 			return Manifest, true
 		case equalFold(word, "modulepreload"):
 			return Module, true
-		case isOneOf(word, "stylesheet", "apple-touch-icon", "mask-icon", "preload"):
+		case isOneOf(word, "stylesheet", "apple-touch-icon", "apple-touch-icon-precomposed", "mask-icon", "preload"):
 			return Requisite, true
 		}
 	}

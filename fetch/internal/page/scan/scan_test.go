@@ -95,7 +95,7 @@ var requisiteCases = []struct{ page, want string }{
 	{`<img src=a srcset="b 1x, c,d 2x,e, f (g, h) 3x,,i">`, "a|b|c,d|e|f|i"},
 	{`<video src=a poster=b><source src=c srcset=d><track src=e></video><audio src=f>`, "a|b|c|d|e|f"},
 	{`<script src=a></script><embed src=b><object data=c><input type=IMAGE src=d><input src=no><td background=e>`, "a|b|c|d|e"},
-	{`<link rel="shortcut ICON" href=a><link href=b rel=stylesheet><link rel=preload imagesrcset="c 1x"><link rel=prev href=no>`, "a|b|c"},
+	{`<link rel="shortcut ICON" href=a><link href=b rel=stylesheet><link rel=preload imagesrcset="c 1x"><link rel=apple-touch-icon-precomposed href=d><link rel=prev href=no>`, "a|b|c|d"},
 	{`<p style="background:url(&quot;a&quot;)"><style>@import "b&amp;";</style>`, "a|b&amp;"},
 	{`<svg><image xlink:href=a /><use href=b /></svg><use href=no>`, "a|b"},
 }
