@@ -172,8 +172,8 @@ func TestAWACZListsEachVersionOfAPageWithItsText(t *testing.T) {
 	if want := []string{"json-pages-1.0 All Pages", "/a One First words", "/a Two Other words"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v and %q", err, got)
 	}
-	if description := entries["datapackage.json"]; !bytes.Contains(description, []byte(`"title":"One (`)) {
-		t.Errorf("the first page does not give the title: %s", description)
+	if description := entries["datapackage.json"]; bytes.Count(description, []byte(`"title":"One (`)) != 2 {
+		t.Errorf("the first page does not give the title, at the top and in the metadata: %s", description)
 	}
 }
 

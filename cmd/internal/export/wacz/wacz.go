@@ -153,14 +153,18 @@ func (p *packer) finish(title string) error {
 		Hash  string `json:"hash"`
 		Bytes int64  `json:"bytes"`
 	}
+	type metadata struct {
+		Title string `json:"title,omitempty"`
+	}
 	description := struct {
 		Profile   string     `json:"profile"`
 		Version   string     `json:"wacz_version"`
 		Title     string     `json:"title,omitempty"`
+		Metadata  metadata   `json:"metadata,omitzero"` // ReplayWeb.page reads the title only here
 		Created   time.Time  `json:"created"`
 		Software  string     `json:"software"`
 		Resources []resource `json:"resources"`
-	}{Profile: "data-package", Version: "1.1.1", Title: title, Created: p.created, Software: "troupe/" + version.Number}
+	}{Profile: "data-package", Version: "1.1.1", Title: title, Metadata: metadata{title}, Created: p.created, Software: "troupe/" + version.Number}
 	for _, e := range p.entries {
 		description.Resources = append(description.Resources, resource{strings.ToLower(path.Base(e.path)), e.path, e.digest(), e.size})
 	}
