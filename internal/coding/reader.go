@@ -1,9 +1,6 @@
 package coding
 
-import (
-	"io"
-	"slices"
-)
+import "io"
 
 // Reader undoes codings as it is read, for a body that need not fit in memory. Its zero value
 // is ready, and it keeps its codecs from one body to the next.
@@ -24,5 +21,9 @@ func (r *Reader) Open(src io.Reader, codings []Coding, limit int64) (io.Reader, 
 	return src, nil
 }
 
-// HasZstd reports whether one of the codings is zstd, which replay tools cannot undo.
-func HasZstd(codings []Coding) bool { return slices.Contains(codings, zstdCoding) }
+// DefeatsReplay reports whether ReplayWeb.page would show a body with these Content-Encoding values undecoded.
+// It knows only a single gzip or br, spelt just so.
+func DefeatsReplay(values [][]byte) bool {
+	isKnown := len(values) == 1 && (string(values[0]) == "gzip" || string(values[0]) == "br")
+	return !isKnown && len(Parse(nil, values)) > 0
+}

@@ -50,6 +50,8 @@ type Capture struct {
 	Chunked     bool   `json:",omitempty"`
 	// Codings are those of Content-Encoding.
 	Codings []coding.Coding `json:",omitempty"`
+	// DefeatsReplay says that a replay tool would not undo the Codings.
+	DefeatsReplay bool `json:",omitempty"`
 
 	Request Request `json:",omitzero"`
 }
@@ -112,6 +114,7 @@ func Describe(r outputs.Record, m *Message) Capture {
 		c.Status, c.ContentType, c.Location = m.Head.Status, contenttype.Choose(string(m.Head.ContentType)), []byte(string(m.Head.Location))
 		c.Refresh = []byte(string(m.Head.Refresh))
 		c.Chunked, c.Codings = m.Head.Chunked, coding.Parse(nil, m.Head.Encodings)
+		c.DefeatsReplay = coding.DefeatsReplay(m.Head.Encodings)
 	}
 	return c
 }

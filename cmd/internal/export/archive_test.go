@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"compress/zlib"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -188,5 +189,23 @@ func TestALinkThatWasOnlyCheckedIsNotInTheMirrorNorItsStartInTheWACZ(t *testing.
 	entries, err := exportWACZ(t, c.Dir)
 	if index := string(entries["indexes/index.cdxj"]); err != nil || len(files) != 1 || strings.Count(index, "\n") != 1 {
 		t.Errorf("got %v, the files %q and the index %s", err, files, index)
+	}
+}
+
+func TestAWACZHasADecodedCopyOfWhatReplayCannotDecode(t *testing.T) {
+	compress := func(body *bytes.Buffer, w io.WriteCloser) string {
+		_, _ = io.WriteString(w, "text") // into memory
+		_ = w.Close()
+		return body.String()
+	}
+	var first, second bytes.Buffer
+	zipped, deflated := compress(&first, gzip.NewWriter(&first)), compress(&second, zlib.NewWriter(&second))
+	for _, c := range []struct{ coding, body, want string }{
+		{"gzip", zipped, zipped}, {"x-gzip", zipped, "text"}, {"GZIP", zipped, "text"}, {"deflate", deflated, "text"}, {"identity", "text", "text"},
+	} {
+		entries, err := exportWACZ(t, outputstest.WriteWARC(t, "a.warc.gz", outputstest.Exchange{URL: "http://a.test/", Head: "200 OK\nContent-Encoding: " + c.coding, Body: c.body}))
+		if got := replayed(t, entries); err != nil || !slices.Equal(got, []string{"/ 0 response 200 " + c.want}) {
+			t.Errorf("%s: got %v and %q", c.coding, err, got)
+		}
 	}
 }

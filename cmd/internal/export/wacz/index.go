@@ -13,7 +13,6 @@ import (
 
 	"github.com/troupe-crawler/troupe/cmd/internal/captures"
 	"github.com/troupe-crawler/troupe/cmd/internal/outputs"
-	"github.com/troupe-crawler/troupe/internal/coding"
 	"github.com/troupe-crawler/troupe/internal/disksort"
 	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/warc"
@@ -106,10 +105,10 @@ func isDetour(c *captures.Capture, later []captures.Capture) bool {
 	return false
 }
 
-// replaysAsStored reports whether replay tools show a capture rightly. They cannot decode zstd. They put a
+// replaysAsStored reports whether replay tools show a capture rightly. They know few codings. They put a
 // revisit's head, status included, before its original's stored bytes, and look that original up as a GET, in one step.
 func replaysAsStored(c, original *captures.Capture) bool {
-	if coding.HasZstd(original.Codings) {
+	if c.DefeatsReplay || original.DefeatsReplay {
 		return false
 	}
 	return c.Type != captures.Revisit || c.Status != http.StatusNotModified && c.IsGet() && !original.Failed() &&
