@@ -26,9 +26,10 @@ func TestPagesThatABrowserCannotShowFromDiskAreCounted(t *testing.T) {
 	_, warnings := mirrorOf(t, answer("/icons.svg", "image/svg+xml", "<svg/>"),
 		answer("/app", "text/html", `<script type=module src=a.js></script><script type=module src=b.js></script>`),
 		answer("/icons", "text/html", `<svg><use xlink:href="/icons.svg#a"/></svg>`),
+		answer("/inline", "text/html", `<script type=module>import {a} from "./a.js"</script>`),
 		answer("/search", "text/html", `<script>$.getJSON("words.json", show)</script>`),
 		answer("/fine", "text/html", `<script src=a.js></script><script>prefetch(1)</script>fetch(<svg><use href="#a"/></svg>`))
-	for _, want := range []string{"1 file is " + string(hasModules) + "; the first is " + host + "/app", "1 file is " + string(hasSprites), "1 file is " + string(hasRequests)} {
+	for _, want := range []string{"2 files are " + string(hasModules) + "; the first is " + host + "/app", "1 file is " + string(hasSprites), "1 file is " + string(hasRequests)} {
 		if !strings.Contains(warnings, want) {
 			t.Errorf("%q is not in %q", want, warnings)
 		}

@@ -99,10 +99,6 @@ func looksLikePage(body []byte) bool {
 
 func isForeign(element string) bool { return element == "svg" || element == "math" }
 
-// dataRequest matches the usual ways in which a script asks for a file. It is used only on a page's own
-// scripts, since every library has such calls, whether or not a page makes them.
-var dataRequest = regexp.MustCompile(`\bfetch\(|\bnew XMLHttpRequest\b|(?:\$|\bjQuery)\.(?:ajax|get|getJSON)\(`)
-
 func (p *page) text(raw, parent string) {
 	if p.from.mediaType != htmlType && p.foreignDepth == 0 {
 		raw = xmlTextAsHTML(raw, parent == "script" || parent == "style")
@@ -112,8 +108,8 @@ func (p *page) text(raw, parent string) {
 		raw = p.css(raw)
 	case parent == "script" && p.from.isDOM:
 		return
-	case parent == "script" && dataRequest.MatchString(raw):
-		p.refusals[hasRequests] = true
+	case parent == "script":
+		p.noteScriptRefusals(raw)
 	case strings.TrimSpace(raw) != "":
 		p.writeCharset()
 	}
@@ -171,6 +167,23 @@ func (p *page) noteRefusal(t *html.Token) {
 		if _, target := p.to(cmp.Or(attribute(t, "href"), attribute(t, "xlink:href"))); target != nil && target != p.from {
 			p.refusals[hasSprites] = true
 		}
+	}
+}
+
+// The usual ways in which a script asks for a file.
+var (
+	dataRequest  = regexp.MustCompile(`\bfetch\(|\bnew XMLHttpRequest\b|(?:\$|\bjQuery)\.(?:ajax|get|getJSON)\(`)
+	moduleImport = regexp.MustCompile(`(?m)(?:^|;)\s*import\b(?:[\w\s{},*$]*\bfrom)?\s*["']`)
+)
+
+// noteScriptRefusals reads a script in the page itself. Script files are not read, since every library has such
+// calls, whether or not a page makes them.
+func (p *page) noteScriptRefusals(script string) {
+	if dataRequest.MatchString(script) {
+		p.refusals[hasRequests] = true
+	}
+	if moduleImport.MatchString(script) {
+		p.refusals[hasModules] = true
 	}
 }
 
