@@ -157,7 +157,8 @@ func closingBracket(text string) int {
 }
 
 func (c *compound) match(n *html.Node, meter *budget.Meter) bool {
-	if !c.simple.Match(n) {
+	// :contains() alone also matches a text node, but :has() and :not() match only elements.
+	if !c.simple.Match(n) || n.Type != html.ElementNode && len(c.has)+len(c.not) > 0 {
 		return false
 	}
 	matchesSelf := func(inner cascadia.Matcher) bool { return metered{inner, meter}.Match(n) }

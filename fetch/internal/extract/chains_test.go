@@ -32,7 +32,8 @@ func TestAChainMatchesWhatTheLibraryMatches(t *testing.T) {
 		text := "*"
 		for range 2 + random.IntN(3) {
 			text += pick(" ", " ", ">", " + ", "~") + pick("div", "div", "br", ".x", "*", `[title="a > b"]`, ":not(div > br)", ":first-child",
-				":has(br)", `div:has(* > br, [title=":has(x)"]).x`, ":not(:has(.x)):first-child", `:has(:contains("text")):not(span)`, `div:not(.a\:b)`)
+				":has(br)", `div:has(* > br, [title=":has(x)"]).x`, ":not(:has(.x)):first-child", `:has(:contains("text")):not(span)`, `div:not(.a\:b)`,
+				`:has(:contains("text"):not(div):not(span))`)
 		}
 		selector, _ := cascadia.Parse(text)
 		bounded, isChain := boundBacktracking(selector).(chain)
