@@ -76,6 +76,8 @@ func replace(text, secret string, isSecret func(before, after string) bool) stri
 			out.WriteString(text[copied:at] + "REDACTED")
 			copied = len(text) - len(rest)
 			at = copied - 1
+		} else if strings.HasPrefix(text[at:], `\\`) {
+			at++ // the second backslash starts no escape, and JSON would be invalid without it
 		}
 	}
 	if copied == 0 {
@@ -133,6 +135,9 @@ func unescape(text string) reading {
 			}
 		}
 	case text[0] == '\\' && len(text) > 1:
+		if i := strings.IndexByte("tnr", text[1]); i >= 0 {
+			return reading{"\t\n\r"[i : i+1], 2}
+		}
 		return reading{text[1:2], 2}
 	}
 	return reading{}

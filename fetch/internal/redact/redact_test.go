@@ -36,3 +36,15 @@ func TestAShortSecretIsReplacedWhereItIsLabelled(t *testing.T) {
 		}
 	}
 }
+
+func TestBackslashesAreReadAsJSONReadsThem(t *testing.T) {
+	for _, c := range []struct{ text, secret, want string }{
+		{`"corp\\hunter-22"`, "hunter-22", `"corp\\REDACTED"`},
+		{`"\\\\hunter-22"`, `\hunter-22`, `"\\REDACTED"`},
+		{`"one\ttwo\r\nthree"`, "one\ttwo\r\nthree", `"REDACTED"`},
+	} {
+		if got := Everywhere(c.text, c.secret); got != c.want {
+			t.Errorf("got %s, want %s", got, c.want)
+		}
+	}
+}
