@@ -137,6 +137,7 @@ func TestALoginThatOnlyTheAnswerToTheFormProves(t *testing.T) {
 	}{
 		{why: "a members' page stays the proof after the next login", url: "a/login", lasts: 3, home: slices.Concat([]string{"a/1", "a/2", "a/3"}, public), outcomes: 11},
 		{why: "public pages alone prove nothing", url: "a/login", lasts: 99, home: public, outcomes: 5, failure: "set url to a page that needs the login"},
+		{why: "the form's page at another address proves nothing", url: "a/old/Login.php", lasts: 99, home: public, outcomes: 5, failure: "set url to a page that needs the login"},
 		{why: "a url that needs the login is the proof", url: "a/account", lasts: 99, home: public, outcomes: 8},
 		{why: "such a url shows that the login has not lasted", url: "a/account", lasts: 0, home: public, failure: "as if logged out"},
 	} {
@@ -146,7 +147,7 @@ func TestALoginThatOnlyTheAnswerToTheFormProves(t *testing.T) {
 			for _, url := range public {
 				w[url] = page()
 			}
-			w["a/login?next=x"] = w["a/login"]
+			w["a/login?next=x"], w["a/old/Login.php"] = w["a/login"], moved("a/login")
 			redirecting := w["a/session"]
 			w["a/session"] = func(l *wire.Lease) *wire.Result {
 				r := redirecting(l)

@@ -31,6 +31,16 @@ func isPage(url, page string) bool {
 // urlNeedsLogin reports whether the login's URL is not the form's own page, but one that has redirected to the form.
 // Such a page lacks logged_in only for a visitor who is logged out.
 func (m *Machine) urlNeedsLogin() bool {
-	path := func(url string) string { return strings.TrimSuffix(urls.Split(url).Path, "/") }
-	return m.formURL != "" && !strings.EqualFold(path(m.formURL), path(m.opts.URL))
+	return m.formURL != "" && pageName(m.formURL) != pageName(m.opts.URL)
+}
+
+// pageName is what the addresses of one page have in common: "login" for /login, /en/Login.aspx and /login/index.php.
+func pageName(url string) (name string) {
+	for segment := range strings.SplitSeq(strings.ToLower(urls.Split(url).Path), "/") {
+		segment, _, _ = strings.Cut(segment, ";")
+		if stem, _, _ := strings.Cut(segment, "."); stem != "" && stem != "index" {
+			name = stem
+		}
+	}
+	return name
 }
