@@ -3,6 +3,7 @@ package frontier
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
@@ -50,6 +51,40 @@ func TestARetryCountsEachURLsRowsOnce(t *testing.T) {
 		r.run()
 		if got := r.Selectors()[0].Rows; got != 6 || len(r.requests) == before {
 			t.Errorf("after the retry of node %q, %d rows are counted; the requests were %v", node, got, r.requests)
+		}
+	}
+}
+
+func TestAMendedBreakInThePagingIsTakenBackOnce(t *testing.T) {
+	withRows := func(next ...string) answer {
+		return func(*wire.Lease) *wire.Result {
+			r := &wire.Result{Status: 200, Selectors: wire.NewSelectors([]status.SelectorCounts{{Part: status.PartRows, Table: "t", Tried: 1}})}
+			for _, url := range next {
+				r.NextPages = append(r.NextPages, []byte(`{"url":"`+long(url)+`"}`))
+			}
+			return r
+		}
+	}
+	site := web{"a/": withRows("a/mended", "a/refused"), "a/mended": inTurn(withStatus(403), withRows()), "a/refused": withStatus(403)}
+	r := newRig(t, site, func(c *settings.Config) { c.Crawl.Sitemaps = false }, "a/")
+	pass := func() { r.openPass(r.now) }
+	for _, step := range []struct {
+		what   string
+		begin  func()
+		breaks int64
+	}{
+		{"the first pass", pass, 2},
+		{"the retry", func() { r.Retry("") }, 1},
+		{"the next pass", pass, 1},
+	} {
+		r.now = r.now.Add(time.Minute)
+		step.begin()
+		r.comeToRest()
+		r.run()
+		counts := r.Selectors()
+		paging := counts[slices.IndexFunc(counts, func(c status.SelectorCounts) bool { return c.Part == status.PartPaging })]
+		if paging.EndedEarly != step.breaks {
+			t.Errorf("after %s, %d breaks are counted, want %d; the requests were %v", step.what, paging.EndedEarly, step.breaks, r.requests)
 		}
 	}
 }

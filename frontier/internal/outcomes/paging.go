@@ -17,6 +17,11 @@ import (
 //
 // An answer that only looks like a success gets an error in r, so that `troupe retry` goes on with the paging.
 func (c *Recorder) judgeNextPage(s *partition.State, e *queue.Entry, r *wire.Result) queue.Paging {
+	if e.Extra().Visits > 0 {
+		if failed, known := c.Admission.Of(s).CountsAsFailed(e); known && !failed {
+			return queue.NoPaging // a retry has taken over the break since this revisit was queued
+		}
+	}
 	isRead := slices.ContainsFunc(r.Selectors.Counts(), func(counts status.SelectorCounts) bool {
 		return counts.Part == status.PartRows && counts.Tried > 0
 	})
