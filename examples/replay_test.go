@@ -103,13 +103,26 @@ func serveReplay(t *testing.T, wacz string) string {
 					if (found) return found;
 				}
 			}
-			setInterval(async () => { window.workerRuns = (await navigator.serviceWorker.getRegistration("/replay/"))?.active?.state === "activated" }, 50);
 			</script>
 			<replay-web-page source=/site.wacz embed=replayonly url=%q ts=%q></replay-web-page>`, r.FormValue("url"), r.FormValue("ts"))
 	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	return server.URL
+}
+
+// openReplay loads a page of serveReplay, and waits until ReplayWeb.page has made the frame for the archived page.
+// ReplayWeb.page stays blank if its service worker is slow to take over, since it reloads itself only three times, 100 ms apart.
+// A user then loads the page again, and so does this.
+func openReplay(t *testing.T, b admintest.Tab, address string) {
+	for range 4 {
+		b.Do(chromedp.Navigate(address))
+		// The navigation may be reported as done at the load of a frame, before the new document has run its script.
+		if b.BecomesTrue(fmt.Sprintf(`location.href === %q && window.replayed?.()`, address)) {
+			return
+		}
+	}
+	t.Fatal("ReplayWeb.page shows no archived page at", address)
 }
 
 // shows waits until a document has the heading, the style sheet, nothing else than those and the menu, and images of these widths.
@@ -147,12 +160,14 @@ func TestArchiveInABrowser(t *testing.T) {
 	}
 
 	t.Run("WACZ", func(t *testing.T) {
-		b, _ := admintest.NewTab(t, 5*time.Minute)
+		b, ctx := admintest.NewTab(t, 5*time.Minute)
+		t.Cleanup(func() {
+			if t.Failed() {
+				t.Log(chromedp.Run(ctx, chromedp.Evaluate[string](`(d => d ? [d.URL, d.body?.innerText, ...[...d.images].map(i => i.naturalWidth)].join() : "no frame")(replayed())`)))
+			}
+		})
 		replay := serveReplay(t, filepath.Join(f.dir, "site.wacz")) + "/?url="
-		// At its first visit, ReplayWeb.page may load its frame before its service worker runs, and then stays blank.
-		b.Do(chromedp.Navigate(replay))
-		b.Until("window.workerRuns === true")
-		b.Do(chromedp.Navigate(replay + url.QueryEscape(site.URL+"/")))
+		openReplay(t, b, replay+url.QueryEscape(site.URL+"/"))
 		shows(b, "replayed()", "Welcome", "77,77")
 		for _, page := range pages {
 			b.Until(fmt.Sprintf(`replayed().getElementById(%q).click() ?? true`, page[0]))
@@ -161,7 +176,7 @@ func TestArchiveInABrowser(t *testing.T) {
 		for _, o := range f.export("-c", "archive.toml", "--all") {
 			if o.URL == site.URL+"/news" {
 				stamp := strings.Replace(o.FetchedAt.Format("20060102150405.000"), ".", "", 1)
-				b.Do(chromedp.Navigate(replay + url.QueryEscape(o.URL) + "&ts=" + stamp))
+				openReplay(t, b, replay+url.QueryEscape(o.URL)+"&ts="+stamp)
 				shows(b, "replayed()", "Edition 1", "10")
 				return
 			}

@@ -74,19 +74,25 @@ func (b Tab) Do(steps ...chromedp.Action[chromedp.Void]) {
 // Until waits for a JavaScript condition, in which $ finds an element.
 func (b Tab) Until(condition string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+	if !b.BecomesTrue(condition) {
+		text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.body.innerText`))
+		b.t.Fatalf("never true: %s\nThe page says:\n%s", condition, text)
+	}
+}
+
+// BecomesTrue is [Tab.Until] for a condition that may stay false.
+func (b Tab) BecomesTrue(condition string) bool {
+	b.t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`(($) => Boolean(`+condition+`))((s) => document.querySelector(s))`))
 		if err != nil {
 			b.t.Fatal(err)
 		}
 		if holds {
-			return
-		}
-		if time.Now().After(deadline) {
-			text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.body.innerText`))
-			b.t.Fatalf("never true: %s\nThe page says:\n%s", condition, text)
+			return true
 		}
 	}
+	return false
 }
 
 // Shows waits until an element has text in it.
