@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/storage/memstore"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -126,5 +127,40 @@ func TestEveryTrustedCopyHasEveryReplicatedCommit(t *testing.T) {
 	}
 	if learnersInSync < 50 {
 		t.Errorf("only %d learners of 100 caught up", learnersInSync)
+	}
+}
+
+func TestSnapshotsUnderWayShareOneBudget(t *testing.T) {
+	const valueSize = 8 << 10
+	var content storage.Ops
+	for key := range 2 * maxPartSize / valueSize {
+		content = content.Put([]byte{byte(key)}, make([]byte, valueSize))
+	}
+	for partitions, want := range map[model.Partition]int{1: maxPartSize, 2 * maxSnapshots: partsBudget} {
+		now, store, group := time.Unix(1e9, 0), memstore.New(), new(Group)
+		owner, learner := NewReplicator("owner", new(Positions), 1), NewReplicator("learner", new(Positions), 1)
+		for p := range partitions {
+			group.Parts[p] = Assignment{Owner: "owner", Learner: "learner", Epoch: 1}
+			writes := append(owner.Own(p, group.Parts[p], 2), storage.Write{Partition: p, Ops: content})
+			if err := store.Commit(storage.Commit{Writes: writes}); err != nil {
+				t.Fatal(err)
+			}
+			owner.sender.streams[p].log = nil // as in a crawl that has run for a while
+		}
+		owner.Durable(2)
+		probes, _, _ := owner.Take(now)
+		_, positions := learner.Follow(group, probes[0].Message)
+		owner.Applied(now, positions, 3)
+		_, snapshots, _ := owner.Take(now)
+		read := 0
+		for _, s := range snapshots {
+			if err := s.Read(store); err != nil {
+				t.Fatal(err)
+			}
+			read += len(s.ops)
+		}
+		if read < want || read > want+len(snapshots)*valueSize {
+			t.Errorf("%d snapshots of %d partitions hold %d bytes, want about %d", len(snapshots), partitions, read, want)
+		}
 	}
 }

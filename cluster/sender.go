@@ -229,6 +229,9 @@ func (r *sender) take(now time.Time) (out senderOutput) {
 			}
 		}
 	}
+	for _, s := range r.out.reads {
+		s.partSize = min(maxPartSize, partsBudget/max(1, r.snapshots))
+	}
 	out, r.out = r.out, senderOutput{}
 	return out
 }

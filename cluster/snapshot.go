@@ -9,7 +9,10 @@ import (
 )
 
 const (
-	partSize = 512 << 10
+	// The snapshots under way share partsBudget. A part is in memory several times over, on both nodes, so with
+	// parts of maxPartSize a failover would take some 70 MB more once the partitions have outgrown that size.
+	partsBudget = 3 << 20
+	maxPartSize = 512 << 10
 	// partTries is how often a part is sent before the copy is asked again for its position.
 	partTries = 4
 )
@@ -20,9 +23,10 @@ type Snapshot struct {
 	position  Position
 
 	// While reading is set, these fields belong to the goroutine that calls Read.
-	source storage.Snapshot
-	ops    storage.Ops
-	last   bool
+	source   storage.Snapshot
+	partSize int
+	ops      storage.Ops
+	last     bool
 
 	part    uint32 // counts from 1
 	reading bool   // from Take until SnapshotRead
@@ -34,7 +38,7 @@ func (s *Snapshot) Read(store storage.Store) (err error) {
 	if s.source == nil {
 		s.source = store.Snapshot(s.partition)
 	}
-	s.ops, s.last, err = s.source.Next(partSize)
+	s.ops, s.last, err = s.source.Next(s.partSize)
 	return err
 }
 
