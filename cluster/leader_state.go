@@ -211,13 +211,13 @@ func (l *Leader) updateSeeded(g *Group) {
 	g.Seeded = g.Seeded || !slices.ContainsFunc(l.storingMemberBeats(g), func(b *wire.Beat) bool { return !b.GetReport().GetSeeded() })
 }
 
-// mergeLists merges the lists that nodes report into the group's.
+// mergeLists merges the lists that nodes report into the group's. A member that is gone counts too:
+// it may have taken a command while the state that marks it as gone was being committed.
 func (l *Leader) mergeLists(g *Group) {
 	for _, s := range g.Seats {
-		if report := l.tracker.node(s.ID).beat.GetReport(); !s.Gone {
-			g.Excludes = mergeEncoded(g.Excludes, report.GetExcludes(), excludes.Decode)
-			g.HostChanges = mergeEncoded(g.HostChanges, report.GetHostChanges(), hostchanges.Decode)
-		}
+		report := l.tracker.node(s.ID).beat.GetReport()
+		g.Excludes = mergeEncoded(g.Excludes, report.GetExcludes(), excludes.Decode)
+		g.HostChanges = mergeEncoded(g.HostChanges, report.GetHostChanges(), hostchanges.Decode)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/api"
+	"github.com/troupe-crawler/troupe/internal/excludes"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/wire"
@@ -150,6 +151,20 @@ func TestBackupsArePromoted(t *testing.T) {
 	c.down("d")
 	c.runFor(4 * time.Second)
 	c.expect("backups are watched too", "a:runner:128 b:primary_backup:0 c:runner:128 d:dead_backup:0 w:worker:0")
+}
+
+func TestAPatternFromANodeThatHasJustLeftIsKept(t *testing.T) {
+	c := newTestCluster(t, 0, "a", "b", "c")
+	c.leaving = "b"
+	c.runFor(3 * time.Second)
+	last := c.beat("b")
+	last.Report.Excludes = excludes.List{"/trap/": {At: 1}}.Encode()
+	c.leader.Beat(c.now, last)
+	c.down("b")
+	c.runFor(time.Second)
+	if !c.group.Member("b").Gone || c.group.Excludes != last.Report.Excludes {
+		t.Errorf("the group has the patterns %q, and the member %+v", c.group.Excludes, c.group.Member("b"))
+	}
 }
 
 func TestOnlyThePartitionsThatMustMoveDo(t *testing.T) {
