@@ -2,8 +2,11 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
+
+	"github.com/troupe-crawler/troupe/internal/status"
 )
 
 func (a *app) forgetCommand() *cobra.Command {
@@ -19,10 +22,16 @@ func (a *app) forgetCommand() *cobra.Command {
 		if err == nil {
 			err = control.Forget(command.Context(), args[0])
 		}
-		if err == nil {
+		if err != nil {
+			return err
+		}
+		s, err := control.Status(command.Context())
+		if err == nil && slices.ContainsFunc(s.Nodes, func(n status.NodeStatus) bool { return n.Uploads != nil }) {
+			fmt.Fprintf(a.stdout, "Forgot %s. What it had not uploaded is fetched again.\n", args[0])
+		} else {
 			fmt.Fprintf(a.stdout, "Forgot %s. If its output is lost too, `%s retry --node %[1]s` fetches those URLs again.\n", args[0], a.name)
 		}
-		return err
+		return nil
 	}
 	return command
 }

@@ -33,6 +33,8 @@ func Diagnose(s *status.Status, permitted bool) {
 	}
 }
 
+func isLateLeader(n status.NodeStatus) bool { return n.Leader && n.Health == status.Late }
+
 func worstTrouble(s *status.Status, permitted bool) (status.Trouble, string) {
 	down := slices.IndexFunc(s.Nodes, func(n status.NodeStatus) bool { return n.Health == status.Dead || n.Health == status.Late })
 	switch {
@@ -46,6 +48,8 @@ func worstTrouble(s *status.Status, permitted bool) (status.Trouble, string) {
 		return status.OwnOutage, "" // the frontier's own note gives the cause
 	case down >= 0 && s.Nodes[down].Health == status.Dead:
 		return status.NodeDown, fmt.Sprintf("%[1]s is dead; start it again, or remove it with `troupe forget %[1]s`", s.Nodes[down].Name)
+	case slices.ContainsFunc(s.Nodes, isLateLeader): // the others look late too, since all news of them comes from the leader
+		return status.NodeDown, "the leader, " + s.Nodes[slices.IndexFunc(s.Nodes, isLateLeader)].Name + ", has stopped answering"
 	case down >= 0:
 		return status.NodeDown, s.Nodes[down].Name + " has stopped sending heartbeats"
 	case slices.ContainsFunc(s.Nodes, uploadsFail):

@@ -32,6 +32,9 @@ func TestAStatusNeverLooksWellWhenItIsNot(t *testing.T) {
 		{why: "a node is dead", trouble: status.NodeDown, note: "`troupe forget b`", change: func(s *status.Status) {
 			s.Nodes = []status.NodeStatus{{Name: "a", Health: status.Healthy}, {Name: "b", Health: status.Dead}}
 		}},
+		{why: "the leader is silent", trouble: status.NodeDown, note: "the leader, b,", change: func(s *status.Status) {
+			s.Nodes = []status.NodeStatus{{Name: "a", Health: status.Late}, {Name: "b", Health: status.Late, Leader: true}}
+		}},
 		{why: "output is missing", trouble: status.OutputMissing, note: "2 outcomes", change: func(s *status.Status) { s.MissingOutcomes = 2 }},
 		{why: "missing output hides no other trouble", trouble: status.HostsBlocked, note: "--unblock", change: func(s *status.Status) {
 			s.MissingOutcomes, s.Backlog.Blocked = 2, 100

@@ -47,8 +47,9 @@ func (n *node) awaitTrouble(trouble status.Trouble) status.Status {
 }
 
 func TestS3ALostDiskCostsOnlyWhatWasNotUploaded(t *testing.T) {
-	for _, replaced := range []bool{false, true} {
-		t.Run(map[bool]string{false: "at the end", true: "once replaced"}[replaced], func(t *testing.T) {
+	const atTheEnd, onceReplaced, onceForgotten = "at the end", "once replaced", "once forgotten"
+	for _, when := range []string{atTheEnd, onceReplaced, onceForgotten} {
+		t.Run(when, func(t *testing.T) {
 			l := newLab(t, 3)
 			server := l.withBucket("2s")
 			start(l.nodes...)
@@ -65,9 +66,15 @@ func TestS3ALostDiskCostsOnlyWhatWasNotUploaded(t *testing.T) {
 			destroy(lost)
 			server.Refuse(nil)
 			left := without(l.nodes, lost)
-			if replaced {
+			switch when {
+			case onceReplaced:
 				start(lost)
 				left = l.nodes
+			case onceForgotten:
+				l.awaitBalanced(left...)
+				l.contains(left[0].troupe("forget", lost.name), "What it had not uploaded is fetched again")
+			}
+			if when != atTheEnd {
 				asked := l.site.visits()
 				l.until("the lost pages in the bucket, while the crawl goes on", func() bool {
 					lines := l.outputIn("bucket")

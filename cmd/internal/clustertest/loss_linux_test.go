@@ -28,7 +28,7 @@ func TestALostDiskIsForgottenAndFetchedAgain(t *testing.T) {
 	left := append(without(runners, lost), backup)
 	l.awaitBalanced(left...)
 	backup.awaitNote("only in the output of " + lost.name)
-	backup.troupe("forget", lost.name)
+	l.contains(backup.troupe("forget", lost.name), "retry --node "+lost.name)
 	backup.awaitStatus("three nodes", func(s status.Status) bool { return len(s.Nodes) == 3 && s.Group.Runners.Dead == 0 })
 	backup.troupe("retry", "--node", lost.name)
 	l.finishAndCheck(atLeastOnce, left...)

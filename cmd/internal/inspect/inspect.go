@@ -46,7 +46,7 @@ type Crawl struct {
 
 func lock(dir string) (id string, _ io.Closer, _ error) {
 	if _, err := os.Stat(filepath.Join(dir, "state")); err != nil {
-		return "", nil, fmt.Errorf("there is no crawl in %q; name its folder with --dir", dir)
+		return "", nil, fmt.Errorf("there is no crawl in %q; name its folder with --dir, or its config file with -c", dir)
 	}
 	return persistence.Identity(dir)
 }

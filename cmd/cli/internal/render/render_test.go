@@ -125,3 +125,12 @@ func TestStatusShowsRendering(t *testing.T) {
 		}
 	}
 }
+
+func TestARunWithNothingToDoNamesRetryOnlyAfterFailures(t *testing.T) {
+	for _, failed := range []int64{0, 2} {
+		said := strings.Join(NothingToDo(status.Status{FailedURLs: failed}, Run{}), " ")
+		if strings.Contains(said, "`troupe retry`") != (failed > 0) || !strings.Contains(said, "--revisit") {
+			t.Errorf("with %d failed URLs it says: %s", failed, said)
+		}
+	}
+}

@@ -76,7 +76,11 @@ func NothingToDo(s status.Status, run Run) []string {
 	if s.Revisits > 0 {
 		first += " No page is due for a visit."
 	}
-	return []string{first, "Add --revisit to look at every page again, or --fresh to start over."}
+	lines := []string{first, "Add --revisit to look at every page again, or --fresh to start over."}
+	if s.FailedURLs > 0 {
+		lines = append(lines, "To fetch only the URLs that failed, run `troupe retry` first.")
+	}
+	return lines
 }
 
 // urlsAndVisits gives "3 URLs", or "3 URLs in 9 visits" once some have been visited again.
