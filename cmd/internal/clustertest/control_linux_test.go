@@ -200,7 +200,7 @@ func (l *lab) archived(body []byte) bool {
 }
 
 func TestRetryOnAStoppedNodeHoldsForTheNextRun(t *testing.T) {
-	l := newLab(t, 3)
+	l := newLab(t, 3).withLongPermit()
 	var mended atomic.Bool
 	l.site.broken = func(path string) bool { return path == "/1" && !mended.Load() }
 	l.keys["fetch.retries"], l.keys["crawl.max_depth"] = 0, 1
