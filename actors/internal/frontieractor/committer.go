@@ -18,9 +18,11 @@ const (
 
 // A failover repeats the pages of the open commit, so a cluster's node commits sooner if its
 // disk is quick: after this many times as long as its last commit took, but no sooner than leastCommitAge.
+// A commit under earlyCommitSize has few pages to repeat, and is not worth the extra syncs on two disks.
 const (
 	commitAgeFactor = 5
 	leastCommitAge  = 25 * time.Millisecond
+	earlyCommitSize = 128 << 10
 )
 
 // committer sends the frontier's changes to the disk, in numbered commits. A commit is
@@ -31,6 +33,7 @@ type committer struct {
 	replicator *cluster.Replicator // nil on a standalone node
 	out        *message.Effects
 
+	openedAt  time.Time     // when the open commit got its first change; zero while it is empty
 	dueAt     time.Time     // when the open commit is due; zero while it is empty
 	urgent    bool          // something waits for the open commit
 	writing   int           // commits that the disk has not yet answered
@@ -58,16 +61,17 @@ func (c *committer) commitIfDue(now time.Time, noLeases bool) {
 	if pending == 0 {
 		return
 	}
-	if c.dueAt.IsZero() {
-		c.dueAt = now.Add(c.maxAge())
+	if c.openedAt.IsZero() {
+		c.openedAt = now
 	}
+	c.dueAt = c.openedAt.Add(c.maxAge(pending))
 	if c.writing == 0 && (pending >= commitSize || c.urgent && noLeases || !now.Before(c.dueAt)) {
 		c.write(c.flush(now))
 	}
 }
 
-func (c *committer) maxAge() time.Duration {
-	if c.replicator == nil {
+func (c *committer) maxAge(size int) time.Duration {
+	if c.replicator == nil || size < earlyCommitSize {
 		return commitEvery
 	}
 	return min(max(commitAgeFactor*c.lastTook, leastCommitAge), commitEvery)
@@ -87,7 +91,7 @@ func (c *committer) flush(now time.Time) (commit storage.Commit, number uint64) 
 	if c.replicator != nil {
 		c.replicator.Append(commit.Writes, number)
 	}
-	c.dueAt = time.Time{}
+	c.openedAt, c.dueAt = time.Time{}, time.Time{}
 	if c.writing == 0 {
 		c.busySince = now
 	}
