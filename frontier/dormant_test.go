@@ -1,6 +1,7 @@
 package frontier
 
 import (
+	"encoding/binary"
 	"fmt"
 	"reflect"
 	"slices"
@@ -8,12 +9,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troupe-crawler/troupe/frontier/internal/partition"
+	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/api"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/settings"
 	"github.com/troupe-crawler/troupe/internal/status"
 	"github.com/troupe-crawler/troupe/internal/storage"
 	"github.com/troupe-crawler/troupe/internal/storage/memstore"
+	"github.com/troupe-crawler/troupe/internal/urls"
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
@@ -224,4 +228,22 @@ func TestAPatternTakesOutTheArrivalsOfAPausedCrawl(t *testing.T) {
 	if queued := r.Totals().Queued; excluded != 2 || queued != 1 {
 		t.Errorf("%d URLs were excluded, and %d are queued", excluded, queued)
 	}
+}
+
+func TestArrivalsThatReappearInTheStoreAreIgnored(t *testing.T) {
+	r := newTightRig(t, 1, web{"a/": page("b/1")}, nil, "b/", "c/")
+	r.crawl()
+	r.crash()
+	r.addSeeds("a/")
+	r.crawl()
+	want := strings.Join(r.lines(), ", ")
+	chunk := new(queue.Codec).Append(nil, &queue.Entry{URL: long("b/1"), Seed: long("a/")})
+	stale := storage.Ops{}
+	for _, number := range []uint64{0, 2} {
+		stale = stale.Put(binary.BigEndian.AppendUint64([]byte{partition.KeyArrivals}, number), chunk)
+	}
+	r.must(r.store.Commit(storage.Commit{Writes: []storage.Write{{Partition: urls.PartitionOf("b.test"), Ops: stale}}}))
+	r.crash()
+	r.crawl()
+	r.expect("outcomes", r.lines(), want)
 }

@@ -121,6 +121,10 @@ func (o Ops) Put(key, value []byte) Ops {
 }
 
 // Delete adds a delete.
+//
+// A deleted key whose value had about 90 bytes or more may reappear with that value. When Badger rewrites a value log,
+// it also copies values whose tombstones are not yet compacted, and the copy can outlive the tombstone. So a reader
+// must know from a cursor, or another key that is never deleted, which of such keys count.
 func (o Ops) Delete(key []byte) Ops {
 	o = binary.AppendUvarint(o, uint64(len(key)))
 	return append(append(o, 0), key...)

@@ -43,8 +43,8 @@ func (l latest) flush(ops storage.Ops) storage.Ops {
 	for i := range l {
 		switch slot := &l[i]; {
 		case !slot.unflushed:
-		case slot.outcome == nil:
-			ops = ops.Delete(latestKey(i))
+		case slot.outcome == nil: // emptied and not deleted, so that the failure cannot reappear: see [storage.Ops.Delete]
+			ops = ops.Put(latestKey(i), binary.BigEndian.AppendUint64(nil, 0))
 		default:
 			text, _ := json.Marshal(slot.outcome) // Data came from JSON, and nothing else can fail
 			ops = ops.Put(latestKey(i), append(binary.BigEndian.AppendUint64(nil, slot.fingerprint), text...))

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/troupe-crawler/troupe/frontier/internal/pack"
 	"github.com/troupe-crawler/troupe/frontier/internal/queue"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/storage"
@@ -16,6 +17,7 @@ const arrivalsChunk = 64 << 10
 // and join their hosts' queues once the store has been asked for those hosts.
 type Arrivals struct {
 	first, next uint64 // the store has the chunks from first to next-1
+	taken       bool   // first has changed since the last flush
 	fresh       [][]byte
 	codec       queue.Codec
 	awaitedEnd  uint64 // an operator waits for the chunks before this one; not stored
@@ -44,14 +46,17 @@ func (a *Arrivals) Await() { a.awaitedEnd = a.next + uint64(len(a.fresh)) }
 // Awaited reports that some of the entries of the last Await are left.
 func (a *Arrivals) Awaited() bool { return a.first < a.awaitedEnd }
 
-// Flush adds the new entries to ops.
+// Flush adds the new entries and the cursor to ops.
 func (a *Arrivals) Flush(ops storage.Ops) storage.Ops {
+	if len(a.fresh) == 0 && !a.taken {
+		return ops
+	}
 	for _, chunk := range a.fresh {
 		ops = ops.Put(arrivalsKey(a.next), chunk)
 		a.next++
 	}
-	a.fresh = nil
-	return ops
+	a.fresh, a.taken = nil, false
+	return ops.Put([]byte{KeyArrivalsCursor}, pack.Int(pack.Int(nil, int64(a.first)), int64(a.next)))
 }
 
 // Take deletes the oldest chunks.
@@ -60,6 +65,7 @@ func (a *Arrivals) Take(ops storage.Ops, chunks int) storage.Ops {
 		ops = ops.Delete(arrivalsKey(a.first))
 		a.first++
 	}
+	a.taken = true
 	return ops
 }
 
@@ -86,15 +92,15 @@ func (s ArrivalsSpan) Read(store storage.Reader, p model.Partition) (entries []q
 	return entries, chunks, nil
 }
 
+// load reads the cursor. The chunks' keys cannot stand in for it, since a deleted one may reappear: see [storage.Ops.Delete].
 func (a *Arrivals) load(store storage.Reader, p model.Partition) error {
-	return store.Scan(p, []byte{KeyArrivals}, nil, func(key, _ []byte) bool {
-		number := binary.BigEndian.Uint64(key[1:])
-		if !a.Stored() {
-			a.first = number
-		}
-		a.next = number + 1
-		return true
-	})
+	cursor, err := store.Get(p, []byte{KeyArrivalsCursor})
+	if cursor == nil || err != nil {
+		return err
+	}
+	r := pack.Reader{Rest: cursor}
+	a.first, a.next = uint64(r.Int()), uint64(r.Int())
+	return r.Err
 }
 
 // each visits the entries that have been flushed.

@@ -21,25 +21,26 @@ import (
 // The first byte of each key in a partition. Package recordlog has i, l and p, and
 // replication has the upper-case letters.
 const (
-	KeyArrivals     = 'a' // + chunk number
-	KeyDomain       = 'b' // + domain; alone, it says that hosts may be dormant
-	KeyCookies      = 'c' // + domain
-	KeyRecord       = 'd' // + fingerprint
-	KeyLatest       = 'e' // + slot: one of the latest failures
-	KeyFacts        = 'f' // + offset in the log of facts
-	KeyHost         = 'h' // + name
-	KeySeen         = 'k' // + segment number
-	KeyLogin        = 'g' // + the origin of a login's URL
-	KeyMeta         = 'm'
-	KeyOutbox       = 'o' // + chunk number
-	KeyQueue        = 'q' // + origin, 0, rank, chunk number
-	KeyRobots       = 'r' // + origin
-	KeyOldSeen      = 's' // + segment number; the seen set of formats 1 and 2
-	KeyTurnedAway   = 't' // + chunk number
-	KeyPass         = 'v'
-	KeyDestinations = 'u' // where most turned-away links lead
-	KeySelectors    = '#' // the counts of what extraction has found
-	KeyWriter       = 'w' // + node id, 0, node name
+	KeyArrivals       = 'a' // + chunk number
+	KeyArrivalsCursor = 'A'
+	KeyDomain         = 'b' // + domain; alone, it says that hosts may be dormant
+	KeyCookies        = 'c' // + domain
+	KeyRecord         = 'd' // + fingerprint
+	KeyLatest         = 'e' // + slot: one of the latest failures
+	KeyFacts          = 'f' // + offset in the log of facts
+	KeyHost           = 'h' // + name
+	KeySeen           = 'k' // + segment number
+	KeyLogin          = 'g' // + the origin of a login's URL
+	KeyMeta           = 'm'
+	KeyOutbox         = 'o' // + chunk number
+	KeyQueue          = 'q' // + origin, 0, rank, chunk number
+	KeyRobots         = 'r' // + origin
+	KeyOldSeen        = 's' // + segment number; the seen set of formats 1 and 2
+	KeyTurnedAway     = 't' // + chunk number
+	KeyPass           = 'v'
+	KeyDestinations   = 'u' // where most turned-away links lead
+	KeySelectors      = '#' // the counts of what extraction has found
+	KeyWriter         = 'w' // + node id, 0, node name
 
 	KeySeenManifest     = 'j' // the runs of a seen set that has spilled
 	KeySeenBlock        = 'n' // + block number

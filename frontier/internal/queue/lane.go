@@ -241,7 +241,10 @@ func (l *Lane) Snapshot() func(r storage.Reader, p model.Partition, prefix []byt
 		var e Entry
 		err := r.Scan(p, prefix, nil, func(key, chunk []byte) bool {
 			taken := 0
-			if int64(binary.BigEndian.Uint64(key[len(prefix):])) == first {
+			switch number := int64(binary.BigEndian.Uint64(key[len(prefix):])); {
+			case number < first: // a deleted chunk may reappear: see [storage.Ops.Delete]
+				return true
+			case number == first:
 				taken = offset
 			}
 			var codec Codec

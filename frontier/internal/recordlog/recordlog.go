@@ -142,9 +142,12 @@ func Read(store storage.Reader, p model.Partition, n int64) (s Segment, err erro
 		}
 		return piece.Err == nil
 	})
-	if err = errors.Join(err, piece.Err); err == nil && s.pieces == 0 {
-		s, err = readPacked(store, p, n)
+	// The packed form holds even if there are pieces, since a deleted piece may reappear: see [storage.Ops.Delete].
+	packed, errPacked := readPacked(store, p, n)
+	if packed.index != nil {
+		s = packed
 	}
+	err = errors.Join(err, piece.Err, errPacked)
 	if err != nil {
 		return Segment{}, fmt.Errorf("reading segment %d of the finished URLs in partition %d: %w", n, p, err)
 	}

@@ -147,3 +147,22 @@ func BenchmarkFind(tb *testing.B) {
 		b.must(err)
 	}
 }
+
+func TestAPieceThatReappearsHidesNoRecord(t *testing.T) {
+	b := &storedLog{TB: t, store: memstore.New()}
+	for !b.Full() {
+		b.add(bytes.Repeat([]byte{1}, 30_000))
+		b.commit()
+	}
+	before, err := Read(b.store, 0, 0)
+	b.must(err)
+	piece, err := b.store.Get(0, pieceKey(0, 1))
+	b.must(err)
+	b.pack()
+	b.ops = b.ops.Put(pieceKey(0, 1), piece)
+	b.commit()
+	after, err := Read(b.store, 0, 0)
+	if err != nil || piece == nil || !bytes.Equal(after.index, before.index) {
+		t.Errorf("%d of %d records are left: %v", len(after.index)/fingerprintLen, len(before.index)/fingerprintLen, err)
+	}
+}
