@@ -75,7 +75,7 @@ type Checker struct {
 // New returns a Checker without partitions.
 func New(o Options) *Checker {
 	members := o.Budget / bytesPerMember
-	c := &Checker{opts: o, maxMembers: members, maxBatch: max(members/4, minBatch), minBacklog: max(members/2, 4*minBatch)}
+	c := &Checker{opts: o, maxMembers: members, maxBatch: max(members/8, minBatch), minBacklog: max(members/2, 4*minBatch)}
 	c.writer = writer{commit: o.Commit, reads: o.Reads, stepped: c.noteEvent}
 	return c
 }
