@@ -12,7 +12,7 @@ import (
 // HasOwnAnchors reports whether a page's headings got their anchors when the page was built,
 // and no element waits for a script to fill it. Such a page may be short, but it has all its ids.
 func HasOwnAnchors(body []byte) bool {
-	var inHeading, hasAnchor, afterSlot bool
+	var inHeading, hasAnchor, inEmptyContainer bool
 	for z := html.NewTokenizer(bytes.NewReader(body)); ; {
 		switch z.Next() {
 		case html.ErrorToken:
@@ -28,14 +28,14 @@ func HasOwnAnchors(body []byte) bool {
 			} else if href := valueOf(tag, "href"); inHeading && len(href) > 1 && href[0] == '#' {
 				hasAnchor = true
 			}
-			afterSlot = tag.DataAtom == atom.Main || tag.DataAtom == atom.Div && id != "" || isCustom(tag.Data)
+			inEmptyContainer = tag.DataAtom == atom.Main || tag.DataAtom == atom.Div && id != "" || isCustom(tag.Data)
 		case html.EndTagToken:
-			if afterSlot {
+			if inEmptyContainer {
 				return false
 			}
 			inHeading = inHeading && !isHeading(z.Token().DataAtom)
 		case html.TextToken:
-			afterSlot = afterSlot && len(bytes.TrimSpace(z.Raw())) == 0
+			inEmptyContainer = inEmptyContainer && len(bytes.TrimSpace(z.Raw())) == 0
 		}
 	}
 }

@@ -25,7 +25,7 @@ const (
 	// The backlog may have a candidate for this many members on the node's disk. Else the batches would stay small
 	// while the set grows, and read ever more for each candidate. A stop then spends about as long on
 	// admitting the backlog as on reading the set, which it may have to do anyway.
-	membersPerWaiting = 128
+	membersPerBacklogCandidate = 128
 
 	// A batch that is not full begins when its oldest candidate has waited this long, or at once for
 	// an urgent one. Such batches read the most for each candidate, so together they get a fixed rate.
@@ -110,7 +110,7 @@ func (c *Checker) forgetJoined(l *List) {
 func (c *Checker) Len() int64 { return c.count }
 
 // backlog is the number of candidates beyond which the longest list counts as full.
-func (c *Checker) backlog() int64 { return max(c.minBacklog, c.onDisk/membersPerWaiting) }
+func (c *Checker) backlog() int64 { return max(c.minBacklog, c.onDisk/membersPerBacklogCandidate) }
 
 // Behind reports that candidates come faster than they are checked, so that fetching must wait.
 func (c *Checker) Behind() bool { return c.count > 2*c.backlog() }
