@@ -66,7 +66,7 @@ func removeEmptyLogs(dir string) error {
 		return err
 	}
 	for _, entry := range entries {
-		if ext := filepath.Ext(entry.Name()); ext != ".mem" && ext != ".vlog" {
+		if ext := filepath.Ext(entry.Name()); ext != writeAheadLogExt && ext != valueLogExt {
 			continue
 		}
 		if info, err := entry.Info(); err == nil && info.Size() == 0 {
@@ -98,7 +98,7 @@ func markSmallValueLogs(o badger.Options) (int, error) {
 	var small []uint32
 	var total int64
 	for _, entry := range entries {
-		name, isLog := strings.CutSuffix(entry.Name(), ".vlog")
+		name, isLog := strings.CutSuffix(entry.Name(), valueLogExt)
 		number, err := strconv.ParseUint(name, 10, 32)
 		if !isLog || err != nil {
 			continue

@@ -48,6 +48,7 @@ type database struct {
 	// Invariant: once writeErr is set, nothing is written. After a failed write
 	// Badger may have no memtable, and would end the process at the next one.
 	writeErr error
+	logs     activeLogs // used while committing is locked
 }
 
 func openDatabase(dir string, device disk.Disk, log *slog.Logger, fail func(storage.Step) error) (*database, error) {
@@ -57,7 +58,7 @@ func openDatabase(dir string, device disk.Disk, log *slog.Logger, fail func(stor
 	if err := removeEmptyLogs(dir); err != nil {
 		return nil, err
 	}
-	d := &database{halt: newHalt(), fail: fail}
+	d := &database{halt: newHalt(), fail: fail, logs: activeLogs{dir: dir}}
 	o := badger.DefaultOptions(dir).
 		WithSyncWrites(true).WithLogger(badgerLog{log, d.halt}).
 		WithMemTableSize(memTableSize).WithNumMemtables(2).WithNumCompactors(2).WithNumLevelZeroTables(4).
@@ -126,6 +127,7 @@ func (d *database) update(write func(*badger.Txn) error) error {
 	}
 	d.committing.Lock()
 	if d.writeErr == nil {
+		_ = d.logs.follow(time.Now()) // a failure only costs writes, as where /proc is not mounted
 		d.writeErr = d.halt.await(txn.Commit)
 	} else {
 		txn.Discard()
