@@ -270,7 +270,7 @@ func (u *uploader) sendLists(ctx context.Context) error {
 		if err := u.bucket.Replace(ctx, sealed.ListName(u.node), list); err != nil {
 			return err
 		}
-		if err := cmp.Or(u.bucket.Replace(ctx, sealed.ManifestName(u.node), manifest), u.sendTally(ctx)); err != nil {
+		if err := cmp.Or(u.bucket.Replace(ctx, sealed.ManifestName(u.node), manifest), u.sendTally(ctx, false)); err != nil {
 			return err
 		}
 	}
@@ -282,12 +282,17 @@ func (u *uploader) sendLists(ctx context.Context) error {
 }
 
 // sendTally lets the offline tools tell whether the bucket has the output of every node.
-func (u *uploader) sendTally(ctx context.Context) error {
+// complete says that this node's run is over, and that the bucket has all its files.
+func (u *uploader) sendTally(ctx context.Context, complete bool) error {
 	name := tally.FileName(u.node)
 	content, err := os.ReadFile(filepath.Join(u.dir, name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err == nil && complete {
+		content, err = tally.MarkUploaded(content, u.node)
+	}
+	if err != nil {
 		return err
 	}
 	return u.bucket.Replace(ctx, name, content)
@@ -299,9 +304,9 @@ func (u *uploader) stop() {
 	u.cancel()
 	<-u.done
 	defer u.bucket.Close()
-	working := false
+	var working, complete bool
 	u.change(func(o *output) error {
-		working = o.uploads.problem == ""
+		working, complete = o.uploads.problem == "", o.uploads.state(o).Files == 0
 		return nil
 	})
 	if !working {
@@ -309,7 +314,7 @@ func (u *uploader) stop() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), tallyWait)
 	defer cancel()
-	if err := u.sendTally(ctx); err != nil {
+	if err := u.sendTally(ctx, complete); err != nil {
 		u.log.Warn("cannot upload the tally of outcomes, so export and report may not notice missing ones", "error", err)
 	}
 }

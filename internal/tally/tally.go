@@ -162,16 +162,47 @@ func (t Tally) Save(dir, node string) error {
 		}
 		return nil
 	}
-	text, _ := json.Marshal(t) // plain values
 	f, err := os.Create(path + ".new")
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(append(text, '\n'))
+	_, err = f.Write(t.encode())
 	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
 	return os.Rename(f.Name(), path)
+}
+
+func (t Tally) encode() []byte {
+	text, _ := json.Marshal(t) // plain values
+	return append(text, '\n')
+}
+
+// MarkUploaded returns a saved Tally in which the node with an id has nothing left to upload.
+// The nodes of a cluster that stops upload their last files after they have last heard of each other.
+func MarkUploaded(saved []byte, node string) ([]byte, error) {
+	var t Tally
+	if err := json.Unmarshal(saved, &t); err != nil {
+		return nil, err
+	}
+	for i, w := range t.Writers {
+		t.Writers[i].Pending = w.Pending && w.ID != node
+	}
+	return t.encode(), nil
+}
+
+// combine returns the later of a crawl's two tallies, with the uploads that either knows to be complete.
+func combine(a, b Tally) Tally {
+	if b.At.After(a.At) {
+		a, b = b, a
+	}
+	for i, w := range a.Writers {
+		isUploaded := func(other Writer) bool {
+			return other.ID == w.ID && other.Name == w.Name && !other.Pending && other.Covered >= w.Covered
+		}
+		a.Writers[i].Pending = w.Pending && !slices.ContainsFunc(b.Writers, isUploaded)
+	}
+	return a
 }
 
 // Load returns the latest Tally of each crawl that has one in the output folders.
@@ -201,8 +232,8 @@ func Merge(latest []Tally, folder fs.FS) ([]Tally, error) {
 		}
 		if i := slices.IndexFunc(latest, func(other Tally) bool { return other.Crawl == t.Crawl }); i < 0 {
 			latest = append(latest, t)
-		} else if t.At.After(latest[i].At) {
-			latest[i] = t
+		} else {
+			latest[i] = combine(latest[i], t)
 		}
 	}
 	return latest, nil

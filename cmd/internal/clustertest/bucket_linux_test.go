@@ -111,6 +111,9 @@ func TestS3ANodeThatLeavesAndAClusterThatStopsRepeatNothing(t *testing.T) {
 	l.awaitCrawling()
 	left[0].troupe("stop")
 	awaitExit(left...)
+	if _, warning, warned := strings.Cut(l.troupe("export", buckettest.Address), "warning"); warned {
+		t.Errorf("after a clean stop the export has a warning%.300s", warning)
+	}
 	start(left...)
 	l.awaitCrawling()
 	l.finishAndCheck(exactlyOnce, left...)
