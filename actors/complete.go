@@ -3,11 +3,8 @@ package actors
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"iter"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -81,27 +78,9 @@ type completer struct {
 	current  atomic.Pointer[backlog]
 }
 
-// keyBacklog, then a number, holds some outcomes in the node's own key space.
-const keyBacklog = "q"
-
 func (c *completer) behind() bool {
 	b := c.current.Load()
 	return b != nil && b.given.Load() < b.written.Load()
-}
-
-// backlog is a store that keeps outcomes until they have been given out.
-type backlog struct {
-	storage.Store
-	written, given atomic.Uint64 // commits, counting what was there at the start as one
-	last           uint64
-	more           chan struct{}
-	cancel         context.CancelFunc
-	done           chan error
-
-	committing sync.Mutex // the store's commits must not overlap
-
-	mu       sync.Mutex
-	finished storage.Ops // for the next commit
 }
 
 func (c *completer) wrap(store storage.Store) storage.Store {
@@ -110,10 +89,7 @@ func (c *completer) wrap(store storage.Store) storage.Store {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	b := &backlog{Store: store, more: make(chan struct{}, 1), cancel: cancel, done: make(chan error, 1)}
-	err := store.Scan(storage.Local, []byte(keyBacklog), nil, func(key, _ []byte) bool {
-		b.last = binary.BigEndian.Uint64(key[len(keyBacklog):])
-		return true
-	})
+	err := b.load()
 	b.wakeReader()
 	c.current.Store(b)
 	go func() {
@@ -129,72 +105,10 @@ func (c *completer) wrap(store storage.Store) storage.Store {
 	return b
 }
 
-func (b *backlog) wakeReader() {
-	b.written.Add(1)
-	select {
-	case b.more <- struct{}{}:
-	default:
-	}
-}
-
-func (b *backlog) Commit(c storage.Commit) error {
-	const valueSize, maxContent = 1 << 20, 60 << 20 // the store refuses a value of 63 MiB
-	b.committing.Lock()
-	defer b.committing.Unlock()
-	b.mu.Lock()
-	ops := b.finished
-	b.finished = nil
-	b.mu.Unlock()
-	var value []byte
-	before := b.last
-	for i := range c.Records {
-		if r := &c.Records[i]; r.Line {
-			s := stored{r.Outcome, r.Extracted}
-			if len(s.Extracted) > maxContent {
-				s.Outcome.Truncated, s.Extracted = true, nil
-			}
-			line, err := json.Marshal(s)
-			if err != nil {
-				return err
-			}
-			value = append(value, line...)
-		}
-		if len(value) >= valueSize || len(value) > 0 && i == len(c.Records)-1 {
-			b.last++
-			ops, value = ops.Put(binary.BigEndian.AppendUint64([]byte(keyBacklog), b.last), value), value[:0]
-		}
-	}
-	if len(ops) > 0 {
-		c.Writes = append(c.Writes, storage.Write{Partition: storage.Local, Ops: ops})
-	}
-	err := b.Store.Commit(c)
-	if err == nil && b.last != before {
-		b.wakeReader()
-	}
-	return err
-}
-
-type stored struct {
-	Outcome   Outcome         `json:"outcome"`
-	Extracted json.RawMessage `json:"extracted,omitempty"`
-}
-
-// Close gives the program a moment to catch up. What is left waits for the next run.
-func (b *backlog) Close() error {
-	const moment = time.Second
-	close(b.more)
-	defer time.AfterFunc(moment, b.cancel).Stop()
-	err := <-b.done
-	b.cancel()
-	b.commitProgress()
-	return errors.Join(err, b.Store.Close())
-}
-
 func (c *completer) follow(ctx context.Context, b *backlog) error {
 	// What has been given is deleted with the crawl's next commit, or with one of its own if none comes.
 	overdue := time.NewTicker(time.Second)
 	defer overdue.Stop()
-	var from []byte
 	for {
 		select {
 		case <-overdue.C:
@@ -207,23 +121,18 @@ func (c *completer) follow(ctx context.Context, b *backlog) error {
 		}
 		written := b.written.Load()
 		for {
-			var key, value []byte
-			err := b.Scan(storage.Local, []byte(keyBacklog), from, func(k, v []byte) bool {
-				key, value = bytes.Clone(k), bytes.Clone(v)
-				return false
-			})
+			number, value, err := b.oldest()
 			if err != nil {
 				return err
 			}
-			if key == nil {
+			if value == nil {
 				break
 			}
 			rest, err := c.give(ctx, value)
-			b.noteRest(key, rest)
+			b.noteRest(number, rest)
 			if len(rest) > 0 {
 				return err
 			}
-			from = append(key, 0)
 			select {
 			case <-overdue.C:
 				b.commitProgress()
@@ -234,21 +143,6 @@ func (c *completer) follow(ctx context.Context, b *backlog) error {
 		c.caughtUp()
 	}
 }
-
-// noteRest notes for the next commit that only rest is left under key.
-func (b *backlog) noteRest(key, rest []byte) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if len(rest) > 0 {
-		b.finished = b.finished.Put(key, rest)
-	} else {
-		b.finished = b.finished.Delete(key)
-	}
-}
-
-// commitProgress commits what noteRest has noted. If the store has failed, the crawl's own commit
-// finds that out, and the outcomes are given again.
-func (b *backlog) commitProgress() { _ = b.Commit(storage.Commit{}) }
 
 // give hands out the outcomes in value, and returns those that it did not get to.
 func (c *completer) give(ctx context.Context, value []byte) (rest []byte, err error) {

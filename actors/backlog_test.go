@@ -1,0 +1,54 @@
+package actors
+
+import (
+	"context"
+	"slices"
+	"testing"
+
+	"github.com/troupe-crawler/troupe/internal/model"
+	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/storage/memstore"
+)
+
+func TestAChunkThatReappearsInTheBacklogIsNotGivenAgain(t *testing.T) {
+	store := memstore.New()
+	var given []string
+	// run opens the backlog, calls during, and closes the backlog once all has been given out.
+	run := func(during func(backlog storage.Store)) {
+		c := &completer{caughtUp: func() {}, show: func(_ context.Context, o Outcome) bool {
+			given = append(given, o.URL)
+			return true
+		}}
+		backlog := c.wrap(store)
+		during(backlog)
+		if err := backlog.Close(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	commit := func(to storage.Store, c storage.Commit) {
+		if err := to.Commit(c); err != nil {
+			t.Fatal(err)
+		}
+	}
+	outcome := func(url string) storage.Commit {
+		return storage.Commit{Records: []storage.Record{{Line: true, Outcome: model.Outcome{URL: url}}}}
+	}
+	deletedChunk := func(number uint64) storage.Commit {
+		ops := storage.Ops{}.Put(backlogKey(number), []byte(`{"outcome":{"url":"deleted"}}`))
+		return storage.Commit{Writes: []storage.Write{{Partition: storage.Local, Ops: ops}}}
+	}
+
+	run(func(backlog storage.Store) { commit(backlog, outcome("first")) })
+	commit(store, deletedChunk(1))
+	run(func(backlog storage.Store) {
+		commit(backlog, deletedChunk(500)) // earlier releases used such numbers, and then counted from 1 again
+		commit(backlog, outcome("second"))
+	})
+
+	if want := []string{"first", "second"}; !slices.Equal(given, want) {
+		t.Errorf("given %v, want %v", given, want)
+	}
+	if left, err := store.Get(storage.Local, backlogKey(1)); left != nil || err != nil {
+		t.Errorf("the chunk that reappeared is not deleted again: %q, %v", left, err)
+	}
+}
