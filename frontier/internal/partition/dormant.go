@@ -113,6 +113,19 @@ func (s *State) DropDormant() {
 		}
 		return true
 	})
+	if len(s.Hosts) < cap(s.Hosts)/3 {
+		s.shrink()
+	}
+}
+
+// shrink frees the room of the hosts that have left. A map never gives it back, and the
+// partitions have their peaks at different times, so those add up to far more than the node's limit.
+func (s *State) shrink() {
+	s.Hosts = slices.Clone(s.Hosts)
+	s.byName, s.domains = make(map[string]*Host, len(s.Hosts)), map[string]*Domain{}
+	for _, h := range s.Hosts {
+		s.byName[h.Name], s.domains[h.Domain.Name] = h, h.Domain
+	}
 }
 
 // StoredHosts is a run of hosts as the store has them, in the order of their names.
