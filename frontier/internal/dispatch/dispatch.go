@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/troupe-crawler/troupe/frontier/internal/admission"
 	"github.com/troupe-crawler/troupe/frontier/internal/cache"
 	"github.com/troupe-crawler/troupe/frontier/internal/clock"
@@ -286,7 +284,7 @@ func (d *Dispatcher) Message(l *partition.Lease) *wire.Lease {
 		d.Logins.Describe(l, m)
 	}
 	if e.More != nil {
-		m.Task, m.Last, m.LastTry = e.Payload, lastVisit(e), e.Tries >= d.Retries
+		m.Task, m.Last, m.LastTry = e.Payload, wire.DecodeVisit(e.Last), e.Tries >= d.Retries
 		m.ImportFolders = e.ImportFolders
 	}
 	if m.Last != nil && known.OriginalIsLost(e) { // the Worker then stores the body, even if it is unchanged
@@ -296,12 +294,4 @@ func (d *Dispatcher) Message(l *partition.Lease) *wire.Lease {
 		m.Last = new(wire.Visit) // makes the Worker take a digest, for the next pass to compare with
 	}
 	return m
-}
-
-func lastVisit(e *queue.Entry) *wire.Visit {
-	v := new(wire.Visit)
-	if len(e.Last) == 0 || proto.Unmarshal(e.Last, v) != nil {
-		return nil
-	}
-	return v
 }

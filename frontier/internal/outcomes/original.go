@@ -22,7 +22,7 @@ func originalOf(r *history.Record) *wire.Author {
 	if !r.Scheduled {
 		return nil
 	}
-	return decodeVisit(r.Entry.Extra().Last).GetOriginal()
+	return wire.DecodeVisit(r.Entry.Extra().Last).GetOriginal()
 }
 
 // nextVisit returns what the next visit to e is compared with, after a successful one that made record.
@@ -30,7 +30,7 @@ func (c *Recorder) nextVisit(s *partition.State, e *queue.Entry, r *wire.Result,
 	if r.Visit == nil {
 		return nil
 	}
-	if last := decodeVisit(e.Extra().Last); r.Unchanged && r.Visit.StoredAt == last.GetStoredAt() {
+	if last := wire.DecodeVisit(e.Extra().Last); r.Unchanged && r.Visit.StoredAt == last.GetStoredAt() {
 		r.Visit.Original = last.GetOriginal()
 	} else {
 		r.Visit.Original = authorOf(record)
@@ -41,7 +41,7 @@ func (c *Recorder) nextVisit(s *partition.State, e *queue.Entry, r *wire.Result,
 
 // firstVisit is nextVisit for a URL that finished while recrawl was off.
 func firstVisit(record *history.Record) []byte {
-	visit := decodeVisit(record.Entry.Extra().Last)
+	visit := wire.DecodeVisit(record.Entry.Extra().Last)
 	if visit == nil {
 		return nil
 	}
@@ -61,12 +61,4 @@ func (c *Recorder) requeueLost(s *partition.State, r *history.Record, flags queu
 func encodeVisit(v *wire.Visit) []byte {
 	data, _ := proto.Marshal(v) // its strings are a digest in base 32, and names that have been checked
 	return data
-}
-
-func decodeVisit(data []byte) *wire.Visit {
-	v := new(wire.Visit)
-	if len(data) == 0 || proto.Unmarshal(data, v) != nil {
-		return nil
-	}
-	return v
 }
