@@ -28,6 +28,9 @@ type Tally struct {
 	Cluster bool      `json:"cluster"`
 	At      time.Time `json:"at"`
 	Writers []Writer  `json:"writers"`
+
+	// uploaded has the writers whose own files, of those that were merged, say that they have nothing left to upload.
+	uploaded []Writer
 }
 
 // Writer is a node that has written outcomes, under one name.
@@ -191,16 +194,25 @@ func MarkUploaded(saved []byte, node string) ([]byte, error) {
 	return t.encode(), nil
 }
 
-// combine returns the later of a crawl's two tallies, with the uploads that either knows to be complete.
+// noteOwnUploads keeps what the file with a name says of its own node's uploads.
+func (t *Tally) noteOwnUploads(name string) {
+	for _, w := range t.Writers {
+		if FileName(w.ID) == name && !w.Pending {
+			t.uploaded = append(t.uploaded, w)
+		}
+	}
+}
+
+// combine returns the later of a crawl's two tallies. A writer in it is not Pending if its own
+// file says that at least as many of its outcomes are uploaded.
 func combine(a, b Tally) Tally {
 	if b.At.After(a.At) {
 		a, b = b, a
 	}
+	a.uploaded = append(a.uploaded, b.uploaded...)
 	for i, w := range a.Writers {
-		isUploaded := func(other Writer) bool {
-			return other.ID == w.ID && other.Name == w.Name && !other.Pending && other.Covered >= w.Covered
-		}
-		a.Writers[i].Pending = w.Pending && !slices.ContainsFunc(b.Writers, isUploaded)
+		covers := func(own Writer) bool { return own.ID == w.ID && own.Name == w.Name && own.Covered >= w.Covered }
+		a.Writers[i].Pending = w.Pending && !slices.ContainsFunc(a.uploaded, covers)
 	}
 	return a
 }
@@ -230,6 +242,7 @@ func Merge(latest []Tally, folder fs.FS) ([]Tally, error) {
 		if err := json.Unmarshal(text, &t); err != nil {
 			return nil, fmt.Errorf("%s is damaged: %w; delete it, and the crawl's next run writes it again", name, err)
 		}
+		t.noteOwnUploads(name)
 		if i := slices.IndexFunc(latest, func(other Tally) bool { return other.Crawl == t.Crawl }); i < 0 {
 			latest = append(latest, t)
 		} else {

@@ -18,34 +18,33 @@ func TestNodesThatWentDownBeforeUploadingShareOneNote(t *testing.T) {
 	}
 }
 
-func TestANodesOwnTallySaysThatItsLastFilesAreUploaded(t *testing.T) {
-	saved := func(second, writtenByA int64) []byte {
-		return Tally{Crawl: "c", At: time.Unix(second, 0), Writers: []Writer{
-			{ID: "a", Written: writtenByA, Covered: writtenByA, Pending: true}, {ID: "b", Written: 7, Covered: 7, Pending: true},
-		}}.encode()
+func TestOnlyANodesOwnTallySaysThatItsLastFilesAreUploaded(t *testing.T) {
+	saved := func(second, writtenByA int64, pending bool) []byte {
+		return Tally{Crawl: "crawl", At: time.Unix(second, 0), Writers: []Writer{{ID: "a", Written: writtenByA, Covered: writtenByA, Pending: pending}}}.encode()
 	}
-	uploaded := func(text []byte, node string) []byte {
-		text, err := MarkUploaded(text, node)
+	last := func(node string, second, writtenByA int64) []byte {
+		text, err := MarkUploaded(saved(second, writtenByA, true), node)
 		if err != nil {
 			t.Fatal(err)
 		}
 		return text
 	}
 	for why, c := range map[string]struct {
-		a, b               []byte
-		aPending, bPending bool
+		files   [3][]byte // of the nodes a, b and c
+		pending bool
 	}{
-		"a stopped first":             {a: uploaded(saved(1, 5), "a"), b: uploaded(saved(2, 5), "b")},
-		"b stopped first":             {a: uploaded(saved(2, 5), "a"), b: uploaded(saved(1, 5), "b")},
-		"b could not upload":          {a: uploaded(saved(2, 5), "a"), b: saved(1, 5), bPending: true},
-		"a wrote more in a later run": {a: uploaded(saved(1, 5), "a"), b: uploaded(saved(2, 6), "b"), aPending: true},
+		"a stopped first":             {files: [3][]byte{last("a", 1, 10), last("b", 2, 8), last("c", 3, 10)}},
+		"a stopped last":              {files: [3][]byte{last("a", 3, 10), last("b", 2, 8), last("c", 1, 10)}},
+		"a could not upload":          {files: [3][]byte{saved(1, 10, true), last("b", 2, 10), last("c", 3, 10)}, pending: true},
+		"a wrote more in a later run": {files: [3][]byte{last("a", 1, 10), last("b", 2, 10), last("c", 3, 11)}, pending: true},
+		"b left before a was retried": {files: [3][]byte{saved(2, 4, true), saved(1, 10, false), saved(3, 4, true)}, pending: true},
 	} {
-		merged, err := Merge(nil, fstest.MapFS{FileName("a"): {Data: c.a}, FileName("b"): {Data: c.b}})
-		if err != nil || len(merged) != 1 {
-			t.Fatalf("%s: %v, %v", why, merged, err)
+		folder := fstest.MapFS{}
+		for i, node := range []string{"a", "b", "c"} {
+			folder[FileName(node)] = &fstest.MapFile{Data: c.files[i]}
 		}
-		if w := merged[0].Writers; w[0].Pending != c.aPending || w[1].Pending != c.bPending {
-			t.Errorf("%s: %+v", why, w)
+		if merged, err := Merge(nil, folder); err != nil || len(merged) != 1 || merged[0].Writers[0].Pending != c.pending {
+			t.Errorf("%s: %+v, %v", why, merged, err)
 		}
 	}
 }
