@@ -15,8 +15,9 @@ import (
 
 // The backlog's keys are in the node's own key space.
 const (
-	keyBacklog = "q"     // + a number: a chunk of outcomes
-	keyCursor  = "given" // the number of the last chunk that was given out whole
+	keyBacklog = "q"              // + a number: a chunk of outcomes
+	keyCursor  = "backlog/cursor" // the number of the last chunk that was given out whole
+	keyLast    = "backlog/last"   // the number of the last chunk that was added
 )
 
 func backlogKey(number uint64) []byte {
@@ -41,22 +42,26 @@ type backlog struct {
 	finished storage.Ops // for the next commit
 }
 
-// load finds the chunks that an earlier run has left.
+// load finds the chunks that an earlier run has left. Before state format 3, only their keys were stored.
 func (b *backlog) load() error {
-	cursor, err := b.Get(storage.Local, []byte(keyCursor))
-	if err != nil {
+	storedCursor, cursorErr := b.Get(storage.Local, []byte(keyCursor))
+	storedLast, lastErr := b.Get(storage.Local, []byte(keyLast))
+	if err := errors.Join(cursorErr, lastErr); err != nil {
 		return err
 	}
-	b.cursor, _ = binary.Uvarint(cursor) // 0 if there is none
-	b.last.Store(b.cursor)
-	return b.Scan(storage.Local, []byte(keyBacklog), nil, func(key, _ []byte) bool {
-		if number := chunkNumber(key); number > b.cursor {
-			b.last.Store(number)
-		} else {
+	b.cursor, _ = binary.Uvarint(storedCursor) // 0 if there is none
+	last, _ := binary.Uvarint(storedLast)
+	err := b.Scan(storage.Local, []byte(keyBacklog), nil, func(key, _ []byte) bool {
+		switch number := chunkNumber(key); {
+		case number <= b.cursor || storedLast != nil && number > last:
 			b.finished = b.finished.Delete(key)
+		case storedLast == nil:
+			last = number
 		}
 		return true
 	})
+	b.last.Store(max(last, b.cursor))
+	return err
 }
 
 func chunkNumber(key []byte) uint64 { return binary.BigEndian.Uint64(key[len(keyBacklog):]) }
@@ -119,6 +124,9 @@ func (b *backlog) Commit(c storage.Commit) error {
 			last++
 			ops, value = ops.Put(backlogKey(last), value), value[:0]
 		}
+	}
+	if last != b.last.Load() {
+		ops = ops.Put([]byte(keyLast), binary.AppendUvarint(nil, last))
 	}
 	if len(ops) > 0 {
 		c.Writes = append(c.Writes, storage.Write{Partition: storage.Local, Ops: ops})

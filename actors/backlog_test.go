@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"testing"
 
@@ -44,11 +45,30 @@ func TestAChunkThatReappearsInTheBacklogIsNotGivenAgain(t *testing.T) {
 		commit(backlog, deletedChunk(500)) // earlier releases used such numbers, and then counted from 1 again
 		commit(backlog, outcome("second"))
 	})
+	run(func(storage.Store) {})
 
 	if want := []string{"first", "second"}; !slices.Equal(given, want) {
 		t.Errorf("given %v, want %v", given, want)
 	}
-	if left, err := store.Get(storage.Local, backlogKey(1)); left != nil || err != nil {
-		t.Errorf("the chunk that reappeared is not deleted again: %q, %v", left, err)
+	for _, number := range []uint64{1, 500} {
+		if left, err := store.Get(storage.Local, backlogKey(number)); left != nil || err != nil {
+			t.Errorf("chunk %d is not deleted again: %q, %v", number, left, err)
+		}
+	}
+}
+
+func TestABacklogWithoutCursorsIsGivenWhole(t *testing.T) {
+	store := memstore.New()
+	ops := storage.Ops{}.Put(backlogKey(7), []byte(`{"outcome":{"url":"a"}}`)).Put(backlogKey(8), []byte(`{"outcome":{"url":"b"}}`))
+	b := &backlog{Store: store}
+	if err := errors.Join(store.Commit(storage.Commit{Writes: []storage.Write{{Partition: storage.Local, Ops: ops}}}), b.load()); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []uint64{7, 8} {
+		number, value, err := b.oldest()
+		if number != want || value == nil || err != nil {
+			t.Fatalf("the oldest chunk is %d: %q, %v; want %d", number, value, err, want)
+		}
+		b.noteRest(number, nil)
 	}
 }
