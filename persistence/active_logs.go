@@ -43,8 +43,11 @@ func (a *activeLogs) follow(now time.Time) error {
 	}
 	readAhead := map[string]bool{a.current.value: true}
 	readAhead[newest.writeAhead], readAhead[newest.value] = false, false
+	if err := disk.SetReadAhead(readAhead); err != nil {
+		return err
+	}
 	a.current = newest
-	return disk.SetReadAhead(readAhead)
+	return nil
 }
 
 func newestLogs(dir string) (newest logPair, err error) {

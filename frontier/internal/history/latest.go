@@ -26,7 +26,7 @@ type latestSlot struct {
 
 func latestKey(slot int) []byte { return []byte{partition.KeyLatest, byte(slot)} }
 
-// LoadLatest reads the partition's latest failures.
+// LoadLatest reads the partition's latest failures. A slot without an outcome is free.
 func (p *Partition) LoadLatest(store storage.Reader) error {
 	return store.Scan(p.state.ID, []byte{partition.KeyLatest}, nil, func(key, value []byte) bool {
 		for len(p.latest) <= int(key[1]) {

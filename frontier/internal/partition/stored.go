@@ -19,7 +19,7 @@ import (
 )
 
 // The first byte of each key in a partition. Package recordlog has i, l and p, and
-// replication has the upper-case letters.
+// replication has N.
 const (
 	KeyArrivals       = 'a' // + chunk number
 	KeyArrivalsCursor = 'A'
@@ -287,7 +287,7 @@ func (s *State) eachWaitingOf(hosts []*Host, store storage.Reader, visit func(*q
 			}
 			for _, l := range o.Lanes {
 				if l.Rank > RankRevisit && l.Rank != RankRobots && err == nil {
-					err = l.Snapshot()(store, s.ID, LanePrefix(nil, o, l), visit)
+					err = l.Each(store, s.ID, LanePrefix(nil, o, l), visit)
 				}
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/troupe-crawler/troupe/frontier/internal/pack"
 	"github.com/troupe-crawler/troupe/internal/model"
@@ -235,6 +236,17 @@ func (l *Lane) Fill(s Span, chunks [][]byte) {
 // Snapshot returns a function that visits the lane's entries in the store. The function may
 // run on any goroutine, once the lane has been flushed, and it sees later changes too.
 func (l *Lane) Snapshot() func(r storage.Reader, p model.Partition, prefix []byte, visit func(*Entry)) error {
+	return l.visitor(math.MaxInt64)
+}
+
+// Each visits exactly the entries of a lane that has not changed since its last flush.
+func (l *Lane) Each(r storage.Reader, p model.Partition, prefix []byte, visit func(*Entry)) error {
+	return l.visitor(l.next)(r, p, prefix, visit)
+}
+
+// visitor leaves out the chunks before the lane's first, and those from end on. A deleted chunk
+// may reappear (see [storage.Ops.Delete]), also one of an earlier lane with the same prefix.
+func (l *Lane) visitor(end int64) func(r storage.Reader, p model.Partition, prefix []byte, visit func(*Entry)) error {
 	first, offset := l.first, l.offset
 	return func(r storage.Reader, p model.Partition, prefix []byte, visit func(*Entry)) error {
 		var in pack.Reader
@@ -242,7 +254,7 @@ func (l *Lane) Snapshot() func(r storage.Reader, p model.Partition, prefix []byt
 		err := r.Scan(p, prefix, nil, func(key, chunk []byte) bool {
 			taken := 0
 			switch number := int64(binary.BigEndian.Uint64(key[len(prefix):])); {
-			case number < first: // a deleted chunk may reappear: see [storage.Ops.Delete]
+			case number < first || number >= end:
 				return true
 			case number == first:
 				taken = offset

@@ -1,9 +1,11 @@
 package queue
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,6 +100,28 @@ func TestLaneIsASlice(t *testing.T) {
 func TestMissingChunkIsAnError(t *testing.T) {
 	if _, err := (Span{0, 1}).Read(memstore.New(), 0, []byte("q"), 1); err == nil {
 		t.Error("it was skipped")
+	}
+}
+
+func TestEachLeavesOutAChunkThatHasReappeared(t *testing.T) {
+	var ops storage.Ops
+	prefix := []byte("q")
+	add := func(l *Lane, url string) {
+		l.Push(&Entry{URL: url})
+		ops = l.Flush(ops, prefix, 0)
+	}
+	var earlier, lane Lane
+	add(&earlier, "overwritten")
+	add(&earlier, "reappeared")
+	add(&lane, "queued")
+	store := memstore.New()
+	var got []string
+	err := errors.Join(
+		store.Commit(storage.Commit{Writes: []storage.Write{{Ops: ops}}}),
+		lane.Each(store, 0, prefix, func(e *Entry) { got = append(got, e.URL) }),
+	)
+	if err != nil || !slices.Equal(got, []string{"queued"}) {
+		t.Errorf("visited %v: %v", got, err)
 	}
 }
 
