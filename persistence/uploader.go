@@ -291,6 +291,8 @@ func (u *uploader) sendTally(ctx context.Context, complete bool) error {
 	}
 	if err == nil && complete {
 		content, err = tally.MarkUploaded(content, u.node)
+	} else if err == nil {
+		content, err = tally.MarkRunning(content, time.Now())
 	}
 	if err != nil {
 		return err

@@ -5,12 +5,7 @@
 package tally
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +23,8 @@ type Tally struct {
 	Cluster bool      `json:"cluster"`
 	At      time.Time `json:"at"`
 	Writers []Writer  `json:"writers"`
+	// RunningAt is set only in a bucket. It is when a node last sent its tally with its run or its uploads unfinished.
+	RunningAt time.Time `json:"running_at,omitzero"`
 
 	// uploaded has the writers whose own files, of those that were merged, say that they have nothing left to upload.
 	uploaded []Writer
@@ -147,107 +144,4 @@ func Remedy(name string, cluster bool) string {
 		when = " while the cluster runs (start every node of a finished one with --daemon)"
 	}
 	return "fetch them again with `troupe retry --node " + name + "`" + when
-}
-
-const filePrefix, fileSuffix = "tally-", ".json"
-
-// FileName returns the name of the file in which the node with an id saves its Tally.
-func FileName(node string) string { return filePrefix + node + fileSuffix }
-
-// Save writes the file of the node with an id into its output folder. A standalone crawl
-// has only that one folder, so it has a file only while something is missing, or with uploads.
-func (t Tally) Save(dir, node string) error {
-	path := filepath.Join(dir, FileName(node))
-	uploads := slices.ContainsFunc(t.Writers, func(w Writer) bool { return w.Covered > 0 })
-	if !t.Cluster && !uploads && t.Missing() == 0 {
-		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
-	}
-	f, err := os.Create(path + ".new")
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(t.encode())
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
-}
-
-func (t Tally) encode() []byte {
-	text, _ := json.Marshal(t) // plain values
-	return append(text, '\n')
-}
-
-// MarkUploaded returns a saved Tally in which the node with an id has nothing left to upload.
-// The nodes of a cluster that stops upload their last files after they have last heard of each other.
-func MarkUploaded(saved []byte, node string) ([]byte, error) {
-	var t Tally
-	if err := json.Unmarshal(saved, &t); err != nil {
-		return nil, err
-	}
-	for i, w := range t.Writers {
-		t.Writers[i].Pending = w.Pending && w.ID != node
-	}
-	return t.encode(), nil
-}
-
-// noteOwnUploads keeps what the file with a name says of its own node's uploads.
-func (t *Tally) noteOwnUploads(name string) {
-	for _, w := range t.Writers {
-		if FileName(w.ID) == name && !w.Pending {
-			t.uploaded = append(t.uploaded, w)
-		}
-	}
-}
-
-// combine returns the later of a crawl's two tallies. A writer in it is not Pending if its own
-// file says that at least as many of its outcomes are uploaded.
-func combine(a, b Tally) Tally {
-	if b.At.After(a.At) {
-		a, b = b, a
-	}
-	a.uploaded = append(a.uploaded, b.uploaded...)
-	for i, w := range a.Writers {
-		covers := func(own Writer) bool { return own.ID == w.ID && own.Name == w.Name && own.Covered >= w.Covered }
-		a.Writers[i].Pending = w.Pending && !slices.ContainsFunc(a.uploaded, covers)
-	}
-	return a
-}
-
-// Load returns the latest Tally of each crawl that has one in the output folders.
-func Load(dirs []string) (latest []Tally, err error) {
-	for _, dir := range dirs {
-		if latest, err = Merge(latest, os.DirFS(dir)); err != nil {
-			return nil, fmt.Errorf("in %s: %w", dir, err)
-		}
-	}
-	return latest, nil
-}
-
-// Merge adds the tallies in an output folder to latest, which keeps the latest Tally of each crawl.
-func Merge(latest []Tally, folder fs.FS) ([]Tally, error) {
-	names, err := fs.Glob(folder, filePrefix+"*"+fileSuffix)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range names {
-		text, err := fs.ReadFile(folder, name)
-		if err != nil {
-			return nil, err
-		}
-		var t Tally
-		if err := json.Unmarshal(text, &t); err != nil {
-			return nil, fmt.Errorf("%s is damaged: %w; delete it, and the crawl's next run writes it again", name, err)
-		}
-		t.noteOwnUploads(name)
-		if i := slices.IndexFunc(latest, func(other Tally) bool { return other.Crawl == t.Crawl }); i < 0 {
-			latest = append(latest, t)
-		} else {
-			latest[i] = combine(latest[i], t)
-		}
-	}
-	return latest, nil
 }

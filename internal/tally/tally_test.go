@@ -48,3 +48,20 @@ func TestOnlyANodesOwnTallySaysThatItsLastFilesAreUploaded(t *testing.T) {
 		}
 	}
 }
+
+func TestUploadsAreUnfinishedFromTheStartOfARunUntilALaterTally(t *testing.T) {
+	stopped := func(second int64) []byte { return Tally{Crawl: "crawl", At: time.Unix(second, 0)}.encode() }
+	resumed, err := MarkRunning(stopped(1), time.Unix(5, 0))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for otherStoppedAt, want := range map[int64]bool{2: true, 9: false} {
+		merged, err := Merge(nil, fstest.MapFS{FileName("a"): {Data: resumed}, FileName("b"): {Data: stopped(otherStoppedAt)}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, got := merged[0].UploadsUnfinished(); got != want {
+			t.Errorf("with a last tally from second %d, unfinished is %t", otherStoppedAt, got)
+		}
+	}
+}

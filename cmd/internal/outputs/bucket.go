@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/troupe-crawler/troupe/internal/bucket"
-	"github.com/troupe-crawler/troupe/internal/tally"
 )
 
 // WithMachineRole ends the address of a bucket that is to be read with the keys of the machine's role.
@@ -51,8 +50,8 @@ func (c *Crawl) UploadsUnfinished() string {
 		return ""
 	}
 	for _, t := range c.listing.tallies {
-		if slices.ContainsFunc(t.Writers, func(w tally.Writer) bool { return w.Pending }) {
-			return fmt.Sprintf("at %s the crawl still had output to upload, so the bucket may lack its latest pages", t.At.Format(time.RFC3339))
+		if at, unfinished := t.UploadsUnfinished(); unfinished {
+			return fmt.Sprintf("at %s the crawl was running or still had output to upload, so the bucket may lack its latest pages", at.Format(time.RFC3339))
 		}
 	}
 	return ""

@@ -17,6 +17,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/troupe-crawler/troupe/internal/bucket"
 	"github.com/troupe-crawler/troupe/internal/disksort"
 	"github.com/troupe-crawler/troupe/internal/model"
 	"github.com/troupe-crawler/troupe/internal/rendering"
@@ -61,6 +62,15 @@ func hashOf(digest string) uint64 {
 	return xxhash.Sum64String(digest)
 }
 
+// NoOutputIn returns [ErrNoOutput] with the remedy.
+func NoOutputIn(dirs []string) error {
+	remedy := "name the folder of a crawl that has fetched something"
+	if slices.ContainsFunc(dirs, bucket.IsAddress) {
+		remedy = "check the prefix, or wait: a running crawl uploads its first files after output.rotate_after"
+	}
+	return fmt.Errorf("%w in %s; %s", ErrNoOutput, strings.Join(dirs, " or "), remedy)
+}
+
 // Open indexes dirs, each a crawl's folder or its output folder. The visits are
 // the JSONL lines, and the responses in WARC files to which no line refers.
 func Open(ctx context.Context, dirs []string) (*Crawl, error) {
@@ -75,7 +85,7 @@ func Open(ctx context.Context, dirs []string) (*Crawl, error) {
 		if address := listing.UploadedTo(); address != "" {
 			return nil, fmt.Errorf("%w in %s, because they were uploaded; name %s", ErrNoOutput, strings.Join(dirs, " or "), Line(address))
 		}
-		return nil, fmt.Errorf("%w in %s; name the folder of a crawl that has fetched something", ErrNoOutput, strings.Join(dirs, " or "))
+		return nil, NoOutputIn(dirs)
 	}
 	c.index = disksort.New("", SortMemory)
 	if err := c.build(ctx); err != nil {

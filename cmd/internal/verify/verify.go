@@ -57,7 +57,7 @@ func Run(ctx context.Context, o Options) (Summary, error) {
 		return Summary{}, err
 	}
 	if len(listing.Files)+len(listing.Absent) == 0 && !slices.ContainsFunc(o.States, func(s State) bool { return s.Outcomes > 0 }) {
-		return Summary{}, fmt.Errorf("%w in %s; name the folder of a crawl that has fetched something", outputs.ErrNoOutput, strings.Join(o.Dirs, " or "))
+		return Summary{}, outputs.NoOutputIn(o.Dirs)
 	}
 	v := &verifier{Options: o, ctx: ctx, listing: listing, catalog: captures.NewCatalog(listing), named: map[string]int{}}
 	defer v.catalog.Close()
