@@ -35,6 +35,16 @@ func Diagnose(s *status.Status, permitted bool) {
 
 func isLateLeader(n status.NodeStatus) bool { return n.Leader && n.Health == status.Late }
 
+func deadNodeNote(nodes []status.NodeStatus, name string) string {
+	isReplacement := func(n status.NodeStatus) bool {
+		return n.Name == name && n.Health != status.Dead && n.Health != status.Left
+	}
+	if slices.ContainsFunc(nodes, isReplacement) {
+		return fmt.Sprintf("the earlier %[1]s is dead; remove it with `troupe forget %[1]s`, which leaves the new one in the cluster", name)
+	}
+	return fmt.Sprintf("%[1]s is dead; start it again, or remove it with `troupe forget %[1]s`", name)
+}
+
 func worstTrouble(s *status.Status, permitted bool) (status.Trouble, string) {
 	down := slices.IndexFunc(s.Nodes, func(n status.NodeStatus) bool { return n.Health == status.Dead || n.Health == status.Late })
 	switch {
@@ -47,7 +57,7 @@ func worstTrouble(s *status.Status, permitted bool) (status.Trouble, string) {
 	case s.LimitedBy == status.ByOutage:
 		return status.OwnOutage, "" // the frontier's own note gives the cause
 	case down >= 0 && s.Nodes[down].Health == status.Dead:
-		return status.NodeDown, fmt.Sprintf("%[1]s is dead; start it again, or remove it with `troupe forget %[1]s`", s.Nodes[down].Name)
+		return status.NodeDown, deadNodeNote(s.Nodes, s.Nodes[down].Name)
 	case slices.ContainsFunc(s.Nodes, isLateLeader): // the others look late too, since all news of them comes from the leader
 		return status.NodeDown, "the leader, " + s.Nodes[slices.IndexFunc(s.Nodes, isLateLeader)].Name + ", has stopped answering"
 	case down >= 0:

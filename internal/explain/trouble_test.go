@@ -32,6 +32,9 @@ func TestAStatusNeverLooksWellWhenItIsNot(t *testing.T) {
 		{why: "a node is dead", trouble: status.NodeDown, note: "`troupe forget b`", change: func(s *status.Status) {
 			s.Nodes = []status.NodeStatus{{Name: "a", Health: status.Healthy}, {Name: "b", Health: status.Dead}}
 		}},
+		{why: "a dead node has been replaced", trouble: status.NodeDown, note: "the earlier b is dead", change: func(s *status.Status) {
+			s.Nodes = []status.NodeStatus{{Name: "b", Health: status.Dead}, {Name: "b", Health: status.Healthy}}
+		}},
 		{why: "the leader is silent", trouble: status.NodeDown, note: "the leader, b,", change: func(s *status.Status) {
 			s.Nodes = []status.NodeStatus{{Name: "a", Health: status.Late}, {Name: "b", Health: status.Late, Leader: true}}
 		}},

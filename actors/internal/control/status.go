@@ -198,6 +198,9 @@ func (c *Controller) SaveFinalStatus(ctx context.Context, ended message.Ended) e
 		// Only a finished crawl has this list. This node's own would pass for that of the whole crawl.
 		all := view.Group.End.TurnedAway
 		s.TurnedAway = slices.DeleteFunc(all[:], func(d status.Destination) bool { return d.Links == 0 })
+		if end := view.Group.End; !end.Finished && end.UploadFailure == "" {
+			s.Notes = append(s.Notes, "these figures are from the moment before the cluster stopped; the output also has the pages that came after it")
+		}
 	} else if view.Group != nil {
 		// A node that leaves has handed over its partitions, and their counts with them.
 		for _, part := range c.others(ctx, view) {

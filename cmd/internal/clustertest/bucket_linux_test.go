@@ -111,11 +111,15 @@ func TestS3ANodeThatLeavesAndAClusterThatStopsRepeatNothing(t *testing.T) {
 	l.awaitCrawling()
 	left[0].troupe("stop")
 	awaitExit(left...)
+	l.contains(left[0].log(), "from the moment before the cluster stopped")
 	if _, warning, warned := strings.Cut(l.troupe("export", buckettest.Address), "warning"); warned {
 		t.Errorf("after a clean stop the export has a warning%.300s", warning)
 	}
 	start(left...)
 	l.awaitCrawling()
+	l.until("the export warns that the crawl runs again", func() bool {
+		return strings.Contains(l.troupe("export", buckettest.Address), "may lack its latest pages")
+	})
 	l.finishAndCheck(exactlyOnce, left...)
 	l.checkBucket()
 }
