@@ -250,7 +250,7 @@ func (c *checker) complete(ending cluster.Ending) {
 	}
 	for _, p := range reachable(c.promised) {
 		if c.surviving(p) == 0 {
-			c.fail("nothing lost", "the crawl is finished without %s, of partition %d", p.url, p.site.partition)
+			c.fail("nothing lost", "the crawl is finished without %s, of partition %d; %d URLs wait for parked hosts", p.url, p.site.partition, ending.Stranded)
 		}
 	}
 }

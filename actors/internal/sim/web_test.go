@@ -15,8 +15,11 @@ import (
 	"github.com/troupe-crawler/troupe/internal/wire"
 )
 
-// web is a few sites. Each page fails less often than it may be tried, so what a
-// crawl must end with is known from the start.
+// mostFailures is one less than the failures in a row that park a host, and so leave its URLs for the next run.
+const mostFailures = 7
+
+// web is a few sites. Each page fails less often than it may be tried, and each site at most
+// mostFailures times, so what a crawl must end with is known from the start.
 type web struct {
 	*world
 	sites    []*site
@@ -36,6 +39,7 @@ type site struct {
 	name       string
 	partition  model.Partition
 	down       bool // for good
+	failures   int  // so far
 	crawlDelay time.Duration
 	last       *request // that has ended
 }
@@ -178,6 +182,11 @@ func (b *web) batches(pages ...*page) []*wire.LinkBatch {
 func (b *web) answer(p *page, lease *wire.Lease, r *wire.Result) {
 	if b.club.answer(p, lease, r) {
 		return
+	}
+	if p.site.failures == mostFailures {
+		p.failures = 0
+	} else if p.failures > 0 {
+		p.site.failures++
 	}
 	switch {
 	case p.failures > 0 && b.chance(3):
