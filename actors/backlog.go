@@ -42,7 +42,7 @@ type backlog struct {
 	finished storage.Ops // for the next commit
 }
 
-// load finds the chunks that an earlier run has left. Before state format 3, only their keys were stored.
+// load finds the chunks that an earlier run has left. Without keyLast, as in an older state, the chunks' keys say where the backlog ends.
 func (b *backlog) load() error {
 	storedCursor, cursorErr := b.Get(storage.Local, []byte(keyCursor))
 	storedLast, lastErr := b.Get(storage.Local, []byte(keyLast))
@@ -60,7 +60,11 @@ func (b *backlog) load() error {
 		}
 		return true
 	})
-	b.last.Store(max(last, b.cursor))
+	last = max(last, b.cursor)
+	b.last.Store(last)
+	if storedLast == nil && last > 0 {
+		b.finished = b.finished.Put([]byte(keyLast), binary.AppendUvarint(nil, last))
+	}
 	return err
 }
 

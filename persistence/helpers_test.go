@@ -51,7 +51,9 @@ func open(t testing.TB, o Options) *Store {
 // closeUnsealed closes s as after a failure, so that nothing is sealed.
 func closeUnsealed(t testing.TB, s *Store) {
 	t.Helper()
+	s.writing.Lock()
 	s.failed = io.ErrUnexpectedEOF
+	s.writing.Unlock()
 	ok(t, s.Close())
 }
 

@@ -9,10 +9,12 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/troupe-crawler/troupe/internal/bucket/buckettest"
 	"github.com/troupe-crawler/troupe/internal/sealed"
 	"github.com/troupe-crawler/troupe/internal/storage"
+	"github.com/troupe-crawler/troupe/internal/tally"
 )
 
 // uploading is a store with output.upload, and what it last said of its uploads.
@@ -139,4 +141,29 @@ func TestS3ALowDiskWaitsForUploadsAndThenStops(t *testing.T) {
 	if err := u.Commit(storage.Commit{Records: []storage.Record{page(12)}, FirstSerial: 12}); !errors.Is(err, ErrDiskLow) {
 		t.Errorf("a commit to a disk that uploads cannot empty: %v", err)
 	}
+}
+
+func TestS3TheTallyInTheBucketSaysWhetherTheRunGoesOn(t *testing.T) {
+	u := newUploading(t, true)
+	u.write(10, 1)
+	u.awaitAll(10)
+	unfinished := func() bool {
+		tallies := must(tally.Load([]string{u.server.Dir}))
+		if len(tallies) == 0 {
+			return false
+		}
+		_, unfinished := tallies[0].UploadsUnfinished()
+		return unfinished
+	}
+	saved := tally.Tally{Cluster: true, At: time.Now()}
+	ok(t, saved.Save(filepath.Join(u.options.Dir, "output"), u.output.node))
+	eventually(t, "a tally that was saved after the last file is sent", unfinished)
+	for _, when := range []string{"a clean stop", "a run that ends at once"} {
+		ok(t, u.Close())
+		if unfinished() {
+			t.Errorf("after %s the uploads count as unfinished", when)
+		}
+		u.open()
+	}
+	eventually(t, "the next run says that it goes on", unfinished)
 }

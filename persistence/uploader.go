@@ -45,6 +45,8 @@ type uploader struct {
 	change  func(func(*output) error)
 	hasRoom func() bool
 	wake    <-chan struct{}
+	// tallyOwed says that the bucket has files but no tally, because the crawl has not saved one yet.
+	tallyOwed bool
 
 	cancel context.CancelFunc
 	done   chan struct{}
@@ -112,7 +114,7 @@ func (u *uploader) run(ctx context.Context) {
 		u.logChange(failure, err)
 		failure = err
 		var again <-chan time.Time
-		if diskLow := u.endTry(err); diskLow || err != nil {
+		if diskLow := u.endTry(err); diskLow || err != nil || u.tallyOwed {
 			again, wait = time.After(wait), min(2*wait, lastUploadWait)
 		} else {
 			wait = firstUploadWait
@@ -270,7 +272,12 @@ func (u *uploader) sendLists(ctx context.Context) error {
 		if err := u.bucket.Replace(ctx, sealed.ListName(u.node), list); err != nil {
 			return err
 		}
-		if err := cmp.Or(u.bucket.Replace(ctx, sealed.ManifestName(u.node), manifest), u.sendTally(ctx, false)); err != nil {
+		if err := u.bucket.Replace(ctx, sealed.ManifestName(u.node), manifest); err != nil {
+			return err
+		}
+	}
+	if len(files) > 0 || u.tallyOwed {
+		if err := u.sendTally(ctx, false); err != nil {
 			return err
 		}
 	}
@@ -287,6 +294,7 @@ func (u *uploader) sendTally(ctx context.Context, complete bool) error {
 	name := tally.FileName(u.node)
 	content, err := os.ReadFile(filepath.Join(u.dir, name))
 	if errors.Is(err, fs.ErrNotExist) {
+		u.tallyOwed = true
 		return nil
 	}
 	if err == nil && complete {
@@ -297,7 +305,9 @@ func (u *uploader) sendTally(ctx context.Context, complete bool) error {
 	if err != nil {
 		return err
 	}
-	return u.bucket.Replace(ctx, name, content)
+	err = u.bucket.Replace(ctx, name, content)
+	u.tallyOwed = u.tallyOwed && err != nil
+	return err
 }
 
 // stop abandons the upload under way, and sends the run's last tally. It must be called without the lock that change takes.
@@ -308,7 +318,7 @@ func (u *uploader) stop() {
 	defer u.bucket.Close()
 	var working, complete bool
 	u.change(func(o *output) error {
-		working, complete = o.uploads.problem == "", o.uploads.state(o).Files == 0
+		working, complete = o.uploads.problem == "", !o.uploads.hasBacklog(o)
 		return nil
 	})
 	if !working {
@@ -316,7 +326,11 @@ func (u *uploader) stop() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), tallyWait)
 	defer cancel()
-	if err := u.sendTally(ctx, complete); err != nil {
-		u.log.Warn("cannot upload the tally of outcomes, so export and report may not notice missing ones", "error", err)
+	err := u.sendLists(ctx) // a run that ends at once may not have sent them
+	if err == nil {
+		err = u.sendTally(ctx, complete)
+	}
+	if err != nil {
+		u.log.Warn("cannot upload the tally of outcomes, so export and report cannot tell whether the bucket is complete", "error", err)
 	}
 }

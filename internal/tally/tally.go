@@ -23,11 +23,13 @@ type Tally struct {
 	Cluster bool      `json:"cluster"`
 	At      time.Time `json:"at"`
 	Writers []Writer  `json:"writers"`
-	// RunningAt is set only in a bucket. It is when a node last sent its tally with its run or its uploads unfinished.
+	// RunningAt is set only in a bucket. It is when the node sent this file, with its run or its uploads unfinished.
 	RunningAt time.Time `json:"running_at,omitzero"`
 
 	// uploaded has the writers whose own files, of those that were merged, say that they have nothing left to upload.
 	uploaded []Writer
+	// running has the RunningAt of those files.
+	running []runningMark
 }
 
 // Writer is a node that has written outcomes, under one name.

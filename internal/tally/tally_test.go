@@ -49,19 +49,28 @@ func TestOnlyANodesOwnTallySaysThatItsLastFilesAreUploaded(t *testing.T) {
 	}
 }
 
-func TestUploadsAreUnfinishedFromTheStartOfARunUntilALaterTally(t *testing.T) {
-	stopped := func(second int64) []byte { return Tally{Crawl: "crawl", At: time.Unix(second, 0)}.encode() }
-	resumed, err := MarkRunning(stopped(1), time.Unix(5, 0))
+func TestUploadsAreUnfinishedFromTheStartOfARunUntilItsNodeIsKnownToBeDead(t *testing.T) {
+	saved := func(second int64, folderOfA Folder) []byte {
+		return Tally{Crawl: "crawl", At: time.Unix(second, 0), Writers: []Writer{{ID: "a", Written: 1, Folder: folderOfA}}}.encode()
+	}
+	resumed, err := MarkRunning(saved(1, Present), time.Unix(5, 0))
 	if err != nil {
 		t.Fatal(err)
 	}
-	for otherStoppedAt, want := range map[int64]bool{2: true, 9: false} {
-		merged, err := Merge(nil, fstest.MapFS{FileName("a"): {Data: resumed}, FileName("b"): {Data: stopped(otherStoppedAt)}})
+	for why, c := range map[string]struct {
+		ofB        []byte
+		unfinished bool
+	}{
+		"a has come back since": {saved(2, Absent), true},
+		"b left while a ran":    {saved(9, Present), true},
+		"a has died":            {saved(9, Absent), false},
+	} {
+		merged, err := Merge(nil, fstest.MapFS{FileName("a"): {Data: resumed}, FileName("b"): {Data: c.ofB}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, got := merged[0].UploadsUnfinished(); got != want {
-			t.Errorf("with a last tally from second %d, unfinished is %t", otherStoppedAt, got)
+		if _, got := merged[0].UploadsUnfinished(); got != c.unfinished {
+			t.Errorf("%s: unfinished is %t", why, got)
 		}
 	}
 }

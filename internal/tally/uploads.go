@@ -31,17 +31,32 @@ func edit(saved []byte, change func(*Tally)) ([]byte, error) {
 	return t.encode(), nil
 }
 
+// runningMark is the RunningAt of the file with a name.
+type runningMark struct {
+	file string
+	at   time.Time
+}
+
 // UploadsUnfinished reports whether the bucket may lack some outcomes, and when that was last known.
-// A node that died long ago does not count, once a later tally has none of its outcomes as Pending.
+// A node's RunningAt no longer counts once a later tally knows that the node is dead or replaced.
 func (t Tally) UploadsUnfinished() (at time.Time, unfinished bool) {
-	if t.RunningAt.After(t.At) {
-		return t.RunningAt, true
+	for _, mark := range t.running {
+		isPresent := func(w Writer) bool { return FileName(w.ID) == mark.file && w.Folder == Present }
+		if mark.at.After(at) && (mark.at.After(t.At) || slices.ContainsFunc(t.Writers, isPresent)) {
+			at = mark.at
+		}
+	}
+	if !at.IsZero() {
+		return at, true
 	}
 	return t.At, slices.ContainsFunc(t.Writers, func(w Writer) bool { return w.Pending })
 }
 
 // noteOwnUploads keeps what the file with a name says of its own node's uploads.
 func (t *Tally) noteOwnUploads(name string) {
+	if !t.RunningAt.IsZero() {
+		t.running = append(t.running, runningMark{name, t.RunningAt})
+	}
 	for _, w := range t.Writers {
 		if FileName(w.ID) == name && !w.Pending {
 			t.uploaded = append(t.uploaded, w)
@@ -55,10 +70,7 @@ func combine(a, b Tally) Tally {
 	if b.At.After(a.At) {
 		a, b = b, a
 	}
-	if b.RunningAt.After(a.RunningAt) {
-		a.RunningAt = b.RunningAt
-	}
-	a.uploaded = append(a.uploaded, b.uploaded...)
+	a.uploaded, a.running = append(a.uploaded, b.uploaded...), append(a.running, b.running...)
 	for i, w := range a.Writers {
 		covers := func(own Writer) bool { return own.ID == w.ID && own.Name == w.Name && own.Covered >= w.Covered }
 		a.Writers[i].Pending = w.Pending && !slices.ContainsFunc(a.uploaded, covers)

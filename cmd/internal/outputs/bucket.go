@@ -43,7 +43,7 @@ func (l *Listing) UploadedTo() string {
 	return ""
 }
 
-// UploadsUnfinished returns a sentence if only buckets were read, and their crawl had more to upload; otherwise "".
+// UploadsUnfinished returns a sentence if only buckets were read, and their crawl was running or had more to upload; otherwise "".
 // [Crawl.Missing] cannot tell, because a bucket's tally is only as new as its latest file.
 func (c *Crawl) UploadsUnfinished() string {
 	if slices.ContainsFunc(c.files, func(f *File) bool { return !f.isInBucket() }) {
