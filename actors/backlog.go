@@ -62,7 +62,7 @@ func (b *backlog) load() error {
 	})
 	last = max(last, b.cursor)
 	b.last.Store(last)
-	if storedLast == nil && last > 0 {
+	if storedLast == nil && last > 0 && err == nil { // a scan that failed has not found the end
 		b.finished = b.finished.Put([]byte(keyLast), binary.AppendUvarint(nil, last))
 	}
 	return err

@@ -72,3 +72,31 @@ func TestABacklogWithoutCursorsIsGivenWhole(t *testing.T) {
 		b.noteRest(number, nil)
 	}
 }
+
+// brokenScan fails each scan after its first key.
+type brokenScan struct{ storage.Store }
+
+func (s brokenScan) Scan(p model.Partition, prefix, from []byte, visit func(key, value []byte) bool) error {
+	err := s.Store.Scan(p, prefix, from, func(key, value []byte) bool {
+		visit(key, value)
+		return false
+	})
+	return errors.Join(err, storage.ErrDamaged)
+}
+
+func TestAFailedScanDoesNotCutAnOlderBacklogShort(t *testing.T) {
+	store := memstore.New()
+	ops := storage.Ops{}.Put(backlogKey(7), []byte("{}")).Put(backlogKey(8), []byte("{}"))
+	if err := store.Commit(storage.Commit{Writes: []storage.Write{{Partition: storage.Local, Ops: ops}}}); err != nil {
+		t.Fatal(err)
+	}
+	failed := &backlog{Store: brokenScan{store}}
+	if failed.load() == nil {
+		t.Fatal("the failed scan is not reported")
+	}
+	failed.commitProgress()
+	next := &backlog{Store: store}
+	if err := next.load(); err != nil || next.last.Load() != 8 {
+		t.Errorf("the next run finds chunks up to %d: %v", next.last.Load(), err)
+	}
+}
