@@ -63,9 +63,13 @@ func (b *backlog) load() error {
 	last = max(last, b.cursor)
 	b.last.Store(last)
 	if storedLast == nil && last > 0 && err == nil { // a scan that failed has not found the end
-		b.finished = b.finished.Put([]byte(keyLast), binary.AppendUvarint(nil, last))
+		b.finished = putNumber(b.finished, keyLast, last)
 	}
 	return err
+}
+
+func putNumber(ops storage.Ops, key string, number uint64) storage.Ops {
+	return ops.Put([]byte(key), binary.AppendUvarint(nil, number))
 }
 
 func chunkNumber(key []byte) uint64 { return binary.BigEndian.Uint64(key[len(keyBacklog):]) }
@@ -91,7 +95,7 @@ func (b *backlog) noteRest(number uint64, rest []byte) {
 		return
 	}
 	b.cursor = number
-	b.finished = b.finished.Delete(backlogKey(number)).Put([]byte(keyCursor), binary.AppendUvarint(nil, number))
+	b.finished = putNumber(b.finished.Delete(backlogKey(number)), keyCursor, number)
 }
 
 func (b *backlog) wakeReader() {
@@ -114,7 +118,7 @@ func (b *backlog) Commit(c storage.Commit) error {
 	last := b.last.Load()
 	for i := range c.Records {
 		if r := &c.Records[i]; r.Line {
-			s := stored{r.Outcome, r.Extracted}
+			s := storedOutcome{r.Outcome, r.Extracted}
 			if len(s.Extracted) > maxContent {
 				s.Outcome.Truncated, s.Extracted = true, nil
 			}
@@ -130,7 +134,7 @@ func (b *backlog) Commit(c storage.Commit) error {
 		}
 	}
 	if last != b.last.Load() {
-		ops = ops.Put([]byte(keyLast), binary.AppendUvarint(nil, last))
+		ops = putNumber(ops, keyLast, last)
 	}
 	if len(ops) > 0 {
 		c.Writes = append(c.Writes, storage.Write{Partition: storage.Local, Ops: ops})
@@ -142,7 +146,7 @@ func (b *backlog) Commit(c storage.Commit) error {
 	return err
 }
 
-type stored struct {
+type storedOutcome struct {
 	Outcome   Outcome         `json:"outcome"`
 	Extracted json.RawMessage `json:"extracted,omitempty"`
 }

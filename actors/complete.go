@@ -148,7 +148,7 @@ func (c *completer) follow(ctx context.Context, b *backlog) error {
 func (c *completer) give(ctx context.Context, value []byte) (rest []byte, err error) {
 	for decoder := json.NewDecoder(bytes.NewReader(value)); decoder.More(); {
 		rest = value[decoder.InputOffset():]
-		var s stored
+		var s storedOutcome
 		if err = decoder.Decode(&s); err == nil && len(s.Extracted) > 0 {
 			err = json.Unmarshal(s.Extracted, &s.Outcome.Content)
 		}

@@ -20,8 +20,8 @@ const findLogsEvery = time.Second
 // activeLogs turns reading ahead off for the two logs that Badger is appending to.
 //
 // Badger writes them through mappings. Where Linux reads ahead in a mapping, it caches the file in
-// pieces of up to 2 MB (large folios), and a sync then writes a whole piece for one changed byte.
-// A slow crawl, with its many small commits, would write a hundred times its data.
+// large folios, and a sync then writes a whole folio for one changed byte: about 350 KB for a
+// commit of 5 KB. A slow crawl makes many such commits.
 type activeLogs struct {
 	dir     string
 	foundAt time.Time
@@ -31,8 +31,9 @@ type activeLogs struct {
 // logPair is the paths of a write-ahead log and a value log.
 type logPair struct{ writeAhead, value string }
 
-// follow notices the logs that Badger has begun. A finished value log is read ahead again, since its values are read in order.
-func (a *activeLogs) follow(now time.Time) error {
+// refresh turns reading ahead off for the logs that Badger has begun since the last call. It turns reading
+// ahead on again for a full value log, since its values are read in order.
+func (a *activeLogs) refresh(now time.Time) error {
 	if now.Sub(a.foundAt) < findLogsEvery {
 		return nil
 	}

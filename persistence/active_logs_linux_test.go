@@ -36,7 +36,7 @@ func TestOnlyTheLogsThatAreAppendedToAreNotReadAhead(t *testing.T) {
 	}
 	s.db.committing.Lock()
 	defer s.db.committing.Unlock()
-	ok(t, s.db.logs.follow(time.Now().Add(findLogsEvery)))
+	ok(t, s.db.logs.refresh(time.Now().Add(findLogsEvery)))
 	if got, want := withoutReadAhead(dir), []string{"000002.vlog", "00001.mem"}; !slices.Equal(got, want) {
 		t.Errorf("after a value log has filled %v are not read ahead; want %v", got, want)
 	}

@@ -127,7 +127,7 @@ func (d *database) update(write func(*badger.Txn) error) error {
 	}
 	d.committing.Lock()
 	if d.writeErr == nil {
-		_ = d.logs.follow(time.Now()) // a failure only costs writes, as where /proc is not mounted
+		_ = d.logs.refresh(time.Now()) // if this fails, as it does without /proc, the disk only writes more
 		d.writeErr = d.halt.await(txn.Commit)
 	} else {
 		txn.Discard()

@@ -45,8 +45,8 @@ type uploader struct {
 	change  func(func(*output) error)
 	hasRoom func() bool
 	wake    <-chan struct{}
-	// tallyOwed says that the bucket has files but no tally, because the crawl has not saved one yet.
-	tallyOwed bool
+	// tallyUnsent says that the bucket has files but no tally, because the crawl has not saved one yet.
+	tallyUnsent bool
 
 	cancel context.CancelFunc
 	done   chan struct{}
@@ -114,7 +114,7 @@ func (u *uploader) run(ctx context.Context) {
 		u.logChange(failure, err)
 		failure = err
 		var again <-chan time.Time
-		if diskLow := u.endTry(err); diskLow || err != nil || u.tallyOwed {
+		if diskLow := u.endTry(err); diskLow || err != nil || u.tallyUnsent {
 			again, wait = time.After(wait), min(2*wait, lastUploadWait)
 		} else {
 			wait = firstUploadWait
@@ -276,7 +276,7 @@ func (u *uploader) sendLists(ctx context.Context) error {
 			return err
 		}
 	}
-	if len(files) > 0 || u.tallyOwed {
+	if len(files) > 0 || u.tallyUnsent {
 		if err := u.sendTally(ctx, false); err != nil {
 			return err
 		}
@@ -294,20 +294,25 @@ func (u *uploader) sendTally(ctx context.Context, complete bool) error {
 	name := tally.FileName(u.node)
 	content, err := os.ReadFile(filepath.Join(u.dir, name))
 	if errors.Is(err, fs.ErrNotExist) {
-		u.tallyOwed = true
+		u.tallyUnsent = true
 		return nil
 	}
-	if err == nil && complete {
+	if err != nil {
+		return err
+	}
+	if complete {
 		content, err = tally.MarkUploaded(content, u.node)
-	} else if err == nil {
+	} else {
 		content, err = tally.MarkRunning(content, time.Now())
 	}
 	if err != nil {
 		return err
 	}
-	err = u.bucket.Replace(ctx, name, content)
-	u.tallyOwed = u.tallyOwed && err != nil
-	return err
+	if err := u.bucket.Replace(ctx, name, content); err != nil {
+		return err
+	}
+	u.tallyUnsent = false
+	return nil
 }
 
 // stop abandons the upload under way, and sends the run's last tally. It must be called without the lock that change takes.
@@ -326,7 +331,7 @@ func (u *uploader) stop() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), tallyWait)
 	defer cancel()
-	err := u.sendLists(ctx) // a run that ends at once may not have sent them
+	err := u.sendLists(ctx) // a run that ends at once may not have sent its lists yet
 	if err == nil {
 		err = u.sendTally(ctx, complete)
 	}

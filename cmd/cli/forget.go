@@ -27,7 +27,7 @@ func (a *app) forgetCommand() *cobra.Command {
 		}
 		s, err := control.Status(command.Context())
 		if err == nil && slices.ContainsFunc(s.Nodes, func(n status.NodeStatus) bool { return n.Uploads != nil }) {
-			fmt.Fprintf(a.stdout, "Forgot %s. What it had not uploaded is fetched again. If it has lost output from before uploads were on, "+
+			fmt.Fprintf(a.stdout, "Forgot %s. What it had not uploaded is fetched again. If its output from before output.upload was set is lost too, "+
 				"`%s retry --node %[1]s` fetches all its URLs again.\n", args[0], a.name)
 		} else {
 			fmt.Fprintf(a.stdout, "Forgot %s. If its output is lost too, `%s retry --node %[1]s` fetches those URLs again.\n", args[0], a.name)

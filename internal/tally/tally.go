@@ -26,10 +26,9 @@ type Tally struct {
 	// RunningAt is set only in a bucket. It is when the node sent this file, with its run or its uploads unfinished.
 	RunningAt time.Time `json:"running_at,omitzero"`
 
-	// uploaded has the writers whose own files, of those that were merged, say that they have nothing left to upload.
-	uploaded []Writer
-	// running has the RunningAt of those files.
-	running []runningMark
+	// Merge collects these from every node's tally file, not only from the latest.
+	uploaded []Writer      // each node that has nothing left to upload, as its own file counts it
+	running  []runningMark // each file's RunningAt, if it has one
 }
 
 // Writer is a node that has written outcomes, under one name.

@@ -6,14 +6,14 @@ import (
 	"time"
 )
 
-// MarkRunning returns a saved Tally that says that the run goes on at a time. Without that, a
+// MarkRunning sets RunningAt in the text of a tally file. Without RunningAt, a
 // bucket would look complete from a clean stop until the next run has uploaded its first file.
 func MarkRunning(saved []byte, now time.Time) ([]byte, error) {
 	return edit(saved, func(t *Tally) { t.RunningAt = now.UTC() })
 }
 
-// MarkUploaded returns a saved Tally in which the node with an id has nothing left to upload.
-// The nodes of a cluster that stops upload their last files after they have last heard of each other.
+// MarkUploaded clears one node's Pending in the text of a tally file. When a cluster stops,
+// its last tally is taken before the nodes upload their last files.
 func MarkUploaded(saved []byte, node string) ([]byte, error) {
 	return edit(saved, func(t *Tally) {
 		for i, w := range t.Writers {

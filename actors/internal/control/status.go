@@ -199,7 +199,7 @@ func (c *Controller) SaveFinalStatus(ctx context.Context, ended message.Ended) e
 		all := view.Group.End.TurnedAway
 		s.TurnedAway = slices.DeleteFunc(all[:], func(d status.Destination) bool { return d.Links == 0 })
 		if end := view.Group.End; !end.Finished && end.UploadFailure == "" {
-			s.Notes = append(s.Notes, "these figures are from the moment before the cluster stopped; the output also has the pages that came after it")
+			s.Notes = append(s.Notes, "these figures are from the moment before the cluster stopped; the output may have a few more pages")
 		}
 	} else if view.Group != nil {
 		// A node that leaves has handed over its partitions, and their counts with them.

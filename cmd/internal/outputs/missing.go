@@ -67,7 +67,7 @@ func (c *Crawl) Missing() (sentences []string) {
 			remedy = "name every folder that has its files or, if they are lost, " + remedy
 		}
 		if missing > e.lost && e.pending {
-			remedy = "its last files are not yet in the bucket; while the crawl runs, it uploads them or, if they are lost, fetches their pages again"
+			remedy = "its last files are not yet in the bucket; a running crawl uploads those files, or fetches their pages again if the files are lost"
 		}
 		if missing > 0 {
 			sentences = append(sentences, fmt.Sprintf("%s missing from what %s wrote; %s", tally.Outcomes(missing), Line(name), remedy))

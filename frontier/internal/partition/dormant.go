@@ -118,8 +118,8 @@ func (s *State) DropDormant() {
 	}
 }
 
-// shrink frees the room of the hosts that have left. A map never gives it back, and the
-// partitions have their peaks at different times, so those add up to far more than the node's limit.
+// shrink frees the memory that the maps kept for hosts that are now dormant. A map stays as large as it ever was,
+// and the partitions are largest at different times, so together the maps would have room for far more hosts than the node's limit.
 func (s *State) shrink() {
 	s.Hosts = slices.Clone(s.Hosts)
 	s.byName, s.domains = make(map[string]*Host, len(s.Hosts)), map[string]*Domain{}
